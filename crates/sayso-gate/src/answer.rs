@@ -1,0 +1,97 @@
+//! What a person says to a request.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::outcome::Outcome;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Approve,
+    /// Approves, and grants rules for the answer's scope.
+    ApproveForSession,
+    Reject,
+}
+
+/// How far a grant reaches.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    #[default]
+    Session,
+    /// The project, in all its worktrees.
+    Project,
+    Always,
+}
+
+impl Scope {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Session => "session",
+            Self::Project => "project",
+            Self::Always => "always",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Answer {
+    pub request_id: String,
+    pub response: Reply,
+    #[serde(default)]
+    pub feedback: Option<String>,
+    #[serde(default)]
+    pub scope: Scope,
+    /// The rules to grant in place of the suggested ones.
+    #[serde(default)]
+    pub rules: Option<Vec<String>>,
+    /// Who answered, and from where.
+    #[serde(default)]
+    pub by: String,
+}
+
+impl Answer {
+    pub fn new(request_id: &str, response: Reply) -> Self {
+        let request_id = request_id.to_owned();
+        Self { request_id, response, feedback: None, scope: Scope::Session, rules: None, by: String::new() }
+    }
+
+    pub fn approve(request_id: &str) -> Self {
+        Self::new(request_id, Reply::Approve)
+    }
+
+    pub fn grant(request_id: &str, scope: Scope) -> Self {
+        Self { scope, ..Self::new(request_id, Reply::ApproveForSession) }
+    }
+
+    pub fn reject(request_id: &str, feedback: Option<String>) -> Self {
+        Self { feedback, ..Self::new(request_id, Reply::Reject) }
+    }
+
+    #[must_use]
+    pub fn by(self, who: impl Into<String>) -> Self {
+        Self { by: who.into(), ..self }
+    }
+}
+
+/// How the request ended, by this answer or an earlier one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Answered {
+    pub first: bool,
+    pub outcome: Outcome,
+}
+
+/// An allow rule that a person granted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Grant {
+    pub id: String,
+    pub rule: String,
+    pub scope: Scope,
+    /// The project's folder, or for a session the JSON list of agent, session and that folder. Empty for a grant that holds always.
+    pub holder: String,
+    /// For an MCP tool, the digest of its description and schema when it was granted.
+    pub fingerprint: Option<String>,
+    /// Milliseconds since 1970.
+    pub granted_at: i64,
+}

@@ -1,0 +1,142 @@
+//! A session's way through the gate.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use sayso_policy::Mode;
+
+use crate::gate::{Gate, GateError, ModeChange, Query};
+use crate::outcome::{Ending, Outcome};
+use crate::request::{Ask, Origin, Question, Session, Wait};
+
+/// A cheap handle that a session's tools and subagents share.
+#[derive(Clone)]
+pub struct Approval {
+    gate: Arc<dyn Gate>,
+    session: Arc<Mutex<Session>>,
+    timeout: Option<Duration>,
+    wait: Wait,
+}
+
+/// Proof of being inside a tool call. Only [`Approval::in_tool_call`] lends one, so nothing else can ask:
+///
+/// ```compile_fail,E0451
+/// # async fn outside(approval: sayso_gate::Approval, ask: sayso_gate::Ask) {
+/// let forged = sayso_gate::ToolCall { origin: Default::default() };
+/// approval.request(&forged, ask).await;
+/// # }
+/// ```
+///
+/// Nor can it be kept for later:
+///
+/// ```compile_fail
+/// # async fn later(approval: sayso_gate::Approval, ask: sayso_gate::Ask) {
+/// let kept = approval.in_tool_call(Default::default(), async |call| call).await;
+/// approval.request(kept, ask).await;
+/// # }
+/// ```
+pub struct ToolCall {
+    origin: Origin,
+}
+
+/// Whether a call may run, and what the person said.
+#[must_use]
+#[derive(Debug, Clone, PartialEq)]
+pub struct ApprovalResult(pub Outcome);
+
+/// The error of a tool whose call may not run. Its message is for the model.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{}", .0.explanation())]
+pub struct Rejection(pub Box<Outcome>);
+
+impl Approval {
+    pub fn new(gate: Arc<dyn Gate>, session: Session) -> Self {
+        Self { gate, session: Arc::new(Mutex::new(session)), timeout: None, wait: Wait::Hold }
+    }
+
+    /// Requests end as `timed_out` after this long. Without it they wait for ever.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// There is no way to reach a person, so a call that needs one is refused.
+    #[must_use]
+    pub fn unattended(self) -> Self {
+        Self { wait: Wait::Refuse, ..self }
+    }
+
+    pub fn gate(&self) -> &Arc<dyn Gate> {
+        &self.gate
+    }
+
+    pub fn session(&self) -> Session {
+        self.session.lock().clone()
+    }
+
+    /// Asks about a call, and starts `run` only if it is approved. This is how a dispatcher runs every tool.
+    pub async fn dispatch<T>(&self, origin: Origin, ask: Ask, run: impl Future<Output = T>) -> Result<T, Rejection> {
+        self.request(&ToolCall { origin }, ask).await.into_result()?;
+        Ok(run.await)
+    }
+
+    /// Runs the body of a tool that asks for itself, perhaps more than once.
+    pub async fn in_tool_call<T>(&self, origin: Origin, body: impl AsyncFnOnce(&ToolCall) -> T) -> T {
+        body(&ToolCall { origin }).await
+    }
+
+    pub async fn request(&self, call: &ToolCall, ask: Ask) -> ApprovalResult {
+        let question = Question {
+            wait: self.wait,
+            wait_if_guarded: self.wait,
+            timeout_ms: self.timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX)),
+            ..Question::new(self.session(), call.origin.clone(), ask)
+        };
+        ApprovalResult(self.gate.ask(question).await)
+    }
+
+    /// The modes in force: those stored with the session, and those of this run.
+    pub async fn mode(&self) -> Result<Mode, GateError> {
+        self.set_mode(ModeChange::default(), "").await
+    }
+
+    /// Stores a change with the session. Switching a mode off also ends it for this run.
+    pub async fn set_mode(&self, change: ModeChange, by: &str) -> Result<Mode, GateError> {
+        let stored: Mode = self.gate.get(Query::Mode { session: self.session(), change, by: by.to_owned() }).await?;
+        let off = |switch: Option<bool>| switch.filter(|on| !on);
+        let mut session = self.session.lock();
+        session.mode = ModeChange { yolo: off(change.yolo), afk: off(change.afk), plan: off(change.plan) }.applied_to(session.mode);
+        Ok(stored | session.mode)
+    }
+}
+
+impl ApprovalResult {
+    pub fn may_run(&self) -> bool {
+        self.0.result.may_run()
+    }
+
+    pub fn feedback(&self) -> &str {
+        &self.0.feedback
+    }
+
+    pub fn into_result(self) -> Result<(), Rejection> {
+        if self.may_run() { Ok(()) } else { Err(Rejection(self.0.into())) }
+    }
+}
+
+impl Rejection {
+    /// A person said no and gave the model nothing to go on.
+    pub fn is_plain(&self) -> bool {
+        self.0.result == Ending::Rejected && self.0.feedback.is_empty()
+    }
+
+    /// A few words for a front-end.
+    pub fn brief(&self) -> String {
+        match self.0.result {
+            Ending::Rejected if self.is_plain() => "Rejected by user".to_owned(),
+            Ending::Rejected => format!("Rejected: {}", self.0.feedback),
+            other => format!("Not run ({}): {}", other.name().replace('_', " "), self.0.reason),
+        }
+    }
+}

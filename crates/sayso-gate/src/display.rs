@@ -1,0 +1,92 @@
+//! What a person is shown of a call or its result.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use similar::TextDiff;
+
+const CONTEXT_LINES: usize = 3;
+/// Past this the diff is still right, only less tight.
+const DIFF_TIME: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum DisplayBlock {
+    Known(Block),
+    /// A kind that Sayso does not know. It passes through as it is.
+    Other(Value),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Block {
+    Shell { language: String, command: String },
+    /// One hunk with its context lines, without the last newline.
+    Diff { path: String, old_text: String, new_text: String, old_start: usize, new_start: usize, is_summary: bool },
+    Todo { items: Vec<TodoItem> },
+    Brief { text: String },
+    BackgroundTask { task_id: String, kind: String, status: String, description: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TodoItem {
+    pub title: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Done,
+}
+
+impl DisplayBlock {
+    pub fn shell(command: impl Into<String>) -> Self {
+        Self::Known(Block::Shell { language: "bash".to_owned(), command: command.into() })
+    }
+
+    pub fn brief(text: impl Into<String>) -> Self {
+        Self::Known(Block::Brief { text: text.into() })
+    }
+
+    pub fn known(&self) -> Option<&Block> {
+        match self {
+            Self::Known(block) => Some(block),
+            Self::Other(_) => None,
+        }
+    }
+}
+
+/// One block for each hunk of the change.
+pub fn diff_blocks(path: &str, old: &str, new: &str) -> Vec<DisplayBlock> {
+    // Line ends are shown only if the edit changes or mixes them.
+    let is_crlf = |text: &str| text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
+    if is_crlf(old) && is_crlf(new) && !old.contains("\r\r") && !new.contains("\r\r") {
+        return diff_blocks(path, &old.replace("\r\n", "\n"), &new.replace("\r\n", "\n"));
+    }
+    let (old_lines, new_lines): (Vec<&str>, Vec<&str>) =
+        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old_lines, &new_lines);
+    let hunk = |operations: &Vec<similar::DiffOp>| {
+        let (first, last) = (operations.first()?, operations.last()?);
+        let (old_start, new_start) = (first.old_range().start, first.new_range().start);
+        let text = |lines: &[&str]| {
+            let mut text = lines.concat();
+            text.truncate(text.strip_suffix('\n').map_or(text.len(), str::len));
+            text
+        };
+        Some(DisplayBlock::Known(Block::Diff {
+            path: path.to_owned(),
+            old_text: text(old_lines.get(old_start..last.old_range().end)?),
+            new_text: text(new_lines.get(new_start..last.new_range().end)?),
+            old_start: old_start + 1,
+            new_start: new_start + 1,
+            is_summary: false,
+        }))
+    };
+    diff.grouped_ops(CONTEXT_LINES).iter().filter_map(hunk).collect()
+}

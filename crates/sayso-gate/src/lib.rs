@@ -1,0 +1,54 @@
+//! An approval gate for the tool calls of AI agents.
+//!
+//! A tool call is allowed by mode, rule or grant, denied, or held until a person answers on any front-end. Every
+//! decision is stored before the tool runs.
+//!
+//! ```
+//! use futures_util::StreamExt;
+//! use sayso_gate::{Answer, Approval, ApprovalRuntime, Ask, Gate, Origin, Session, Update, Watch};
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let gate = ApprovalRuntime::in_memory()?.shared();
+//! let approval = Approval::new(gate.clone(), Session::new("my-agent", "session-1", std::env::current_dir()?));
+//! let mut front_end = gate.watch(Watch::Everything);
+//!
+//! let ask = Ask::new("Mailer", "send email", "Send the weekly report");
+//! let tool = approval.dispatch(Origin::turn("call-1", 1, "turn-1"), ask, async { "sent" });
+//! let person = async {
+//!     if let Some(Update::Requested(request)) = front_end.next().await {
+//!         gate.answer(Answer::approve(&request.id)).await?;
+//!     }
+//!     Ok::<_, sayso_gate::GateError>(())
+//! };
+//! let (sent, answered) = tokio::join!(tool, person);
+//! answered?;
+//! assert_eq!(sent?, "sent");
+//! # Ok(()) }
+//! ```
+
+mod answer;
+mod approval;
+mod display;
+mod gate;
+mod home;
+mod outcome;
+mod policies;
+mod record;
+mod request;
+mod runtime;
+mod store;
+mod visible;
+
+pub use answer::{Answer, Answered, Grant, Reply, Scope};
+pub use approval::{Approval, ApprovalResult, Rejection, ToolCall};
+pub use display::{Block, DisplayBlock, TodoItem, TodoStatus, diff_blocks};
+pub use gate::{Gate, GateError, ModeChange, Query, SessionInfo, Update, Watch};
+pub use home::{Home, project_of};
+pub use outcome::{Ending, Outcome};
+pub use policies::{PolicyFiles, PolicySet};
+pub use record::{ApprovalMode, Record, RecordKind};
+pub use request::{Ask, Origin, Question, Request, Session, SessionKey, SourceKind, Wait};
+pub use runtime::ApprovalRuntime;
+pub use sayso_policy::{Call, Mode};
+pub use store::{Filter, Stats, Store, Tally, Verification, open_database};
+pub use visible::{is_hidden, visible};

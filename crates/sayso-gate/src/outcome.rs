@@ -1,0 +1,105 @@
+//! How a call ended.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::record::ApprovalMode;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Approved,
+    ApprovedForSession,
+    /// A person said no.
+    Rejected,
+    /// A rule or a mode said no.
+    Denied,
+    Cancelled,
+    TimedOut,
+    Error,
+    /// Left to the agent's own prompt.
+    Deferred,
+}
+
+impl Ending {
+    pub const ALL: [Self; 8] = [
+        Self::Approved,
+        Self::ApprovedForSession,
+        Self::Rejected,
+        Self::Denied,
+        Self::Cancelled,
+        Self::TimedOut,
+        Self::Error,
+        Self::Deferred,
+    ];
+
+    pub fn may_run(self) -> bool {
+        matches!(self, Self::Approved | Self::ApprovedForSession)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Approved => "approved",
+            Self::ApprovedForSession => "approved_for_session",
+            Self::Rejected => "rejected",
+            Self::Denied => "denied",
+            Self::Cancelled => "cancelled",
+            Self::TimedOut => "timed_out",
+            Self::Error => "error",
+            Self::Deferred => "deferred",
+        }
+    }
+}
+
+#[must_use]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Outcome {
+    pub request_id: String,
+    pub result: Ending,
+    pub approval_mode: ApprovalMode,
+    pub reason: String,
+    #[serde(default)]
+    pub feedback: String,
+    #[serde(default)]
+    pub answered_by: Option<String>,
+    /// The rules that the answer granted.
+    #[serde(default)]
+    pub granted: Vec<String>,
+    /// An ask rule matched, or the call changes the gate: it must not run without a person.
+    #[serde(default)]
+    pub guarded: bool,
+}
+
+impl Outcome {
+    pub fn new(request_id: &str, result: Ending, approval_mode: ApprovalMode, reason: impl Into<String>) -> Self {
+        Self {
+            request_id: request_id.to_owned(),
+            result,
+            approval_mode,
+            reason: reason.into(),
+            feedback: String::new(),
+            answered_by: None,
+            granted: Vec::new(),
+            guarded: false,
+        }
+    }
+
+    pub fn error(request_id: &str, why: impl std::fmt::Display) -> Self {
+        Self::new(request_id, Ending::Error, ApprovalMode::Cancelled, why.to_string())
+    }
+
+    /// What to tell the model about a call that may not run.
+    pub fn explanation(&self) -> String {
+        let reason = &self.reason;
+        match self.result {
+            Ending::Approved | Ending::ApprovedForSession => format!("Sayso approved this call: {reason}."),
+            Ending::Rejected if self.feedback.is_empty() => "The user rejected this call. Do not try it another way.".to_owned(),
+            Ending::Rejected => format!("The user rejected this call, and said: {}", self.feedback),
+            Ending::Denied => format!("Sayso denied this call, because {}.", reason.trim_end_matches('.')),
+            Ending::Cancelled => "This call was cancelled before anyone answered.".to_owned(),
+            Ending::TimedOut => "This call timed out: nobody answered in time, so it did not run.".to_owned(),
+            Ending::Error => format!("Sayso could not decide this call, so it did not run: {reason}"),
+            Ending::Deferred => format!("Sayso leaves this call to the user, because {reason}."),
+        }
+    }
+}

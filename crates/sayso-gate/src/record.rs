@@ -1,0 +1,224 @@
+//! The audit record, and the telemetry that it feeds.
+
+use std::path::PathBuf;
+
+use sayso_policy::{Basis, Call, mask_secrets};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::display::{Block, DisplayBlock};
+use crate::outcome::{Ending, Outcome};
+use crate::request::{Request, SessionKey};
+
+const MAX_TEXT_BYTES: usize = 16 * 1024;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RecordKind {
+    #[default]
+    Decision,
+    Grant,
+    Revoke,
+    Mode,
+    Trust,
+    Prune,
+}
+
+/// What settled a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalMode {
+    Manual,
+    Yolo,
+    Afk,
+    AutoSession,
+    Rule,
+    ReadOnly,
+    Cancelled,
+}
+
+impl ApprovalMode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Manual => "manual",
+            Self::Yolo => "yolo",
+            Self::Afk => "afk",
+            Self::AutoSession => "auto_session",
+            Self::Rule => "rule",
+            Self::ReadOnly => "read_only",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl From<Basis> for ApprovalMode {
+    fn from(basis: Basis) -> Self {
+        match basis {
+            Basis::NoEffect | Basis::ReadOnly => Self::ReadOnly,
+            Basis::Grant => Self::AutoSession,
+            Basis::Yolo => Self::Yolo,
+            Basis::Afk => Self::Afk,
+            _ => Self::Rule,
+        }
+    }
+}
+
+/// One entry of the audit log. Secrets in it are masked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Record {
+    /// Its place in the log, counted from 1.
+    pub seq: i64,
+    pub kind: RecordKind,
+    pub request_id: String,
+    #[schemars(with = "String")]
+    pub time: jiff::Timestamp,
+    pub session: String,
+    pub agent: String,
+    pub agent_id: Option<String>,
+    pub project: PathBuf,
+    pub cwd: PathBuf,
+    pub tool_call_id: String,
+    pub step_no: Option<u32>,
+    pub tool_name: String,
+    pub action: String,
+    pub description: String,
+    pub result: Option<Ending>,
+    pub permission_mode: String,
+    pub approval_mode: Option<ApprovalMode>,
+    pub approval_surface: String,
+    pub policy_name: Option<String>,
+    pub reason: String,
+    pub answered_by: Option<String>,
+    pub duration_ms: i64,
+    pub session_cache_written: bool,
+    pub has_feedback: bool,
+    pub feedback: String,
+    /// The rules that would have covered the call, if it had to ask.
+    pub suggested: Vec<String>,
+    /// The call itself, for replaying it under other rules. Absent if it was too large.
+    pub call: Option<Call>,
+}
+
+impl Record {
+    /// A change to the gate's own state, described in words.
+    pub(crate) fn change(kind: RecordKind, description: String, by: &str, session: Option<&SessionKey>) -> Self {
+        let (agent, session) = session.map(|key| (key.agent.clone(), key.session.clone())).unwrap_or_default();
+        let answered_by = Some(stored(by)).filter(|by| !by.is_empty());
+        Self { kind, time: jiff::Timestamp::now(), description, answered_by, agent, session, ..Self::default() }
+    }
+
+    /// All that is known before the request ends. Its time is when it was asked.
+    pub(crate) fn asked(request: &Request) -> Self {
+        let Request { session, origin, ask, decision, .. } = request;
+        let surface = match ask.display.first().and_then(DisplayBlock::known) {
+            Some(Block::Shell { .. }) => "command",
+            Some(Block::Diff { .. }) => "diff",
+            Some(Block::Todo { .. }) => "todo_list",
+            Some(Block::BackgroundTask { .. }) => "task",
+            Some(Block::Brief { .. }) | None => "generic",
+        };
+        Self {
+            request_id: request.id.clone(),
+            time: jiff::Timestamp::from_millisecond(request.asked_at).unwrap_or_default(),
+            session: session.key.session.clone(),
+            agent: session.key.agent.clone(),
+            agent_id: origin.agent_id.clone(),
+            project: request.project.clone(),
+            cwd: session.cwd.clone(),
+            tool_call_id: origin.tool_call_id.clone(),
+            step_no: origin.step_no,
+            tool_name: stored(&ask.sender),
+            action: stored(&ask.action),
+            description: stored(&ask.description),
+            approval_surface: surface.to_owned(),
+            policy_name: decision.rule.as_ref().map(|rule| stored(&rule.to_string())),
+            suggested: decision.suggested.clone(),
+            call: masked_call(&ask.call()),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn ended(self, outcome: &Outcome) -> Self {
+        let time = jiff::Timestamp::now();
+        let permission_mode = match outcome.approval_mode {
+            ApprovalMode::Manual | ApprovalMode::Cancelled => "manual",
+            ApprovalMode::Yolo => "yolo",
+            _ => "auto",
+        };
+        Self {
+            time,
+            duration_ms: (time.as_millisecond() - self.time.as_millisecond()).max(0),
+            result: Some(outcome.result),
+            permission_mode: permission_mode.to_owned(),
+            approval_mode: Some(outcome.approval_mode),
+            reason: stored(&outcome.reason),
+            answered_by: outcome.answered_by.as_deref().map(stored),
+            session_cache_written: !outcome.granted.is_empty(),
+            has_feedback: !outcome.feedback.is_empty(),
+            feedback: stored(&outcome.feedback),
+            ..self
+        }
+    }
+
+    pub(crate) fn outcome(self) -> Option<Outcome> {
+        let outcome = Outcome::new(&self.request_id, self.result?, self.approval_mode?, self.reason);
+        let guarded = self.result == Some(Ending::Deferred) && self.suggested.is_empty();
+        Some(Outcome { feedback: self.feedback, answered_by: self.answered_by, guarded, ..outcome })
+    }
+
+    pub(crate) fn trace(&self) {
+        let (Some(result), Some(approval_mode)) = (self.result, self.approval_mode) else { return };
+        let (tool_name, tool_call_id, approval_mode) = (&self.tool_name, &self.tool_call_id, approval_mode.name());
+        if result != Ending::Deferred {
+            let event = if result.may_run() { "tool_approved" } else { "tool_rejected" };
+            tracing::info!(target: "sayso::telemetry", event, tool_name, tool_call_id, approval_mode);
+        }
+        tracing::info!(
+            target: "sayso::telemetry",
+            event = "permission_approval_result",
+            request_id = self.request_id,
+            step_no = self.step_no,
+            tool_name,
+            tool_call_id,
+            result = result.name(),
+            permission_mode = self.permission_mode,
+            approval_mode,
+            approval_surface = self.approval_surface,
+            policy_name = self.policy_name,
+            duration_ms = self.duration_ms,
+            session_cache_written = self.session_cache_written,
+            has_feedback = self.has_feedback,
+        );
+    }
+}
+
+/// Masked first and cut afterwards, so that no half of a secret is left.
+fn stored(text: &str) -> String {
+    let masked = mask_secrets(&text[..text.floor_char_boundary(2 * MAX_TEXT_BYTES)]);
+    if text.len() <= MAX_TEXT_BYTES {
+        return masked.into_owned();
+    }
+    format!("{}… (cut from {} bytes)", &masked[..masked.floor_char_boundary(MAX_TEXT_BYTES)], text.len())
+}
+
+fn masked_call(call: &Call) -> Option<Call> {
+    fn mask(value: &mut Value, key: &str, budget: &mut usize) -> Option<()> {
+        *budget = budget.checked_sub(key.len() + value.as_str().map_or(1, str::len))?;
+        match value {
+            Value::String(text) => {
+                // The key can be all that shows the value to be a secret.
+                let is_secret = mask_secrets(&format!("{key}='xxxx'")).ends_with(']');
+                *text = if is_secret { "[secret]".to_owned() } else { mask_secrets(text).into_owned() };
+            }
+            Value::Array(items) => items.iter_mut().try_for_each(|item| mask(item, key, budget))?,
+            Value::Object(fields) => fields.iter_mut().try_for_each(|(key, field)| mask(field, key, budget))?,
+            _ => {}
+        }
+        Some(())
+    }
+    let mut value = serde_json::to_value(call).ok()?;
+    mask(&mut value, "", &mut { MAX_TEXT_BYTES })?;
+    serde_json::from_value(value).ok()
+}

@@ -1,0 +1,101 @@
+//! The one model of a tool call that every agent is translated to.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// What a tool is about to do. Paths may be relative or start with `~`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Call {
+    /// Runs a bash command.
+    Shell { command: String },
+    /// Reads one file.
+    Read { path: PathBuf },
+    /// Lists names under a folder.
+    List { path: PathBuf },
+    /// Reads the contents of the files under a path, leaving out those that git ignores.
+    Search { path: PathBuf, glob: Option<String>, hidden: bool },
+    /// Creates, changes or removes files.
+    Edit { paths: Vec<PathBuf> },
+    /// Fetches a URL.
+    Fetch { url: String },
+    /// Calls the MCP tool `mcp__SERVER__TOOL`.
+    Mcp {
+        name: String,
+        arguments: Value,
+        /// The server's own claim, which counts only if the policy trusts that server.
+        #[serde(default)]
+        claims_read_only: bool,
+        /// A digest of the tool's description and schema. A grant lapses when it changes.
+        #[serde(default)]
+        fingerprint: Option<String>,
+    },
+    /// A tool that Sayso knows only by name.
+    Tool { name: String, arguments: Value },
+    /// A tool with no effect of its own, such as a to-do list.
+    Inert { name: String, arguments: Value },
+    /// An embedder's action, named in plain words.
+    Action { action: String },
+    /// A call whose arguments could not be recovered.
+    Opaque { name: String, why: String },
+    /// Runs the inner call outside the agent's own sandbox.
+    Unsandboxed { call: Box<Call> },
+}
+
+impl Call {
+    pub fn shell(command: impl Into<String>) -> Self {
+        Self::Shell { command: command.into() }
+    }
+
+    pub fn edit(path: impl Into<PathBuf>) -> Self {
+        Self::Edit { paths: vec![path.into()] }
+    }
+
+    pub fn mcp(name: impl Into<String>, arguments: Value) -> Self {
+        Self::Mcp { name: name.into(), arguments, claims_read_only: false, fingerprint: None }
+    }
+
+    /// The command, if this call runs one.
+    pub fn command(&self) -> Option<&str> {
+        match self {
+            Self::Shell { command } => Some(command),
+            Self::Unsandboxed { call } => call.command(),
+            _ => None,
+        }
+    }
+
+    /// The text that an exact grant for this call is bound to.
+    pub(crate) fn identity(&self) -> String {
+        self.command().map_or_else(|| serde_json::json!(self).to_string(), |command| command.trim().to_owned())
+    }
+}
+
+/// How a session is being run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Mode {
+    /// The person is there and trusts the agent.
+    pub yolo: bool,
+    /// Nobody is there: like yolo, but whatever would still ask is denied.
+    pub afk: bool,
+    /// Only reads may run.
+    pub plan: bool,
+    /// Shell commands that only read need a rule too.
+    pub strict: bool,
+}
+
+impl std::ops::BitOr for Mode {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self {
+            yolo: self.yolo || other.yolo,
+            afk: self.afk || other.afk,
+            plan: self.plan || other.plan,
+            strict: self.strict || other.strict,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A verdict with its reasons.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Ordered from the most to the least permissive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
+    }
+}
+
+/// What decided. Among parts with one verdict, the last in this order speaks for the call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    NoEffect,
+    ReadOnly,
+    Default,
+    AllowRule,
+    Grant,
+    Yolo,
+    Afk,
+    /// A deny or ask rule might match, and that cannot be told.
+    Doubt,
+    AskRule,
+    ChangesGate,
+    BrokenPolicy,
+    Plan,
+    DenyRule,
+}
+
+/// A rule and where it stands.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RuleRef {
+    pub rule: String,
+    /// `file:line`, or the name of a grant.
+    pub origin: String,
+}
+
+impl fmt::Display for RuleRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.rule, self.origin)
+    }
+}
+
+/// One effect of a call, and how it was judged.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Part {
+    /// The piece of the command that has this effect. Empty for other tools.
+    pub source: String,
+    pub effect: String,
+    pub verdict: Verdict,
+    pub basis: Basis,
+    pub reason: String,
+    pub rule: Option<RuleRef>,
+}
+
+/// The verdict on a whole call: that of its strictest part.
+#[must_use]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    pub verdict: Verdict,
+    pub basis: Basis,
+    pub reason: String,
+    pub rule: Option<RuleRef>,
+    /// Rules that would together cover the call. Empty unless it asks and a grant could help.
+    pub suggested: Vec<String>,
+    pub parts: Vec<Part>,
+}
+
+impl Decision {
+    /// Whether a person must answer every time, whatever grants and modes say.
+    pub fn once_only(&self) -> bool {
+        self.verdict == Verdict::Ask && self.basis >= Basis::Doubt
+    }
+}

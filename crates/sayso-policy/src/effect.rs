@@ -1,0 +1,157 @@
+//! What a call does, in the terms that rules speak of.
+
+use std::fmt;
+use std::path::Path;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::call::Call;
+use crate::place::{Place, Target};
+use crate::programs::Invocation;
+use crate::shell;
+use crate::walk::Walk;
+
+pub(crate) struct Effect<'call> {
+    pub kind: Kind<'call>,
+    pub source: Rc<str>,
+    /// The index of the run whose operand this is. A rule for that run covers it, inside the workspace.
+    pub operand_of: Option<usize>,
+}
+
+pub(crate) enum Kind<'call> {
+    Run(Box<Run>),
+    Path(Access, Target, Option<Walk>),
+    Fetch {
+        host: String,
+    },
+    /// Uses an inherited variable, which may hold a secret.
+    Variable(String),
+    Tool(Tool<'call>),
+    Action(&'call str),
+    LiftSandbox,
+    NotUnderstood {
+        why: String,
+        /// Any program at all might run.
+        hides_program: bool,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// Names and sizes, but no contents.
+    List,
+    Read,
+    Write,
+    /// The folder in which a program that does more than read is run.
+    WorkIn,
+}
+
+pub(crate) struct Tool<'call> {
+    pub name: &'call str,
+    pub arguments: &'call Value,
+    pub inert: bool,
+    pub claims_read_only: bool,
+    pub fingerprint: Option<&'call str>,
+}
+
+pub(crate) struct Run {
+    pub invocation: Invocation,
+    /// The words that allow rules see: variables that matter, then the command without harmless global options.
+    pub words: Vec<String>,
+    /// The same with wrappers and every assignment, when that differs.
+    pub written: Option<Vec<String>>,
+    pub nature: Nature,
+    pub risks: Vec<Risk>,
+    /// How many of `words` a grant should fix. `None` if only this exact command is safe to grant.
+    pub grant_width: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Nature {
+    /// A wrapper that adds nothing to the command inside it. Only deny and ask rules see it.
+    Transparent,
+    ReadOnly,
+    Acts,
+    ChangesGate,
+}
+
+/// A form of a command that a wildcard does not cover.
+#[derive(Debug, Clone)]
+pub(crate) struct Risk {
+    pub what: String,
+    /// A rule that holds one of these words covers it.
+    pub spellings: Vec<String>,
+}
+
+impl Kind<'_> {
+    pub fn not_understood(why: impl Into<String>) -> Self {
+        Self::NotUnderstood { why: why.into(), hides_program: false }
+    }
+}
+
+impl fmt::Display for Kind<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Run(run) => write!(f, "runs {}", run.invocation.name()),
+            Self::Path(access, target, walk) => {
+                let verb = match access {
+                    Access::List => "lists",
+                    Access::Read => "reads",
+                    Access::Write => "writes",
+                    Access::WorkIn => "works in",
+                };
+                write!(f, "{verb} {}{}", if walk.is_some() { "files under " } else { "" }, target.real.display())
+            }
+            Self::Fetch { host } => write!(f, "fetches from {host}"),
+            Self::Variable(name) => write!(f, "uses ${name}"),
+            Self::Tool(tool) => write!(f, "calls {}", tool.name),
+            Self::Action(action) => write!(f, "asks to {action}"),
+            Self::LiftSandbox => f.write_str("leaves the agent's sandbox"),
+            Self::NotUnderstood { .. } => f.write_str("is not understood"),
+        }
+    }
+}
+
+pub(crate) fn fetch<'call>(url: &str) -> Kind<'call> {
+    match url::Url::parse(url).ok().as_ref().and_then(url::Url::host_str) {
+        Some(host) => Kind::Fetch { host: host.trim_end_matches('.').to_ascii_lowercase() },
+        None => Kind::not_understood("the URL has no host"),
+    }
+}
+
+pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
+    let target = |path: &Path| place.target(cwd, &place.expand_home(path));
+    let tool = |name, arguments, inert| Tool { name, arguments, inert, claims_read_only: false, fingerprint: None };
+    let bare = |kind| Effect { kind, source: Rc::default(), operand_of: None };
+    let kind = match call {
+        Call::Shell { command } => return shell::effects_of(command, cwd, place),
+        Call::Unsandboxed { call } => {
+            let mut effects = effects_of(call, cwd, place);
+            effects.push(bare(Kind::LiftSandbox));
+            return effects;
+        }
+        Call::Edit { paths } if paths.is_empty() => Kind::not_understood("the edit names no file"),
+        Call::Edit { paths } => {
+            return paths.iter().map(|path| bare(Kind::Path(Access::Write, target(path), None))).collect();
+        }
+        Call::Read { path } => Kind::Path(Access::Read, target(path), None),
+        Call::List { path } => Kind::Path(Access::List, target(path), None),
+        Call::Search { path, glob, hidden } => {
+            let globs = glob.iter().cloned().collect();
+            let walk = Walk { skip_hidden: !hidden, skip_ignored: true, globs, ..Walk::default() };
+            Kind::Path(Access::Read, target(path), Some(walk))
+        }
+        Call::Fetch { url } => fetch(url),
+        Call::Mcp { name, arguments, claims_read_only, fingerprint } => Kind::Tool(Tool {
+            claims_read_only: *claims_read_only,
+            fingerprint: fingerprint.as_deref(),
+            ..tool(name, arguments, false)
+        }),
+        Call::Tool { name, arguments } => Kind::Tool(tool(name, arguments, false)),
+        Call::Inert { name, arguments } => Kind::Tool(tool(name, arguments, true)),
+        Call::Action { action } => Kind::Action(action),
+        Call::Opaque { name, why } => Kind::NotUnderstood { why: format!("{name}: {why}"), hides_program: true },
+    };
+    vec![bare(kind)]
+}

@@ -1,0 +1,42 @@
+//! Works out what a tool call will do, and whether it may.
+//!
+//! A [`Call`] becomes a list of effects. A [`Judge`] weighs each against rules, grants and the session's [`Mode`],
+//! and returns a [`Decision`] with its reasons. The crate looks at the file system and never changes it.
+//!
+//! ```
+//! use sayso_policy::{Call, Judge, Mode, Place, Policy, Verdict};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let place = Place::new(folder.path(), "/home/dev".as_ref());
+//! let policy = Policy::parse("policy.toml", r#"allow = ["Bash(cargo test *)"]"#);
+//! let judge = Judge { place: &place, policies: &[&policy], mode: Mode::default() };
+//!
+//! assert_eq!(judge.decide(&Call::shell("cargo test -q | tail"), folder.path()).verdict, Verdict::Allow);
+//! let publish = judge.decide(&Call::shell("cargo build && ls"), folder.path());
+//! assert_eq!((publish.verdict, publish.suggested), (Verdict::Ask, vec!["Bash(cargo build *)".to_owned()]));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod call;
+mod decision;
+mod effect;
+mod file;
+mod judge;
+mod mask;
+mod place;
+mod programs;
+mod rules;
+mod sensitive;
+mod shell;
+mod suggest;
+mod walk;
+
+pub use call::{Call, Mode};
+pub use decision::{Basis, Decision, Part, RuleRef, Verdict};
+pub use file::{Problem, digest};
+pub use judge::Judge;
+pub use mask::mask_secrets;
+pub use place::{Place, git_root, resolve};
+pub use rules::{Policy, Rule, RuleError};
+pub use sensitive::is_secret_file;
+pub use shell::{MAX_COMMAND_BYTES, Token, TokenKind, tokens};

@@ -1,0 +1,141 @@
+//! Where a session works, and the one meaning of a path.
+
+use std::borrow::Cow;
+use std::path::{Component, Path, PathBuf};
+
+/// The kernel gives up on a path after this many links, so nothing can be reached through more.
+const MAX_LINKS: u32 = 40;
+
+/// The folders that give a session's paths their meaning. Links in them are resolved.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub(crate) home: PathBuf,
+    pub(crate) start: PathBuf,
+    pub(crate) roots: Vec<PathBuf>,
+    pub(crate) gate_paths: Vec<PathBuf>,
+}
+
+/// A path in the three spellings that rules care about.
+#[derive(Debug, Clone)]
+pub(crate) struct Target {
+    /// Absolute, with no link followed.
+    pub written: PathBuf,
+    /// The directory entry itself: every link followed but the last.
+    pub entry: PathBuf,
+    pub real: PathBuf,
+}
+
+impl Target {
+    pub fn plain(path: &Path) -> Self {
+        Self { written: path.into(), entry: path.into(), real: path.into() }
+    }
+
+    pub fn any(&self, test: impl Fn(&Path) -> bool) -> bool {
+        let differs = |other: &Path| other.as_os_str() != self.real.as_os_str();
+        test(&self.real) || differs(&self.entry) && test(&self.entry) || differs(&self.written) && test(&self.written)
+    }
+}
+
+impl Place {
+    /// The workspace is the git root of `start`, else `start`. It is never `home` or a folder above it.
+    pub fn new(start: &Path, home: &Path) -> Self {
+        let (start, home) = (resolve(start), resolve(home));
+        let root = [git_root(&start), Some(&start)].into_iter().flatten().find(|root| !home.starts_with(root));
+        Self { roots: root.map(Path::to_owned).into_iter().collect(), home, start, gate_paths: Vec::new() }
+    }
+
+    /// Adds a folder to the workspace, unless it is the home folder or one above it.
+    pub fn add_folder(&mut self, folder: &Path) {
+        let folder = resolve(&self.start.join(self.expand_home(folder)));
+        if !self.home.starts_with(&folder) {
+            self.roots.push(folder);
+        }
+    }
+
+    /// Names a file or folder of the gate's own, which no rule or mode lets an agent change.
+    pub fn protect(&mut self, path: &Path) {
+        self.gate_paths.push(resolve(path));
+    }
+
+    /// The workspace's main folder, or the starting folder if there is no workspace.
+    pub fn root(&self) -> &Path {
+        self.roots.first().unwrap_or(&self.start)
+    }
+
+    /// Whether a resolved path is in the workspace.
+    pub fn contains(&self, real: &Path) -> bool {
+        self.roots.iter().any(|root| real.starts_with(root))
+    }
+
+    /// Replaces a leading `~` with the home folder.
+    pub fn expand_home<'path>(&self, path: &'path Path) -> Cow<'path, Path> {
+        path.strip_prefix("~").map_or(Cow::Borrowed(path), |rest| Cow::Owned(self.home.join(rest)))
+    }
+
+    /// `base` has no links in it.
+    pub(crate) fn target(&self, base: &Path, path: &Path) -> Target {
+        let (base, path) = match self.roots.iter().find_map(|root| Some((root, path.strip_prefix(root).ok()?))) {
+            Some((root, rest)) => (root.as_path(), rest),
+            None => (base, path),
+        };
+        let (mut entry, mut links) = (base.to_owned(), MAX_LINKS);
+        let last = path.file_name();
+        follow(&mut entry, last.and(path.parent()).unwrap_or(path), &mut links);
+        let mut real = entry.clone();
+        if let Some(name) = last {
+            follow(&mut real, name.as_ref(), &mut links);
+            entry.push(name);
+        }
+        Target { written: lexical(base, path), entry, real }
+    }
+}
+
+/// The absolute path with every link followed. It need not exist.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut real = if path.is_absolute() { PathBuf::new() } else { std::env::current_dir().unwrap_or_default() };
+    follow(&mut real, path, &mut { MAX_LINKS });
+    real
+}
+
+fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
+    for component in path.components() {
+        step(real, component);
+        if let (Component::Normal(_), 1..) = (component, *links_left)
+            && let Ok(link) = real.read_link()
+        {
+            *links_left -= 1;
+            real.pop();
+            follow(real, &link, links_left);
+        }
+    }
+}
+
+/// Joins the two and removes `.` and `..`, without asking the file system.
+pub(crate) fn lexical(base: &Path, path: &Path) -> PathBuf {
+    let mut joined = base.to_owned();
+    path.components().for_each(|component| step(&mut joined, component));
+    joined
+}
+
+fn step(path: &mut PathBuf, component: Component<'_>) {
+    match component {
+        Component::CurDir => {}
+        Component::ParentDir => drop(path.pop()),
+        other => path.push(other),
+    }
+}
+
+/// The nearest folder at or above `folder` that holds a `.git`.
+pub fn git_root(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+}
+
+/// `strip_prefix` for volumes that ignore case. Use it only to refuse, never to allow.
+pub(crate) fn strip_folded<'path>(path: &'path Path, prefix: &Path) -> Option<&'path Path> {
+    let mut rest = path.components();
+    let same = |a: &std::ffi::OsStr, b: &std::ffi::OsStr| {
+        a.eq_ignore_ascii_case(b)
+            || !a.is_ascii() && a.to_string_lossy().to_lowercase() == b.to_string_lossy().to_lowercase()
+    };
+    prefix.iter().all(|wanted| rest.next().is_some_and(|got| same(got.as_os_str(), wanted))).then(|| rest.as_path())
+}

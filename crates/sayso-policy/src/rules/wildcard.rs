@@ -1,0 +1,11 @@
+/// Whether `text` fits `pattern`, in which `*` stands for any characters and nothing else is special.
+pub(crate) fn matches(pattern: &str, text: &str) -> bool {
+    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
+    let Some(mut rest) = text.strip_prefix(head) else { return false };
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    for piece in middle.split('*') {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    rest.ends_with(end)
+}

@@ -1,0 +1,94 @@
+//! A bounded look at the files that a recursive command would touch.
+
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+use ignore::overrides::OverrideBuilder;
+use ignore::types::TypesBuilder;
+
+use crate::rules::wildcard_matches;
+
+const MAX_ENTRIES: usize = 50_000;
+
+#[rustfmt::skip]
+const BULK_FOLDERS: &[&str] = &[
+    ".git", "node_modules", "target", "vendor", "dist", "build", ".venv", "venv", "__pycache__", ".next", ".tox",
+    ".gradle", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".turbo", "site-packages", "Pods",
+];
+
+/// Which files under a folder a command visits.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Walk {
+    pub skip_hidden: bool,
+    pub skip_ignored: bool,
+    pub follow_links: bool,
+    /// As for `rg --glob`: a leading `!` excludes.
+    pub globs: Vec<String>,
+    /// As for `grep --exclude`, which spares folders.
+    pub skipped_files: Vec<String>,
+    /// As for `rg --type`.
+    pub types: Vec<String>,
+    /// The names are split into words on their way, so a space in one could smuggle in another path.
+    pub splits_names: bool,
+    /// The folder whose files are about to be copied here. It is walked in this one's place.
+    pub copy_of: Option<PathBuf>,
+}
+
+impl Walk {
+    /// Calls `visit` with each path and whether it is a link to be followed. An error says why the look is incomplete.
+    pub fn each(&self, root: &Path, mut visit: impl FnMut(&Path, bool)) -> Result<(), String> {
+        let from = self.copy_of.as_deref().unwrap_or(root);
+        if !from.is_dir() {
+            return Ok(());
+        }
+        let mut builder = WalkBuilder::new(from);
+        builder.standard_filters(self.skip_ignored).git_global(false).hidden(self.skip_hidden);
+        builder.follow_links(self.follow_links).filter_entry(|entry| {
+            // The bulk folder itself is visited, so that a rule against it still holds.
+            let parent = entry.path().parent().and_then(Path::file_name);
+            entry.depth() < 2 || !parent.is_some_and(|name| BULK_FOLDERS.iter().any(|bulk| name == *bulk))
+        });
+        self.narrow(&mut builder, from).map_err(|error| error.to_string())?;
+        for (count, entry) in builder.build().skip(1).enumerate() {
+            if count == MAX_ENTRIES {
+                return Err(format!("there are over {MAX_ENTRIES} files to look through"));
+            }
+            // What cannot be listed here cannot be listed by the command either.
+            let Ok(entry) = entry else { continue };
+            let name = entry.file_name().to_string_lossy();
+            if self.skipped_files.iter().any(|skipped| wildcard_matches(skipped, &name)) {
+                continue;
+            }
+            let odd = |byte: &u8| byte.is_ascii_whitespace() || b"'\"\\*?[".contains(byte);
+            if self.splits_names && entry.file_name().as_encoded_bytes().iter().any(odd) {
+                return Err(format!("the name {} would be split into words", entry.path().display()));
+            }
+            let path = root.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+            visit(&path, self.follow_links && entry.path_is_symlink());
+        }
+        Ok(())
+    }
+
+    fn narrow(&self, builder: &mut WalkBuilder, root: &Path) -> Result<(), ignore::Error> {
+        // A glob with a folder in it is relative to where the command runs. Leaving it out only widens the look.
+        let is_anchored = |glob: &str| glob.trim_start_matches("!").trim_start_matches("**/").contains('/');
+        let mut overrides = OverrideBuilder::new(root);
+        for glob in &self.globs {
+            match (is_anchored(glob), glob.starts_with('!')) {
+                (false, _) => overrides.add(glob)?,
+                (true, false) => overrides.add(glob.rsplit('/').next().unwrap_or("*"))?,
+                (true, true) => continue,
+            };
+        }
+        if !self.globs.is_empty() {
+            builder.overrides(overrides.build()?);
+        }
+        if !self.types.is_empty() {
+            let mut types = TypesBuilder::new();
+            types.add_defaults();
+            self.types.iter().for_each(|name| _ = types.select(name));
+            builder.types(types.build()?);
+        }
+        Ok(())
+    }
+}
