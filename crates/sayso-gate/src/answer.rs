@@ -95,3 +95,16 @@ pub struct Grant {
     /// Milliseconds since 1970.
     pub granted_at: i64,
 }
+
+impl Grant {
+    /// Whom it is for, in words.
+    pub fn reach(&self) -> String {
+        match (self.scope, serde_json::from_str::<[String; 3]>(&self.holder)) {
+            (Scope::Session, Ok([agent, session, _])) => {
+                format!("{agent} session {}", session.chars().take(8).collect::<String>())
+            }
+            (Scope::Always, _) => "every project".to_owned(),
+            _ => self.holder.clone(),
+        }
+    }
+}

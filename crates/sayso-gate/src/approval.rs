@@ -106,7 +106,8 @@ impl Approval {
         let stored: Mode = self.gate.get(Query::Mode { session: self.session(), change, by: by.to_owned() }).await?;
         let off = |switch: Option<bool>| switch.filter(|on| !on);
         let mut session = self.session.lock();
-        session.mode = ModeChange { yolo: off(change.yolo), afk: off(change.afk), plan: off(change.plan) }.applied_to(session.mode);
+        session.mode = ModeChange { yolo: off(change.yolo), afk: off(change.afk), plan: off(change.plan) }
+            .applied_to(session.mode);
         Ok(stored | session.mode)
     }
 }

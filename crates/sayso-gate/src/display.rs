@@ -22,12 +22,31 @@ pub enum DisplayBlock {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Block {
-    Shell { language: String, command: String },
+    Shell {
+        language: String,
+        command: String,
+    },
     /// One hunk with its context lines, without the last newline.
-    Diff { path: String, old_text: String, new_text: String, old_start: usize, new_start: usize, is_summary: bool },
-    Todo { items: Vec<TodoItem> },
-    Brief { text: String },
-    BackgroundTask { task_id: String, kind: String, status: String, description: String },
+    Diff {
+        path: String,
+        old_text: String,
+        new_text: String,
+        old_start: usize,
+        new_start: usize,
+        is_summary: bool,
+    },
+    Todo {
+        items: Vec<TodoItem>,
+    },
+    Brief {
+        text: String,
+    },
+    BackgroundTask {
+        task_id: String,
+        kind: String,
+        status: String,
+        description: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

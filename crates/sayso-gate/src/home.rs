@@ -20,11 +20,16 @@ impl Home {
     pub fn from_env() -> Result<Self, GateError> {
         let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let user = std::env::home_dir().filter(|home| home.is_absolute());
-        let user = user.ok_or_else(|| GateError::Unavailable("HOME is not set. Set it to your home folder".to_owned()))?;
-        let xdg = |name, default| set(name).filter(|path| path.is_absolute()).unwrap_or_else(|| user.join(default)).join("sayso");
+        let user =
+            user.ok_or_else(|| GateError::Unavailable("HOME is not set. Set it to your home folder".to_owned()))?;
+        let xdg = |name, default| {
+            set(name).filter(|path| path.is_absolute()).unwrap_or_else(|| user.join(default)).join("sayso")
+        };
         Ok(match set("SAYSO_HOME") {
             Some(folder) => Self::in_folder(&resolve(&folder), user),
-            None => Self { config: xdg("XDG_CONFIG_HOME", ".config"), data: xdg("XDG_DATA_HOME", ".local/share"), user },
+            None => {
+                Self { config: xdg("XDG_CONFIG_HOME", ".config"), data: xdg("XDG_DATA_HOME", ".local/share"), user }
+            }
         })
     }
 

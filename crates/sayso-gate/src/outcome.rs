@@ -93,7 +93,9 @@ impl Outcome {
         let reason = &self.reason;
         match self.result {
             Ending::Approved | Ending::ApprovedForSession => format!("Sayso approved this call: {reason}."),
-            Ending::Rejected if self.feedback.is_empty() => "The user rejected this call. Do not try it another way.".to_owned(),
+            Ending::Rejected if self.feedback.is_empty() => {
+                "The user rejected this call. Do not try it another way.".to_owned()
+            }
             Ending::Rejected => format!("The user rejected this call, and said: {}", self.feedback),
             Ending::Denied => format!("Sayso denied this call, because {}.", reason.trim_end_matches('.')),
             Ending::Cancelled => "This call was cancelled before anyone answered.".to_owned(),

@@ -109,7 +109,9 @@ impl PolicyFiles {
         let text = match Self::read(path) {
             Ok(Some(text)) => text,
             Ok(None) => return Ok(None),
-            Err(error) => return Ok(Some(Policy::broken(name(), format!("{error}. Save it as a UTF-8 text file")).into())),
+            Err(error) => {
+                return Ok(Some(Policy::broken(name(), format!("{error}. Save it as a UTF-8 text file")).into()));
+            }
         };
         if let Some((_, policy)) = self.files.get(path).filter(|(known, _)| *known == text) {
             return Ok(Some(policy.clone()));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Basis, Call, mask_secrets};
+use sayso_policy::{Basis, Call, Verdict, mask_secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -95,6 +95,9 @@ pub struct Record {
     pub session_cache_written: bool,
     pub has_feedback: bool,
     pub feedback: String,
+    /// What the policy said when the call came.
+    pub verdict: Option<Verdict>,
+    pub basis: Option<Basis>,
     /// The rules that would have covered the call, if it had to ask.
     pub suggested: Vec<String>,
     /// The call itself, for replaying it under other rules. Absent if it was too large.
@@ -134,6 +137,8 @@ impl Record {
             description: stored(&ask.description),
             approval_surface: surface.to_owned(),
             policy_name: decision.rule.as_ref().map(|rule| stored(&rule.to_string())),
+            verdict: Some(decision.verdict),
+            basis: Some(decision.basis),
             suggested: decision.suggested.clone(),
             call: masked_call(&ask.call()),
             ..Self::default()
@@ -164,7 +169,7 @@ impl Record {
 
     pub(crate) fn outcome(self) -> Option<Outcome> {
         let outcome = Outcome::new(&self.request_id, self.result?, self.approval_mode?, self.reason);
-        let guarded = self.result == Some(Ending::Deferred) && self.suggested.is_empty();
+        let guarded = self.verdict == Some(Verdict::Ask) && self.basis >= Some(Basis::Doubt);
         Some(Outcome { feedback: self.feedback, answered_by: self.answered_by, guarded, ..outcome })
     }
 

@@ -84,7 +84,13 @@ pub struct Ask {
 
 impl Ask {
     pub fn new(sender: impl Into<String>, action: impl Into<String>, description: impl Into<String>) -> Self {
-        Self { sender: sender.into(), action: action.into(), description: description.into(), display: Vec::new(), call: None }
+        Self {
+            sender: sender.into(),
+            action: action.into(),
+            description: description.into(),
+            display: Vec::new(),
+            call: None,
+        }
     }
 
     /// Describes a call in the usual words.
@@ -116,7 +122,9 @@ impl Ask {
         std::borrow::Cow::Owned(match (&commands[..], &paths[..]) {
             ([], []) => Call::Action { action: self.action.clone() },
             ([command], []) if self.action == "run command" => Call::shell(*command),
-            ([], _) if self.action.starts_with("edit file") => Call::Edit { paths: paths.iter().map(Into::into).collect() },
+            ([], _) if self.action.starts_with("edit file") => {
+                Call::Edit { paths: paths.iter().map(Into::into).collect() }
+            }
             _ => Call::Action { action: format!("{}: {}", self.action, [commands, paths].concat().join(", ")) },
         })
     }

@@ -151,7 +151,11 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
         Call::Tool { name, arguments } => Kind::Tool(tool(name, arguments, false)),
         Call::Inert { name, arguments } => Kind::Tool(tool(name, arguments, true)),
         Call::Action { action } => Kind::Action(action),
-        Call::Opaque { name, why } => Kind::NotUnderstood { why: format!("{name}: {why}"), hides_program: true },
+        Call::Opaque { name, why } => {
+            // Its name is known, so a refusal that names it still holds.
+            let unknown = Kind::NotUnderstood { why: format!("{name}: {why}"), hides_program: true };
+            return vec![bare(Kind::Tool(tool(name, &Value::Null, true))), bare(unknown)];
+        }
     };
     vec![bare(kind)]
 }

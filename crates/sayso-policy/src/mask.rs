@@ -23,8 +23,25 @@ static SHAPES: [Shape; 7] = [
     shape(&["private key"], r"-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\:,-]*"),
     shape(
         &[
-            "sk-", "k_live", "k_test", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox", "akia", "asia",
-            "aiza", "npm_", "pypi-", "hf_", "eyj", "hooks.slack",
+            "sk-",
+            "k_live",
+            "k_test",
+            "ghp_",
+            "gho_",
+            "ghu_",
+            "ghs_",
+            "ghr_",
+            "_pat_",
+            "glpat-",
+            "xox",
+            "akia",
+            "asia",
+            "aiza",
+            "npm_",
+            "pypi-",
+            "hf_",
+            "eyj",
+            "hooks.slack",
         ],
         r"(?x)\b(?: sk-[\w-]{16,} | [sr]k_(?:live|test)_\w{10,} | gh[pousr]_\w{20,} | github_pat_\w{20,}
           | glpat-[\w-]{16,} | xox[a-z]-[\w-]{10,} | A[KS]IA[0-9A-Z]{16} | AIza[\w-]{30,} | npm_[A-Za-z0-9]{30,}

@@ -37,7 +37,7 @@ const RUN_LATER: &[&str] = &[
 const GATE_FILES: &[&str] = &[
     "/.sayso/", "/.claude/settings", "/.codex/hooks.json/", "/.codex/config.toml/", "/.gemini/settings.json/",
     "/.gemini/policies/", "/.kimi/config.toml/", "/.kimi-code/config.toml/", "/opencode/plugin", "/.opencode/plugin",
-    "/opencode.json", "/managed-settings.json/",
+    "/opencode.json", "/managed-settings.json/", "/sayso.sock/",
 ];
 /// Replacing or removing one of these folders changes the settings in it.
 const GATE_FOLDERS: &[&str] =
@@ -52,7 +52,6 @@ const GATE_WORDS: &[&str] = &[
 fn folded(path: &Path) -> String {
     format!("/{}/", path.to_string_lossy().to_lowercase())
 }
-
 
 fn holds_any(folded: &str, list: &[&str]) -> bool {
     folded.match_indices('/').filter_map(|(at, _)| folded.get(at..)).any(|rest| {

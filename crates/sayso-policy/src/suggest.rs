@@ -40,7 +40,9 @@ pub(crate) fn suggest(effect: &Effect<'_>, all: &[Effect<'_>], case: &Case<'_>) 
             let rule = Rule::grant(tool.name, String::new(), None).ok()?;
             (rule.is_for_one_tool() && rule.names(&effect.kind)).then(|| tool.name.to_owned())
         }
-        Kind::Action(action) => (!action.contains('*') && action.trim() == *action).then(|| format!("Action({action})")),
+        Kind::Action(action) => {
+            (!action.contains('*') && action.trim() == *action).then(|| format!("Action({action})"))
+        }
         Kind::NotUnderstood { .. } | Kind::LiftSandbox => exact(),
     }
 }
@@ -65,22 +67,23 @@ fn for_path(access: Access, target: &Target, place: &Place) -> Option<String> {
     };
     let is_folder = access == Access::WorkIn || path.is_dir();
     let nearest_folder = if is_folder { Some(path) } else { path.parent() };
-    let (folder, below) = if changes && target.entry != target.real && !(place.contains(&target.entry) && place.contains(path)) {
-        return None;
-    } else if is_sensitive(access, target) {
-        // A link with a secret's name: no rule for the file that it leads to would name a secret.
-        is_sensitive(access, &Target::plain(path)).then_some((path, ""))?
-    } else if place.contains(path) {
-        return Some(format!("{tool}(**)"));
-    } else if is_scratch(path, place) {
-        nearest_folder.filter(is_narrow).map_or((nearest_folder?, "/*"), |folder| (folder, "/**"))
-    } else if changes {
-        (path, "")
-    } else {
-        let is_project = |folder: &&Path| PROJECT_MARKS.iter().any(|mark| folder.join(mark).exists());
-        let project = path.ancestors().take_while(is_narrow).find(is_project);
-        project.or(nearest_folder.filter(is_narrow)).map_or((path, ""), |folder| (folder, "/**"))
-    };
+    let (folder, below) =
+        if changes && target.entry != target.real && !(place.contains(&target.entry) && place.contains(path)) {
+            return None;
+        } else if is_sensitive(access, target) {
+            // A link with a secret's name: no rule for the file that it leads to would name a secret.
+            is_sensitive(access, &Target::plain(path)).then_some((path, ""))?
+        } else if place.contains(path) {
+            return Some(format!("{tool}(**)"));
+        } else if is_scratch(path, place) {
+            nearest_folder.filter(is_narrow).map_or((nearest_folder?, "/*"), |folder| (folder, "/**"))
+        } else if changes {
+            (path, "")
+        } else {
+            let is_project = |folder: &&Path| PROJECT_MARKS.iter().any(|mark| folder.join(mark).exists());
+            let project = path.ancestors().take_while(is_narrow).find(is_project);
+            project.or(nearest_folder.filter(is_narrow)).map_or((path, ""), |folder| (folder, "/**"))
+        };
     // A rule for a folder covers all that is under it.
     if below != "/**" && is_folder && !is_narrow(&path) {
         return None;
@@ -89,7 +92,8 @@ fn for_path(access: Access, target: &Target, place: &Place) -> Option<String> {
         .into_iter()
         .find_map(|(base, anchor)| Some((anchor, folder.strip_prefix(base?).ok()?)));
     let (anchor, rest) = anchored.or_else(|| Some(("//", folder.strip_prefix("/").ok()?)))?;
-    let rest = rest.to_str().filter(|rest| !rest.contains(|c: char| c == '\\' || c.is_control()) && rest.trim() == *rest)?;
+    let rest =
+        rest.to_str().filter(|rest| !rest.contains(|c: char| c == '\\' || c.is_control()) && rest.trim() == *rest)?;
     Some(format!("{tool}({anchor}{}{below})", globset::escape(rest)))
 }
 

@@ -24,10 +24,16 @@ pub(super) struct Known {
 
 impl State {
     /// Returns the request's arrival number if it waits for a person. Otherwise it is settled by the next commit.
-    pub(super) fn admit(&mut self, question: Question, asker: oneshot::Sender<Outcome>) -> Result<Option<u64>, GateError> {
+    pub(super) fn admit(
+        &mut self,
+        question: Question,
+        asker: oneshot::Sender<Outcome>,
+    ) -> Result<Option<u64>, GateError> {
         let Question { id, session, origin, ask, wait, wait_if_guarded, agent_insists, .. } = question;
         if !session.cwd.is_absolute() || id.is_empty() || id.len() > 128 {
-            return Err(GateError::Invalid("a question needs an absolute `cwd`, and an `id` of at most 128 bytes".to_owned()));
+            return Err(GateError::Invalid(
+                "a question needs an absolute `cwd`, and an `id` of at most 128 bytes".to_owned(),
+            ));
         }
         if self.unsaved.iter().rev().take(1024).any(|settlement| settlement.outcome.request_id == id) {
             self.commit();
@@ -41,20 +47,25 @@ impl State {
         let taken = || GateError::Invalid(format!("the id {} belongs to another call", request.id));
         if let Some(record) = self.store.decision(&request.id)? {
             let again = Record::asked(&request);
-            let is_same = (&again.session, &again.description, &again.call) == (&record.session, &record.description, &record.call);
+            let is_same = (&again.session, &again.description, &again.call)
+                == (&record.session, &record.description, &record.call);
             let _ = asker.send(record.outcome().filter(|_| is_same).ok_or_else(taken)?);
             return Ok(None);
         }
         if let Some(pending) = self.pending.get_mut(request.id.as_str()) {
-            ((&pending.request.session, &pending.request.ask) == (&request.session, &request.ask)).then_some(()).ok_or_else(taken)?;
+            ((&pending.request.session, &pending.request.ask) == (&request.session, &request.ask))
+                .then_some(())
+                .ok_or_else(taken)?;
             (pending.asker, pending.arrival) = (asker, self.arrivals);
             return Ok(Some(self.arrivals));
         }
 
         let wait = if request.decision.once_only() { wait_if_guarded } else { wait };
-        let at_once = automatic(&request.id, &request.decision).or_else(|| self.unattended(&request, wait)).or_else(|| {
-            (self.pending.len() >= MAX_PENDING).then(|| Outcome::error(&request.id, "100,000 requests are waiting already"))
-        });
+        let at_once =
+            automatic(&request.id, &request.decision).or_else(|| self.unattended(&request, wait)).or_else(|| {
+                (self.pending.len() >= MAX_PENDING)
+                    .then(|| Outcome::error(&request.id, "100,000 requests are waiting already"))
+            });
         if let Some(outcome) = at_once {
             self.settle(Record::asked(&request), outcome, Vec::new(), Some(asker));
             return Ok(None);
@@ -73,8 +84,14 @@ impl State {
             Wait::Hold | Wait::Race => return None,
             Wait::HoldOrDefer | Wait::HoldOrRefuse if has_inbox => return None,
             Wait::Defer | Wait::HoldOrDefer => (Ending::Deferred, ""),
-            Wait::HoldOrRefuse => (Ending::Denied, "; that needs a person, and no inbox is open. The user can run `sayso inbox` and have you try again"),
-            Wait::Refuse => (Ending::Denied, "; that needs a person, and there is no terminal to ask on. The user can add an allow rule, or run with --yolo or --afk"),
+            Wait::HoldOrRefuse => (
+                Ending::Denied,
+                "; that needs a person, and no inbox is open. The user can run `sayso inbox` and have you try again",
+            ),
+            Wait::Refuse => (
+                Ending::Denied,
+                "; that needs a person, and there is no terminal to ask on. The user can add an allow rule, or run with --yolo or --afk",
+            ),
         };
         let outcome = Outcome::new(&request.id, result, decision.basis.into(), format!("{}{advice}", decision.reason));
         Some(Outcome { guarded: decision.once_only(), ..outcome })
@@ -85,7 +102,8 @@ impl State {
             self.sessions.clear();
             self.policies.forget();
         }
-        if let Some(known) = self.sessions.get(&session.key).filter(|known| session.roams || known.start == session.cwd) {
+        if let Some(known) = self.sessions.get(&session.key).filter(|known| session.roams || known.start == session.cwd)
+        {
             return Ok(known.clone());
         }
         let stored = self.store.session(&session.key, &session.cwd)?;
@@ -99,16 +117,25 @@ impl State {
         Ok(known)
     }
 
-    pub(super) fn judge(&mut self, session: &Session, ask: &Ask, agent_insists: bool) -> Result<(Decision, PathBuf), GateError> {
+    pub(super) fn judge(
+        &mut self,
+        session: &Session,
+        ask: &Ask,
+        agent_insists: bool,
+    ) -> Result<(Decision, PathBuf), GateError> {
         let known = self.known(session)?;
         let mut place = std::borrow::Cow::Borrowed(&known.place);
         session.added_folders.iter().for_each(|folder| place.to_mut().add_folder(folder));
         let user_file = self.home.as_ref().map(|home| home.policy_file());
-        let rules = self.policies.gather(&self.store, user_file.as_deref(), &place, &known.project, Some(&session.key))?;
-        let decide = std::panic::AssertUnwindSafe(|| rules.decide(&ask.call(), &session.cwd, &place, known.mode | session.mode));
-        let mut decision = std::panic::catch_unwind(decide).map_err(|_| GateError::Unavailable("the policy crashed on this call".to_owned()))?;
+        let rules =
+            self.policies.gather(&self.store, user_file.as_deref(), &place, &known.project, Some(&session.key))?;
+        let decide =
+            std::panic::AssertUnwindSafe(|| rules.decide(&ask.call(), &session.cwd, &place, known.mode | session.mode));
+        let mut decision = std::panic::catch_unwind(decide)
+            .map_err(|_| GateError::Unavailable("the policy crashed on this call".to_owned()))?;
         let mut rules_used = decision.parts.iter().filter_map(|part| part.rule.as_ref());
-        let is_session_grant = decision.basis == Basis::Grant && rules_used.all(|rule| rule.origin.starts_with("session grant"));
+        let is_session_grant =
+            decision.basis == Basis::Grant && rules_used.all(|rule| rule.origin.starts_with("session grant"));
         if agent_insists && decision.verdict == Verdict::Allow && !is_session_grant {
             (decision.verdict, decision.basis, decision.rule) = (Verdict::Ask, Basis::Default, None);
             decision.reason = "the agent's own settings ask about it".to_owned();
@@ -118,7 +145,12 @@ impl State {
 
     /// Judges waiting requests again after grants or modes have changed, and settles those that need nobody now.
     pub(super) fn review(&mut self, is_affected: impl Fn(&Request) -> bool) {
-        let mut affected: Vec<_> = self.pending.values().filter(|pending| is_affected(&pending.request)).map(|p| (p.arrival, p.request.clone())).collect();
+        let mut affected: Vec<_> = self
+            .pending
+            .values()
+            .filter(|pending| is_affected(&pending.request))
+            .map(|p| (p.arrival, p.request.clone()))
+            .collect();
         affected.sort_unstable_by_key(|(arrival, _)| *arrival);
         for (_, request) in affected {
             self.settle_if_decided(&request.id, |_| true);
@@ -127,7 +159,9 @@ impl State {
 
     /// Settles a waiting request if the policy now gives it a verdict that `counts`.
     pub(super) fn settle_if_decided(&mut self, id: &str, counts: impl Fn(Verdict) -> bool) {
-        let Some((request, insists)) = self.pending.get(id).map(|p| (p.request.clone(), p.agent_insists)) else { return };
+        let Some((request, insists)) = self.pending.get(id).map(|p| (p.request.clone(), p.agent_insists)) else {
+            return;
+        };
         let Ok((decision, _)) = self.judge(&request.session, &request.ask, insists) else { return };
         if let Some(outcome) = automatic(id, &decision).filter(|_| counts(decision.verdict)) {
             self.settle_pending(outcome, Vec::new());

@@ -51,7 +51,9 @@ impl Watcher {
 
     fn is_news(&mut self, update: &Update) -> bool {
         match update {
-            Update::Requested(request) => self.what.includes(&request.session.key) && self.shown.insert(request.id.as_str().into()),
+            Update::Requested(request) => {
+                self.what.includes(&request.session.key) && self.shown.insert(request.id.as_str().into())
+            }
             Update::Settled(outcome) => self.shown.remove(outcome.request_id.as_str()),
         }
     }
@@ -83,7 +85,8 @@ impl Drop for Watcher {
         }
         let mut state = self.runtime.state.lock();
         state.inboxes -= 1;
-        let stranded: Vec<_> = state.pending.values().filter_map(|pending| state.unattended(&pending.request, pending.wait)).collect();
+        let stranded: Vec<_> =
+            state.pending.values().filter_map(|pending| state.unattended(&pending.request, pending.wait)).collect();
         stranded.into_iter().for_each(|outcome| _ = state.settle_pending(outcome, Vec::new()));
         state.commit();
     }

@@ -27,7 +27,9 @@ impl ApprovalRuntime {
             Query::Revoke { id, by } => json!(self.state.lock().revoke(&id, &by)?),
             Query::Sessions {} => serde_json::to_value(self.state.lock().store.sessions()?)?,
             Query::Mode { session, change, by } => json!(self.state.lock().set_mode(&session, change, &by)?),
-            Query::Log { filter, limit } => serde_json::to_value(self.read(move |store| store.latest(&filter, limit.min(MAX_PAGE))).await?)?,
+            Query::Log { filter, limit } => {
+                serde_json::to_value(self.read(move |store| store.latest(&filter, limit.min(MAX_PAGE))).await?)?
+            }
             Query::Stats { filter } => serde_json::to_value(self.read(move |store| store.stats(&filter)).await?)?,
         })
     }
@@ -41,7 +43,8 @@ impl ApprovalRuntime {
             return Ok(Answered { first: true, outcome });
         }
         let outcome = self.state.lock().store.decision(&id)?.and_then(Record::outcome);
-        let unknown = || GateError::Invalid(format!("no request has the id {id}. `sayso pending` lists those that wait"));
+        let unknown =
+            || GateError::Invalid(format!("no request has the id {id}. `sayso pending` lists those that wait"));
         Ok(Answered { first: false, outcome: outcome.ok_or_else(unknown)? })
     }
 
@@ -60,7 +63,9 @@ impl ApprovalRuntime {
 impl State {
     fn answered_elsewhere(&mut self, session: &SessionKey, call: &Call) -> bool {
         let racing = self.pending.values().filter(|pending| {
-            pending.wait == Wait::Race && pending.request.session.key == *session && pending.request.ask.call.as_ref() == Some(call)
+            matches!(pending.wait, Wait::Race | Wait::HoldOrDefer)
+                && pending.request.session.key == *session
+                && pending.request.ask.call.as_ref() == Some(call)
         });
         let Some(oldest) = racing.min_by_key(|pending| pending.arrival) else { return false };
         self.settle_pending(settle::left_to_agent(&oldest.request.id), Vec::new());

@@ -35,7 +35,13 @@ pub(super) fn name_rule(settlement: Option<&mut Settlement>, decision: &Decision
 }
 
 impl State {
-    pub(super) fn settle(&mut self, asked: Record, outcome: Outcome, grants: Vec<Grant>, asker: Option<oneshot::Sender<Outcome>>) {
+    pub(super) fn settle(
+        &mut self,
+        asked: Record,
+        outcome: Outcome,
+        grants: Vec<Grant>,
+        asker: Option<oneshot::Sender<Outcome>>,
+    ) {
         let (record, listeners) = (asked.ended(&outcome), asker.into_iter().collect());
         self.unsaved.push(Settlement { outcome, record, grants, was_shown: false, listeners });
     }
@@ -89,7 +95,8 @@ impl State {
                         let description = format!("Grant {} ({}, id {})", grant.rule, grant.scope.name(), grant.id);
                         let by = record.answered_by.as_deref().unwrap_or_default();
                         let change = Record::change(RecordKind::Grant, description, by, None);
-                        let (agent, session, project) = (record.agent.clone(), record.session.clone(), record.project.clone());
+                        let (agent, session, project) =
+                            (record.agent.clone(), record.session.clone(), record.project.clone());
                         writer.append(&mut Record { agent, session, project, ..change })?;
                     }
                 }
@@ -120,7 +127,8 @@ impl State {
     /// A failure loses only the trace of a request whose asker dies together with the gate.
     pub(super) fn note_pending(&mut self) {
         let ids = std::mem::take(&mut self.unnoted);
-        let waiting: Vec<Record> = ids.iter().filter_map(|id| self.pending.get(id)).map(|p| Record::asked(&p.request)).collect();
+        let waiting: Vec<Record> =
+            ids.iter().filter_map(|id| self.pending.get(id)).map(|p| Record::asked(&p.request)).collect();
         if !waiting.is_empty() {
             let _ = self.store.write(|writer| waiting.iter().try_for_each(|record| writer.note_pending(record)));
         }

@@ -38,7 +38,9 @@ impl Writer<'_> {
         record.seq = last + 1;
         let text = serde_json::to_string(record)?;
         let (hash, id) = (link(&previous, text.as_bytes()), Some(&record.request_id).filter(|id| !id.is_empty()));
-        self.connection.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?)")?.execute(params![record.seq, id, text, hash])?;
+        self.connection
+            .prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?)")?
+            .execute(params![record.seq, id, text, hash])?;
         self.connection.prepare_cached("DELETE FROM pending WHERE request_id = ?")?.execute([id])?;
         self.head = Some((record.seq, hash));
         if record.seq % BLOCK == 0 {
@@ -66,8 +68,14 @@ impl Store {
             found.fault = match (&record, expected) {
                 (_, Some(next)) if seq == next + 1 => Some(format!("record {next} was removed")),
                 (_, Some(next)) if seq != next => Some(format!("records {next} to {} were removed", seq - 1)),
-                (Some(record), _) if record.seq != seq => Some(format!("record {} was moved to place {seq}", record.seq)),
-                (Some(record), _) if record.request_id.as_bytes() == bytes(1) && (starts_late || link(&found.head, text) == hash) => None,
+                (Some(record), _) if record.seq != seq => {
+                    Some(format!("record {} was moved to place {seq}", record.seq))
+                }
+                (Some(record), _)
+                    if record.request_id.as_bytes() == bytes(1) && (starts_late || link(&found.head, text) == hash) =>
+                {
+                    None
+                }
                 _ => Some(format!("record {seq} was edited")),
             };
             let Some(record) = record.filter(|_| found.fault.is_none()) else { return Ok(found) };
@@ -77,7 +85,10 @@ impl Store {
             if record.kind == RecordKind::Prune && record.tool_call_id == found.pruned.to_string() {
                 has_known |= known_head == Some(&record.reason);
                 if unproven.take().is_some_and(|(text, hash)| link(&record.reason, &text) != hash) {
-                    return Ok(Verification { fault: Some(format!("record {} was edited", found.pruned + 1)), ..found });
+                    return Ok(Verification {
+                        fault: Some(format!("record {} was edited", found.pruned + 1)),
+                        ..found
+                    });
                 }
             }
             summary.add(&record);
@@ -91,7 +102,9 @@ impl Store {
             (expected, found.head, found.records) = (Some(seq + 1), hash.into_owned(), found.records + 1);
         }
         let unpruned = unproven.map(|_| format!("records up to {} were removed, and no pruning says so", found.pruned));
-        let cut_short = (!has_known).then(|| "the given head is not in the log: records were removed from its end, rewritten or pruned".to_owned());
+        let cut_short = (!has_known).then(|| {
+            "the given head is not in the log: records were removed from its end, rewritten or pruned".to_owned()
+        });
         Ok(Verification { fault: unpruned.or(stale_summary).or(cut_short), ..found })
     }
 
@@ -99,7 +112,9 @@ impl Store {
     pub fn prune(&self, before: jiff::Timestamp, by: &str) -> Result<usize, GateError> {
         // Pruning must not be a way to make a damaged log look whole.
         if let Some(fault) = self.verify(None)?.fault {
-            return Err(GateError::Invalid(format!("nothing was pruned, because {fault}. Keep a copy of the store as evidence")));
+            return Err(GateError::Invalid(format!(
+                "nothing was pruned, because {fault}. Keep a copy of the store as evidence"
+            )));
         }
         let (mut first, mut last) = (None, None);
         let all = super::Filter { all_kinds: true, ..Default::default() };

@@ -14,7 +14,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// Opens or creates a database that only its owner can read, and brings it up to date. `migrations[n]` turns format
 /// version `n` into `n + 1`. A damaged file, or one from a later Sayso, is refused and left as it is.
 pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection, GateError> {
-    let unusable = |why: &dyn std::fmt::Display| GateError::Unavailable(format!("cannot use {}: {why}", path.display()));
+    let unusable =
+        |why: &dyn std::fmt::Display| GateError::Unavailable(format!("cannot use {}: {why}", path.display()));
     if !path.exists() {
         let folder = path.parent().unwrap_or(path);
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| unusable(&error))?;
@@ -24,11 +25,15 @@ pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection, Gat
     loop {
         match connect(path, migrations) {
             // Recovering the write-ahead log takes a lock that the busy handler does not wait for.
-            Err(GateError::Store(error)) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < BUSY_TIMEOUT => {
+            Err(GateError::Store(error))
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < BUSY_TIMEOUT =>
+            {
                 std::thread::sleep(Duration::from_millis(2));
             }
             Err(GateError::Store(error)) => {
-                return Err(unusable(&format_args!("{error}. Free some disk space or, if it is damaged, move it away")));
+                return Err(unusable(&format_args!(
+                    "{error}. Free some disk space or, if it is damaged, move it away"
+                )));
             }
             Err(other) => return Err(unusable(&other)),
             Ok(connection) => return Ok(connection),
@@ -61,13 +66,15 @@ fn connect(path: &Path, migrations: &[&str]) -> Result<Connection, GateError> {
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     // A commit reaches the operating system at once, and the disk at the next checkpoint.
-    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -1000")?;
+    connection
+        .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -1000")?;
     migrate(&mut connection, migrations)?;
     Ok(connection)
 }
 
 pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<(), GateError> {
-    let version = |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+    let version =
+        |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
     if version(connection)? as usize == migrations.len() {
         return Ok(());
     }

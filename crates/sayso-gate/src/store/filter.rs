@@ -60,7 +60,11 @@ impl Filter {
             && record.seq > self.after
             && self.since.is_none_or(|since| record.time >= since)
             && self.until.is_none_or(|until| record.time < until)
-            && self.fields().iter().zip(fields(record)).all(|((_, wanted), (_, got))| wanted.is_none() || *wanted == got)
+            && self
+                .fields()
+                .iter()
+                .zip(fields(record))
+                .all(|((_, wanted), (_, got))| wanted.is_none() || *wanted == got)
             && self.text.as_ref().is_none_or(has_text)
     }
 }

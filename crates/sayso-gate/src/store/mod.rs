@@ -62,7 +62,8 @@ impl Store {
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Writer<'_>) -> Result<T, GateError>) -> Result<T, GateError> {
         let run = |sql| self.connection.prepare_cached(sql)?.execute([]);
         run("BEGIN IMMEDIATE")?;
-        let done = work(&mut Writer { connection: &self.connection, head: None }).and_then(|value| Ok(run("COMMIT").map(|_| value)?));
+        let done = work(&mut Writer { connection: &self.connection, head: None })
+            .and_then(|value| Ok(run("COMMIT").map(|_| value)?));
         if !self.connection.is_autocommit() {
             run("ROLLBACK")?;
         }
@@ -94,21 +95,26 @@ impl Store {
     }
 
     pub(crate) fn noted_time(&self, request_id: &str) -> Result<Option<jiff::Timestamp>, GateError> {
-        let mut noted = self.all("SELECT record FROM pending WHERE request_id = ?", [request_id], |row| json_column::<Record>(row, 0))?;
+        let mut noted = self.all("SELECT record FROM pending WHERE request_id = ?", [request_id], |row| {
+            json_column::<Record>(row, 0)
+        })?;
         Ok(noted.pop().map(|record| record.time))
     }
 
     /// Those of one holder, or all.
     pub fn grants(&self, of: Option<(Scope, &str)>) -> Result<Vec<Grant>, GateError> {
         match of {
-            Some((scope, holder)) => self.all("SELECT * FROM grants WHERE scope = ? AND holder = ?", [scope.name(), holder], grant),
+            Some((scope, holder)) => {
+                self.all("SELECT * FROM grants WHERE scope = ? AND holder = ?", [scope.name(), holder], grant)
+            }
             None => self.all("SELECT * FROM grants ORDER BY id", [], grant),
         }
     }
 
     /// The session as stored. One that is new is stored as starting in `cwd`.
     pub(crate) fn session(&self, key: &SessionKey, cwd: &Path) -> Result<SessionInfo, GateError> {
-        let find = || self.all("SELECT * FROM sessions WHERE agent = ? AND session = ?", [&key.agent, &key.session], session);
+        let find =
+            || self.all("SELECT * FROM sessions WHERE agent = ? AND session = ?", [&key.agent, &key.session], session);
         if let Some(found) = find()?.pop() {
             return Ok(found);
         }
@@ -141,7 +147,10 @@ impl Store {
                     "Stop trusting the project's policy file".to_owned()
                 }
             };
-            writer.append(&mut Record { project: project.to_owned(), ..Record::change(RecordKind::Trust, description, by, None) })
+            writer.append(&mut Record {
+                project: project.to_owned(),
+                ..Record::change(RecordKind::Trust, description, by, None)
+            })
         })
     }
 

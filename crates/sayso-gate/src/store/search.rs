@@ -22,24 +22,36 @@ impl Store {
 
     fn matching(&self, block: i64, filter: &Filter) -> Result<Vec<Record>, GateError> {
         // Looking for a value's text first spares most records the parsing.
-        let quoted = filter.fields().into_iter().filter_map(|(_, value)| serde_json::to_string(value?).ok()).max_by_key(String::len);
+        let quoted = filter
+            .fields()
+            .into_iter()
+            .filter_map(|(_, value)| serde_json::to_string(value?).ok())
+            .max_by_key(String::len);
         let sql = "SELECT record, seq FROM log WHERE seq > ? AND seq <= ? ORDER BY seq";
         let read = |row: &rusqlite::Row<'_>| {
             let text = row.get_ref(0)?.as_str().unwrap_or_default();
             if quoted.as_ref().is_some_and(|wanted| !text.contains(wanted)) {
                 return Ok(None);
             }
-            let damaged = |_| GateError::Unavailable(format!("record {} is damaged. Run `sayso verify`", row.get(1).unwrap_or(0)));
+            let damaged = |_| {
+                GateError::Unavailable(format!("record {} is damaged. Run `sayso verify`", row.get(1).unwrap_or(0)))
+            };
             Ok(Some(json_column(row, 0).map_err(damaged)?).filter(|record| filter.matches(record)))
         };
-        Ok(self.all(sql, [(block * BLOCK).max(filter.after), (block + 1) * BLOCK], read)?.into_iter().flatten().collect())
+        Ok(self
+            .all(sql, [(block * BLOCK).max(filter.after), (block + 1) * BLOCK], read)?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Calls `visit` with each record that matches, oldest first, for as long as it returns true.
     pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Record) -> bool) -> Result<(), GateError> {
         let probe = Probe::new(filter);
         for block in self.blocks(filter)? {
-            if probe.overlap(self, block)? != Overlap::None && !self.matching(block, filter)?.into_iter().all(&mut visit) {
+            if probe.overlap(self, block)? != Overlap::None
+                && !self.matching(block, filter)?.into_iter().all(&mut visit)
+            {
                 break;
             }
         }
@@ -71,8 +83,11 @@ impl Store {
                 Overlap::None => {}
                 Overlap::WholeSpan if is_summed => {
                     let by_project = self.summary(block)?.unwrap_or_default().stats.into_iter();
-                    let by_agent = by_project.filter(|(name, _)| project.is_none_or(|only| only == name)).flat_map(|(_, all)| all);
-                    by_agent.filter(|(name, _)| agent.is_none_or(|only| only == name)).for_each(|(_, part)| stats.merge(part));
+                    let by_agent =
+                        by_project.filter(|(name, _)| project.is_none_or(|only| only == name)).flat_map(|(_, all)| all);
+                    by_agent
+                        .filter(|(name, _)| agent.is_none_or(|only| only == name))
+                        .for_each(|(_, part)| stats.merge(part));
                 }
                 _ => self.matching(block, filter)?.iter().for_each(|record| stats.add(record)),
             }

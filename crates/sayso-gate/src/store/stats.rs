@@ -69,7 +69,7 @@ impl Stats {
             self.prompts_avoided += 1;
             *self.avoided_by.entry(mode).or_default() += 1;
         }
-        if was_held || !record.suggested.is_empty() {
+        if record.verdict == Some(sayso_policy::Verdict::Ask) {
             self.waited_ms += record.duration_ms;
         }
         // A deferred call that then waits in the inbox too is one prompt, not two.
@@ -91,7 +91,8 @@ impl Stats {
     }
 
     pub(super) fn trimmed(self) -> Self {
-        let asks_most = self.askers().into_iter().take(MOST_ASKERS).map(|(name, count)| (name.to_owned(), count)).collect();
+        let asks_most =
+            self.askers().into_iter().take(MOST_ASKERS).map(|(name, count)| (name.to_owned(), count)).collect();
         Self { asks_most, ..self }
     }
 

@@ -43,7 +43,8 @@ fn bit(parts: &[&[u8]]) -> usize {
 
 fn bits<'a>(fields: [(&'a str, Option<&'a str>); 5], texts: &[&str]) -> Vec<usize> {
     let given = fields.into_iter().filter_map(|(name, value)| Some((name.as_bytes(), value?.as_bytes())));
-    let mut bits: Vec<usize> = given.flat_map(|(name, value)| [bit(&[name, value]), bit(&[value, name]), bit(&[value])]).collect();
+    let mut bits: Vec<usize> =
+        given.flat_map(|(name, value)| [bit(&[name, value]), bit(&[value, name]), bit(&[value])]).collect();
     for text in texts {
         bits.extend(text.to_lowercase().as_bytes().windows(TEXT_GRAM).map(|gram| bit(&[gram])));
     }
@@ -87,14 +88,18 @@ impl<'a> Probe<'a> {
         let judge = |row: &rusqlite::Row<'_>| {
             let (earliest, latest): (i64, i64) = (row.get(0)?, row.get(1)?);
             let terms = row.get_ref(2)?.as_bytes().map_err(rusqlite::Error::from)?;
-            let lacks_term = self.bits.iter().any(|bit| terms.get(bit / 8).is_some_and(|byte| byte & (1 << (bit % 8)) == 0));
+            let lacks_term =
+                self.bits.iter().any(|bit| terms.get(bit / 8).is_some_and(|byte| byte & (1 << (bit % 8)) == 0));
             Ok(match () {
                 () if lacks_term || latest < since || earliest > until => Overlap::None,
                 () if earliest > since && latest < until && block * BLOCK >= self.filter.after => Overlap::WholeSpan,
                 () => Overlap::Some,
             })
         };
-        Ok(store.all("SELECT earliest, latest, terms FROM summaries WHERE block = ?", [block], judge)?.pop().unwrap_or(Overlap::Some))
+        Ok(store
+            .all("SELECT earliest, latest, terms FROM summaries WHERE block = ?", [block], judge)?
+            .pop()
+            .unwrap_or(Overlap::Some))
     }
 }
 
@@ -112,12 +117,14 @@ impl Writer<'_> {
         let mut select = self.connection.prepare_cached("SELECT record FROM log WHERE seq > ? AND seq <= ?")?;
         let (mut summary, mut count) = (Summary::default(), 0);
         // A record that was tampered with must not stop later decisions. `verify` reports it.
-        for record in select.query_and_then([block * BLOCK, (block + 1) * BLOCK], |row| json_column(row, 0))?.flatten() {
+        for record in select.query_and_then([block * BLOCK, (block + 1) * BLOCK], |row| json_column(row, 0))?.flatten()
+        {
             summary.add(&record);
             count += 1;
         }
         if count == BLOCK {
-            let values = params![block, summary.earliest, summary.latest, summary.terms, serde_json::to_string(&summary.stats)?];
+            let values =
+                params![block, summary.earliest, summary.latest, summary.terms, serde_json::to_string(&summary.stats)?];
             self.connection.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?, ?)", values)?;
         }
         Ok(())

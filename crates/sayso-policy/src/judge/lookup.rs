@@ -32,14 +32,17 @@ impl<'a> Case<'a> {
         let mut might = false;
         let whole_command = || {
             let command = self.call.command()?;
-            let spans_commands = |rule: &&Rule| matches!(&rule.pattern, Pattern::Command(p) if p.matches_whole(command));
+            let spans_commands =
+                |rule: &&Rule| matches!(&rule.pattern, Pattern::Command(p) if p.matches_whole(command));
             self.on(verdict, Shelf::AnyProgram).find(spans_commands).or_else(|| self.exact(verdict, false))
         };
         let found = self.naming(verdict, &effect.kind).or_else(|| match &effect.kind {
             Kind::Run(run) => {
                 let first_written = run.written.as_ref().and_then(|words| words.first());
-                let shelves = [Some(&run.invocation.program), first_written].map(|word| word.map(|w| Shelf::Program(w)));
-                let mut rules = shelves.into_iter().flatten().chain([Shelf::AnyProgram]).flat_map(|s| self.on(verdict, s));
+                let shelves =
+                    [Some(&run.invocation.program), first_written].map(|word| word.map(|w| Shelf::Program(w)));
+                let mut rules =
+                    shelves.into_iter().flatten().chain([Shelf::AnyProgram]).flat_map(|s| self.on(verdict, s));
                 let fits = |rule: &&Rule| {
                     let Pattern::Command(pattern) = &rule.pattern else { return false };
                     let fit = pattern.fit(run);
@@ -127,8 +130,8 @@ impl<'a> Case<'a> {
             let name = target.real.file_name().and_then(|name| name.to_str());
             !sensitive || name.is_some_and(|name| effect.source.contains(name))
         };
-        by_path
-            .or_else(|| (!sensitive).then(|| self.naming(Verdict::Allow, &effect.kind))?)
-            .or_else(|| (access == Access::WorkIn || is_spelled && named_in_command()).then(|| self.exact(Verdict::Allow, false))?)
+        by_path.or_else(|| (!sensitive).then(|| self.naming(Verdict::Allow, &effect.kind))?).or_else(|| {
+            (access == Access::WorkIn || is_spelled && named_in_command()).then(|| self.exact(Verdict::Allow, false))?
+        })
     }
 }

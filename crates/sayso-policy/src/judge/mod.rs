@@ -103,7 +103,11 @@ impl<'a> Case<'a> {
             return by_rule(rule, Basis::AskRule, "an ask rule matches");
         }
         if might_deny || might_ask {
-            return ruling(Verdict::Ask, Basis::Doubt, format!("{}, and a deny or ask rule might match", self.gap(kind)));
+            return ruling(
+                Verdict::Ask,
+                Basis::Doubt,
+                format!("{}, and a deny or ask rule might match", self.gap(kind)),
+            );
         }
         let needs_nothing = match kind {
             Kind::Run(run) => run.nature == Nature::Transparent,
@@ -239,7 +243,9 @@ impl<'a> Case<'a> {
     fn conclude(mut self) -> Decision {
         let strictest = self.parts.iter().rev().max_by_key(|part| (part.verdict, part.basis));
         let (mut verdict, mut basis, mut reason, mut rule) = match strictest {
-            Some(part) if part.verdict == Verdict::Allow => (part.verdict, part.basis, part.reason.clone(), part.rule.clone()),
+            Some(part) if part.verdict == Verdict::Allow => {
+                (part.verdict, part.basis, part.reason.clone(), part.rule.clone())
+            }
             Some(part) => (part.verdict, part.basis, format!("it {}: {}", part.effect, part.reason), part.rule.clone()),
             None => (Verdict::Allow, Basis::NoEffect, "it does nothing".to_owned(), None),
         };
@@ -254,7 +260,8 @@ impl<'a> Case<'a> {
         }
         let mut seen = std::collections::HashSet::new();
         if self.parts.len() > 1 {
-            let fresh: Vec<bool> = self.parts.iter().map(|part| seen.insert((&part.source, &part.effect, part.verdict))).collect();
+            let fresh: Vec<bool> =
+                self.parts.iter().map(|part| seen.insert((&part.source, &part.effect, part.verdict))).collect();
             let mut fresh = fresh.into_iter();
             self.parts.retain(|_| fresh.next().unwrap_or(true));
         }

@@ -14,7 +14,10 @@ pub(crate) enum Value {
     Known,
     /// One or more paths that a search turned up.
     Found(Arc<Feed>),
-    Unknown { splits: bool, may_be_flag: bool },
+    Unknown {
+        splits: bool,
+        may_be_flag: bool,
+    },
 }
 
 /// The paths that `find` and its like print.

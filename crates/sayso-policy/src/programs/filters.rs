@@ -12,7 +12,8 @@ pub(crate) fn only_filters(language: Role, program: &str) -> bool {
 
 fn sed(mut rest: &str) -> Option<()> {
     loop {
-        rest = rest.trim_start_matches(|c: char| c.is_ascii_whitespace() || c.is_ascii_digit() || ";{}$,!~+".contains(c));
+        rest =
+            rest.trim_start_matches(|c: char| c.is_ascii_whitespace() || c.is_ascii_digit() || ";{}$,!~+".contains(c));
         let mut chars = rest.chars();
         let Some(command) = chars.next() else { return Some(()) };
         rest = chars.as_str();
@@ -82,7 +83,8 @@ fn quotes_stay_out_of_patterns(program: &str) -> bool {
 }
 
 fn jq(program: &str) -> bool {
-    const REACHES_OUT: &[&str] = &["env", "ENV", "import", "include", "strenv", "envsubst", "eval", "system", "modulemeta"];
+    const REACHES_OUT: &[&str] =
+        &["env", "ENV", "import", "include", "strenv", "envsubst", "eval", "system", "modulemeta"];
     // A word after a dot is a field's name. `..env` is not one in every dialect.
     let is_field = |before: &str| before.ends_with('.') && !before.ends_with("..");
     let mut start = 0;

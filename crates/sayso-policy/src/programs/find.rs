@@ -25,7 +25,8 @@ pub(crate) fn parse<'args>(args: &'args [Arg], entry: &Entry) -> Option<Search<'
     let mut negated = false;
     while let Some((arg, tail)) = rest.split_first() {
         rest = tail;
-        let Some(word) = arg.literal().filter(|word| word.starts_with('-') || ["(", ")", "!", ","].contains(word)) else {
+        let Some(word) = arg.literal().filter(|word| word.starts_with('-') || ["(", ")", "!", ","].contains(word))
+        else {
             (!in_expression).then(|| search.roots.push(arg))?;
             continue;
         };

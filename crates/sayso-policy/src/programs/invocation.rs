@@ -97,7 +97,8 @@ impl Invocation {
     fn take_flag(&mut self, args: &[Arg], at: usize, entries: &[&'static Entry]) -> usize {
         let arg = &args[at];
         let find = |spelling: &str| {
-            let mut found = entries.iter().enumerate().filter_map(|(depth, entry)| Some((depth, entry.flag(spelling)?)));
+            let mut found =
+                entries.iter().enumerate().filter_map(|(depth, entry)| Some((depth, entry.flag(spelling)?)));
             found.find(|(depth, spec)| *depth == 0 || !spec.leads).map(|(_, spec)| spec)
         };
         let mut push = |spelling: &str, spec: Option<&'static FlagSpec>, attached: Option<&str>| {

@@ -134,10 +134,11 @@ fn load() -> Result<Table, toml::de::Error> {
     // Sorted, so that a program comes before its subcommands.
     for (name, mut entry) in toml::from_str::<std::collections::BTreeMap<String, Entry>>(TEXT)? {
         let at = table.entries.len();
-        let (siblings, word) = match name.rsplit_once(' ').and_then(|(parent, word)| Some((*by_name.get(parent)?, word))) {
-            Some((parent, word)) => (&mut table.entries[parent].subcommands, word),
-            None => (&mut table.programs, name.as_str()),
-        };
+        let (siblings, word) =
+            match name.rsplit_once(' ').and_then(|(parent, word)| Some((*by_name.get(parent)?, word))) {
+                Some((parent, word)) => (&mut table.entries[parent].subcommands, word),
+                None => (&mut table.programs, name.as_str()),
+            };
         siblings.extend(entry.also.split_whitespace().chain([word]).map(|word| (word.to_owned(), at)));
         by_name.insert(name.clone(), at);
         entry.name = name;
@@ -208,7 +209,8 @@ impl Entry {
                 }));
             }
         }
-        let spelled = specs.iter().enumerate().flat_map(|(at, spec)| spec.spellings.iter().map(move |s| (s.clone(), at)));
+        let spelled =
+            specs.iter().enumerate().flat_map(|(at, spec)| spec.spellings.iter().map(move |s| (s.clone(), at)));
         let by_spelling = spelled.collect();
         (specs, by_spelling)
     }
@@ -223,7 +225,8 @@ mod tests {
     fn every_entry_is_well_formed() {
         for entry in load().unwrap().entries {
             let flags = [&entry.flags, &entry.global, &entry.acts, &entry.risky, &entry.leading];
-            let values = flags.iter().flat_map(|list| list.split_whitespace()).filter_map(|flag| flag.split_once(['=', '?']));
+            let values =
+                flags.iter().flat_map(|list| list.split_whitespace()).filter_map(|flag| flag.split_once(['=', '?']));
             let operands = entry.when.values().chain([&entry.operands]).flat_map(|roles| roles.split_whitespace());
             for word in values.map(|(_, word)| word).filter(|word| !word.is_empty()).chain(operands) {
                 assert!(role(word).is_some(), "{}: no role is called {word}", entry.name);
@@ -247,7 +250,8 @@ mod tests {
                 for example in examples {
                     let rule = format!("allow = ['Bash({} *)']", example.split(' ').next().unwrap());
                     let allowed = |text: &str| {
-                        let judge = Judge { place: &place, policies: &[&Policy::parse("p", text)], mode: Mode::default() };
+                        let judge =
+                            Judge { place: &place, policies: &[&Policy::parse("p", text)], mode: Mode::default() };
                         judge.decide(&Call::shell(example), folder.path()).verdict == Verdict::Allow
                     };
                     if (allowed(""), allowed(&rule)) != (bare, under_wildcard) {

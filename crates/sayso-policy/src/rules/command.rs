@@ -52,6 +52,11 @@ impl CommandPattern {
         !self.raw.contains('*')
     }
 
+    pub fn has_riskier_forms(&self) -> bool {
+        let entry = Invocation::parse(&self.words.iter().map(Arg::known).collect::<Vec<_>>()).entry;
+        !self.is_exact() && entry.is_some_and(|entry| entry.has_riskier_forms() || entry.has_subcommands())
+    }
+
     pub fn matches_words(&self, joined: &str) -> bool {
         matches(&self.joined, joined) || self.with_more.as_ref().is_some_and(|pattern| matches(pattern, joined))
     }
@@ -78,7 +83,11 @@ impl CommandPattern {
     /// How a refusal fits a command, whatever the order of its flags and its global options.
     pub fn fit(&self, run: &Run) -> Fit {
         let call = &run.invocation;
-        if [Some(&run.words), run.written.as_ref()].iter().flatten().any(|words| self.matches_words(&words.join(SEPARATOR))) {
+        if [Some(&run.words), run.written.as_ref()]
+            .iter()
+            .flatten()
+            .any(|words| self.matches_words(&words.join(SEPARATOR)))
+        {
             return Fit::Yes;
         }
         let Some(shape) = self.shape.as_ref().filter(|shape| matches(&shape.program, &call.program)) else {

@@ -84,7 +84,8 @@ impl Policy {
         let warn = |rule: &Rule| {
             let mut all = policies.iter().flat_map(|policy| &policy.rules);
             let hider = all.find(|other| other.verdict > rule.verdict && other.includes(rule));
-            let hidden = hider.map(|other| format!("the {} rule {} always comes first", other.verdict, other.reference()));
+            let hidden =
+                hider.map(|other| format!("the {} rule {} always comes first", other.verdict, other.reference()));
             let why = rule.never_matches().map(str::to_owned).or(hidden)?;
             Some(Problem { origin: rule.origin.clone(), message: format!("{} can never match: {why}", rule.text) })
         };

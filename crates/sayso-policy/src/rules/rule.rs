@@ -41,10 +41,16 @@ pub(crate) enum Pattern {
     /// One whole command, known only by its digest.
     Exact,
     Unsandboxed,
-    Path { edit: bool, pattern: PathPattern },
+    Path {
+        edit: bool,
+        pattern: PathPattern,
+    },
     Host(String),
     Action(String),
-    Tool { name: String, condition: Option<(String, String)> },
+    Tool {
+        name: String,
+        condition: Option<(String, String)>,
+    },
 }
 
 /// One rule covers every agent's name for the same tool.
@@ -104,9 +110,14 @@ impl Rule {
                     _ if inside == "*" => None,
                     Some((key, value)) => Some((key.trim().to_owned(), value.trim().to_owned())),
                     None if name == "Agent" => Some(("subagent_type".to_owned(), inside.to_owned())),
-                    None => return Err(fail("the tools with a pattern are Bash, Read, Edit and WebFetch; for another, write Tool(argument:value)")),
+                    None => {
+                        return Err(fail(
+                            "the tools with a pattern are Bash, Read, Edit and WebFetch; for another, write Tool(argument:value)",
+                        ));
+                    }
                 };
-                let names_server = name.strip_prefix("mcp__").is_some_and(|rest| !rest.contains("__") && !rest.contains('*'));
+                let names_server =
+                    name.strip_prefix("mcp__").is_some_and(|rest| !rest.contains("__") && !rest.contains('*'));
                 Pattern::Tool { name: if names_server { format!("{name}__*") } else { name.to_owned() }, condition }
             }
         };
@@ -165,12 +176,20 @@ impl Rule {
             Pattern::Command(command) if allows && self.digest.is_none() && command.has_operator => {
                 Some("each command of a chain or pipe is judged alone, so write one rule for each")
             }
-            Pattern::Path { pattern, .. } if pattern.holds_variable() => Some("variables are not expanded; use ~/ for home"),
+            Pattern::Path { pattern, .. } if pattern.holds_variable() => {
+                Some("variables are not expanded; use ~/ for home")
+            }
             Pattern::Tool { name, .. } if allows && name.contains('*') && !names_one_server(name) => {
                 Some("in an allow rule, `*` in a tool's name must follow mcp__SERVER__")
             }
             _ => None,
         }
+    }
+
+    /// Whether this allow rule's wildcard stops short of some forms of its command.
+    pub fn leaves_out_riskier_forms(&self) -> bool {
+        self.verdict == Verdict::Allow
+            && matches!(&self.pattern, Pattern::Command(command) if command.has_riskier_forms())
     }
 
     /// Whether this names a single tool, and not a server or every command, read, edit or fetch.

@@ -38,7 +38,13 @@ impl Analysis<'_, '_> {
         state.variables.insert(name.to_owned(), value);
     }
 
-    pub(super) fn builtin_or_program(&mut self, args: &[Arg], mut state: State, input: &Stream, written: &[String]) -> Flow {
+    pub(super) fn builtin_or_program(
+        &mut self,
+        args: &[Arg],
+        mut state: State,
+        input: &Stream,
+        written: &[String],
+    ) -> Flow {
         let Some((first, rest)) = args.split_first() else { return Flow::either(state) };
         let Some(name) = first.literal().filter(|name| is_builtin(name)) else {
             let output = self.program(args, &state, input, written);
@@ -83,7 +89,10 @@ impl Analysis<'_, '_> {
             }
             "command" => matches!(flag, Some("-v" | "-V")),
             "wait" => flag.is_none() && !rest.iter().any(may_be_flag),
-            "printf" => flag.is_none_or(|flag| flag == "--") && rest.iter().find(|arg| arg.text != "--").is_some_and(is_plain_format),
+            "printf" => {
+                flag.is_none_or(|flag| flag == "--")
+                    && rest.iter().find(|arg| arg.text != "--").is_some_and(is_plain_format)
+            }
             "test" | "[" => is_plain_test(rest),
             "set" => sets_only_options(rest),
             "read" => self.read(rest, &mut state, input),
@@ -91,7 +100,9 @@ impl Analysis<'_, '_> {
                 let name = arg.literal().filter(|name| is_name(name) && !state.functions.contains_key(*name));
                 name.map(|name| self.assign(&mut state, name, Arg::known(""), false)).is_some()
             }),
-            _ if DECLARES.contains(&name) => !rest.is_empty() && rest.iter().all(|arg| self.declare(name, arg, &mut state)),
+            _ if DECLARES.contains(&name) => {
+                !rest.is_empty() && rest.iter().all(|arg| self.declare(name, arg, &mut state))
+            }
             _ => false,
         };
         self.plain_run(args, if is_followed { Nature::ReadOnly } else { Nature::Transparent });
@@ -105,7 +116,9 @@ impl Analysis<'_, '_> {
         let target = match args {
             [] if bare_is_home => Some(self.place.home.as_path()),
             [only] => only.literal().filter(|path| !path.starts_with(['-', '+'])).map(Path::new),
-            [dashes, only] if dashes.literal() == Some("--") => only.literal().filter(|path| *path != "-").map(Path::new),
+            [dashes, only] if dashes.literal() == Some("--") => {
+                only.literal().filter(|path| *path != "-").map(Path::new)
+            }
             _ => None,
         };
         let (mut folders, mut may_fail) = (Vec::new(), self.disk_may_differ);
@@ -147,11 +160,15 @@ impl Analysis<'_, '_> {
         }
         let value = match given {
             // Outside a function `local` fails and assigns nothing.
-            Some(text) if builtin != "local" || state.parameters.is_some() => Arg { text: text.to_owned(), value: arg.value.clone() },
+            Some(text) if builtin != "local" || state.parameters.is_some() => {
+                Arg { text: text.to_owned(), value: arg.value.clone() }
+            }
             None if builtin == "export" && state.variables.contains_key(name) => state.variables[name].clone(),
             _ => Arg::unknown(format!("${name}"), false),
         };
-        let is_set = value.is_known() || given.is_some() && builtin != "local" || state.parameters.is_some() && builtin == "local";
+        let is_set = value.is_known()
+            || given.is_some() && builtin != "local"
+            || state.parameters.is_some() && builtin == "local";
         self.assign(state, name, value, builtin == "export");
         if !is_set {
             state.variables.remove(name);
@@ -169,7 +186,9 @@ fn may_be_flag(arg: &Arg) -> bool {
 
 /// `%n` assigns to a variable, as `-v` does.
 fn is_plain_format(format: &Arg) -> bool {
-    let assigns = |spec: &str| spec.trim_start_matches(|c: char| c.is_ascii_digit() || "-+ #.*'hlLjzt".contains(c)).starts_with('n');
+    let assigns = |spec: &str| {
+        spec.trim_start_matches(|c: char| c.is_ascii_digit() || "-+ #.*'hlLjzt".contains(c)).starts_with('n')
+    };
     format.literal().is_some_and(|text| !text.split('%').skip(1).any(assigns))
 }
 

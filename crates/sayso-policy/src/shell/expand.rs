@@ -123,9 +123,13 @@ impl Analysis<'_, '_> {
             }
             Piece::Derived { from, quoted } => {
                 from.iter().for_each(|piece| _ = self.value(piece, state));
-                unknown(*quoted && !from.iter().any(|piece| matches!(piece, Piece::Variable { name, .. } if name == "@")))
+                unknown(
+                    *quoted && !from.iter().any(|piece| matches!(piece, Piece::Variable { name, .. } if name == "@")),
+                )
             }
-            Piece::Number => (Arg { text: String::new(), value: Value::Unknown { splits: false, may_be_flag: false } }, true),
+            Piece::Number => {
+                (Arg { text: String::new(), value: Value::Unknown { splits: false, may_be_flag: false } }, true)
+            }
             Piece::Opaque(why) => {
                 self.lose_track(*why);
                 unknown(false)
@@ -159,9 +163,9 @@ fn unknown(word: &Word, values: &[(Arg, bool)]) -> Option<Arg> {
         return Some(Arg::found(feed, !first.1));
     }
     values.iter().find(|(value, _)| !value.is_known())?;
-    let splits = values.iter().any(|(value, quoted)| {
-        !quoted && (!value.is_known() || value.text.contains(['*', '?', '[', ' ', '\t', '\n']))
-    });
+    let splits = values
+        .iter()
+        .any(|(value, quoted)| !quoted && (!value.is_known() || value.text.contains(['*', '?', '[', ' ', '\t', '\n'])));
     let may_be_flag = match &first.0.value {
         Value::Known => first.0.text.starts_with('-'),
         Value::Unknown { may_be_flag, .. } => *may_be_flag,

@@ -57,7 +57,9 @@ impl Analysis<'_, '_> {
                 // zsh runs the last stage in the shell itself.
                 Flow { output: last.output.clone(), ..Flow::either(state.join(last.merged())) }
             }
-            Node::Subshell(inner) => Flow { output: self.node(inner, state.clone(), input).output, ..Flow::either(state) },
+            Node::Subshell(inner) => {
+                Flow { output: self.node(inner, state.clone(), input).output, ..Flow::either(state) }
+            }
             Node::If(branches) => {
                 let mut done = state.clone().ended();
                 for (condition, body) in branches {

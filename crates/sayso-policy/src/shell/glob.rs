@@ -94,7 +94,8 @@ impl Analysis<'_, '_> {
 }
 
 fn anywhere_under(root: PathBuf, cwd: &Path, name: &str) -> Arg {
-    let globs = if name.is_empty() || name.contains(['[', '\\', '!', '#']) { Vec::new() } else { vec![name.to_owned()] };
+    let globs =
+        if name.is_empty() || name.contains(['[', '\\', '!', '#']) { Vec::new() } else { vec![name.to_owned()] };
     let walk = Walk { globs, follow_links: true, ..Walk::default() };
     Arg::found(&Feed { roots: vec![root], cwd: cwd.to_owned(), walk, null_separated: false }, false)
 }

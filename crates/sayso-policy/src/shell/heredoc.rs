@@ -23,7 +23,8 @@ impl Lifted {
             lifted.texts.push((candidate[..candidate.len() - after.len()].to_owned(), text.to_owned()));
             rest = after;
             // Other uses of `cat` stay as they are.
-            let skip = rest.match_indices("$(cat").find(|(at, _)| rest[at + 5..].trim_start_matches(' ').starts_with("<<"));
+            let skip =
+                rest.match_indices("$(cat").find(|(at, _)| rest[at + 5..].trim_start_matches(' ').starts_with("<<"));
             let (plain, next) = rest.split_at(skip.map_or(rest.len(), |(at, _)| at));
             lifted.command += plain;
             rest = next;

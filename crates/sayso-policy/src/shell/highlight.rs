@@ -35,7 +35,8 @@ pub fn tokens(command: &str) -> Vec<Token> {
     }
     // Blanking the texts that the parser cannot read keeps every position.
     let lifted = Lifted::from(command).unwrap_or_default();
-    let blank = |text: String, (written, _): &(String, String)| text.replace(written, &"_".repeat(written.chars().count()));
+    let blank =
+        |text: String, (written, _): &(String, String)| text.replace(written, &"_".repeat(written.chars().count()));
     let text = lifted.texts.iter().fold(command.to_owned(), blank);
     let parsed = std::panic::catch_unwind(|| brush_parser::uncached_tokenize_str(&text, &Default::default()).ok());
     let (mut at_command, mut heredoc_words) = (true, 0_u8);

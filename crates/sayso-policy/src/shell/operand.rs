@@ -20,17 +20,26 @@ impl Analysis<'_, '_> {
         let mut uses: Vec<(Role, &Arg)> =
             call.own_flags().filter_map(|flag| Some((flag.role().unwrap_or_default(), flag.value.as_ref()?))).collect();
         let mut roles = call.entry.map(|entry| entry.roles(|flags| call.has_any(flags))).unwrap_or_default();
-        let is_program = |role: &Role| matches!(role, Role::Pattern | Role::PatternFile | Role::Sed | Role::Awk | Role::Jq);
+        let is_program =
+            |role: &Role| matches!(role, Role::Pattern | Role::PatternFile | Role::Sed | Role::Awk | Role::Jq);
         // `grep -e pattern file` has no pattern among its operands.
         if uses.iter().any(|(role, _)| is_program(role)) && roles.first().is_some_and(is_program) {
             roles.remove(0);
         }
         // `jq --arg name value` takes the next operand too.
-        let pairs: Vec<usize> = call.own_flags().filter(|flag| flag.role() == Some(Role::Pair)).map(|flag| flag.words.end).collect();
-        let operands: Vec<&Arg> = call.operands().filter(|word| !pairs.contains(&word.at)).map(|word| &word.arg).collect();
+        let pairs: Vec<usize> =
+            call.own_flags().filter(|flag| flag.role() == Some(Role::Pair)).map(|flag| flag.words.end).collect();
+        let operands: Vec<&Arg> =
+            call.operands().filter(|word| !pairs.contains(&word.at)).map(|word| &word.arg).collect();
         // BSD's `sed -i ''` gives an empty suffix.
-        let operands = &operands[usize::from(roles.first() == Some(&Role::Sed) && operands.first().is_some_and(|arg| arg.text.is_empty()) && call.has_any("-i"))..];
-        let into = roles.pop_if(|last| *last == Role::Into).and(operands.last().filter(|_| !uses.iter().any(|(role, _)| *role == Role::Into)));
+        let operands = &operands[usize::from(
+            roles.first() == Some(&Role::Sed)
+                && operands.first().is_some_and(|arg| arg.text.is_empty())
+                && call.has_any("-i"),
+        )..];
+        let into = roles
+            .pop_if(|last| *last == Role::Into)
+            .and(operands.last().filter(|_| !uses.iter().any(|(role, _)| *role == Role::Into)));
         for (n, arg) in operands.iter().enumerate().take(operands.len() - usize::from(into.is_some())) {
             uses.push((roles.get(n).or(roles.last()).copied().unwrap_or_default(), arg));
             // One word that stands for many may fill the later roles too.
@@ -40,8 +49,14 @@ impl Analysis<'_, '_> {
         let here = Arg::known(".");
         let walk = call.entry.and_then(|entry| walk_of(call, entry));
         let has_path = operands.len() >= roles.len();
-        let takes_input = call.entry.is_some_and(|entry| entry.is("rg")) && !matches!(input, Stream::Inherited) && roles.last() == Some(&Role::Read);
-        if !has_path && !takes_input && call.entry.is_some_and(|entry| entry.here) && (walk.is_some() || roles.last() == Some(&Role::List)) {
+        let takes_input = call.entry.is_some_and(|entry| entry.is("rg"))
+            && !matches!(input, Stream::Inherited)
+            && roles.last() == Some(&Role::Read);
+        if !has_path
+            && !takes_input
+            && call.entry.is_some_and(|entry| entry.here)
+            && (walk.is_some() || roles.last() == Some(&Role::List))
+        {
             uses.extend(roles.last().map(|role| (*role, &here)));
         }
         for (role, arg) in &uses {
@@ -57,7 +72,9 @@ impl Analysis<'_, '_> {
         let folders = &state.folders;
         match role {
             Role::Read | Role::Count | Role::PatternFile if arg.literal() == Some("-") => {}
-            Role::Count if matches!(arg.value, Value::Found(_)) => self.touch(Access::List, arg, None, folders, Some(at)),
+            Role::Count if matches!(arg.value, Value::Found(_)) => {
+                self.touch(Access::List, arg, None, folders, Some(at))
+            }
             Role::Read | Role::Count => self.touch(Access::Read, arg, walk.cloned(), folders, Some(at)),
             Role::PatternFile => self.touch(Access::Read, arg, None, folders, Some(at)),
             Role::List => self.touch(Access::List, arg, None, folders, Some(at)),
@@ -112,8 +129,13 @@ impl Analysis<'_, '_> {
         }
         let rest = call.positionals.iter().filter(|word| call.inner.is_some_and(|inner| word.at >= inner));
         rest.clone().for_each(|word| self.mention(at, &word.arg, &state.folders));
-        let is_file = rest.clone().next().is_some_and(|word| word.arg.literal().is_some_and(|path| path != "-" && !path.starts_with("/dev/")));
-        let has_other = call.own_flags().any(|flag| matches!(flag.role(), Some(Role::Code | Role::Script)) || flag.is_among("--version --help --test"));
+        let is_file = rest
+            .clone()
+            .next()
+            .is_some_and(|word| word.arg.literal().is_some_and(|path| path != "-" && !path.starts_with("/dev/")));
+        let has_other = call.own_flags().any(|flag| {
+            matches!(flag.role(), Some(Role::Code | Role::Script)) || flag.is_among("--version --help --test")
+        });
         if !is_file && !has_other {
             self.inline_code(at, "it runs code that is not in a file", &[]);
         }
@@ -121,7 +143,11 @@ impl Analysis<'_, '_> {
 
     /// A word given to a program that the table does not describe matters if it names a secret or the gate.
     fn mention(&mut self, at: usize, arg: &Arg, folders: &[Folder]) {
-        let Some(text) = arg.literal().filter(|text| text.contains(['.', '/', '_']) && text.len() < 1024 && !text.contains('\n')) else { return };
+        let Some(text) =
+            arg.literal().filter(|text| text.contains(['.', '/', '_']) && text.len() < 1024 && !text.contains('\n'))
+        else {
+            return;
+        };
         let path = Path::new(text.rsplit(['=', '@']).next().unwrap_or(text).trim_start_matches("UNIX-CONNECT:"));
         for folder in folders {
             let target = self.place.target(&folder.real, path);
@@ -138,19 +164,36 @@ impl Analysis<'_, '_> {
         let Some(into) = destination.literal() else { return };
         for folder in folders {
             let is_folder = self.disk_may_differ || folder.real.join(into).is_dir();
-            for source in sources.iter().filter(|source| !std::ptr::eq(**source, destination)).filter_map(|source| source.literal()) {
+            for source in sources
+                .iter()
+                .filter(|source| !std::ptr::eq(**source, destination))
+                .filter_map(|source| source.literal())
+            {
                 let name = Path::new(source).file_name().filter(|_| is_folder && !source.ends_with("/."));
                 let copy_of = walk.map(|_| Walk { copy_of: Some(folder.real.join(source)), ..Walk::default() });
                 let path = Path::new(into).join(name.unwrap_or_default());
                 if name.is_some() || folder.real.join(source).is_dir() {
-                    self.touch(Access::Write, &Arg::known(path.to_string_lossy()), copy_of, std::slice::from_ref(folder), Some(at));
+                    self.touch(
+                        Access::Write,
+                        &Arg::known(path.to_string_lossy()),
+                        copy_of,
+                        std::slice::from_ref(folder),
+                        Some(at),
+                    );
                 }
             }
         }
     }
 
     /// Adds an access to the path that `arg` names, from each folder that the shell may be in.
-    pub(super) fn touch(&mut self, access: Access, arg: &Arg, walk: Option<Walk>, folders: &[Folder], run: Option<usize>) {
+    pub(super) fn touch(
+        &mut self,
+        access: Access,
+        arg: &Arg,
+        walk: Option<Walk>,
+        folders: &[Folder],
+        run: Option<usize>,
+    ) {
         self.disk_may_differ |= access == Access::Write && arg.text != "/dev/null";
         let path = Path::new(&arg.text);
         match (&arg.value, arg.text.as_str()) {
@@ -158,7 +201,11 @@ impl Analysis<'_, '_> {
             (Value::Known, "/dev/stdin" | "/dev/zero" | "/dev/urandom" | "/dev/random") if access != Access::Write => {}
             // These are opened anew, so they could turn a file that was opened for reading into one being written.
             (Value::Known, "/dev/stdout" | "/dev/stderr") if !self.opened_for_reading => {}
-            (Value::Known, _) if ["/dev/tcp", "/dev/udp", "/dev/fd", "/proc/self", "/dev/stdout", "/dev/stderr", "/dev/stdin"].iter().any(|special| lexical("/".as_ref(), path).starts_with(special) && path.is_absolute()) => {
+            (Value::Known, _)
+                if ["/dev/tcp", "/dev/udp", "/dev/fd", "/proc/self", "/dev/stdout", "/dev/stderr", "/dev/stdin"]
+                    .iter()
+                    .any(|special| lexical("/".as_ref(), path).starts_with(special) && path.is_absolute()) =>
+            {
                 self.not_understood(format!("{} is no ordinary file", arg.text));
             }
             (Value::Known, _) if path.is_absolute() => self.touch_path(access, "/".as_ref(), path, walk, run),
@@ -168,7 +215,8 @@ impl Analysis<'_, '_> {
             (Value::Found(feed), _) if matches!(folders, [only] if only.real == feed.cwd) => {
                 // A recursive program goes on into each folder that it is fed, whatever the names in it.
                 let globs = if walk.is_some() { Vec::new() } else { feed.walk.globs.clone() };
-                let walk = (access != Access::List || feed.walk.splits_names).then(|| Walk { globs, ..feed.walk.clone() });
+                let walk =
+                    (access != Access::List || feed.walk.splits_names).then(|| Walk { globs, ..feed.walk.clone() });
                 feed.roots.iter().for_each(|root| self.touch_path(access, &feed.cwd, root, walk.clone(), run));
             }
             _ => self.not_understood(format!("the path `{}` cannot be told", arg.text)),

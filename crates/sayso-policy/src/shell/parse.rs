@@ -83,7 +83,11 @@ impl Parser {
             };
             let rest: Vec<_> = chain.additional.iter().map(link).collect();
             let node = if rest.is_empty() { first } else { Node::Chain(first.into(), rest) };
-            if matches!(separator, ast::SeparatorOperator::Async) { Node::Cases(vec![Node::Subshell(node.into())]) } else { node }
+            if matches!(separator, ast::SeparatorOperator::Async) {
+                Node::Cases(vec![Node::Subshell(node.into())])
+            } else {
+                node
+            }
         };
         sequence(list.0.iter().map(item).collect())
     }
@@ -162,14 +166,17 @@ impl Parser {
             (!is_number).then(|| opaque(&word.value, ARITHMETIC))
         };
         match test {
-            Test::And(left, right) | Test::Or(left, right) => [left, right].into_iter().for_each(|side| self.test(side, words)),
+            Test::And(left, right) | Test::Or(left, right) => {
+                [left, right].into_iter().for_each(|side| self.test(side, words))
+            }
             Test::Not(inner) | Test::Parenthesized(inner) => self.test(inner, words),
             Test::UnaryTest(predicate, word) => {
                 words.push(self.word(&word.value));
                 words.extend(evaluated(word).filter(|_| ["-v", "-R"].contains(&predicate.to_string().as_str())));
             }
             Test::BinaryTest(predicate, left, right) => {
-                let is_arithmetic = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"].contains(&predicate.to_string().as_str());
+                let is_arithmetic =
+                    ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"].contains(&predicate.to_string().as_str());
                 for side in [left, right] {
                     words.push(self.word(&side.value));
                     words.extend(evaluated(side).filter(|_| is_arithmetic));
@@ -234,7 +241,9 @@ impl Parser {
             Io::File(_, direction, target) => {
                 let word = match target {
                     Target::Fd(_) => return None,
-                    Target::Duplicate(word) if word.value.bytes().all(|b| b.is_ascii_digit() || b == b'-') => return None,
+                    Target::Duplicate(word) if word.value.bytes().all(|b| b.is_ascii_digit() || b == b'-') => {
+                        return None;
+                    }
                     // Bash expands the word after `>&` a second time.
                     Target::Duplicate(word) if word.value.contains(['$', '`', '\'', '"', '\\', '*', '?', '[']) => {
                         opaque(&word.value, "the target of `>&` is not plain")
@@ -266,7 +275,8 @@ impl Parser {
             Item::IoRedirect(_) => None,
         });
         let spans = spans.chain(command.word_or_name.as_ref().and_then(|word| word.loc.as_ref()));
-        let (start, end) = spans.fold((usize::MAX, 0), |(start, end), s| (start.min(s.start.index), end.max(s.end.index)));
+        let (start, end) =
+            spans.fold((usize::MAX, 0), |(start, end), s| (start.min(s.start.index), end.max(s.end.index)));
         let text: String = self.text.get(start..end.min(self.text.len())).unwrap_or_default().iter().collect();
         self.lifted.restore(text.trim()).into()
     }

@@ -42,14 +42,23 @@ impl Analysis<'_, '_> {
         output
     }
 
-    fn own_work(&mut self, call: Invocation, args: &[Arg], state: &State, input: &Stream, written: &[String]) -> Stream {
+    fn own_work(
+        &mut self,
+        call: Invocation,
+        args: &[Arg],
+        state: &State,
+        input: &Stream,
+        written: &[String],
+    ) -> Stream {
         let (at, moved) = self.start_run(call.clone(), args, state, written);
         let state = moved.as_ref().unwrap_or(state);
         self.operands(at, &call, state, input);
         self.hosted_command(at, &call, args, state);
         self.finish_run(at, state);
         match (call.entry, self.run_at(at).map(|run| run.nature)) {
-            (Some(entry), Some(nature)) if nature == Nature::ReadOnly || entry.is("mktemp") && call.is_system_program() => {
+            (Some(entry), Some(nature))
+                if nature == Nature::ReadOnly || entry.is("mktemp") && call.is_system_program() =>
+            {
                 output_of(&call, entry, state, input).unwrap_or_default()
             }
             _ => Stream::Other,
@@ -57,9 +66,16 @@ impl Analysis<'_, '_> {
     }
 
     /// Adds the run. If a flag such as `git -C` moves it, also returns the state in its folder.
-    pub(super) fn start_run(&mut self, call: Invocation, args: &[Arg], state: &State, written: &[String]) -> (usize, Option<State>) {
+    pub(super) fn start_run(
+        &mut self,
+        call: Invocation,
+        args: &[Arg],
+        state: &State,
+        written: &[String],
+    ) -> (usize, Option<State>) {
         let is_dropped = |at: usize| {
-            call.own_flags().any(|flag| flag.words.contains(&at) && flag.spec.is_some_and(|spec| spec.class == Class::Global))
+            call.own_flags()
+                .any(|flag| flag.words.contains(&at) && flag.spec.is_some_and(|spec| spec.class == Class::Global))
         };
         let variables = state.exported.iter().map(|(name, value)| format!("{name}={}", value.text));
         let kept = args.iter().enumerate().skip(1).filter(|(at, _)| !is_dropped(*at)).map(|(_, arg)| arg.text.clone());
@@ -67,9 +83,12 @@ impl Analysis<'_, '_> {
         let is_rewritten = !written.is_empty() || words.len() != args.len() || words[0] != args[0].text;
         let as_written = || written.iter().cloned().chain(args.iter().map(|arg| arg.text.clone())).collect();
         // Only what is on the command line itself can be spelled out in a rule.
-        let is_spelled = state.exported.keys().all(|name| written.iter().any(|word| word.split('=').next() == Some(name)));
-        let last_fixed = last_fixed_word(&call, args).filter(|_| !state.exported.keys().any(|name| is_far_reaching(name)));
-        let grant_width = last_fixed.map(|last| state.exported.len() + (0..=last).filter(|at| !is_dropped(*at)).count());
+        let is_spelled =
+            state.exported.keys().all(|name| written.iter().any(|word| word.split('=').next() == Some(name)));
+        let last_fixed =
+            last_fixed_word(&call, args).filter(|_| !state.exported.keys().any(|name| is_far_reaching(name)));
+        let grant_width =
+            last_fixed.map(|last| state.exported.len() + (0..=last).filter(|at| !is_dropped(*at)).count());
         let mut moved = None;
         for flag in call.own_flags().filter(|flag| flag.role() == Some(Role::Cwd)) {
             moved = flag.value.as_ref().map(|folder| self.moved_to(folder, moved.as_ref().unwrap_or(state)));
@@ -87,7 +106,9 @@ impl Analysis<'_, '_> {
         let Some(run) = self.run_at(at) else { return };
         let uses_repo = run.invocation.program == "git" && run.invocation.first_operand > 0;
         // A folder laid out as a bare repository brings its own config, which can name programs for git to run.
-        let is_planted = |folder: &Path| folder.ancestors().take_while(|up| !up.join(".git").exists()).any(|up| up.join("HEAD").is_file());
+        let is_planted = |folder: &Path| {
+            folder.ancestors().take_while(|up| !up.join(".git").exists()).any(|up| up.join("HEAD").is_file())
+        };
         if uses_repo && run.nature == Nature::ReadOnly && state.folders.iter().any(|folder| is_planted(&folder.real)) {
             run.nature = Nature::Acts;
         }
@@ -114,13 +135,16 @@ impl Analysis<'_, '_> {
     pub(super) fn add_risk(&mut self, at: usize, what: &str, spellings: &[&str]) {
         if let Some(run) = self.run_at(at) {
             run.nature = if run.nature == Nature::ChangesGate { run.nature } else { Nature::Acts };
-            run.risks.push(Risk { what: what.to_owned(), spellings: spellings.iter().map(|s| (*s).to_owned()).collect() });
+            run.risks
+                .push(Risk { what: what.to_owned(), spellings: spellings.iter().map(|s| (*s).to_owned()).collect() });
         }
     }
 
     /// `sudo`, `npx` and the like run another command. So may an unknown program that is given a known one.
     fn hosted_command(&mut self, at: usize, call: &Invocation, args: &[Arg], state: &State) {
-        let is_known = |arg: &&Arg| arg.literal().and_then(lookup).is_some_and(|entry| entry.does != Does::Read || entry.has_subcommands());
+        let is_known = |arg: &&Arg| {
+            arg.literal().and_then(lookup).is_some_and(|entry| entry.does != Does::Read || entry.has_subcommands())
+        };
         let start = match call.entry {
             Some(entry) if entry.roles(|_| false).contains(&Role::Command) => call.inner,
             Some(_) => None,
@@ -131,7 +155,12 @@ impl Analysis<'_, '_> {
             self.lose_track(format!("an unknown flag of `{}` hides what it runs", call.name()));
         }
         let first = self.effects.len();
-        self.with_assignments(&args[start..], State { exported: Default::default(), ..state.clone() }, &Stream::Other, &[]);
+        self.with_assignments(
+            &args[start..],
+            State { exported: Default::default(), ..state.clone() },
+            &Stream::Other,
+            &[],
+        );
         let (mut risks, mut inner_width, mut is_direct) = (Vec::new(), None, true);
         for effect in &mut self.effects[first..] {
             match &effect.kind {
@@ -164,7 +193,9 @@ fn nature_of(call: &Invocation, state: &State) -> Nature {
         Some(Does::Gate) if !asks_for_help => Nature::ChangesGate,
         _ if !call.is_system_program() || !state.exported.is_empty() || call.may_hide_flags => Nature::Acts,
         Some(Does::Read | Does::Find) if call.own_flags().all(is_harmless) => Nature::ReadOnly,
-        Some(_) if asks_for_help && call.flags[0].spec.is_some_and(|spec| spec.class == Class::Harmless) => Nature::ReadOnly,
+        Some(_) if asks_for_help && call.flags[0].spec.is_some_and(|spec| spec.class == Class::Harmless) => {
+            Nature::ReadOnly
+        }
         _ => Nature::Acts,
     }
 }
@@ -178,7 +209,8 @@ fn risks_of(call: &Invocation) -> Vec<Risk> {
         risks.push(Risk { what: "that is hard to undo, or reaches far".to_owned(), spellings: vec![word.clone()] });
     }
     for (flag, spec) in call.own_flags().filter_map(|flag| Some((flag, flag.spec?))) {
-        let is_get = flag.value.as_ref().and_then(Arg::literal).is_some_and(|method| method.eq_ignore_ascii_case("GET"));
+        let is_get =
+            flag.value.as_ref().and_then(Arg::literal).is_some_and(|method| method.eq_ignore_ascii_case("GET"));
         if spec.class == Class::Risky && !(is_get && flag.name == "-X") {
             risks.push(risk(format!("`{}`", spec.spellings.last().unwrap_or(&flag.name)), spec.spellings.clone()));
         }
@@ -190,7 +222,10 @@ fn risks_of(call: &Invocation) -> Vec<Risk> {
     }
     let hides_subcommand = entry.has_subcommands() && call.operands().next().is_some_and(|word| !word.arg.is_known());
     if call.may_hide_flags && entry.has_riskier_forms() || hides_subcommand {
-        risks.push(Risk { what: "an argument that cannot be told may make it a riskier form".to_owned(), spellings: Vec::new() });
+        risks.push(Risk {
+            what: "an argument that cannot be told may make it a riskier form".to_owned(),
+            spellings: Vec::new(),
+        });
     }
     risks
 }
@@ -199,7 +234,8 @@ fn risks_of(call: &Invocation) -> Vec<Risk> {
 fn last_fixed_word(call: &Invocation, args: &[Arg]) -> Option<usize> {
     let Some(entry) = call.entry else {
         let is_subcommand = |word: &str| {
-            word.starts_with(|c: char| c.is_ascii_lowercase()) && word.chars().all(|c| c.is_ascii_lowercase() || "-_:".contains(c))
+            word.starts_with(|c: char| c.is_ascii_lowercase())
+                && word.chars().all(|c| c.is_ascii_lowercase() || "-_:".contains(c))
         };
         return Some(usize::from(args.get(1).and_then(Arg::literal).is_some_and(is_subcommand)));
     };
@@ -207,7 +243,8 @@ fn last_fixed_word(call: &Invocation, args: &[Arg]) -> Option<usize> {
         return None;
     }
     let module = call.own_flags().find(|flag| flag.role() == Some(Role::Script)).map(|flag| flag.words.end - 1);
-    let names_more = entry.has_subcommands() && !entry.whole && (call.first_operand == 0 || call.operands().next().is_some());
+    let names_more =
+        entry.has_subcommands() && !entry.whole && (call.first_operand == 0 || call.operands().next().is_some());
     let width = entry.width.max(usize::from(names_more || entry.roles(|_| false) == [Role::Script]));
     let mut certain = call.positionals.iter().skip(call.first_operand).filter(|word| !word.may_be_value);
     let last = match width {
@@ -222,15 +259,23 @@ fn output_of(call: &Invocation, entry: &Entry, state: &State, input: &Stream) ->
     let operands = call.operands().count();
     let here = || state.only_folder();
     let text = |path: &Path| Some(Stream::Text(path.to_str()?.to_owned()));
-    if entry.keeps_lines.as_ref().is_some_and(only_flags) && operands == usize::from(entry.roles(|_| false).first() == Some(&Role::Pattern)) {
+    if entry.keeps_lines.as_ref().is_some_and(only_flags)
+        && operands == usize::from(entry.roles(|_| false).first() == Some(&Role::Pattern))
+    {
         let keeps_all = entry.is("cat");
-        return matches!(input, Stream::Paths(feed) if !feed.null_separated || keeps_all).then(|| input.clone())
+        return matches!(input, Stream::Paths(feed) if !feed.null_separated || keeps_all)
+            .then(|| input.clone())
             .or_else(|| (keeps_all && matches!(input, Stream::Text(_))).then(|| input.clone()));
     }
     if entry.lists.as_ref().is_some_and(only_flags) && operands == 0 && !call.has_any("-C") {
         let cwd = here()?.real.clone();
         let walk = crate::walk::Walk { skip_ignored: true, follow_links: true, ..Default::default() };
-        return Some(Stream::Paths(Rc::new(Feed { roots: vec![cwd.clone()], cwd, walk, null_separated: call.has_any("-z") })));
+        return Some(Stream::Paths(Rc::new(Feed {
+            roots: vec![cwd.clone()],
+            cwd,
+            walk,
+            null_separated: call.has_any("-z"),
+        })));
     }
     let only_flag = call.flags.first().filter(|_| call.flags.len() == 1).map(|flag| flag.name.as_str());
     match (call.name().as_str(), only_flag, operands) {

@@ -82,7 +82,8 @@ impl State {
                 *value = Arg::unknown(format!("${name}"), false);
             }
         }
-        let same = |a: &Option<Rc<Node>>, b: &Option<Rc<Node>>| a.as_ref().map(Rc::as_ptr) == b.as_ref().map(Rc::as_ptr);
+        let same =
+            |a: &Option<Rc<Node>>, b: &Option<Rc<Node>>| a.as_ref().map(Rc::as_ptr) == b.as_ref().map(Rc::as_ptr);
         for (name, body) in &mut self.functions {
             if !other.functions.get(name).is_some_and(|theirs| same(body, theirs)) {
                 *body = None;

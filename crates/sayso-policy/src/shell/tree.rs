@@ -44,11 +44,23 @@ pub(super) struct Word {
 }
 
 pub(super) enum Piece {
-    Text { text: String, quoted: bool },
-    Variable { name: String, quoted: bool },
-    Substitution { node: Node, quoted: bool },
+    Text {
+        text: String,
+        quoted: bool,
+    },
+    Variable {
+        name: String,
+        quoted: bool,
+    },
+    Substitution {
+        node: Node,
+        quoted: bool,
+    },
     /// Some value that is worked out from these.
-    Derived { from: Vec<Piece>, quoted: bool },
+    Derived {
+        from: Vec<Piece>,
+        quoted: bool,
+    },
     Number,
     /// `<(…)` or `>(…)`.
     Process(Node),

@@ -40,7 +40,8 @@ impl Parser {
         let in_quotes = |quote| raw.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote));
         let pieces = if !raw.contains(['$', '`', '\'', '"', '\\', '~']) {
             vec![text(raw, false)]
-        } else if let Some(inner) = in_quotes('\'').or(in_quotes('"').filter(|inner| !inner.contains(['$', '`', '\\']))) {
+        } else if let Some(inner) = in_quotes('\'').or(in_quotes('"').filter(|inner| !inner.contains(['$', '`', '\\'])))
+        {
             vec![text(inner, true)]
         } else {
             self.parsed(raw, false)
@@ -50,7 +51,8 @@ impl Parser {
 
     pub fn heredoc(&mut self, heredoc: &IoHereDocument) -> Word {
         let (body, end) = (&heredoc.doc.value, &heredoc.here_end.value);
-        let is_plain_end = end.trim_matches(['\'', '"', '\\']).chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        let is_plain_end =
+            end.trim_matches(['\'', '"', '\\']).chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
         let pieces = if !is_plain_end {
             vec![Piece::Opaque("the word that ends its heredoc is not plain")]
         } else if !heredoc.requires_expansion || !body.contains(['$', '`', '\\']) {
@@ -85,7 +87,8 @@ impl Parser {
                 WordPiece::Text(plain) => {
                     // What the parser could not read as an expansion, it passes on as text.
                     let with_next = raw.get(start_index..).map_or("", |rest| rest);
-                    let opens = |(at, _)| with_next.get(at + 1..).is_some_and(|rest: &str| rest.starts_with(['(', '{', '[']));
+                    let opens =
+                        |(at, _)| with_next.get(at + 1..).is_some_and(|rest: &str| rest.starts_with(['(', '{', '[']));
                     let hides = plain.contains('`') || plain.match_indices('$').any(opens);
                     let has_tilde = !quoted && (plain.contains("=~") || plain.contains(":~"));
                     match (hides, has_tilde) {
@@ -111,7 +114,10 @@ impl Parser {
                     self.parameter(expression, raw.get(start_index..end_index).unwrap_or_default(), quoted)
                 }
                 // The parser ends a substitution at the `)` of a case pattern, or at one in a heredoc.
-                WordPiece::CommandSubstitution(script) if script.contains("<<") && !script.contains("<<<") || script.contains("case") && script.split_whitespace().any(|word| word == "in") => {
+                WordPiece::CommandSubstitution(script)
+                    if script.contains("<<") && !script.contains("<<<")
+                        || script.contains("case") && script.split_whitespace().any(|word| word == "in") =>
+                {
                     Piece::Opaque("a `case` or heredoc inside a substitution is not followed")
                 }
                 WordPiece::CommandSubstitution(script) => match script.trim_start().strip_prefix('(') {
@@ -163,7 +169,9 @@ impl Parser {
             Parameter::Named(name) => name,
             Parameter::Positional(number) => number.to_string(),
             Parameter::Special(Special::AllPositionalParameters { concatenate: false }) => "@".to_owned(),
-            Parameter::Special(Special::AllPositionalParameters { .. } | Special::ShellName | Special::CurrentOptionFlags) => {
+            Parameter::Special(
+                Special::AllPositionalParameters { .. } | Special::ShellName | Special::CurrentOptionFlags,
+            ) => {
                 return Piece::Derived { from: Vec::new(), quoted };
             }
             Parameter::Special(_) if !is_derived => return Piece::Number,

@@ -11,7 +11,14 @@ use crate::walk::Walk;
 
 impl Analysis<'_, '_> {
     /// Follows a wrapper into its command. `None` if this is no wrapper, or has nothing to wrap.
-    pub(super) fn wrapper(&mut self, call: &Invocation, args: &[Arg], state: &State, input: &Stream, written: &[String]) -> Option<Stream> {
+    pub(super) fn wrapper(
+        &mut self,
+        call: &Invocation,
+        args: &[Arg],
+        state: &State,
+        input: &Stream,
+        written: &[String],
+    ) -> Option<Stream> {
         let entry = call.entry.filter(|_| call.is_system_program())?;
         let is_clear = call.own_flags().all(|flag| flag.spec.is_some_and(|spec| spec.class == Class::Harmless))
             && !args[..call.inner.unwrap_or(args.len())].iter().any(Arg::may_split)
@@ -30,8 +37,13 @@ impl Analysis<'_, '_> {
                     return None;
                 }
                 self.plain_run(args, Nature::Transparent);
-                let written: Vec<String> = written.iter().cloned().chain(own.iter().map(|arg| arg.text.clone())).collect();
-                let folder = call.own_flags().filter(|flag| flag.role() == Some(Role::Cwd)).last().and_then(|flag| flag.value.as_ref());
+                let written: Vec<String> =
+                    written.iter().cloned().chain(own.iter().map(|arg| arg.text.clone())).collect();
+                let folder = call
+                    .own_flags()
+                    .filter(|flag| flag.role() == Some(Role::Cwd))
+                    .last()
+                    .and_then(|flag| flag.value.as_ref());
                 let state = folder.map_or_else(|| state.clone(), |folder| self.moved_to(folder, state));
                 Some(match entry.is("xargs") {
                     true => self.program(&fed(call, inner, input), &state, &Stream::Other, &written),
@@ -44,7 +56,13 @@ impl Analysis<'_, '_> {
     }
 
     /// Runs a command that may start with `NAME=value` words.
-    pub(super) fn with_assignments(&mut self, args: &[Arg], mut state: State, input: &Stream, written: &[String]) -> Stream {
+    pub(super) fn with_assignments(
+        &mut self,
+        args: &[Arg],
+        mut state: State,
+        input: &Stream,
+        written: &[String],
+    ) -> Stream {
         let mut written = written.to_vec();
         for (at, arg) in args.iter().enumerate() {
             match arg.text.split_once('=').filter(|_| !arg.may_split()) {
@@ -58,11 +76,23 @@ impl Analysis<'_, '_> {
         Stream::Other
     }
 
-    fn shell(&mut self, call: &Invocation, args: &[Arg], state: &State, input: &Stream, written: &[String]) -> Option<Stream> {
+    fn shell(
+        &mut self,
+        call: &Invocation,
+        args: &[Arg],
+        state: &State,
+        input: &Stream,
+        written: &[String],
+    ) -> Option<Stream> {
         let operands = &args[call.inner.unwrap_or(args.len())..];
-        let reads_input = operands.first().is_none_or(|file| file.text.starts_with("/dev/") || file.text == "-") || call.has_any("-s");
+        let reads_input = operands.first().is_none_or(|file| file.text.starts_with("/dev/") || file.text == "-")
+            || call.has_any("-s");
         let script = match (call.has_any("-c"), input) {
-            _ if call.has_any("--version") || operands.first().is_some_and(|first| first.text.starts_with('+')) && !call.has_any("-c") => return None,
+            _ if call.has_any("--version")
+                || operands.first().is_some_and(|first| first.text.starts_with('+')) && !call.has_any("-c") =>
+            {
+                return None;
+            }
             // A flag between `-c` and the script, or `+o`, moves which word the script is.
             (true, _) => operands.first().and_then(Arg::literal).filter(|script| !script.starts_with(['+', '-'])),
             (false, _) if !reads_input => return None,
@@ -79,12 +109,18 @@ impl Analysis<'_, '_> {
             self.lose_track(format!("the script that `{}` runs cannot be told", call.program));
             return Some(Stream::Other);
         };
-        let parameters = (!operands.iter().any(|arg| matches!(arg.value, Value::Unknown { splits: true, .. })) && call.has_any("-c"))
-            .then(|| operands.get(2..).unwrap_or_default())
-            .filter(|given| !given.iter().any(Arg::may_split) || given.len() == 1);
+        let parameters = (!operands.iter().any(|arg| matches!(arg.value, Value::Unknown { splits: true, .. }))
+            && call.has_any("-c"))
+        .then(|| operands.get(2..).unwrap_or_default())
+        .filter(|given| !given.iter().any(Arg::may_split) || given.len() == 1);
         let mut child = State { folders: state.folders.clone(), exported: state.exported.clone(), ..State::default() };
         child.parameters = parameters.map(Rc::from);
-        child.variables = state.exported.iter().filter(|(name, _)| state.variables.contains_key(*name)).map(|(name, _)| (name.clone(), Arg::unknown(format!("${name}"), false))).collect();
+        child.variables = state
+            .exported
+            .iter()
+            .filter(|(name, _)| state.variables.contains_key(*name))
+            .map(|(name, _)| (name.clone(), Arg::unknown(format!("${name}"), false)))
+            .collect();
         let source = self.source.clone();
         self.script(script, child);
         self.source = source;
@@ -137,7 +173,9 @@ impl Analysis<'_, '_> {
 fn fed(xargs: &Invocation, command: &[Arg], input: &Stream) -> Vec<Arg> {
     let takes_nulls = xargs.has_any("-0");
     let item = match input {
-        Stream::Paths(feed) if feed.null_separated == takes_nulls && !xargs.has_any("-d") => Arg::found(feed, !takes_nulls),
+        Stream::Paths(feed) if feed.null_separated == takes_nulls && !xargs.has_any("-d") => {
+            Arg::found(feed, !takes_nulls)
+        }
         _ => Arg::unknown("{}", true),
     };
     let mut marks = xargs.own_flags().filter(|flag| flag.is_among("-I -i -J"));
@@ -152,7 +190,10 @@ fn fed(xargs: &Invocation, command: &[Arg], input: &Stream) -> Vec<Arg> {
 fn replaced(command: &[Arg], mark: &str, item: &Arg) -> Vec<Arg> {
     let replace = |arg: &Arg| match arg.text.find(mark) {
         Some(_) if arg.text == mark => item.clone(),
-        Some(at) => Arg { text: arg.text.clone(), value: Value::Unknown { splits: false, may_be_flag: at == 0 || arg.text.starts_with('-') } },
+        Some(at) => Arg {
+            text: arg.text.clone(),
+            value: Value::Unknown { splits: false, may_be_flag: at == 0 || arg.text.starts_with('-') },
+        },
         None => arg.clone(),
     };
     command.iter().map(replace).collect()

@@ -1,0 +1,124 @@
+//! Stores a session's context and its events.
+
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, params};
+use sayso_gate::{GateError, open_database};
+use tokio::sync::Notify;
+
+use crate::context::{Context, Message};
+
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE sessions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, folder BLOB NOT NULL, used_at INTEGER NOT NULL);
+    CREATE TABLE messages (position INTEGER PRIMARY KEY, session INTEGER NOT NULL, message TEXT NOT NULL);
+    CREATE INDEX messages_of ON messages (session);
+    CREATE TABLE events (position INTEGER PRIMARY KEY, session INTEGER NOT NULL, request_id TEXT, params TEXT NOT NULL);
+    CREATE INDEX events_of ON events (session);
+"];
+const REPLAY_PAGE_BYTES: usize = 256 << 10;
+
+/// The id of the session that was last used in a folder.
+pub fn latest_session(store: &Path, folder: &Path) -> Result<Option<String>, GateError> {
+    let sql = "SELECT id FROM sessions WHERE folder = ? ORDER BY used_at DESC LIMIT 1";
+    let folder = folder.as_os_str().as_encoded_bytes();
+    Ok(open_database(store, MIGRATIONS)?.query_one(sql, [folder], |row| row.get(0)).optional()?)
+}
+
+pub(crate) enum Change {
+    Message(String),
+    /// A message with no text marks where the context starts afresh. What came before stays stored.
+    FreshStart,
+    Event(Option<String>, String),
+}
+
+/// Changes are queued, and written together: at the end of a turn, and soon after they happen.
+pub(crate) struct SessionStore {
+    file: PathBuf,
+    id: String,
+    folder: PathBuf,
+    connection: Mutex<Option<Connection>>,
+    unsaved: Mutex<Vec<Change>>,
+    pub changed: Notify,
+}
+
+impl SessionStore {
+    pub fn new(file: PathBuf, id: String, folder: PathBuf) -> Self {
+        Self { file, id, folder, connection: Mutex::default(), unsaved: Mutex::default(), changed: Notify::new() }
+    }
+
+    pub fn add(&self, change: Change) {
+        self.unsaved.lock().push(change);
+        self.changed.notify_one();
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T, GateError>) -> Result<T, GateError> {
+        let mut slot = self.connection.lock();
+        let connection = slot.take().map_or_else(|| open_database(&self.file, MIGRATIONS), Ok)?;
+        work(slot.insert(connection))
+    }
+
+    /// If it fails, the changes stay queued for the next try.
+    pub fn save(&self) -> Result<(), GateError> {
+        self.with(|connection| {
+            let changes = std::mem::take(&mut *self.unsaved.lock());
+            let written = if changes.is_empty() { Ok(()) } else { self.write(connection, &changes) };
+            written.inspect_err(|_| drop(self.unsaved.lock().splice(..0, changes)))
+        })
+    }
+
+    fn write(&self, connection: &mut Connection, changes: &[Change]) -> Result<(), GateError> {
+        let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let session: i64 = transaction
+            .prepare_cached(
+                "INSERT INTO sessions VALUES (NULL, ?1, ?2, unixepoch('subsec') * 1000)
+                 ON CONFLICT DO UPDATE SET folder = ?2, used_at = excluded.used_at RETURNING number",
+            )?
+            .query_one(params![self.id, self.folder.as_os_str().as_encoded_bytes()], |row| row.get(0))?;
+        let mut message = transaction.prepare_cached("INSERT INTO messages VALUES (NULL, ?, ?)")?;
+        let mut event = transaction.prepare_cached("INSERT INTO events VALUES (NULL, ?, ?, ?)")?;
+        for change in changes {
+            match change {
+                Change::Message(json) => message.execute(params![session, json])?,
+                Change::FreshStart => message.execute(params![session, ""])?,
+                Change::Event(request_id, json) => event.execute(params![session, request_id, json])?,
+            };
+        }
+        drop((message, event));
+        Ok(transaction.commit()?)
+    }
+
+    pub fn context(&self) -> Result<Context, GateError> {
+        self.with(|connection| {
+            let sql =
+                "SELECT message FROM messages JOIN sessions ON session = number WHERE id = ? ORDER BY position DESC";
+            let mut select = connection.prepare(sql)?;
+            let rows = select.query_map([&self.id], |row| row.get::<_, String>(0))?;
+            let latest: Vec<String> =
+                rows.take_while(|row| !matches!(row.as_deref(), Ok(""))).collect::<Result<_, _>>()?;
+            let mut context = Context::default();
+            for json in latest.iter().rev() {
+                context.push(serde_json::from_str::<Message>(json)?);
+            }
+            Ok(context)
+        })
+    }
+
+    pub fn events(&self, after: i64) -> Result<Vec<(i64, Option<String>, String)>, GateError> {
+        self.save()?;
+        self.with(|connection| {
+            let mut select = connection.prepare_cached(
+                "SELECT position, request_id, params FROM events JOIN sessions ON session = number
+                 WHERE id = ? AND position > ? ORDER BY position",
+            )?;
+            let (mut page, mut bytes) = (Vec::new(), 0);
+            let mut rows = select.query(params![self.id, after])?;
+            while let Some(row) = rows.next()?.filter(|_| bytes < REPLAY_PAGE_BYTES) {
+                let params: String = row.get(2)?;
+                bytes += params.len();
+                page.push((row.get(0)?, row.get(1)?, params));
+            }
+            Ok(page)
+        })
+    }
+}

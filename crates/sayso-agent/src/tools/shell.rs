@@ -1,0 +1,130 @@
+//! Runs a command.
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use sayso_gate::{Ask, Call};
+use sayso_wire::{Content, ToolReturn};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+use super::{MAX_OUTPUT_BYTES, Prepared, failed};
+use crate::dispatch::Step;
+
+const LONGEST_TIMEOUT_SECS: u64 = 24 * 3600;
+
+/// Runs a command in a new bash, in the working folder, with no input.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Shell {
+    command: String,
+    /// Seconds after which it is killed.
+    #[serde(default = "usual_timeout")]
+    timeout: u64,
+}
+
+fn usual_timeout() -> u64 {
+    60
+}
+
+/// Kills the command and all that it started, unless it ended by itself.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+    }
+}
+
+/// The start and the end of the output.
+#[derive(Default)]
+struct Output {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    left_out: usize,
+}
+
+impl Output {
+    fn add(&mut self, bytes: &[u8]) {
+        let (first, rest) = bytes.split_at(bytes.len().min(MAX_OUTPUT_BYTES / 2 - self.head.len()));
+        self.head.extend(first);
+        self.tail.extend(rest);
+        self.left_out += self.tail.drain(..self.tail.len().saturating_sub(MAX_OUTPUT_BYTES / 2)).len();
+    }
+
+    fn into_text(mut self) -> String {
+        if self.left_out > 0 {
+            self.head.extend(format!("\n[… {} bytes of output truncated …]\n", self.left_out).bytes());
+        }
+        self.head.extend(self.tail);
+        String::from_utf8_lossy(&self.head).into_owned()
+    }
+}
+
+impl Shell {
+    pub fn prepare(self, step: &Step) -> Prepared<'_> {
+        Prepared::new(Ask::about("Shell", Call::shell(&self.command)), async move {
+            let mut output = Output::default();
+            let limit = Duration::from_secs(self.timeout.clamp(1, LONGEST_TIMEOUT_SECS));
+            let result = match tokio::time::timeout(limit, self.run(step, &mut output)).await {
+                Ok(Ok(status)) if status.success() => ToolReturn::ok("", "The command succeeded."),
+                Ok(Ok(status)) => match (status.code(), status.signal()) {
+                    (Some(code), _) => failed(&format_args!("Failed with exit code {code}")),
+                    (None, signal) => failed(&format_args!("Killed by signal {}", signal.unwrap_or_default())),
+                },
+                Ok(Err(error)) => failed(&format_args!("Could not run bash: {error}")),
+                Err(_) => failed(&format_args!("Killed by its timeout of {} s", limit.as_secs())),
+            };
+            ToolReturn { output: Content::Text(output.into_text()), ..result }
+        })
+    }
+
+    async fn run(&self, step: &Step, output: &mut Output) -> io::Result<ExitStatus> {
+        let (reader, writer) = io::pipe()?;
+        let mut command = step.agent.command("bash");
+        command.arg("-c").arg(&self.command).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        // The policy reads a command as a plain bash would run it.
+        command.env_remove("CDPATH").env_remove("BASH_ENV").env("PWD", &step.agent.folder);
+        let mut child = command.process_group(0).spawn()?;
+        drop(command);
+        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+        let (mut reader, mut buffer, mut is_open) =
+            (pipe::Receiver::from_owned_fd(reader.into())?, vec![0; 16 << 10], true);
+        let status = loop {
+            tokio::select! {
+                status = child.wait() => break status?,
+                read = reader.read(&mut buffer), if is_open => match read? {
+                    0 => is_open = false,
+                    count => output.add(&buffer[..count]),
+                },
+            }
+        };
+        group.0 = None;
+        // Something left running in the background may hold the pipe, so take only what is in it now.
+        for _ in 0..64 {
+            let Ok(count @ 1..) = rustix::io::read(&reader, &mut buffer) else { break };
+            output.add(&buffer[..count]);
+        }
+        Ok(status)
+    }
+}
+
+impl crate::agent::BuiltinAgent {
+    /// A command in the working folder that does not inherit the model's key, under any name.
+    pub(crate) fn command(&self, program: &str) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(program);
+        let key = self.model().map(|model| model.api_key()).ok().filter(|key| !key.is_empty());
+        for (name, value) in std::env::vars_os() {
+            if crate::config::KEY_VARIABLES.iter().any(|known| name == *known) || key.is_some_and(|key| value == key) {
+                command.env_remove(name);
+            }
+        }
+        command.current_dir(&self.folder);
+        command
+    }
+}

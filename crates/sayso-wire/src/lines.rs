@@ -1,0 +1,55 @@
+//! Reads lines of bounded length.
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+
+/// A longer line is refused, and the rest of it is dropped as it comes.
+pub const MAX_LINE_BYTES: usize = 64 << 20;
+
+pub struct Lines<R> {
+    reader: BufReader<R>,
+    line: Vec<u8>,
+    is_skipping: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Line {
+    /// Without its line end. Never blank.
+    Whole(Vec<u8>),
+    TooLong,
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader: BufReader::with_capacity(32 << 10, reader), line: Vec::new(), is_skipping: false }
+    }
+
+    /// `None` at the end of the stream, or if it fails. Nothing is lost if the future is dropped.
+    pub async fn next(&mut self) -> Option<Line> {
+        loop {
+            let chunk = self.reader.fill_buf().await.ok()?;
+            let (at_end, newline) = (chunk.is_empty(), memchr::memchr(b'\n', chunk));
+            let piece = &chunk[..newline.unwrap_or(chunk.len())];
+            let overflows = !self.is_skipping && self.line.len() + piece.len() > MAX_LINE_BYTES;
+            self.is_skipping |= overflows;
+            if !self.is_skipping {
+                self.line.extend_from_slice(piece);
+            }
+            let used = piece.len() + usize::from(newline.is_some());
+            self.reader.consume(used);
+            self.is_skipping &= newline.is_none();
+            if overflows {
+                self.line = Vec::new();
+                return Some(Line::TooLong);
+            }
+            if newline.is_some() || at_end {
+                let line = std::mem::take(&mut self.line);
+                if !line.trim_ascii().is_empty() {
+                    return Some(Line::Whole(line));
+                }
+            }
+            if at_end {
+                return None;
+            }
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The JSON Schema of Wire with Sayso's extensions.
+
+use sayso_gate::{Answered, Grant, Outcome, Query, Question, Record, Request, SessionInfo, Stats};
+use schemars::JsonSchema;
+
+use crate::{Event, Initialize, ServerRequest};
+
+/// Each property is the body of one kind of message.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Wire {
+    /// The `params` of `initialize`.
+    initialize: Initialize,
+    /// The `params` of an `event`.
+    event: Event,
+    /// The `params` of a `request`.
+    request: ServerRequest,
+    /// The `params` of `sayso/ask`, and its result.
+    ask: (Question, Outcome),
+    /// The `method` and `params` of the other extensions.
+    query: Query,
+    /// What those give.
+    results: (Answered, Request, Grant, SessionInfo, Record, Stats),
+}
+
+pub fn schema() -> serde_json::Value {
+    schemars::schema_for!(Wire).to_value()
+}

@@ -1,0 +1,62 @@
+//! What the server needs of an agent.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::Client;
+use crate::events::Content;
+use crate::handshake::SlashCommand;
+use crate::rpc;
+
+pub trait Agent: Send + Sync + 'static {
+    /// Runs one turn. The server sends `TurnBegin` and `TurnEnd`, and cancels a turn by dropping this future.
+    fn turn(self: Arc<Self>, input: Content, turn: Turn) -> BoxFuture<'static, Result<TurnEnding, rpc::Error>>;
+
+    fn slash_commands(&self) -> &[SlashCommand] {
+        &[]
+    }
+
+    /// Whether a client's external tool may not take this name.
+    fn has_tool(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Keeps a message for `replay`: the JSON of an event, or of a request with its id.
+    fn record(&self, _request_id: Option<&str>, _params: String) {}
+
+    /// A page of what was recorded, starting after the position `after`. Empty at the end.
+    fn recorded(&self, _after: i64) -> Result<Vec<(i64, Option<String>, String)>, rpc::Error> {
+        Ok(Vec::new())
+    }
+
+    /// Called after each turn, however it ended.
+    fn save(&self) -> Result<(), rpc::Error> {
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum TurnEnding {
+    Finished,
+    Cancelled,
+    MaxStepsReached { steps: u32 },
+}
+
+/// One turn of an agent.
+#[derive(Clone)]
+pub struct Turn {
+    pub id: String,
+    pub client: Client,
+    pub(super) steers: Arc<Mutex<Vec<Content>>>,
+}
+
+impl Turn {
+    /// What the person has added since the last call.
+    pub fn take_steers(&self) -> Vec<Content> {
+        std::mem::take(&mut self.steers.lock())
+    }
+}

@@ -1,0 +1,53 @@
+//! `sayso verify` and `prune`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use sayso_gate::{Home, Store};
+
+use crate::cli::Listing;
+use crate::terminal::{print_json, say};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A head that `verify` printed earlier. The log must still hold it
+    #[arg(long, value_name = "HASH")]
+    head: Option<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
+    let head = args.head.as_ref().map(|head| head.trim().to_lowercase());
+    let found = Store::open_or_empty(&home.store_file())?.verify(head.as_deref())?;
+    match &found.fault {
+        _ if args.listing.json => print_json(&found)?,
+        Some(fault) => say!(
+            "The log does not verify: {fault}.\nKeep a copy of {} before anything else changes it.",
+            home.store_file().display()
+        ),
+        None if found.records == 0 => say!("The log is empty."),
+        None => {
+            let pruned =
+                if found.pruned > 0 { format!(" Records up to {} were pruned.", found.pruned) } else { String::new() };
+            say!("All {} records verify.{pruned}\nhead {}", found.records, found.head);
+            say!(
+                "Keep the head elsewhere. `sayso verify --head HASH` then shows if the log was cut short or rewritten."
+            );
+        }
+    }
+    Ok(if found.fault.is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+#[derive(clap::Args)]
+pub struct PruneArgs {
+    /// Delete the records before a time such as 90d or 2027-01-31
+    #[arg(long, value_name = "WHEN", value_parser = super::log::moment)]
+    before: jiff::Timestamp,
+}
+
+pub fn prune(args: &PruneArgs, home: &Home) -> Result<()> {
+    let store = Store::open_or_empty(&home.store_file())?;
+    say!("Deleted {} records. The log notes this, and still verifies.", store.prune(args.before, super::WHO)?);
+    Ok(())
+}

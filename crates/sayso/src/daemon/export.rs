@@ -1,0 +1,102 @@
+//! Sends the audit log to an OpenTelemetry collector, as OTLP/HTTP with JSON.
+//!
+//! It reads from the store and keeps its place there, so a collector that is down costs nothing and loses nothing.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use reqwest::StatusCode;
+use sayso_gate::{Filter, Home, Record, Store};
+use serde_json::{Value, json};
+
+use crate::settings::{Otlp, Settings};
+
+const CURSOR: &str = "otlp";
+const BATCH: usize = 256;
+const PAUSE: Duration = Duration::from_millis(300);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+pub async fn run(home: &Home) {
+    let (mut pause, mut exporter) = (PAUSE, None);
+    loop {
+        tokio::time::sleep(pause).await;
+        let Some(otlp) = Settings::read(home).ok().and_then(|settings| settings.otlp) else {
+            pause = Duration::from_secs(1);
+            continue;
+        };
+        exporter = exporter.or_else(|| Exporter::new(home).ok());
+        pause = match async { exporter.as_mut()?.send_batch(&otlp).await.ok() }.await {
+            Some(true) => Duration::ZERO,
+            Some(false) => PAUSE,
+            None => (pause * 2).clamp(PAUSE, LONGEST_PAUSE),
+        };
+    }
+}
+
+struct Exporter {
+    store: Store,
+    client: reqwest::Client,
+    batch: usize,
+}
+
+impl Exporter {
+    fn new(home: &Home) -> Result<Self> {
+        // Proxy variables are an agent's, like the `OTEL_*` ones.
+        let client = sayso_agent::http_client().no_proxy().timeout(Duration::from_secs(10)).build()?;
+        Ok(Self { store: Store::open(&home.store_file())?, client, batch: BATCH })
+    }
+
+    /// Returns whether there may be more to send.
+    async fn send_batch(&mut self, otlp: &Otlp) -> Result<bool> {
+        let mut records = Vec::new();
+        self.store.each(
+            &Filter { after: self.store.cursor(CURSOR)?, all_kinds: true, ..Filter::default() },
+            |record| {
+                records.push(record);
+                records.len() < self.batch
+            },
+        )?;
+        let Some(last) = records.last().map(|record| record.seq) else { return Ok(false) };
+        let base = otlp.endpoint.trim_end_matches('/');
+        let post =
+            self.client.post(if base.ends_with("/v1/logs") { base.to_owned() } else { format!("{base}/v1/logs") });
+        let post = otlp.headers.iter().fold(post, |post, (name, value)| post.header(name, value));
+        let response = post.json(&request(&records)).send().await?;
+        if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
+            self.batch = self.batch.div_ceil(2);
+        }
+        anyhow::ensure!(response.status().is_success(), "the collector answered {}", response.status());
+        self.store.set_cursor(CURSOR, last)?;
+        Ok(records.len() == self.batch)
+    }
+}
+
+fn attribute(key: &str, value: &Value) -> Option<Value> {
+    let value = match value {
+        Value::String(text) if !text.is_empty() => json!({ "stringValue": text }),
+        Value::Bool(flag) => json!({ "boolValue": flag }),
+        Value::Number(number) => json!({ "intValue": number.to_string() }),
+        _ => return None,
+    };
+    Some(json!({ "key": key, "value": value }))
+}
+
+fn request(records: &[Record]) -> Value {
+    let log_record = |record: &Record| {
+        let fields = serde_json::to_value(record).unwrap_or_default();
+        let attributes = fields.as_object().into_iter().flatten().filter_map(|(key, value)| attribute(key, value));
+        json!({
+            "timeUnixNano": record.time.as_nanosecond().to_string(),
+            "severityNumber": 9,
+            "severityText": "INFO",
+            "eventName": format!("sayso.{}", fields["kind"].as_str().unwrap_or_default()),
+            "body": { "stringValue": record.description },
+            "attributes": attributes.collect::<Vec<_>>(),
+        })
+    };
+    let service = [attribute("service.name", &"sayso".into()), attribute("service.version", &super::VERSION.into())];
+    json!({ "resourceLogs": [{
+        "resource": { "attributes": service },
+        "scopeLogs": [{ "scope": { "name": "sayso" }, "logRecords": records.iter().map(log_record).collect::<Vec<_>>() }],
+    }] })
+}

@@ -1,0 +1,60 @@
+// Puts each tool call to Sayso. Written by `sayso install opencode`; `sayso uninstall opencode` removes it.
+import { spawn } from "node:child_process";
+
+const COMMAND = "sayso hook opencode --wait";
+
+/**
+ * Resolves only if the hook allows the call. Any failure rejects, and that stops the tool.
+ * @param {object} call
+ * @param {AbortSignal} signal
+ * @returns {Promise<void>}
+ */
+function ask(call, signal) {
+  return new Promise((resolve, reject) => {
+    const hook = spawn("/bin/sh", ["-c", `exec ${COMMAND}`], { stdio: ["pipe", "ignore", "pipe"], signal });
+    let why = "";
+    hook.stderr.on("data", (text) => (why += text));
+    hook.on("error", reject);
+    hook.on("close", (status) => (status === 0 ? resolve() : reject(new Error(why.trim() || "Sayso's hook failed"))));
+    hook.stdin.on("error", () => {});
+    hook.stdin.end(JSON.stringify(call));
+  });
+}
+
+/** @param {{directory: string}} project */
+export const Sayso = async ({ directory }) => {
+  /** @type {string[]} */
+  let servers = [];
+  /** @type {Map<string, string>} */
+  const parents = new Map();
+  /** @type {Map<string, AbortController>} */
+  const turns = new Map();
+  return {
+    /** @param {{mcp?: object}} config */
+    config: async (config) => {
+      servers = Object.keys(config.mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_"));
+    },
+    /** @param {{event: {type: string, properties: {sessionID?: string, info?: {id: string, parentID?: string}}}}} happened */
+    event: async ({ event: { type, properties } }) => {
+      const { info, sessionID = "" } = properties;
+      if (type === "session.created" && info?.parentID) parents.set(info.id, parents.get(info.parentID) ?? info.parentID);
+      // After Esc the session goes idle while its hooks still wait.
+      if (type === "session.idle") {
+        turns.get(sessionID)?.abort();
+        turns.delete(sessionID);
+      }
+    },
+    /**
+     * @param {{tool: string, sessionID: string, callID: string}} call
+     * @param {{args: object}} input
+     */
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      const turn = turns.get(sessionID) ?? new AbortController();
+      turns.set(sessionID, turn);
+      // A subagent shares its parent's grants.
+      const parent = parents.get(sessionID);
+      const who = parent ? { sessionID: parent, agent_id: sessionID } : { sessionID };
+      await ask({ tool, callID, args, cwd: directory, mcp_servers: servers, ...who }, turn.signal);
+    },
+  };
+};
