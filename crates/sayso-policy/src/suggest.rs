@@ -62,7 +62,8 @@ fn for_path(access: Access, target: &Target, place: &Place) -> Option<String> {
     let changes = matches!(access, Access::Write | Access::WorkIn);
     let (tool, path) = (if changes { "Edit" } else { "Read" }, target.real.as_path());
     let is_narrow = |folder: &&Path| {
-        let is_settings = folder.parent() == Some(&place.home) && folder.to_string_lossy().contains("/.");
+        let is_settings = folder.parent() == Some(&place.home)
+            && folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         !place.home.starts_with(folder) && !is_settings && folder.components().count() > 2
     };
     let is_folder = access == Access::WorkIn || path.is_dir();

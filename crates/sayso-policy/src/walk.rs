@@ -22,6 +22,8 @@ pub(crate) struct Walk {
     pub skip_hidden: bool,
     pub skip_ignored: bool,
     pub follow_links: bool,
+    /// Links are not walked into, but each is opened.
+    pub opens_links: bool,
     /// As for `rg --glob`: a leading `!` excludes.
     pub globs: Vec<String>,
     /// As for `grep --exclude`, which spares folders.
@@ -64,7 +66,7 @@ impl Walk {
                 return Err(format!("the name {} would be split into words", entry.path().display()));
             }
             let path = root.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
-            visit(&path, self.follow_links && entry.path_is_symlink());
+            visit(&path, (self.follow_links || self.opens_links) && entry.path_is_symlink());
         }
         Ok(())
     }

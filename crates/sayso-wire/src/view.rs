@@ -114,7 +114,7 @@ impl View {
         Self {
             summary: summary(request),
             asker: asker(request),
-            reasons: reasons(decision),
+            reasons: reasons(decision, &request.project),
             once_only: decision.once_only(),
             lines,
         }
@@ -125,12 +125,13 @@ fn text_lines(text: &str) -> impl Iterator<Item = Line> {
     text.split('\n').map(|line| Line::plain(LineKind::Text, None, line))
 }
 
-fn reasons(decision: &Decision) -> Vec<String> {
+fn reasons(decision: &Decision, project: &std::path::Path) -> Vec<String> {
     let mut reasons: Vec<String> = Vec::new();
     let asking = decision.parts.iter().filter(|part| part.verdict != Verdict::Allow);
     for part in asking.clone() {
         let rule = part.rule.as_ref().map(|rule| format!(" [{rule}]")).unwrap_or_default();
-        let reason = one_line(&format!("It {}: {}{rule}", part.effect, part.reason), 400);
+        let effect = part.effect.replace(&format!(" {}/", project.display()), " ");
+        let reason = one_line(&format!("It {effect}: {}{rule}", part.reason), 400);
         if reasons.len() == MAX_REASONS {
             reasons.push(format!("And more: {} parts need approval in all", asking.count()));
             break;

@@ -137,7 +137,16 @@ impl ApprovalRuntime {
             }
         }
         let _even_if_dropped = Commit(self);
-        tokio::task::yield_now().await;
+        // tokio's own `yield_now` resumes tasks in reverse, and askers should hear in the order that they asked.
+        let mut has_yielded = false;
+        std::future::poll_fn(|context| {
+            if std::mem::replace(&mut has_yielded, true) {
+                return std::task::Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            std::task::Poll::Pending
+        })
+        .await;
     }
 
     async fn decide(&self, question: Question) -> Outcome {

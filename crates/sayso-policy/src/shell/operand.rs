@@ -214,9 +214,13 @@ impl Analysis<'_, '_> {
             }
             (Value::Found(feed), _) if matches!(folders, [only] if only.real == feed.cwd) => {
                 // A recursive program goes on into each folder that it is fed, whatever the names in it.
-                let globs = if walk.is_some() { Vec::new() } else { feed.walk.globs.clone() };
-                let walk =
-                    (access != Access::List || feed.walk.splits_names).then(|| Walk { globs, ..feed.walk.clone() });
+                let walk = match (access, walk) {
+                    (Access::List, _) => {
+                        feed.walk.splits_names.then(|| Walk { opens_links: false, ..feed.walk.clone() })
+                    }
+                    (_, Some(_)) => Some(Walk { globs: Vec::new(), follow_links: true, ..feed.walk.clone() }),
+                    (_, None) => Some(feed.walk.clone()),
+                };
                 feed.roots.iter().for_each(|root| self.touch_path(access, &feed.cwd, root, walk.clone(), run));
             }
             _ => self.not_understood(format!("the path `{}` cannot be told", arg.text)),

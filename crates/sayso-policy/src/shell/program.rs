@@ -85,8 +85,8 @@ impl Analysis<'_, '_> {
         // Only what is on the command line itself can be spelled out in a rule.
         let is_spelled =
             state.exported.keys().all(|name| written.iter().any(|word| word.split('=').next() == Some(name)));
-        let last_fixed =
-            last_fixed_word(&call, args).filter(|_| !state.exported.keys().any(|name| is_far_reaching(name)));
+        let last_fixed = last_fixed_word(&call, args)
+            .filter(|_| !call.program.contains('=') && !state.exported.keys().any(|name| is_far_reaching(name)));
         let grant_width =
             last_fixed.map(|last| state.exported.len() + (0..=last).filter(|at| !is_dropped(*at)).count());
         let mut moved = None;
@@ -269,7 +269,7 @@ fn output_of(call: &Invocation, entry: &Entry, state: &State, input: &Stream) ->
     }
     if entry.lists.as_ref().is_some_and(only_flags) && operands == 0 && !call.has_any("-C") {
         let cwd = here()?.real.clone();
-        let walk = crate::walk::Walk { skip_ignored: true, follow_links: true, ..Default::default() };
+        let walk = crate::walk::Walk { skip_ignored: true, opens_links: true, ..Default::default() };
         return Some(Stream::Paths(Rc::new(Feed {
             roots: vec![cwd.clone()],
             cwd,

@@ -157,7 +157,7 @@ impl Analysis<'_, '_> {
         self.finish_run(at, state);
         let feed = state.only_folder().and_then(|cwd| {
             let roots = roots.iter().map(|root| Some(cwd.real.join(root.literal()?))).collect::<Option<_>>()?;
-            let walk = Walk { follow_links: true, ..walk };
+            let walk = Walk { follow_links: search.follows_links, opens_links: true, ..walk };
             Some(Feed { roots, cwd: cwd.real.clone(), walk, null_separated: search.null_separated })
         });
         for (command, in_its_folder) in search.commands {

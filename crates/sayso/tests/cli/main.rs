@@ -1,0 +1,17 @@
+//! Tests through the real binary. Each has a home and a daemon of its own.
+#![cfg(test)]
+
+mod agent;
+mod audit;
+mod daemon;
+mod faults;
+mod hooks;
+mod import;
+mod notify;
+mod providers;
+mod proxies;
+mod setup;
+mod support;
+mod terminal;
+mod web;
+mod wire;
