@@ -95,6 +95,8 @@ pub struct Record {
     pub session_cache_written: bool,
     pub has_feedback: bool,
     pub feedback: String,
+    /// An earlier request for the same call, which was left to the agent's own prompt.
+    pub follows: Option<String>,
     /// What the policy said when the call came.
     pub verdict: Option<Verdict>,
     pub basis: Option<Basis>,
@@ -208,7 +210,7 @@ fn stored(text: &str) -> String {
     format!("{}… (cut from {} bytes)", &masked[..masked.floor_char_boundary(MAX_TEXT_BYTES)], text.len())
 }
 
-fn masked_call(call: &Call) -> Option<Call> {
+pub(crate) fn masked_call(call: &Call) -> Option<Call> {
     fn mask(value: &mut Value, key: &str, budget: &mut usize) -> Option<()> {
         *budget = budget.checked_sub(key.len() + value.as_str().map_or(1, str::len))?;
         match value {

@@ -175,6 +175,13 @@ pub enum Wait {
     HoldOrRefuse,
 }
 
+impl Wait {
+    /// Whether the agent's own prompt can answer it too.
+    pub(crate) fn shares_with_agent(self) -> bool {
+        matches!(self, Self::Race | Self::HoldOrDefer)
+    }
+}
+
 /// One call, put to the gate.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {

@@ -114,7 +114,7 @@ impl fmt::Display for Kind<'_> {
 }
 
 pub(crate) fn fetch<'call>(url: &str) -> Kind<'call> {
-    match url::Url::parse(url).ok().as_ref().and_then(url::Url::host_str) {
+    match url::Url::parse(url).ok().filter(|url| url.scheme() != "file").as_ref().and_then(url::Url::host_str) {
         Some(host) => Kind::Fetch { host: host.trim_end_matches('.').to_ascii_lowercase() },
         None => Kind::not_understood("the URL has no host"),
     }

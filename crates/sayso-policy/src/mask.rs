@@ -53,12 +53,12 @@ static SHAPES: [Shape; 7] = [
     ),
     shape(&["://"], r"(://[^\s/:@]*:)[^\s/@$][^\s/@]*(@)"),
     shape(
-        &["key", "token", "secret", "pass", "pwd", "credential", "auth", "cookie"],
+        &["key", "token", "secret", "pass", "pw", "sig=", "signature=", "credential", "auth", "cookie"],
         r"(?ix)( (?: (?:api|access|secret|private|auth|license|signing)[_-]?key | _key | token | secret | passw(?:or)?d
-                   | passphrase | _pass | _pwd | credentials? | _auth | cookie )
+                   | passphrase | _pass | _pwd? | credentials? | [_-]auth | cookie | [?&](?:key|sig|signature) )
                  (?: \\?[\x22']?\ *= | \\?[\x22']\ *: | :\  ) \ *
                | --(?:[a-z]+-)*(?:api-?key|token|secret|password|passphrase) \ + | secret_access_key \ + )
-          (?: '[^'\n$][^'\n]*' | \x22[^\x22\n$`][^\x22\n`]*\x22 | \\?[\x22']?[^\s\x22'$`;&|<>(){}\[\\=-][^\s\x22'`;&|<>()\\]{3,} )",
+          (?: '[^'\n$][^'\n]*' | \x22[^\x22\n$`][^\x22\n`]*\x22 | \\?[\x22']?[^\s\x22'$`;&|<>(){}\[\\=-][^\s\x22'`;&|<>()\\]{2,} )",
     ),
     shape(&["curl"], r"(\s(?:-u\s*|--user[= ]\s*)[\x22']?[^\s:]+:)[^\s\x22'$`;&|<>()]+"),
     shape(

@@ -13,15 +13,28 @@ const SECRETS: &[&str] = &[
     "/.git-credentials/", "/.password-store/", "/.vault-token/", "/.cargo/credentials", "/.codex/auth.json/",
     "/.claude.json/", "/.credentials.json/", "/oauth_creds.json/", "/opencode/auth.json/", "/.kimi/config.toml/",
     "/.kimi/credentials/", "/.kimi-code/config.toml/", "/sayso/config.toml/", "/library/keychains/", "/.bash_history/",
-    "/.zsh_history/", "/etc/shadow/",
+    "/.zsh_history/", "/.terraform.d/credentials", "/etc/shadow/",
 ];
 #[rustfmt::skip]
 const SECRET_NAMES: &[&str] = &[
     "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk", "credentials", "credentials.json",
     "secrets.json", "secrets.yaml", "secrets.yml", "secrets.toml", "service-account.json", ".htpasswd", "kubeconfig",
 ];
-const SECRET_ENDINGS: &[&str] =
-    &[".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".tfstate", ".tfvars"];
+const SECRET_ENDINGS: &[&str] = &[
+    ".env",
+    ".pem",
+    ".key",
+    ".p12",
+    ".pfx",
+    ".jks",
+    ".keystore",
+    ".ppk",
+    ".kdbx",
+    ".tfstate",
+    ".tfvars",
+    ".tfvars.json",
+    ".p8",
+];
 const TEMPLATE_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".defaults"];
 
 #[rustfmt::skip]
@@ -44,7 +57,8 @@ const GATE_FOLDERS: &[&str] =
     &["/.claude/", "/.codex/", "/.gemini/", "/.kimi/", "/.kimi-code/", "/.opencode/", "/.config/opencode/"];
 #[rustfmt::skip]
 const GATE_WORDS: &[&str] = &[
-    "sayso approve", "sayso trust", "sayso mode", "sayso uninstall", "sayso web", "sayso/policy.toml", "sayso.db",
+    "sayso approve", "sayso reject", "sayso revoke", "sayso prune", "sayso inbox", "sayso import", "sayso suggest",
+    "sayso trust", "sayso mode", "sayso uninstall", "sayso web", "sayso/policy.toml", "sayso.db",
     "sayso.sock", ".claude/settings", ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json",
     ".kimi/config.toml", ".kimi-code/config.toml", "opencode/plugin",
 ];
@@ -64,6 +78,8 @@ fn holds_any(folded: &str, list: &[&str]) -> bool {
 pub fn is_secret_file(path: &Path) -> bool {
     let path = folded(path);
     let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let backups = ["~", ".bak", ".backup", ".old", ".orig"];
+    let name = backups.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
     let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     (name.starts_with(".env.") || name.starts_with(".env-") || name.starts_with(".env_")) && !ends(TEMPLATE_ENDINGS)
         || SECRET_NAMES.contains(&name)
@@ -86,5 +102,10 @@ pub(crate) fn is_gate_file(path: &Path, place: &Place) -> bool {
 
 /// A tripwire for code that cannot be followed.
 pub(crate) fn mentions_gate(code: &str) -> bool {
+    let code = code
+        .split(|c: char| c.is_whitespace() || "'\",".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
     GATE_WORDS.iter().any(|word| code.contains(word))
 }

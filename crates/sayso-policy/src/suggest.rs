@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::call::Call;
-use crate::effect::{Access, Effect, Kind, Nature, Run};
+use crate::effect::{Access, Effect, Kind, Run};
 use crate::judge::{Case, is_sensitive};
 use crate::mask::mask_secrets;
 use crate::place::{Place, Target, resolve};
@@ -17,22 +17,23 @@ pub(crate) fn suggest(effect: &Effect<'_>, all: &[Effect<'_>], case: &Case<'_>) 
     if matches!(case.call, Call::Unsandboxed { .. }) {
         return Some(Rule::exact_text("Unsandboxed", &case.call.identity()));
     }
-    let exact = || Some(Rule::exact_text("Bash", case.call.command()?.trim()));
+    let exact = || case.exact_rule.get_or_init(|| Some(Rule::exact_text("Bash", case.call.command()?.trim()))).clone();
     let its_run = effect.operand_of.and_then(|at| all.get(at));
     let as_its_run = || suggest(its_run?, all, case);
     match &effect.kind {
         Kind::Run(_) if its_run.is_some() => as_its_run(),
         Kind::Run(run) => for_run(run).or_else(exact),
-        // A grant for `echo` must not come from a request to print a secret.
-        Kind::Variable(_) => match its_run.map(|run| &run.kind) {
-            Some(Kind::Run(run)) if run.nature == Nature::Acts => as_its_run(),
-            _ => exact(),
-        },
+        Kind::Variable(_) => as_its_run().or_else(exact),
         Kind::Path(Access::WorkIn, target, _) if !is_scratch(&target.real, place) => exact(),
         Kind::Path(access, target, _) => {
             let is_inside = place.contains(&target.real) && place.contains(&target.entry);
-            let covered_by_run = its_run.is_some() && is_inside && !is_sensitive(*access, target);
-            if covered_by_run { as_its_run() } else { for_path(*access, target, place) }
+            let as_spelled = || (its_run.is_some() && target.written == target.real).then(exact)?;
+            match (its_run.is_some(), is_sensitive(*access, target)) {
+                (true, false) if is_inside => as_its_run(),
+                // One command that touches a secret is no reason to open it to all others.
+                (true, true) => as_spelled(),
+                _ => for_path(*access, target, place).or_else(as_spelled),
+            }
         }
         Kind::Fetch { .. } if its_run.is_some() => as_its_run(),
         Kind::Fetch { host } => (!host.contains('*')).then(|| format!("WebFetch(domain:{host})")),
@@ -50,7 +51,10 @@ pub(crate) fn suggest(effect: &Effect<'_>, all: &[Effect<'_>], case: &Case<'_>) 
 fn for_run(run: &Run) -> Option<String> {
     let width = run.grant_width.filter(|_| run.risks.is_empty())?;
     let is_plain = |word: &String| {
-        !word.is_empty() && word.len() < 200 && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,~%[".contains(c))
+        !word.is_empty()
+            && word.len() < 200
+            && word.split_once('=').is_none_or(|(_, value)| value.len() <= 12)
+            && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,~%[".contains(c))
     };
     // With too few words for the usual width, as in a bare `make`, a wildcard would grant much more.
     let (words, more) = run.words.get(..width).map_or((&run.words[..], ""), |fixed| (fixed, " *"));
@@ -62,9 +66,13 @@ fn for_path(access: Access, target: &Target, place: &Place) -> Option<String> {
     let changes = matches!(access, Access::Write | Access::WorkIn);
     let (tool, path) = (if changes { "Edit" } else { "Read" }, target.real.as_path());
     let is_narrow = |folder: &&Path| {
-        let is_settings = folder.parent() == Some(&place.home)
-            && folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        !place.home.starts_with(folder) && !is_settings && folder.components().count() > 2
+        let in_home = folder.strip_prefix(&place.home).ok().and_then(Path::to_str);
+        let is_settings = in_home.is_some_and(|name| {
+            name.starts_with('.')
+                && (!name.contains('/') || name.starts_with(".local/") && name.matches('/').count() == 1)
+        });
+        let is_a_home = folder.parent().is_some_and(|parent| parent == "/home" || parent == "/Users");
+        !place.home.starts_with(folder) && !is_settings && !is_a_home && folder.components().count() > 2
     };
     let is_folder = access == Access::WorkIn || path.is_dir();
     let nearest_folder = if is_folder { Some(path) } else { path.parent() };
@@ -86,7 +94,7 @@ fn for_path(access: Access, target: &Target, place: &Place) -> Option<String> {
             project.or(nearest_folder.filter(is_narrow)).map_or((path, ""), |folder| (folder, "/**"))
         };
     // A rule for a folder covers all that is under it.
-    if below != "/**" && is_folder && !is_narrow(&path) {
+    if below != "/**" && is_folder {
         return None;
     }
     let anchored = [(place.roots.first(), "/"), (Some(&place.home), "~/")]

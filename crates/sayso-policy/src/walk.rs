@@ -37,8 +37,9 @@ pub(crate) struct Walk {
 }
 
 impl Walk {
+    /// `visited` counts over all the walks of one call.
     /// Calls `visit` with each path and whether it is a link to be followed. An error says why the look is incomplete.
-    pub fn each(&self, root: &Path, mut visit: impl FnMut(&Path, bool)) -> Result<(), String> {
+    pub fn each(&self, root: &Path, visited: &mut usize, mut visit: impl FnMut(&Path, bool)) -> Result<(), String> {
         let from = self.copy_of.as_deref().unwrap_or(root);
         if !from.is_dir() {
             return Ok(());
@@ -51,8 +52,9 @@ impl Walk {
             entry.depth() < 2 || !parent.is_some_and(|name| BULK_FOLDERS.iter().any(|bulk| name == *bulk))
         });
         self.narrow(&mut builder, from).map_err(|error| error.to_string())?;
-        for (count, entry) in builder.build().skip(1).enumerate() {
-            if count == MAX_ENTRIES {
+        for entry in builder.build().skip(1) {
+            *visited += 1;
+            if *visited > MAX_ENTRIES {
                 return Err(format!("there are over {MAX_ENTRIES} files to look through"));
             }
             // What cannot be listed here cannot be listed by the command either.
@@ -73,7 +75,8 @@ impl Walk {
 
     fn narrow(&self, builder: &mut WalkBuilder, root: &Path) -> Result<(), ignore::Error> {
         // A glob with a folder in it is relative to where the command runs. Leaving it out only widens the look.
-        let is_anchored = |glob: &str| glob.trim_start_matches("!").trim_start_matches("**/").contains('/');
+        let is_anchored =
+            |glob: &str| glob.trim_start_matches("!").trim_start_matches("**/").trim_end_matches('/').contains('/');
         let mut overrides = OverrideBuilder::new(root);
         for glob in &self.globs {
             match (is_anchored(glob), glob.starts_with('!')) {

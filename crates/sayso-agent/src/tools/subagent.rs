@@ -65,14 +65,15 @@ impl Agent {
         let origin = Origin { source_kind: SourceKind::BackgroundAgent, source_id: format!("agent-{id}"), ..origin };
         let name = format!("Background agent {id} ({})", self.description);
         let started = ToolReturn::ok(format!("{name} has started."), "Its report will come as a message.");
-        step.agent.background.lock().spawn(self.work(step.agent.clone(), step.client.muted(), origin).map(
-            move |report| match report {
+        let work = self.work(step.agent.clone(), step.client.muted(), origin).shared();
+        // It calls the model now, so that subagents do so in the order of their calls, which a script relies on.
+        work.clone().now_or_never();
+        step.agent.background.lock().spawn(async move {
+            match work.await {
                 Ok(report) => format!("<system>{name} finished. Its report:</system>\n{report}"),
                 Err(why) => format!("<system>{name} failed: {why}</system>"),
-            },
-        ));
-        // It calls the model before its parent does again, which a script relies on.
-        tokio::task::yield_now().await;
+            }
+        });
         started
     }
 

@@ -67,7 +67,7 @@ impl State {
                     .then(|| Outcome::error(&request.id, "100,000 requests are waiting already"))
             });
         if let Some(outcome) = at_once {
-            self.settle(Record::asked(&request), outcome, Vec::new(), Some(asker));
+            self.settle(Record::asked(&request), outcome, wait, Some(asker));
             return Ok(None);
         }
         let (id, request): (Arc<str>, _) = (request.id.as_str().into(), Arc::new(request));

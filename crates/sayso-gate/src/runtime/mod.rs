@@ -2,6 +2,7 @@
 
 mod deciding;
 mod hub;
+mod own_prompt;
 mod queries;
 mod settle;
 
@@ -49,6 +50,7 @@ struct State {
     notes_pending: bool,
     hub: broadcast::Sender<Update>,
     inboxes: usize,
+    recent: own_prompt::Recent,
 }
 
 struct Pending {
@@ -83,6 +85,7 @@ impl ApprovalRuntime {
             notes_pending: false,
             hub: broadcast::Sender::new(HUB_CAPACITY),
             inboxes: 0,
+            recent: own_prompt::Recent::default(),
         };
         Self { state: Arc::new(Mutex::new(state)) }
     }
@@ -189,7 +192,7 @@ impl Withdrawal<'_> {
         let mut state = self.runtime.state.lock();
         let Some(pending) = state.pending.get(self.id).filter(|pending| pending.arrival == arrival) else { return };
         let outcome = match pending.wait {
-            Wait::Race | Wait::HoldOrDefer => settle::left_to_agent(self.id),
+            wait if wait.shares_with_agent() => own_prompt::left_to_agent(self.id),
             _ => Outcome::new(self.id, result, ApprovalMode::Cancelled, reason),
         };
         state.settle_pending(outcome, Vec::new());

@@ -1,13 +1,13 @@
 //! What front-ends ask of the gate, besides watching it.
 
-use sayso_policy::{Call, Mode};
+use sayso_policy::Mode;
 use serde_json::{Value, json};
 
-use super::{ApprovalRuntime, State, settle};
+use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Answered, Grant};
 use crate::gate::{GateError, ModeChange, Query, SessionInfo};
 use crate::record::{Record, RecordKind};
-use crate::request::{Session, SessionKey, Wait};
+use crate::request::Session;
 use crate::store::Store;
 
 const MAX_PAGE: usize = 10_000;
@@ -61,18 +61,6 @@ impl ApprovalRuntime {
 }
 
 impl State {
-    fn answered_elsewhere(&mut self, session: &SessionKey, call: &Call) -> bool {
-        let racing = self.pending.values().filter(|pending| {
-            matches!(pending.wait, Wait::Race | Wait::HoldOrDefer)
-                && pending.request.session.key == *session
-                && pending.request.ask.call.as_ref() == Some(call)
-        });
-        let Some(oldest) = racing.min_by_key(|pending| pending.arrival) else { return false };
-        self.settle_pending(settle::left_to_agent(&oldest.request.id), Vec::new());
-        self.commit();
-        true
-    }
-
     fn revoke(&mut self, id: &str, by: &str) -> Result<Grant, GateError> {
         let grant = self.store.write(|writer| {
             let unknown = || GateError::Invalid(format!("no grant has the id {id}. `sayso grants` lists them"));

@@ -11,20 +11,17 @@ use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
 use crate::policies::holder;
 use crate::record::{ApprovalMode, Record, RecordKind};
-use crate::request::Request;
+use crate::request::{Request, Wait};
 
 pub(super) struct Settlement {
     pub outcome: Outcome,
     record: Record,
+    /// The call was recorded as deferred before the agent's own prompt came up, and that is how it ended.
+    is_on_record: bool,
     grants: Vec<Grant>,
     /// Front-ends have been told of the request.
     was_shown: bool,
     listeners: Vec<oneshot::Sender<Outcome>>,
-}
-
-pub(super) fn left_to_agent(id: &str) -> Outcome {
-    let outcome = Outcome::new(id, Ending::Deferred, ApprovalMode::Manual, "it went to the agent's own prompt");
-    Outcome { answered_by: Some("the agent's own prompt".to_owned()), ..outcome }
 }
 
 /// Credits the rule that settled a request after it had begun to wait.
@@ -39,20 +36,35 @@ impl State {
         &mut self,
         asked: Record,
         outcome: Outcome,
-        grants: Vec<Grant>,
+        wait: Wait,
         asker: Option<oneshot::Sender<Outcome>>,
     ) {
-        let (record, listeners) = (asked.ended(&outcome), asker.into_iter().collect());
-        self.unsaved.push(Settlement { outcome, record, grants, was_shown: false, listeners });
+        let (mut record, listeners) = (asked.ended(&outcome), asker.into_iter().collect());
+        // A call that is asked about again after a rejection was not running already.
+        self.recent.take(Ending::Rejected, &record);
+        let earlier = wait.shares_with_agent().then(|| self.recent.take(Ending::Deferred, &record)).flatten();
+        let is_on_record = earlier.is_some() && outcome.result == Ending::Deferred;
+        record.follows = record.follows.or(earlier.map(|earlier| earlier.request_id));
+        if matches!((wait, outcome.result), (Wait::Defer, Ending::Deferred) | (Wait::Race, Ending::Rejected)) {
+            self.recent.remember(&record);
+        }
+        self.unsaved.push(Settlement {
+            outcome,
+            record,
+            is_on_record,
+            grants: Vec::new(),
+            was_shown: false,
+            listeners,
+        });
     }
 
     /// Taking the request out of `pending` is what makes the first answer win.
     pub(super) fn settle_pending(&mut self, outcome: Outcome, grants: Vec<Grant>) -> Option<&mut Settlement> {
         let pending = self.pending.remove(outcome.request_id.as_str())?;
         let outcome = Outcome { guarded: pending.request.decision.once_only(), ..outcome };
-        self.settle(Record::asked(&pending.request), outcome, grants, Some(pending.asker));
+        self.settle(Record::asked(&pending.request), outcome, pending.wait, Some(pending.asker));
         let settlement = self.unsaved.last_mut()?;
-        settlement.was_shown = true;
+        (settlement.was_shown, settlement.grants) = (true, grants);
         Some(settlement)
     }
 
@@ -88,8 +100,11 @@ impl State {
         while !self.unsaved.is_empty() {
             let mut batch = std::mem::take(&mut self.unsaved);
             let saved = self.store.write(|writer| {
-                for Settlement { record, grants, .. } in &mut batch {
-                    writer.append(record)?;
+                for Settlement { record, grants, is_on_record, .. } in &mut batch {
+                    writer.forget_pending(&record.request_id)?;
+                    if !*is_on_record {
+                        writer.append(record)?;
+                    }
                     for grant in grants {
                         writer.add_grant(grant)?;
                         let description = format!("Grant {} ({}, id {})", grant.rule, grant.scope.name(), grant.id);
@@ -103,7 +118,7 @@ impl State {
                 Ok(())
             });
             let mut widened: Vec<(Scope, String)> = Vec::new();
-            for Settlement { mut outcome, record, grants, was_shown, listeners } in batch {
+            for Settlement { mut outcome, record, grants, was_shown, listeners, .. } in batch {
                 match &saved {
                     Ok(()) => {
                         record.trace();
@@ -140,7 +155,7 @@ impl State {
             if !self.pending.contains_key(record.request_id.as_str()) {
                 let reason = "its asker did not come back after the gate restarted";
                 let outcome = Outcome::new(&record.request_id, Ending::Cancelled, ApprovalMode::Cancelled, reason);
-                self.settle(record, outcome, Vec::new(), None);
+                self.settle(record, outcome, Wait::Hold, None);
             }
         }
         self.commit();

@@ -41,7 +41,7 @@ impl Writer<'_> {
         self.connection
             .prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?)")?
             .execute(params![record.seq, id, text, hash])?;
-        self.connection.prepare_cached("DELETE FROM pending WHERE request_id = ?")?.execute([id])?;
+
         self.head = Some((record.seq, hash));
         if record.seq % BLOCK == 0 {
             self.summarise(record.seq / BLOCK - 1)?;

@@ -171,6 +171,14 @@ impl Writer<'_> {
         Ok(insert.execute([&record.request_id, &serde_json::to_string(record)?]).map(drop)?)
     }
 
+    pub fn forget_pending(&self, request_id: &str) -> Result<(), GateError> {
+        Ok(self
+            .connection
+            .prepare_cached("DELETE FROM pending WHERE request_id = ?")?
+            .execute([request_id])
+            .map(drop)?)
+    }
+
     /// Fills in the grant's id. Granting the same again keeps the first one.
     pub fn add_grant(&self, grant: &mut Grant) -> Result<(), GateError> {
         let mut insert = self.connection.prepare_cached(

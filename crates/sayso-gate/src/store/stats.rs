@@ -73,7 +73,7 @@ impl Stats {
             self.waited_ms += record.duration_ms;
         }
         // A deferred call that then waits in the inbox too is one prompt, not two.
-        if (was_held && result != Ending::Error) != (result == Ending::Deferred) {
+        if (was_held && result != Ending::Error || result == Ending::Deferred) && record.follows.is_none() {
             self.prompts += 1;
             *self.asks_most.entry(record.suggested.first().unwrap_or(&record.tool_name).clone()).or_default() += 1;
         }

@@ -126,12 +126,8 @@ impl<'a> Case<'a> {
         });
         // A command that is spelled out whole names its own operands, unless a link leads elsewhere.
         let is_spelled = effect.operand_of.is_some() && target.written == target.real;
-        let named_in_command = || {
-            let name = target.real.file_name().and_then(|name| name.to_str());
-            !sensitive || name.is_some_and(|name| effect.source.contains(name))
-        };
-        by_path.or_else(|| (!sensitive).then(|| self.naming(Verdict::Allow, &effect.kind))?).or_else(|| {
-            (access == Access::WorkIn || is_spelled && named_in_command()).then(|| self.exact(Verdict::Allow, false))?
-        })
+        by_path
+            .or_else(|| (!sensitive).then(|| self.naming(Verdict::Allow, &effect.kind))?)
+            .or_else(|| (access == Access::WorkIn || is_spelled).then(|| self.exact(Verdict::Allow, false))?)
     }
 }

@@ -15,6 +15,11 @@ use crate::suggest::suggest;
 
 mod lookup;
 
+/// How much of its command a part quotes.
+const MAX_SOURCE_BYTES: usize = 2000;
+/// Nobody reviews a longer list.
+const MOST_SUGGESTED: usize = 24;
+
 /// Everything that a decision depends on, besides the call.
 pub struct Judge<'a> {
     pub place: &'a Place,
@@ -30,6 +35,9 @@ pub(crate) struct Case<'a> {
     digest: OnceCell<String>,
     /// The rule that covers each run, and with it its operands.
     covering: Vec<Option<&'a Rule>>,
+    visited: usize,
+    mentions_gate: OnceCell<bool>,
+    pub exact_rule: OnceCell<Option<String>>,
     parts: Vec<Part>,
     suggested: Vec<Option<String>>,
 }
@@ -51,7 +59,17 @@ impl Judge<'_> {
         let resolved = (cwd != self.place.start).then(|| resolve(&self.place.start.join(cwd)));
         let effects = effects_of(call, resolved.as_deref().unwrap_or(cwd), self.place);
         let (digest, covering) = (OnceCell::new(), vec![None; effects.len()]);
-        let mut case = Case { judge: self, call, digest, covering, parts: Vec::new(), suggested: Vec::new() };
+        let mut case = Case {
+            judge: self,
+            call,
+            digest,
+            covering,
+            visited: 0,
+            mentions_gate: OnceCell::new(),
+            exact_rule: OnceCell::new(),
+            parts: Vec::new(),
+            suggested: Vec::new(),
+        };
         for (at, effect) in effects.iter().enumerate().filter(|(_, effect)| matches!(effect.kind, Kind::Run(_))) {
             case.covering[at] = case.allowing(effect);
         }
@@ -77,7 +95,10 @@ impl<'a> Case<'a> {
         let is_wrapper = matches!(&effect.kind, Kind::Run(run) if run.nature == Nature::Transparent);
         if !is_wrapper || ruling.verdict != Verdict::Allow {
             let Ruling { verdict, basis, reason, rule } = ruling;
-            let (source, effect) = (effect.source.to_string(), effect.kind.to_string());
+            let (source, effect) = (
+                effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)].to_owned(),
+                effect.kind.to_string(),
+            );
             self.parts.push(Part { source, effect, verdict, basis, reason, rule: rule.map(Rule::reference) });
         }
     }
@@ -142,7 +163,8 @@ impl<'a> Case<'a> {
         let (place, mut found) = (self.judge.place, Vec::new());
         let guarded = self.judge.policies.iter().any(|policy| policy.guards_paths());
         let sibling = |kind| Effect { kind, source: effect.source.clone(), operand_of: effect.operand_of };
-        let looked = walk.each(&root.real, |path, is_link| {
+        let mut visited = self.visited;
+        let looked = walk.each(&root.real, &mut visited, |path, is_link| {
             let target = if is_link { place.target("/".as_ref(), path) } else { Target::plain(path) };
             let stands_out = is_link
                 || match access {
@@ -157,6 +179,7 @@ impl<'a> Case<'a> {
                 }
             }
         });
+        self.visited = visited;
         found.retain(|(ruling, _)| ruling.verdict != Verdict::Allow);
         found.sort_by_key(|(ruling, _)| std::cmp::Reverse((ruling.verdict, ruling.basis)));
         if found.len() > MOST_REPORTED {
@@ -178,7 +201,7 @@ impl<'a> Case<'a> {
 
     fn changes_gate(&self, kind: &Kind<'_>) -> bool {
         let place = self.judge.place;
-        let code_mentions_gate = || self.call.command().is_some_and(mentions_gate);
+        let code_mentions_gate = || *self.mentions_gate.get_or_init(|| self.call.command().is_some_and(mentions_gate));
         match kind {
             Kind::Run(run) => {
                 run.nature == Nature::ChangesGate || run.invocation.runs_inline_code && code_mentions_gate()
@@ -268,12 +291,14 @@ impl<'a> Case<'a> {
         let mut suggested = Vec::new();
         if (verdict, basis) == (Verdict::Ask, Basis::Default) {
             for rule in self.suggested.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default() {
-                if !suggested.contains(&rule) {
+                if suggested.len() <= MOST_SUGGESTED && !suggested.contains(&rule) {
                     suggested.push(rule);
                 }
             }
         }
-        if suggested.iter().any(|rule| mask_secrets(rule) != *rule || Rule::parse(rule, Verdict::Allow).is_err()) {
+        if suggested.len() > MOST_SUGGESTED
+            || suggested.iter().any(|rule| mask_secrets(rule) != *rule || Rule::parse(rule, Verdict::Allow).is_err())
+        {
             suggested.clear();
         }
         Decision { verdict, basis, reason, rule, suggested, parts: self.parts }

@@ -2,8 +2,11 @@
 
 use super::table::Role;
 
+const MAX_PROGRAM_BYTES: usize = 4096;
+
 pub(crate) fn only_filters(language: Role, program: &str) -> bool {
     match language {
+        _ if program.len() > MAX_PROGRAM_BYTES => false,
         Role::Sed => sed(program).is_some(),
         Role::Awk => awk(program),
         _ => jq(program),
@@ -37,7 +40,7 @@ fn sed(mut rest: &str) -> Option<()> {
 
 /// What follows the next unescaped delimiter.
 fn past(text: &str, delimiter: char, is_regex: bool) -> Option<&str> {
-    let mut chars = text.chars();
+    let (mut chars, mut is_plain) = (text.chars(), false);
     loop {
         match chars.next()? {
             '\\' => _ = chars.next()?,
@@ -50,7 +53,7 @@ fn past(text: &str, delimiter: char, is_regex: bool) -> Option<&str> {
                     let class = ["[:", "[.", "[="].iter().any(|open| set[end..].starts_with(open));
                     end += if class { set[end + 2..].find(":]")? + 4 } else { set[end..].chars().next()?.len_utf8() };
                 }
-                if set[..end].contains(delimiter) && !is_plain_after(set) {
+                if set[..end].contains(delimiter) && !std::mem::replace(&mut is_plain, true) && !is_plain_after(set) {
                     return None;
                 }
                 chars = set[end + 1..].chars();

@@ -3,6 +3,8 @@
 use super::arg::{Arg, Value};
 use super::table::{Entry, FlagSpec, Role, lookup};
 
+/// Reading stops after this many, and the command is not understood.
+pub(crate) const MAX_FLAGS: usize = 256;
 const SYSTEM_FOLDERS: &[&str] = &["/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 #[derive(Debug, Clone)]
@@ -50,7 +52,7 @@ impl Invocation {
         let mut call = Self { entry: lookup(&program), program, written_program, ..Self::default() };
         let mut parents: Vec<&'static Entry> = Vec::new();
         let (mut at, mut only_operands, mut may_be_value) = (1, call.entry.is_some_and(|entry| entry.literal), false);
-        while let Some(arg) = args.get(at) {
+        while let Some(arg) = args.get(at).filter(|_| call.flags.len() <= MAX_FLAGS) {
             let text = arg.literal().unwrap_or_else(|| arg.text.split(['$', '`']).next().unwrap_or_default());
             let is_flag = !only_operands && text.len() > 1 && text.starts_with('-');
             if is_flag && arg.literal() == Some("--") {
@@ -77,9 +79,14 @@ impl Invocation {
         call
     }
 
-    fn take_positional(&mut self, word: Positional, parents: &mut Vec<&'static Entry>) {
+    fn take_positional(&mut self, mut word: Positional, parents: &mut Vec<&'static Entry>) {
         let own = self.entry.filter(|_| self.inner.is_none());
-        let may_descend = self.operands().all(|earlier| earlier.may_be_value);
+        let may_descend = self.positionals[self.first_operand..].iter().rev().all(|earlier| earlier.may_be_value);
+        if let Some(entry) = own.filter(|entry| may_descend && entry.has_subcommands()) {
+            // rustup's `+toolchain` stands before the subcommand.
+            word.may_be_value |= word.arg.text.starts_with('+');
+            entry.short.get(&word.arg.text).into_iter().for_each(|whole| word.arg.text.clone_from(whole));
+        }
         if let Some(child) = own.filter(|_| may_descend).and_then(|entry| entry.subcommand(word.arg.literal()?)) {
             parents.extend(self.entry.replace(child));
             self.first_operand = self.positionals.len() + 1;
@@ -111,6 +118,10 @@ impl Invocation {
             last
         };
         let (whole, attached) = arg.text.split_once('=').map_or((arg.text.as_str(), None), |(n, v)| (n, Some(v)));
+        if entries.iter().any(|entry| entry.unclustered) {
+            let whole = whole.strip_prefix('-').filter(|rest| rest.starts_with('-')).unwrap_or(whole);
+            return push(whole, find(whole), attached);
+        }
         if whole.starts_with("--") {
             return push(whole, find(whole).or_else(|| entries.first()?.abbreviated(whole)), attached);
         }
@@ -118,7 +129,7 @@ impl Invocation {
         if let Some(spec) = find(if is_number { "-#" } else { whole }).filter(|_| is_number || whole.len() > 2) {
             return push(whole, Some(spec), attached);
         }
-        for (offset, letter) in arg.text.char_indices().skip(1) {
+        for (offset, letter) in arg.text.char_indices().skip(1).take(MAX_FLAGS + 1) {
             let (spelling, rest) = (format!("-{letter}"), &arg.text[offset + letter.len_utf8()..]);
             let spec = find(&spelling);
             if spec.is_some_and(|spec| spec.value.is_some()) || rest.starts_with('=') {

@@ -8,5 +8,5 @@ mod table;
 
 pub(crate) use arg::{Arg, Feed, Value};
 pub(crate) use filters::only_filters;
-pub(crate) use invocation::{Flag, Invocation, Positional};
+pub(crate) use invocation::{Flag, Invocation, MAX_FLAGS, Positional};
 pub(crate) use table::{Class, Does, Entry, Role, Walks, lookup};

@@ -53,6 +53,10 @@ pub(crate) enum Role {
     Script,
     Code,
     Command,
+    Shell,
+    File,
+    Overwrites,
+    Suffix,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -106,6 +110,8 @@ pub(crate) struct Entry {
     pub here: bool,
     pub whole: bool,
     pub literal: bool,
+    pub unclustered: bool,
+    pub short: HashMap<String, String>,
     pub width: usize,
     pub exact: bool,
     reads: Vec<String>,

@@ -1,13 +1,20 @@
 //! The pattern of a `Read` or `Edit` rule, which follows gitignore.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::decision::Verdict;
 use crate::place::{Place, lexical, resolve, strip_folded};
 use crate::sensitive::{is_secret_file, runs_later};
+
+/// Following every rule's links for every file of a walk would cost more than the walk.
+const LINKS_STAY_PUT: Duration = Duration::from_millis(100);
+
+/// When a path was followed, from which folder, and where it leads if that is through a link.
+type Followed = (Instant, PathBuf, Option<PathBuf>);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Anchor {
@@ -26,6 +33,9 @@ pub(crate) struct PathPattern {
     /// What must follow them. Empty if anything may.
     globs: Vec<Glob>,
     compiled: OnceLock<Option<GlobSet>>,
+    /// For a refusal of one file or folder, its path.
+    plain: Option<PathBuf>,
+    followed: Arc<Mutex<Option<Followed>>>,
     refuses: bool,
     /// The pattern spells a secret file, or one that runs code later.
     pub names_sensitive: bool,
@@ -47,11 +57,13 @@ impl PathPattern {
         if segments.contains(&"..") {
             return Err("`..` is not followed; start from ~/ or // instead".to_owned());
         }
+        let is_wild = |segment: &&str| segment.contains(['*', '?', '[', '{', '\\']);
+        let plain = segments.strip_suffix(&["**"]).unwrap_or(&segments);
+        let plain = (refuses && !plain.is_empty() && !plain.iter().any(is_wild)).then(|| plain.iter().collect());
         let is_bare = rest.len() == text.len() || refuses && text.starts_with("./");
         if is_bare && (segments.len() == 1 || refuses && matches!(segments[..], [_, "**"])) {
             segments.insert(0, "**");
         }
-        let is_wild = |segment: &&str| segment.contains(['*', '?', '[', '{', '\\']);
         let whole_folder = refuses || !segments.last().is_some_and(is_wild) || segments.last() == Some(&"**");
         while segments.last() == Some(&"**") {
             segments.pop();
@@ -73,7 +85,16 @@ impl PathPattern {
             fixed = lexical(&resolve(&Path::new("/").join(top)), &fixed.iter().skip(1).collect::<PathBuf>());
             fixed = fixed.iter().skip(1).collect();
         }
-        Ok(Self { anchor, fixed, globs, compiled: OnceLock::new(), refuses, names_sensitive })
+        Ok(Self {
+            anchor,
+            fixed,
+            globs,
+            compiled: OnceLock::new(),
+            plain,
+            followed: Arc::default(),
+            refuses,
+            names_sensitive,
+        })
     }
 
     pub fn holds_variable(&self) -> bool {
@@ -91,15 +112,20 @@ impl PathPattern {
         }
     }
 
-    /// Matches a refusal against where its own fixed folders really lead, when one of them is a link.
+    /// Matches a refusal against where its own path really leads, when that is through a link.
     pub fn matches_through_links(&self, real: &Path, place: &Place) -> bool {
         let base = match self.anchor {
             Anchor::Root => Path::new("/"),
             Anchor::Home => &place.home,
             Anchor::Workspace | Anchor::WorkspaceOrRoot => place.root(),
         };
-        !self.fixed.as_os_str().is_empty()
-            && strip_folded(real, &place.target(base, &self.fixed).real).is_some_and(|rest| self.matches_rest(rest))
+        let (Some(plain), Ok(mut followed)) = (&self.plain, self.followed.lock()) else { return false };
+        followed.take_if(|(when, from, _)| when.elapsed() > LINKS_STAY_PUT || from.as_os_str() != base.as_os_str());
+        let (.., leads_to) = followed.get_or_insert_with(|| {
+            let target = place.target(base, plain);
+            (Instant::now(), base.to_owned(), (target.real != target.written).then_some(target.real))
+        });
+        leads_to.as_ref().is_some_and(|leads_to| strip_folded(real, leads_to).is_some())
     }
 
     fn matches_under(&self, base: &Path, path: &Path) -> bool {

@@ -134,12 +134,13 @@ impl Rule {
         }
     }
 
-    /// The rule for one whole command: readable if that is short and safe to keep, else its digest.
+    /// The rule for one whole command: readable if it is a few plain words, else its digest.
     pub(crate) fn exact_text(tool: &str, command: &str) -> String {
         let readable = command.len() <= 200
             && !command.is_empty()
             && !command.starts_with(DIGEST_PREFIX)
-            && !command.contains(|c: char| c == '*' || c.is_control())
+            && !command.contains(|c: char| "*'\"=?".contains(c) || c.is_control())
+            && command.split([' ', '/']).all(|word| word.len() < 32)
             && mask_secrets(command) == command;
         if readable { format!("{tool}({command})") } else { format!("{tool}({DIGEST_PREFIX}{})", digest(command)) }
     }

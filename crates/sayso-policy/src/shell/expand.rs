@@ -1,11 +1,13 @@
 //! Gives a word its value, and follows the commands inside it.
 
+use std::rc::Rc;
+
 use super::Analysis;
 use super::guard::MAX_COMMAND_BYTES;
 use super::state::{State, Stream};
 use super::tree::{Piece, Word};
 use super::variables::is_public;
-use crate::effect::Kind;
+use crate::effect::{Effect, Kind};
 use crate::programs::{Arg, Value};
 
 /// What `<(…)` becomes.
@@ -107,7 +109,7 @@ impl Analysis<'_, '_> {
             },
             Piece::Substitution { node, quoted } => {
                 let source = self.source.clone();
-                let output = self.node(node, state.clone(), &Stream::Other).output;
+                let output = self.node(node, state.clone(), &Stream::Inherited).output;
                 self.source = source;
                 match output {
                     Stream::Text(text) => (Arg::known(text.trim_end_matches('\n')), *quoted),
@@ -117,7 +119,7 @@ impl Analysis<'_, '_> {
             }
             Piece::Process(node) => {
                 let source = self.source.clone();
-                self.node(node, state.clone(), &Stream::Other);
+                self.node(node, state.clone(), &Stream::Inherited);
                 self.source = source;
                 (Arg::known(PIPE_PATH), true)
             }
@@ -146,7 +148,11 @@ impl Analysis<'_, '_> {
             ("HOME", _) => self.place.home.to_str().map(Arg::known),
             ("PWD", _) => state.only_folder()?.logical.to_str().map(Arg::known),
             _ => {
-                if !is_public(name) {
+                let is_repeat = |effect: &Effect<'_>| {
+                    Rc::ptr_eq(&effect.source, &self.source)
+                        && matches!(&effect.kind, Kind::Variable(last) if last == name)
+                };
+                if !is_public(name) && !self.effects.last().is_some_and(is_repeat) && self.spend(10) {
                     self.push(Kind::Variable(name.to_owned()), None);
                 }
                 None

@@ -181,9 +181,10 @@ impl Analysis<'_, '_> {
         flow
     }
 
-    /// A rule for a command covers the variables that it is given, so they are judged after it.
+    /// A rule for a command covers the variables that it is given, unless the command would only print them.
     fn link_variables(&mut self, first_effect: usize, first_run: usize) {
-        let is_run = |at: &usize| matches!(&self.effects[*at].kind, Kind::Run(run) if run.nature != crate::effect::Nature::Transparent);
+        let is_run =
+            |at: &usize| matches!(&self.effects[*at].kind, Kind::Run(run) if run.nature == crate::effect::Nature::Acts);
         let Some(run) = (first_run..self.effects.len()).find(is_run) else { return };
         for effect in &mut self.effects[first_effect..first_run] {
             if matches!(effect.kind, Kind::Variable(_)) && Rc::ptr_eq(&effect.source, &self.source) {
@@ -230,7 +231,7 @@ impl Analysis<'_, '_> {
                 }
             };
             if access == Access::Read {
-                (input, self.opened_for_reading) = (Some(Stream::Other), true);
+                (input, self.opened_for_reading) = (Some(Stream::Inherited), true);
             }
             for file in self.expand(word, state) {
                 self.touch(access, &file, None, &state.folders, None);

@@ -67,7 +67,7 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
     analysis.script(command, State::at(cwd));
     // A shell that stays open keeps its functions for a later call.
     while let Some((body, state)) = analysis.uncalled.pop() {
-        analysis.node(&body, state, &Stream::Other);
+        analysis.node(&body, state, &Stream::Inherited);
     }
     if analysis.fuel == 0 {
         analysis.source = Rc::default();

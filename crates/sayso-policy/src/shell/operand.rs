@@ -7,7 +7,7 @@ use super::Analysis;
 use super::expand::PIPE_PATH;
 use super::state::{Folder, State, Stream};
 use crate::effect::{Access, Kind, Nature, fetch};
-use crate::place::lexical;
+use crate::place::{git_root, lexical};
 use crate::programs::{Arg, Entry, Invocation, Role, Value, Walks, only_filters};
 use crate::sensitive::{is_gate_file, is_secret_file};
 use crate::walk::Walk;
@@ -48,7 +48,16 @@ impl Analysis<'_, '_> {
         uses.extend(into.map(|folder| (Role::Into, *folder)));
         let here = Arg::known(".");
         let walk = call.entry.and_then(|entry| walk_of(call, entry));
-        let has_path = operands.len() >= roles.len();
+        // A search may find nothing, and leave the program with no path after all.
+        let has_path = operands.iter().filter(|arg| !matches!(arg.value, Value::Found(_))).count() >= roles.len();
+        // Given a path outside the repository, `git diff` compares any two trees.
+        let is_outside = |arg: &&Arg| {
+            state.folders.iter().any(|folder| {
+                git_root(&folder.real).is_none_or(|root| !lexical(&folder.real, arg.text.as_ref()).starts_with(root))
+            })
+        };
+        let compares_trees = call.entry.is_some_and(|entry| entry.is("git diff")) && operands.iter().any(is_outside);
+        let walk = if compares_trees { Some(Walk::default()) } else { walk };
         let takes_input = call.entry.is_some_and(|entry| entry.is("rg"))
             && !matches!(input, Stream::Inherited)
             && roles.last() == Some(&Role::Read);
@@ -62,6 +71,16 @@ impl Analysis<'_, '_> {
         for (role, arg) in &uses {
             match role {
                 Role::Into => self.copy_into(at, arg, operands, walk.as_ref(), &state.folders),
+                // git expands a pattern itself, at any depth, and reads tracked files that are ignored too.
+                Role::Rev | Role::Read
+                    if call.program == "git"
+                        && arg.is_known()
+                        && arg.text.contains(['*', '?', '['])
+                        && !arg.text.starts_with(":!") =>
+                {
+                    let globs = vec![arg.text.rsplit(['/', ':', ')']).next().unwrap_or("*").to_owned()];
+                    self.touch(Access::Read, &here, Some(Walk { globs, ..Walk::default() }), &state.folders, Some(at));
+                }
                 _ => self.operand(at, *role, arg, walk.as_ref(), state),
             }
         }
@@ -86,10 +105,12 @@ impl Analysis<'_, '_> {
             // A revision, a path, or `revision:path`.
             Role::Rev if arg.is_known() => {
                 let path = arg.text.rsplit(':').next().unwrap_or_default();
-                self.touch(Access::Read, &Arg::known(path), None, folders, Some(at));
+                self.touch(Access::Read, &Arg::known(path), walk.cloned(), folders, Some(at));
             }
             Role::Rev => self.touch(Access::Read, arg, None, folders, Some(at)),
-            Role::Url if arg.text.starts_with("file:") => self.add_risk(at, "it reads a file by its URL", &[]),
+            Role::Url if arg.text.to_lowercase().starts_with("file:") => {
+                self.add_risk(at, "it reads a file by its URL", &[])
+            }
             Role::Url => {
                 let url = if arg.text.contains("://") { arg.text.clone() } else { format!("http://{}", arg.text) };
                 if let host @ Kind::Fetch { .. } = fetch(&url) {
@@ -98,6 +119,39 @@ impl Analysis<'_, '_> {
             }
             Role::Sed | Role::Awk | Role::Jq if !arg.literal().is_some_and(|code| only_filters(role, code)) => {
                 self.inline_code(at, "its program may do more than filter", &[]);
+            }
+            // Given only a file, yq prints it.
+            Role::Jq if folders.iter().any(|folder| folder.real.join(&arg.text).is_file()) => {
+                self.touch(Access::Read, arg, None, folders, Some(at))
+            }
+            Role::Suffix
+                if !arg
+                    .literal()
+                    .is_some_and(|suffix| suffix.starts_with(['.', '~']) && !suffix.contains(['/', '*'])) =>
+            {
+                self.add_risk(at, "its backup could land anywhere", &[]);
+            }
+            Role::Overwrites
+                if arg.text.contains('*') || folders.iter().any(|folder| folder.real.join(&arg.text).exists()) =>
+            {
+                self.add_risk(at, &format!("it discards changes to `{}`", arg.text), &[&arg.text]);
+            }
+            Role::File => {
+                // dd takes `of=path`.
+                let path = arg
+                    .text
+                    .split_once('=')
+                    .filter(|(key, _)| ["if", "of"].contains(key))
+                    .map_or(arg.text.as_str(), |(_, path)| path);
+                let path = Arg {
+                    text: self.place.expand_home(path.as_ref()).to_string_lossy().into_owned(),
+                    value: arg.value.clone(),
+                };
+                self.operand(at, Role::Write, &path, walk, state);
+            }
+            Role::Shell => {
+                self.inline_code(at, "it runs a command line of its own", &[]);
+                self.lose_track("the command line that it is given is not followed");
             }
             Role::Format if arg.literal().is_some_and(|text| text.starts_with('+')) => {}
             Role::Acts | Role::Format => {
@@ -160,7 +214,15 @@ impl Analysis<'_, '_> {
     }
 
     fn copy_into(&mut self, at: usize, destination: &Arg, sources: &[&Arg], walk: Option<&Walk>, folders: &[Folder]) {
-        self.touch(Access::Write, destination, None, folders, Some(at));
+        let fills_folder = |folder: &Folder| folder.real.join(&destination.text).is_dir();
+        if self.disk_may_differ
+            || !sources.iter().all(|source| source.is_known())
+            || !destination.is_known()
+            || folders.is_empty()
+            || !folders.iter().all(fills_folder)
+        {
+            self.touch(Access::Write, destination, None, folders, Some(at));
+        }
         let Some(into) = destination.literal() else { return };
         for folder in folders {
             let is_folder = self.disk_may_differ || folder.real.join(into).is_dir();

@@ -8,7 +8,7 @@ use super::state::{State, Stream};
 use super::variables::is_far_reaching;
 use crate::effect::{Access, Kind, Nature, Risk, Run};
 use crate::place::git_root;
-use crate::programs::{Arg, Class, Does, Entry, Feed, Invocation, Role, Value, lookup};
+use crate::programs::{Arg, Class, Does, Entry, Feed, Invocation, MAX_FLAGS, Role, Value, lookup};
 use crate::rules::wildcard_matches;
 
 impl Analysis<'_, '_> {
@@ -32,8 +32,12 @@ impl Analysis<'_, '_> {
             self.fuel = 0;
             return Stream::Other;
         }
-        self.depth += 1;
         let call = Invocation::parse(args);
+        if !self.spend(call.flags.len()) || call.flags.len() > MAX_FLAGS {
+            self.lose_track("it has more than 256 flags");
+            return Stream::Other;
+        }
+        self.depth += 1;
         let output = match self.wrapper(&call, args, state, input, written) {
             Some(output) => output,
             None => self.own_work(call, args, state, input, written),
@@ -143,22 +147,29 @@ impl Analysis<'_, '_> {
     /// `sudo`, `npx` and the like run another command. So may an unknown program that is given a known one.
     fn hosted_command(&mut self, at: usize, call: &Invocation, args: &[Arg], state: &State) {
         let is_known = |arg: &&Arg| {
-            arg.literal().and_then(lookup).is_some_and(|entry| entry.does != Does::Read || entry.has_subcommands())
+            arg.literal()
+                .filter(|word| *word != ".")
+                .and_then(lookup)
+                .is_some_and(|entry| entry.does != Does::Read || entry.has_subcommands())
         };
         let start = match call.entry {
             Some(entry) if entry.roles(|_| false).contains(&Role::Command) => call.inner,
-            Some(_) => None,
-            None => args.iter().take(3).skip(1).position(|arg| is_known(&arg)).map(|at| at + 1),
+            // `python -m pip` is pip.
+            Some(_) => module_of(call).filter(|at| args.get(*at).is_some_and(|module| is_known(&module))),
+            None => args.iter().take(8).skip(1).position(|arg| is_known(&arg)).map(|at| at + 1),
         };
         let Some(start) = start else { return };
         if call.own_flags().any(|flag| flag.spec.is_none()) && call.entry.is_some() {
             self.lose_track(format!("an unknown flag of `{}` hides what it runs", call.name()));
         }
+        if args[start].text == "-" {
+            self.add_risk(at, "it runs code from its input", &[]);
+        }
         let first = self.effects.len();
         self.with_assignments(
             &args[start..],
             State { exported: Default::default(), ..state.clone() },
-            &Stream::Other,
+            &Stream::Inherited,
             &[],
         );
         let (mut risks, mut inner_width, mut is_direct) = (Vec::new(), None, true);
@@ -188,14 +199,16 @@ fn nature_of(call: &Invocation, state: &State) -> Nature {
             matches!(spec.class, Class::Harmless | Class::Global) && (spec.value.is_some() || flag.value.is_none())
         })
     };
-    let asks_for_help = call.positionals.is_empty() && call.flags.len() == 1 && call.flags[0].name == "--version";
+    // Yarn can be told by a project to run that project's own copy of it, even for its version.
+    let asks_for_help = call.positionals.is_empty()
+        && call.program != "yarn"
+        && matches!(&call.flags[..], [only] if ["--version", "--help"].contains(&only.name.as_str()));
+    let says_version = |entry: &Entry| entry.does == Does::Read || entry.flag("--version").is_some();
     match call.entry.map(|entry| entry.does) {
         Some(Does::Gate) if !asks_for_help => Nature::ChangesGate,
         _ if !call.is_system_program() || !state.exported.is_empty() || call.may_hide_flags => Nature::Acts,
         Some(Does::Read | Does::Find) if call.own_flags().all(is_harmless) => Nature::ReadOnly,
-        Some(_) if asks_for_help && call.flags[0].spec.is_some_and(|spec| spec.class == Class::Harmless) => {
-            Nature::ReadOnly
-        }
+        Some(_) if asks_for_help && call.entry.is_some_and(says_version) => Nature::ReadOnly,
         _ => Nature::Acts,
     }
 }
@@ -215,6 +228,18 @@ fn risks_of(call: &Invocation) -> Vec<Risk> {
             risks.push(risk(format!("`{}`", spec.spellings.last().unwrap_or(&flag.name)), spec.spellings.clone()));
         }
     }
+    // An unknown flag may take a value or start a walk, and then no operand is what it seems.
+    let roles = entry.roles(|_| false);
+    let names_files = roles.iter().any(|role| matches!(role, Role::Read | Role::Count | Role::Write | Role::Url));
+    for flag in call
+        .own_flags()
+        .filter(|flag| names_files && flag.spec.is_none() && !["--version", "--help"].contains(&flag.name.as_str()))
+    {
+        risks.push(Risk {
+            what: format!("`{}` is a flag that Sayso does not know", flag.name),
+            spellings: vec![flag.name.clone()],
+        });
+    }
     for word in call.operands() {
         if entry.risky_operands.split_whitespace().any(|pattern| wildcard_matches(pattern, &word.arg.text)) {
             risks.push(risk(format!("`{}`", word.arg.text), vec![word.arg.text.clone()]));
@@ -230,6 +255,10 @@ fn risks_of(call: &Invocation) -> Vec<Risk> {
     risks
 }
 
+fn module_of(call: &Invocation) -> Option<usize> {
+    call.own_flags().find(|flag| flag.role() == Some(Role::Script)).map(|flag| flag.words.end - 1)
+}
+
 /// The index of the last word that a grant should fix: the subcommand, or the script or task after it.
 fn last_fixed_word(call: &Invocation, args: &[Arg]) -> Option<usize> {
     let Some(entry) = call.entry else {
@@ -239,17 +268,16 @@ fn last_fixed_word(call: &Invocation, args: &[Arg]) -> Option<usize> {
         };
         return Some(usize::from(args.get(1).and_then(Arg::literal).is_some_and(is_subcommand)));
     };
-    if entry.exact {
+    if entry.exact || entry.does == Does::Read && call.may_hide_flags {
         return None;
     }
-    let module = call.own_flags().find(|flag| flag.role() == Some(Role::Script)).map(|flag| flag.words.end - 1);
     let names_more =
         entry.has_subcommands() && !entry.whole && (call.first_operand == 0 || call.operands().next().is_some());
     let width = entry.width.max(usize::from(names_more || entry.roles(|_| false) == [Role::Script]));
     let mut certain = call.positionals.iter().skip(call.first_operand).filter(|word| !word.may_be_value);
     let last = match width {
         0 => call.first_operand.checked_sub(1).map_or(0, |n| call.positionals[n].at),
-        _ => module.or(certain.nth(width - 1).map(|word| word.at)).unwrap_or(args.len()),
+        _ => module_of(call).or(certain.nth(width - 1).map(|word| word.at)).unwrap_or(args.len()),
     };
     args.iter().take(last + 1).all(Arg::is_known).then_some(last)
 }
@@ -267,20 +295,24 @@ fn output_of(call: &Invocation, entry: &Entry, state: &State, input: &Stream) ->
             .then(|| input.clone())
             .or_else(|| (keeps_all && matches!(input, Stream::Text(_))).then(|| input.clone()));
     }
-    if entry.lists.as_ref().is_some_and(only_flags) && operands == 0 && !call.has_any("-C") {
+    let only_lists = entry.roles(|flags| call.has_any(flags)) == [Role::List];
+    if entry.lists.as_ref().is_some_and(only_flags) && only_lists && !call.has_any("-C") {
         let cwd = here()?.real.clone();
         let walk = crate::walk::Walk { skip_ignored: true, opens_links: true, ..Default::default() };
-        return Some(Stream::Paths(Rc::new(Feed {
-            roots: vec![cwd.clone()],
-            cwd,
-            walk,
-            null_separated: call.has_any("-z"),
-        })));
+        // An operand may be a pattern, which can match anywhere below.
+        let named =
+            call.operands().map(|word| Some(cwd.join(word.arg.literal().filter(|path| !path.starts_with(':'))?)));
+        let mut roots: Vec<_> = named.collect::<Option<_>>()?;
+        if roots.is_empty() || roots.iter().any(|root| !root.exists()) {
+            roots.push(cwd.clone());
+        }
+        return Some(Stream::Paths(Rc::new(Feed { roots, cwd, walk, null_separated: call.has_any("-z") })));
     }
     let only_flag = call.flags.first().filter(|_| call.flags.len() == 1).map(|flag| flag.name.as_str());
     match (call.name().as_str(), only_flag, operands) {
         ("pwd", ..) if call.flags.is_empty() => text(&here()?.logical),
         ("git rev-parse", Some("--show-toplevel"), 0) => text(git_root(&here()?.real)?),
+        ("git merge-base", None, _) => text("<commit>".as_ref()),
         ("mktemp", None | Some("-d"), 0) if call.flags.len() < 2 => text("/tmp/tmp.XXXXXXXXXX".as_ref()),
         _ => None,
     }

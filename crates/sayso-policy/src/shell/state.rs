@@ -34,7 +34,7 @@ pub(super) struct Folder {
 /// What flows into or out of a command.
 #[derive(Clone, Default)]
 pub(super) enum Stream {
-    /// The shell's own input.
+    /// Anything that is not known to be a pipe.
     Inherited,
     Text(String),
     Paths(Rc<Feed>),

@@ -19,7 +19,12 @@ impl Analysis<'_, '_> {
         input: &Stream,
         written: &[String],
     ) -> Option<Stream> {
-        let entry = call.entry.filter(|_| call.is_system_program())?;
+        let entry = call.entry.filter(|entry| matches!(entry.does, Does::Wrap | Does::Shell | Does::Find))?;
+        // One from some other folder needs a rule of its own, and probably still runs what it is given.
+        if !call.is_system_program() {
+            let (at, _) = self.start_run(call.clone(), args, state, written);
+            self.finish_run(at, state);
+        }
         let is_clear = call.own_flags().all(|flag| flag.spec.is_some_and(|spec| spec.class == Class::Harmless))
             && !args[..call.inner.unwrap_or(args.len())].iter().any(Arg::may_split)
             && call.operands().all(|word| word.arg.is_known());
@@ -46,7 +51,7 @@ impl Analysis<'_, '_> {
                     .and_then(|flag| flag.value.as_ref());
                 let state = folder.map_or_else(|| state.clone(), |folder| self.moved_to(folder, state));
                 Some(match entry.is("xargs") {
-                    true => self.program(&fed(call, inner, input), &state, &Stream::Other, &written),
+                    true => self.program(&fed(call, inner, input), &state, &Stream::Inherited, &written),
                     false if entry.is("env") => self.with_assignments(inner, state, input, &written),
                     false => self.program(inner, &state, input, &written),
                 })
@@ -163,7 +168,12 @@ impl Analysis<'_, '_> {
         for (command, in_its_folder) in search.commands {
             let found = feed.as_ref().map_or_else(|| Arg::unknown("{}", true), |feed| Arg::found(feed, false));
             let folders = if in_its_folder { Rc::default() } else { state.folders.clone() };
-            self.program(&replaced(command, "{}", &found), &State { folders, ..state.clone() }, &Stream::Other, &[]);
+            self.program(
+                &replaced(command, "{}", &found),
+                &State { folders, ..state.clone() },
+                &Stream::Inherited,
+                &[],
+            );
         }
         feed.filter(|_| !search.prints_more).map(|feed| Stream::Paths(feed.into()))
     }

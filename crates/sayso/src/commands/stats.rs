@@ -30,15 +30,17 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         return Ok(());
     }
     let listed = |counts: Vec<(&str, &u64)>| {
-        counts.iter().map(|(name, count)| format!("{count} {}", name.replace('_', " "))).collect::<Vec<_>>().join(", ")
+        let each: Vec<String> =
+            counts.iter().map(|(name, count)| format!("{count} {}", name.replace('_', " "))).collect();
+        if each.is_empty() { String::new() } else { format!("({})", each.join(", ")) }
     };
     say!(
-        "Decisions:        {} ({})",
+        "Decisions:        {} {}",
         stats.decisions,
         listed(stats.by_result.iter().map(|(result, count)| (result.name(), count)).collect())
     );
     say!(
-        "Prompts avoided:  {} ({})",
+        "Prompts avoided:  {} {}",
         stats.prompts_avoided,
         listed(stats.avoided_by.iter().map(|(mode, count)| (mode.name(), count)).collect())
     );

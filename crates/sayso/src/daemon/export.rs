@@ -1,13 +1,19 @@
-//! Sends the audit log to an OpenTelemetry collector, as OTLP/HTTP with JSON.
+//! Sends the audit log to an OpenTelemetry collector, over OTLP/HTTP.
 //!
 //! It reads from the store and keeps its place there, so a collector that is down costs nothing and loses nothing.
 
 use std::time::Duration;
 
 use anyhow::Result;
+use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
+use opentelemetry_proto::tonic::common::v1::any_value::Value as Any;
+use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue};
+use opentelemetry_proto::tonic::logs::v1::{LogRecord, ResourceLogs, ScopeLogs, SeverityNumber};
+use opentelemetry_proto::tonic::resource::v1::Resource;
+use prost::Message;
 use reqwest::StatusCode;
 use sayso_gate::{Filter, Home, Record, Store};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::settings::{Otlp, Settings};
 
@@ -61,7 +67,11 @@ impl Exporter {
         let post =
             self.client.post(if base.ends_with("/v1/logs") { base.to_owned() } else { format!("{base}/v1/logs") });
         let post = otlp.headers.iter().fold(post, |post, (name, value)| post.header(name, value));
-        let response = post.json(&request(&records)).send().await?;
+        let response = post
+            .header("content-type", "application/x-protobuf")
+            .body(request(&records).encode_to_vec())
+            .send()
+            .await?;
         if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
             self.batch = self.batch.div_ceil(2);
         }
@@ -71,32 +81,36 @@ impl Exporter {
     }
 }
 
-fn attribute(key: &str, value: &Value) -> Option<Value> {
-    let value = match value {
-        Value::String(text) if !text.is_empty() => json!({ "stringValue": text }),
-        Value::Bool(flag) => json!({ "boolValue": flag }),
-        Value::Number(number) => json!({ "intValue": number.to_string() }),
-        _ => return None,
-    };
-    Some(json!({ "key": key, "value": value }))
+fn any(value: Any) -> Option<AnyValue> {
+    Some(AnyValue { value: Some(value) })
 }
 
-fn request(records: &[Record]) -> Value {
-    let log_record = |record: &Record| {
-        let fields = serde_json::to_value(record).unwrap_or_default();
-        let attributes = fields.as_object().into_iter().flatten().filter_map(|(key, value)| attribute(key, value));
-        json!({
-            "timeUnixNano": record.time.as_nanosecond().to_string(),
-            "severityNumber": 9,
-            "severityText": "INFO",
-            "eventName": format!("sayso.{}", fields["kind"].as_str().unwrap_or_default()),
-            "body": { "stringValue": record.description },
-            "attributes": attributes.collect::<Vec<_>>(),
-        })
+fn attribute(key: &str, value: &Value) -> Option<KeyValue> {
+    let value = match value {
+        Value::String(text) if !text.is_empty() => Any::StringValue(text.clone()),
+        Value::Bool(flag) => Any::BoolValue(*flag),
+        Value::Number(number) => Any::IntValue(number.as_i64()?),
+        _ => return None,
     };
-    let service = [attribute("service.name", &"sayso".into()), attribute("service.version", &super::VERSION.into())];
-    json!({ "resourceLogs": [{
-        "resource": { "attributes": service },
-        "scopeLogs": [{ "scope": { "name": "sayso" }, "logRecords": records.iter().map(log_record).collect::<Vec<_>>() }],
-    }] })
+    Some(KeyValue { key: key.to_owned(), value: any(value), ..KeyValue::default() })
+}
+
+fn log_record(record: &Record) -> LogRecord {
+    let fields = serde_json::to_value(record).unwrap_or_default();
+    LogRecord {
+        time_unix_nano: record.time.as_nanosecond().try_into().unwrap_or_default(),
+        severity_number: SeverityNumber::Info.into(),
+        event_name: format!("sayso.{}", fields["kind"].as_str().unwrap_or_default()),
+        body: any(Any::StringValue(record.description.clone())),
+        attributes: fields.as_object().into_iter().flatten().filter_map(|(key, value)| attribute(key, value)).collect(),
+        ..LogRecord::default()
+    }
+}
+
+fn request(records: &[Record]) -> ExportLogsServiceRequest {
+    let service = [("service.name", "sayso"), ("service.version", super::VERSION)];
+    let attributes = service.into_iter().filter_map(|(key, value)| attribute(key, &value.into())).collect();
+    let resource = Some(Resource { attributes, ..Resource::default() });
+    let scope_logs = vec![ScopeLogs { log_records: records.iter().map(log_record).collect(), ..ScopeLogs::default() }];
+    ExportLogsServiceRequest { resource_logs: vec![ResourceLogs { resource, scope_logs, ..ResourceLogs::default() }] }
 }

@@ -41,10 +41,12 @@ fn kind_of(tool: &str) -> Option<Kind> {
         "Agent" | "Task" | "task" | "spawn_agent" | "invoke_agent" | "wait_agent" | "close_agent" | "send_input"
         | "TodoWrite" | "TodoList" | "SetTodoList" | "todowrite" | "todoread" | "write_todos" | "update_plan"
         | "TaskCreate" | "TaskUpdate" | "TaskGet" | "TaskList" | "TaskOutput" | "TaskStop" | "BashOutput" | "ToolSearch"
+        | "ListAgents" | "ReportFindings" | "CronList" | "GetGoal" | "list_agent_models" | "tool_search" | "AgentSwarm"
+        | "list_background_processes" | "read_background_output"
         | "Think" | "update_topic" | "complete_task" => Kind::Inert,
         "AskUserQuestion" | "ExitPlanMode" | "EnterPlanMode" | "request_user_input" | "ask_user" | "exit_plan_mode"
         | "enter_plan_mode" | "question" | "plan_exit" | "plan_enter" => Kind::ForThePerson,
-        "read_many_files" | "PowerShell" => Kind::Opaque,
+        "read_many_files" | "write_stdin" | "PowerShell" => Kind::Opaque,
         _ => return None,
     })
 }

@@ -66,7 +66,7 @@ fn check_policy(file: &Path) -> Result<String> {
     let policy = Policy::parse(&file.to_string_lossy(), &text);
     match policy.problems().first() {
         Some(problem) => bail!("{problem}. Until that is fixed, nothing is allowed unasked"),
-        None => Ok(format!("{} rules in {}", policy.rules().len(), file.display())),
+        None => Ok(format!("{} is in order", file.display())),
     }
 }
 

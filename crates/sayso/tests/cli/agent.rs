@@ -143,7 +143,7 @@ fn the_context_is_compacted_before_it_fills() {
     ];
     let mut wire = sandbox.wire(&steps, &[]);
     wire.turn("go");
-    assert!(wire.kinds().contains("ToolResult CompactionBegin CompactionEnd StepBegin"), "{}", wire.kinds());
+    assert!(wire.kinds().contains("ToolResult CompactionBegin StepRetry CompactionEnd StepBegin"), "{}", wire.kinds());
     assert_eq!(column(&wire.events("ContentPart"), "text"), ["done"]);
     wire.turn("/clear");
     assert_eq!(wire.events("StatusUpdate").last().unwrap()["context_tokens"], 0);

@@ -85,6 +85,25 @@ fn claudes_own_prompt_and_the_inbox_race() {
 }
 
 #[test]
+fn a_call_that_claudes_own_prompt_answers_is_recorded_truthfully() {
+    let sandbox = Sandbox::new();
+    let hook = |name| sandbox.hook(&["claude"], &sandbox.event(name, "Bash", json!({ "command": "make" })));
+    // The second time, the rejection comes when the command is running already.
+    for is_rejected in [false, true] {
+        verdict(hook("PreToolUse"));
+        let held = hook("PermissionRequest");
+        sandbox.pending(1);
+        is_rejected.then(|| sandbox.answer(&["reject"]));
+        verdict(hook("PostToolUse"));
+        verdict(held);
+    }
+    let records = sandbox.rows(&["log"]);
+    assert_eq!(column(&records, "result"), ["deferred", "deferred", "rejected", "deferred"]);
+    assert!(records[3]["reason"].as_str().unwrap().contains("it ran all the same"));
+    assert_eq!(sandbox.rows(&["stats"])[0]["prompts"], 2);
+}
+
+#[test]
 fn only_a_person_or_a_grant_for_just_that_lifts_codexs_sandbox() {
     let sandbox = Sandbox::new();
     sandbox.policy("allow = ['Bash']");

@@ -1,6 +1,9 @@
 //! What leaves the daemon: notifications and the export.
 
-use serde_json::Value;
+use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
+use opentelemetry_proto::tonic::common::v1::any_value::Value;
+use opentelemetry_proto::tonic::logs::v1::LogRecord;
+use prost::Message;
 
 use crate::support::http::{Server, reply};
 use crate::support::{Sandbox, eventually, start_with_input, verdict};
@@ -38,13 +41,16 @@ fn export_resumes_from_the_store_and_ignores_an_agents_variables() {
     let exported = || {
         let request = collector.next();
         assert!(request.head.starts_with("post /v1/logs") && request.head.contains("x-team: a"));
-        let logs: Value = serde_json::from_str(&request.body).unwrap();
-        logs["resourceLogs"][0]["scopeLogs"][0]["logRecords"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|log| log["body"]["stringValue"].clone())
-            .collect::<Vec<_>>()
+        let mut logs = ExportLogsServiceRequest::decode(&request.bytes[..]).unwrap();
+        let records = logs.resource_logs.remove(0).scope_logs.remove(0).log_records.into_iter();
+        let description = |record: LogRecord| {
+            assert!(
+                record.event_name == "sayso.decision" && record.attributes.iter().any(|field| field.key == "result")
+            );
+            let Some(Value::StringValue(text)) = record.body.unwrap().value else { panic!("no text") };
+            text
+        };
+        records.map(description).collect::<Vec<_>>()
     };
     assert_eq!([exported(), exported()], [["Run command `ls`"]; 2]);
     eventually(|| (sayso_gate::Store::open(&sandbox.store()).unwrap().cursor("otlp").unwrap() == 1).then_some(()));

@@ -4,7 +4,7 @@ use crate::support::{SAYSO, Sandbox};
 
 #[test]
 fn install_keeps_what_is_there_and_uninstall_puts_it_back() {
-    let json = "\u{feff}{\r\n  // mine\r\n  \"hooks\": {\r\n    \"PreToolUse\": [{ \"hooks\": [{ \"command\": \"lint\" }] }]\r\n  }\r\n}\r\n";
+    let json = "\u{feff}{\r\n  // mine\r\n  \"hooks\": {\r\n    \"PreToolUse\": [\r\n      { \"hooks\": [{ \"command\": \"lint\" }] }\r\n    ]\r\n  }\r\n}\r\n";
     let toml = "# mine\nmodel = 'k2'\n\n[[hooks]]\nevent = 'Stop'\ncommand = 'lint'\n\n# the end\n";
     for (agent, file, before) in [
         ("claude", "~/.claude/settings.json", json),

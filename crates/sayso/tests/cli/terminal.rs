@@ -30,7 +30,7 @@ fn the_agent_asks_in_its_terminal() {
     let sandbox = Sandbox::new();
     let config = sandbox.scripted(&[shell("a", "touch made"), done()]);
     let mut agent = Terminal::start(&sandbox, &["agent", "--config-file", &config]);
-    agent.wait_for("〉");
+    agent.wait_for("\n>");
     agent.press("go\r");
     agent.wait_for("always: allow Bash(touch *)");
     agent.press_until("y", || sandbox.path("made").exists());

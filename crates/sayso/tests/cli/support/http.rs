@@ -8,6 +8,7 @@ pub struct Received {
     /// The request line and the headers, in lower case.
     pub head: String,
     pub body: String,
+    pub bytes: Vec<u8>,
 }
 
 pub struct Server {
@@ -37,7 +38,7 @@ impl Server {
                 ];
                 stream.read_exact(&mut body).unwrap();
                 let _ = stream.get_mut().write_all(replies[count.min(replies.len() - 1)].as_bytes());
-                if sender.send(Received { head, body: super::text(&body) }).is_err() {
+                if sender.send(Received { head, body: super::text(&body), bytes: body }).is_err() {
                     return;
                 }
             }
