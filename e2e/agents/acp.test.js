@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { claude, gemini, kimi, opencode } from "./agents.js";
 import { Editor } from "./editor.js";
-import { Home } from "./home.js";
+import { Home } from "../support/home.js";
 
 // The calls use `mkfifo`, since Claude offers no "always" for `touch`.
 
@@ -50,7 +50,10 @@ for (const [agent, once, reject] of AGENTS) {
 
     await t.test('"always" becomes a grant in Sayso, and the agent is told only "once"', async () => {
       await make("first", once, "approved_for_session/manual", choosing("allow_always"));
-      assert.deepEqual((await home.list("grants")).map(({ rule }) => rule), ["Bash(mkfifo *)"]);
+      assert.deepEqual(
+        (await home.list("grants")).map(({ rule }) => rule),
+        ["Bash(mkfifo *)"],
+      );
       await make("second", once, "approved/auto_session");
     });
   });

@@ -2,7 +2,7 @@ import { Readable, Writable } from "node:stream";
 
 import { PROTOCOL_VERSION, client, methods, ndJsonStream } from "@agentclientprotocol/sdk";
 
-import { SAYSO } from "./home.js";
+import { SAYSO } from "../support/home.js";
 
 /** An editor, made of the official ACP client, with one session of an agent behind `sayso acp`. */
 export class Editor {

@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { claude, codex, gemini, kimi, opencode } from "./agents.js";
 import { trustCodexHooks } from "./codex-trust.js";
-import { Home } from "./home.js";
+import { Home } from "../support/home.js";
 
 const REASON = "This project keeps no such file";
 const FEEDBACK = "Write it in the notes instead";
@@ -82,7 +82,10 @@ const whenWaiting = {
     home.write(path, `${before}\n`);
     // Most agents edit only a file that they have read.
     if (agent.read) assert.match(await attempt(agent.read(path)), new RegExp(before));
-    for (const [answer, left] of [["reject", before], ["approve", after]]) {
+    for (const [answer, left] of [
+      ["reject", before],
+      ["approve", after],
+    ]) {
       const told = await attempt(agent.edit(path, before, after), async () => {
         const { id, display } = await home.nextRequest();
         await home.sayso(answer, id);

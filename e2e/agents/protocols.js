@@ -14,7 +14,10 @@ const anthropic = {
           { type: "tool_use", id, name: call.name, input: {} },
           { type: "input_json_delta", partial_json: JSON.stringify(call.input) },
         ]
-      : [{ type: "text", text: "" }, { type: "text_delta", text: TEXT }];
+      : [
+          { type: "text", text: "" },
+          { type: "text_delta", text: TEXT },
+        ];
     const message = { id: `msg_${id}`, type: "message", role: "assistant", model: "mock", content: [], usage };
     return [
       { type: "message_start", message },

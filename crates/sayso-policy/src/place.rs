@@ -137,5 +137,5 @@ pub(crate) fn strip_folded<'path>(path: &'path Path, prefix: &Path) -> Option<&'
         a.eq_ignore_ascii_case(b)
             || !a.is_ascii() && a.to_string_lossy().to_lowercase() == b.to_string_lossy().to_lowercase()
     };
-    prefix.iter().all(|wanted| rest.next().is_some_and(|got| same(got.as_os_str(), wanted))).then(|| rest.as_path())
+    prefix.iter().all(|wanted| rest.next().is_some_and(|got| same(got.as_os_str(), wanted))).then_some(rest.as_path())
 }

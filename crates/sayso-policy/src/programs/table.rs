@@ -200,7 +200,7 @@ impl Entry {
     }
 
     fn read_flags(&self) -> (Vec<FlagSpec>, HashMap<String, usize>) {
-        let shared = self.with.split_whitespace().filter_map(|name| lookup(name));
+        let shared = self.with.split_whitespace().filter_map(lookup);
         let mut specs = Vec::new();
         for entry in shared.chain([self]) {
             let lists = [&entry.flags, &entry.global, &entry.acts, &entry.risky, &entry.leading];

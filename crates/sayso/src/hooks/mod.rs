@@ -48,10 +48,9 @@ pub fn run(args: &Args) -> ExitCode {
     }));
     let deadline = Instant::now() + args.deadline.unwrap_or(args.agent.usual_deadline());
     let response =
-        read_input(deadline).and_then(|input| Event::parse(args.agent, &input)).and_then(|event| match event {
-            Some(event) => Ok(block_on(decide(&event, args, deadline))
-                .unwrap_or_else(|error| event.response(&Outcome::error("", format!("{error:#}"))))),
-            None => Ok(Response::Silence),
+        read_input(deadline).and_then(|input| Event::parse(args.agent, &input)).map(|event| match event {
+            Some(event) => block_on(decide(&event, args, deadline)).unwrap_or_else(|error| event.response(&Outcome::error("", format!("{error:#}")))),
+            None => Response::Silence,
         });
     let refusal = match response {
         Ok(Response::Silence) => return ExitCode::SUCCESS,

@@ -37,7 +37,8 @@ export const Sayso = async ({ directory }) => {
     /** @param {{event: {type: string, properties: {sessionID?: string, info?: {id: string, parentID?: string}}}}} happened */
     event: async ({ event: { type, properties } }) => {
       const { info, sessionID = "" } = properties;
-      if (type === "session.created" && info?.parentID) parents.set(info.id, parents.get(info.parentID) ?? info.parentID);
+      if (type === "session.created" && info?.parentID)
+        parents.set(info.id, parents.get(info.parentID) ?? info.parentID);
       // After Esc the session goes idle while its hooks still wait.
       if (type === "session.idle") {
         turns.get(sessionID)?.abort();

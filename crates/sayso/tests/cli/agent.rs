@@ -136,7 +136,7 @@ fn subagents_ask_at_once_and_a_background_one_outlives_the_turn() {
 fn the_context_is_compacted_before_it_fills() {
     let sandbox = Sandbox::new();
     let steps = [
-        format!("usage: input_other=90000\n{}", shell("a", "ls")),
+        format!("usage: input_other=90000000\n{}", shell("a", "ls")),
         "error: 503 busy".to_owned(),
         "text: the gist".to_owned(),
         done(),

@@ -22,7 +22,8 @@ async function show() {
   byId("unpaired").hidden = state !== "unpaired";
   byId("inbox").hidden = state === "unpaired" || page !== undefined;
   byId("page").hidden = state === "unpaired" || page === undefined;
-  for (const link of document.querySelectorAll("a")) link.ariaCurrent = link.hash === (page ? hash : "#inbox") ? "page" : null;
+  for (const link of document.querySelectorAll("a"))
+    link.ariaCurrent = link.hash === (page ? hash : "#inbox") ? "page" : null;
   inbox.settle();
   if (!page || state !== "online") return;
   const content = await page(() => void show().catch(toast));

@@ -41,7 +41,9 @@ function lineElement({ kind, number, spans }) {
 function card({ action, sayso: { view, session, asked_at } }) {
   const code = el("div", { className: "code" });
   for (let start = 0; start < view.lines.length; start += CHUNK) {
-    code.append(el("div", { className: start ? "chunk" : "" }, ...view.lines.slice(start, start + CHUNK).map(lineElement)));
+    code.append(
+      el("div", { className: start ? "chunk" : "" }, ...view.lines.slice(start, start + CHUNK).map(lineElement)),
+    );
   }
   return el(
     "article",
@@ -92,14 +94,32 @@ function controls(requests) {
   /** @param {string} scope */
   const grant = (scope) => {
     // Each of several gets its own suggestion, since they may belong to different sessions.
-    const rules = el("textarea", { value: visible(suggested.join("\n")), rows: Math.max(2, suggested.length), readOnly: several !== "", spellcheck: false });
+    const rules = el("textarea", {
+      value: visible(suggested.join("\n")),
+      rows: Math.max(2, suggested.length),
+      readOnly: several !== "",
+      spellcheck: false,
+    });
     const options = Object.entries(SCOPES).map(([value, label]) =>
-      el("label", {}, el("input", { type: "radio", name: "scope", checked: value === scope, onchange: () => (scope = value) }), label),
+      el(
+        "label",
+        {},
+        el("input", { type: "radio", name: "scope", checked: value === scope, onchange: () => (scope = value) }),
+        label,
+      ),
     );
-    const edited = () => (rules.value === visible(suggested.join("\n")) ? null : rules.value.split("\n").filter((rule) => rule.trim()));
-    const save = withoutEnter(button("Approve and allow", "primary", "y", () => send({ response: "approve_for_session", scope, rules: edited() })));
+    const edited = () =>
+      rules.value === visible(suggested.join("\n")) ? null : rules.value.split("\n").filter((rule) => rule.trim());
+    const save = withoutEnter(
+      button("Approve and allow", "primary", "y", () =>
+        send({ response: "approve_for_session", scope, rules: edited() }),
+      ),
+    );
     const scopes = el("div", { className: "scopes", role: "radiogroup", ariaLabel: "For how long" }, ...options);
-    footer.replaceChildren(el("label", {}, "Allow from now on, one rule a line", rules), el("div", { className: "buttons" }, scopes, save, back()));
+    footer.replaceChildren(
+      el("label", {}, "Allow from now on, one rule a line", rules),
+      el("div", { className: "buttons" }, scopes, save, back()),
+    );
     save.focus();
   };
 
@@ -112,15 +132,29 @@ function controls(requests) {
       event.preventDefault();
       reject.click();
     };
-    footer.replaceChildren(el("label", {}, "What should it do instead?", text), el("div", { className: "buttons" }, reject, back()));
+    footer.replaceChildren(
+      el("label", {}, "What should it do instead?", text),
+      el("div", { className: "buttons" }, reject, back()),
+    );
     text.focus();
   };
 
   function choices() {
-    const scopes = Object.entries(SCOPES).map(([scope, label]) => button(`${label}…`, "", scope.charAt(0), () => grant(scope)));
-    const offer = isOnceOnly ? "This must be answered each time." : suggested.length ? "A grant would allow " : "No grant is suggested.";
+    const scopes = Object.entries(SCOPES).map(([scope, label]) =>
+      button(`${label}…`, "", scope.charAt(0), () => grant(scope)),
+    );
+    const offer = isOnceOnly
+      ? "This must be answered each time."
+      : suggested.length
+        ? "A grant would allow "
+        : "No grant is suggested.";
     footer.replaceChildren(
-      el("p", { className: "soft" }, offer, ...(isOnceOnly ? [] : suggested.map((rule) => el("code", { className: "rule" }, visible(rule))))),
+      el(
+        "p",
+        { className: "soft" },
+        offer,
+        ...(isOnceOnly ? [] : suggested.map((rule) => el("code", { className: "rule" }, visible(rule)))),
+      ),
       el(
         "div",
         { className: "buttons" },
@@ -142,8 +176,17 @@ function controls(requests) {
 export function showRequests(requests) {
   const detail = byId("detail");
   detail.hidden = requests.length === 0;
-  const back = el("button", { className: "back", onclick: () => byId("inbox").classList.remove("reading") }, "‹ All requests");
-  const cards = el("div", { className: "cards", tabIndex: 0, role: "region", ariaLabel: "The request in full" }, back, ...requests.map(card));
+  const back = el(
+    "button",
+    { className: "back", onclick: () => byId("inbox").classList.remove("reading") },
+    "‹ All requests",
+  );
+  const cards = el(
+    "div",
+    { className: "cards", tabIndex: 0, role: "region", ariaLabel: "The request in full" },
+    back,
+    ...requests.map(card),
+  );
   detail.replaceChildren(...(detail.hidden ? [] : [cards, controls(requests)]));
   settle();
 }

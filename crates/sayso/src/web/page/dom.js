@@ -25,7 +25,8 @@ export function byId(id) {
  * @param {string} text
  */
 export function visible(text) {
-  const spelled = (/** @type {string} */ c) => `<U+${(c.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}>`;
+  const spelled = (/** @type {string} */ c) =>
+    `<U+${(c.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}>`;
   return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, spelled);
 }
 
@@ -60,7 +61,11 @@ export function refreshAges() {
 /** @param {string} result */
 export function badge(result) {
   const tone = result.startsWith("approved") ? "good" : ["rejected", "denied", "error"].includes(result) ? "bad" : "";
-  return el("span", { className: `badge ${tone}` }, result.replace("approved_for_session", "granted").replace("_", " "));
+  return el(
+    "span",
+    { className: `badge ${tone}` },
+    result.replace("approved_for_session", "granted").replace("_", " "),
+  );
 }
 
 let toastTimer = 0;

@@ -21,12 +21,36 @@ const ROWS = 200;
 
 /** @param {Decision} record */
 function row(record) {
-  const what = visible(record.call?.command ?? record.description.replaceAll(`\`${record.project}/`, "").replaceAll("`", ""));
-  const why = record.answered_by ? `by ${record.answered_by}` : (record.policy_name?.replace(/ \([^(]*\)$/, "") ?? record.reason);
-  const facts = { Call: what, Why: record.reason, Rule: record.policy_name, "Answered by": record.answered_by, Feedback: record.feedback, Folder: record.cwd, Time: new Date(record.time).toLocaleString() };
-  const given = Object.entries(facts).flatMap(([name, value]) => (value ? [el("dt", {}, name), el("dd", {}, visible(value))] : []));
-  const note = el("span", { className: "soft note" }, `${visible(record.agent)} in ${folderName(record.project)} · ${visible(why)}`);
-  const summary = el("summary", { className: "row" }, badge(record.result), el("div", {}, el("code", {}, what.slice(0, 300)), note), age(Date.parse(record.time)));
+  const what = visible(
+    record.call?.command ?? record.description.replaceAll(`\`${record.project}/`, "").replaceAll("`", ""),
+  );
+  const why = record.answered_by
+    ? `by ${record.answered_by}`
+    : (record.policy_name?.replace(/ \([^(]*\)$/, "") ?? record.reason);
+  const facts = {
+    Call: what,
+    Why: record.reason,
+    Rule: record.policy_name,
+    "Answered by": record.answered_by,
+    Feedback: record.feedback,
+    Folder: record.cwd,
+    Time: new Date(record.time).toLocaleString(),
+  };
+  const given = Object.entries(facts).flatMap(([name, value]) =>
+    value ? [el("dt", {}, name), el("dd", {}, visible(value))] : [],
+  );
+  const note = el(
+    "span",
+    { className: "soft note" },
+    `${visible(record.agent)} in ${folderName(record.project)} · ${visible(why)}`,
+  );
+  const summary = el(
+    "summary",
+    { className: "row" },
+    badge(record.result),
+    el("div", {}, el("code", {}, what.slice(0, 300)), note),
+    age(Date.parse(record.time)),
+  );
   return el("li", {}, el("details", {}, summary, el("dl", {}, ...given)));
 }
 
@@ -37,7 +61,10 @@ export async function historyPage() {
     const text = search.value;
     /** @type {Decision[]} */
     const records = await call("sayso/log", { limit: ROWS, filter: { text: text || null } });
-    if (text === search.value) list.replaceChildren(...(records.length ? records.map(row) : [el("li", { className: "row soft" }, "No decision matches.")]));
+    if (text === search.value)
+      list.replaceChildren(
+        ...(records.length ? records.map(row) : [el("li", { className: "row soft" }, "No decision matches.")]),
+      );
   };
   search.oninput = () => load().catch(toast);
   await load();

@@ -31,7 +31,13 @@ function listFor(request) {
   if (known) return known;
   const { project, view } = request.sayso;
   const list = el("ul");
-  const heading = el("h2", { title: visible(project) }, el("b", {}, folderName(project)), " ", el("span", {}, view.asker));
+  const heading = el(
+    "h2",
+    { title: visible(project) },
+    el("b", {}, folderName(project)),
+    " ",
+    el("span", {}, view.asker),
+  );
   const next = [...groups.keys()].sort().find((other) => other > key);
   byId("groups").insertBefore(el("section", {}, heading, list), groups.get(next ?? "")?.parentElement ?? null);
   groups.set(key, list);
@@ -62,9 +68,18 @@ export function add(request) {
 export function remove(outcome) {
   const entry = entries.get(outcome.request_id);
   if (!entry) return;
-  const said = outcome.feedback ? `: “${outcome.feedback}”` : outcome.granted.length ? `: ${outcome.granted.join(", ")}` : "";
+  const said = outcome.feedback
+    ? `: “${outcome.feedback}”`
+    : outcome.granted.length
+      ? `: ${outcome.granted.join(", ")}`
+      : "";
   const how = visible(outcome.answered_by ? `by ${outcome.answered_by}${said}` : outcome.reason);
-  const ending = el("li", {}, el("code", {}, entry.request.sayso.view.summary), el("p", {}, badge(outcome.result), " ", how));
+  const ending = el(
+    "li",
+    {},
+    el("code", {}, entry.request.sayso.view.summary),
+    el("p", {}, badge(outcome.result), " ", how),
+  );
   byId("endings").prepend(ending);
   byId("endings").children[RECENT]?.remove();
   byId("recent").hidden = false;
@@ -159,7 +174,9 @@ addEventListener("keydown", (event) => {
     // Somebody who is still typing has not seen what is on show.
     settle();
   } else {
-    const button = [...byId("detail").querySelectorAll("button")].find((button) => button.ariaKeyShortcuts === event.key);
+    const button = [...byId("detail").querySelectorAll("button")].find(
+      (button) => button.ariaKeyShortcuts === event.key,
+    );
     if (!button?.checkVisibility()) return;
     event.preventDefault();
     button.click();

@@ -76,7 +76,8 @@ export function connect(listener, failures = 0) {
     calls.delete(id);
   };
   socket.onclose = async () => {
-    for (const { reject } of calls.values()) reject(new Error("The connection was lost. Check whether that took effect."));
+    for (const { reject } of calls.values())
+      reject(new Error("The connection was lost. Check whether that took effect."));
     calls.clear();
     listener.onState("offline");
     const check = await fetch("paired", { headers: { authorization: `Bearer ${token}` } }).catch(() => undefined);

@@ -31,11 +31,11 @@ impl Sandbox {
     /// The path of a configuration whose model follows this script.
     pub fn scripted(&self, steps: &[String]) -> String {
         let script = self.write("~/script.json", &json!(steps).to_string());
-        let provider = json!({ "type": "_scripted_echo", "env": { "KIMI_SCRIPTED_ECHO_SCRIPTS": script } });
-        let model = json!({ "provider": "p", "model": "scripted", "max_context_size": 100_000 });
+        let provider = json!({ "type": "_scripted_echo", "base_url": "", "api_key": "", "env": { "KIMI_SCRIPTED_ECHO_SCRIPTS": script } });
+        let model = json!({ "provider": "p", "model": "scripted", "max_context_size": 100_000_000 });
         self.write(
             "~/model.json",
-            &json!({ "default_model": "m", "providers": { "p": provider }, "models": { "m": model } }).to_string(),
+            &json!({ "default_model": "m", "loop_control": { "max_steps_per_turn": 100_000 }, "providers": { "p": provider }, "models": { "m": model } }).to_string(),
         )
     }
 

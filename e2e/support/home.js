@@ -7,14 +7,14 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-import { Model } from "./model.js";
+import { Model } from "../agents/model.js";
 import { until } from "./until.js";
 
 export const SAYSO = resolve(
   process.env.SAYSO_BIN || fileURLToPath(new URL("../../target/debug/sayso", import.meta.url)),
 );
 
-/** A person's new home folder, with one project and one agent that is set up to use a scripted model. */
+/** A person's new home folder, with one project and perhaps one agent that is set up to use a scripted model. */
 export class Home {
   model = new Model();
   #root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "sayso-agents-")));
@@ -25,12 +25,14 @@ export class Home {
 
   /** It lasts as long as the test `t`. */
   static async create(t, agent) {
-    const isOffline = Object.values(networkInterfaces()).flat().every(({ internal }) => internal);
-    assert.ok(isOffline, "these agents must not reach a network: start the tests with e2e/agents/run");
+    const isOffline = Object.values(networkInterfaces())
+      .flat()
+      .every(({ internal }) => internal);
+    assert.ok(isOffline || !agent, "these agents must not reach a network: start the tests with e2e/agents/run");
     const home = new Home();
     t.after(() => home.#remove());
     for (const folder of [home.project, home.env.TMPDIR]) fs.mkdirSync(folder, { recursive: true });
-    const { env, files = {} } = agent.settings(await home.model.listen());
+    const { env, files = {} } = agent?.settings(await home.model.listen()) ?? {};
     Object.assign(home.env, env);
     for (const [name, text] of Object.entries(files)) home.write(`~/${name}`, text);
     await home.#run("git", ["init", "--quiet"]);
@@ -82,7 +84,7 @@ export class Home {
   /** Fails at once if an agent has exited meanwhile. */
   until(what, look) {
     return until(what, async () => {
-      const exited = this.#children.find((child) => !isRunning(child));
+      const exited = this.#children.find((child) => !isRunning(child) && !child.mayExit);
       return (await look()) || (exited && assert.fail(`the agent exited before ${what}:\n${exited.said}`));
     });
   }
@@ -96,6 +98,11 @@ export class Home {
     }
     this.#children.push(child);
     return child;
+  }
+
+  /** This child's exit is no reason for `until` to fail. */
+  mayExit(child) {
+    child.mayExit = true;
   }
 
   async succeeds(child) {
