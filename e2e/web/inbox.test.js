@@ -36,7 +36,7 @@ test("edit a grant, revoke it, and set a mode", async (t) => {
   const inbox = await Inbox.start(t, browser);
   const page = await inbox.paired();
   const call = inbox.bash("make test");
-  await click(page, "This project…");
+  await click(page, "Project…");
   assert.equal(await page.getByRole("textbox").inputValue(), "Bash(make test *)");
   await page.getByRole("textbox").fill("Bash(make");
   await click(page, "Approve and allow");

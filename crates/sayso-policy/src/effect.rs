@@ -93,7 +93,15 @@ impl Kind<'_> {
 impl fmt::Display for Kind<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Run(run) => write!(f, "runs {}", run.invocation.name()),
+            Self::Run(run) => {
+                let call = &run.invocation;
+                let subcommand = call
+                    .operands()
+                    .next()
+                    .filter(|word| !word.may_be_value && call.entry.is_some_and(|entry| entry.has_subcommands()));
+                write!(f, "runs {}", call.name())?;
+                subcommand.map_or(Ok(()), |word| write!(f, " {:.40}", word.arg.text))
+            }
             Self::Path(access, target, walk) => {
                 let verb = match access {
                     Access::List => "lists",

@@ -156,7 +156,7 @@ fn a_file_with_a_bom_and_crlf_reads_as_a_clean_one() {
     assert_eq!(rules(clean), ["Bash(npm *) (p:5)", "Bash(make *) (p:3)"]);
     assert_eq!(rules(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))), rules(clean));
     let denied = furnish().decide(&Call::shell("npm i"), &Policy::parse("p", clean), Mode::default());
-    assert_eq!(denied.reason, "it runs npm: Use pnpm");
+    assert_eq!(denied.reason, "it runs npm install: Use pnpm");
 }
 
 #[test]

@@ -24,7 +24,9 @@ use crate::requests::ServerRequest;
 use crate::rpc::{self, Incoming};
 
 /// After this many connections in a row that end at once, waiting calls fail.
-const MAX_FUTILE_CONNECTIONS: u32 = 20;
+pub const MAX_FUTILE_CONNECTIONS: u32 = 20;
+/// A request comes back to front-ends with more in it, and must still fit in a line.
+pub const MAX_CALL_BYTES: usize = MAX_LINE_BYTES / 2;
 
 /// A client of [`WireServer::for_gate`](crate::WireServer::for_gate). When the connection drops it connects again and
 /// repeats its questions under the same ids. It feeds one watcher: the latest.
@@ -108,8 +110,7 @@ impl RemoteGate {
             state.last_call += 1;
             let number = state.last_call;
             let line = serde_json::to_vec(&rpc::request(number, method, params))?;
-            // The request comes back to front-ends with more in it, and must still fit in a line.
-            if line.len() > MAX_LINE_BYTES / 2 {
+            if line.len() > MAX_CALL_BYTES {
                 return Err(GateError::Invalid("the call is larger than the limit of 32 MiB".to_owned()));
             }
             match &state.outbox {

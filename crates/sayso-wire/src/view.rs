@@ -19,6 +19,8 @@ pub struct View {
     pub summary: String,
     /// The agent and its subagent.
     pub asker: String,
+    /// What it wants to do, such as "run a command".
+    pub wish: String,
     /// Why it asks, in plain words.
     pub reasons: Vec<String>,
     /// No grant can cover it.
@@ -78,9 +80,10 @@ pub fn one_line(text: &str, limit: usize) -> String {
 
 /// A request in one line: its command, or its description with the project's folder left out.
 pub fn summary(request: &Request) -> String {
-    match request.ask.call.as_ref().and_then(Call::command) {
-        Some(command) => one_line(command, 200),
-        None => {
+    match (request.ask.call.as_ref().and_then(Call::command), &request.ask.call) {
+        (Some(command), _) => one_line(command, 200),
+        (_, Some(Call::Mcp { name, .. })) => one_line(&name.trim_start_matches("mcp__").replacen("__", ": ", 1), 200),
+        _ => {
             let start = &request.ask.description[..request.ask.description.floor_char_boundary(2000)];
             one_line(&start.replace(&format!("`{}/", request.project.display()), "`").replace('`', ""), 200)
         }
@@ -114,10 +117,19 @@ impl View {
         Self {
             summary: summary(request),
             asker: asker(request),
+            wish: wish(&ask.action),
             reasons: reasons(decision, &request.project),
             once_only: decision.once_only(),
             lines,
         }
+    }
+}
+
+fn wish(action: &str) -> String {
+    match action {
+        "run command" | "edit file" | "read file" | "use tool" => action.replace(' ', " a "),
+        "edit file outside of working directory" => "edit a file outside its folder".to_owned(),
+        _ => one_line(&action.replacen("mcp:", "call ", 1), 80),
     }
 }
 

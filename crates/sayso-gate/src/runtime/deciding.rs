@@ -39,7 +39,8 @@ impl State {
             self.commit();
         }
         let (decision, project) = self.judge(&session, &ask, agent_insists)?;
-        let asked_at = self.store.noted_time(&id)?.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
+        let noted = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
+        let asked_at = noted.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
         let request = Request { id, session, origin, ask, project, asked_at, decision };
         self.arrivals += 1;
 

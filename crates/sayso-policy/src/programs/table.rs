@@ -200,9 +200,10 @@ impl Entry {
     }
 
     fn read_flags(&self) -> (Vec<FlagSpec>, HashMap<String, usize>) {
-        let shared = self.with.split_whitespace().filter_map(lookup);
+        let mut sources: Vec<&Self> = self.with.split_whitespace().filter_map(lookup).collect();
+        sources.push(self);
         let mut specs = Vec::new();
-        for entry in shared.chain([self]) {
+        for entry in sources {
             let lists = [&entry.flags, &entry.global, &entry.acts, &entry.risky, &entry.leading];
             let classes = [Class::Harmless, Class::Global, Class::Acts, Class::Risky, Class::Risky];
             for (list, class) in lists.into_iter().zip(classes) {

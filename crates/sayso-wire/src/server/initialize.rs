@@ -57,7 +57,7 @@ impl WireServer {
         if let (Some(client), true) = (params.client, self.name.1) {
             self.name.0 = client.name.chars().take(80).collect();
         }
-        self.link.outbox.push(&rpc::response(&message.id, Ok(result)));
+        message.id.iter().for_each(|id| self.link.outbox.push(&rpc::response(id, Ok(&result))));
 
         let mut approvals = self.link.approvals.lock();
         let mut pending: Vec<_> = approvals.shown.values().collect();

@@ -16,11 +16,18 @@ const COMMANDS: &[&str] = &[
 
 fn commands(sandbox: &Sandbox) -> Vec<Call> {
     let Ok(file) = std::env::var("SAYSO_BENCH_COMMANDS") else {
-        return (0..200).flat_map(|n| COMMANDS.iter().map(move |command| Call::shell(command.replace('N', &n.to_string())))).collect();
+        return (0..200)
+            .flat_map(|n| COMMANDS.iter().map(move |command| Call::shell(command.replace('N', &n.to_string()))))
+            .collect();
     };
     let call = |line: &str| {
         let row: serde_json::Value = serde_json::from_str(line).unwrap();
-        Call::shell(row["command"].as_str().unwrap().replace(row["cwd"].as_str().unwrap_or("\0"), sandbox.work.to_str().unwrap()))
+        Call::shell(
+            row["command"]
+                .as_str()
+                .unwrap()
+                .replace(row["cwd"].as_str().unwrap_or("\0"), sandbox.work.to_str().unwrap()),
+        )
     };
     std::fs::read_to_string(file).unwrap().lines().map(call).collect()
 }
@@ -46,7 +53,13 @@ pub fn run() {
     let sandbox = Sandbox::new();
     ["src/lib.rs", "src/main.rs", "README.md", ".git/config"].iter().for_each(|file| _ = sandbox.write(file, "x"));
     let (place, calls) = (Place::new(&sandbox.work, &sandbox.home), commands(&sandbox));
-    let decide = |policy: &Policy, call: &Call| time(|| _ = black_box(Judge { place: &place, policies: &[policy], mode: Mode::default() }.decide(call, &sandbox.work)));
+    let decide = |policy: &Policy, call: &Call| {
+        time(|| {
+            _ = black_box(
+                Judge { place: &place, policies: &[policy], mode: Mode::default() }.decide(call, &sandbox.work),
+            )
+        })
+    };
     for (name, policy) in [("no rules", Policy::default()), ("1,000 rules", thousand_rules())] {
         let mut times: Vec<_> = (0..3).flat_map(|_| calls.iter().map(|call| decide(&policy, call))).collect();
         times.sort();

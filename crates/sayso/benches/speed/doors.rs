@@ -18,7 +18,12 @@ pub fn hook() {
     for _ in 0..1000 {
         for ((name, program, args), times) in programs.iter().zip(&mut times) {
             let mut command = sandbox.program(program, args);
-            times.push(time(|| assert!(text(&start_with_input(&mut command, &event).wait_with_output().unwrap().stdout).contains("allow") || *name == "true")));
+            times.push(time(|| {
+                assert!(
+                    text(&start_with_input(&mut command, &event).wait_with_output().unwrap().stdout).contains("allow")
+                        || *name == "true"
+                )
+            }));
         }
     }
     programs.iter().zip(times).for_each(|((name, ..), times)| report(name, median(times)));
@@ -45,16 +50,25 @@ fn round_trip(command: &mut Command, opening: &[Value], message: impl Fn(u32) ->
 pub fn proxies() {
     let sandbox = Sandbox::new();
     sandbox.policy("allow = ['mcp__db', 'Bash(make *)']");
-    let listing = [json!({ "id": "l", "method": "tools/list" }), json!({ "id": "l", "result": { "tools": [{ "name": "query" }] } })];
+    let listing = [
+        json!({ "id": "l", "method": "tools/list" }),
+        json!({ "id": "l", "result": { "tools": [{ "name": "query" }] } }),
+    ];
     let call = |id| json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": "query", "arguments": { "sql": "select 1" } } });
     let direct = round_trip(&mut sandbox.program("cat", &[]), &[], call);
     report("without a proxy", direct);
-    report("sayso mcp adds", round_trip(&mut sandbox.command(&["mcp", "--name", "db", "--", "cat"]), &listing, call).saturating_sub(direct));
+    report(
+        "sayso mcp adds",
+        round_trip(&mut sandbox.command(&["mcp", "--name", "db", "--", "cat"]), &listing, call).saturating_sub(direct),
+    );
     let permission = |id| {
         let call = json!({ "toolCallId": format!("c{id}"), "kind": "execute", "rawInput": { "command": "make test" } });
         let options = ["allow_once", "reject_once"].map(|kind| json!({ "kind": kind, "optionId": kind, "name": kind }));
         json!({ "jsonrpc": "2.0", "id": id, "method": "session/request_permission", "params": { "sessionId": "s", "options": options, "toolCall": call } })
     };
     // The request and its answer each pass through `cat`.
-    report("sayso acp adds", round_trip(&mut sandbox.command(&["acp", "--", "cat"]), &[], permission).saturating_sub(direct * 2));
+    report(
+        "sayso acp adds",
+        round_trip(&mut sandbox.command(&["acp", "--", "cat"]), &[], permission).saturating_sub(direct * 2),
+    );
 }

@@ -29,7 +29,13 @@ impl Door {
     }
 
     pub fn ask(&mut self, session: Session, command: &str, wait: Wait) {
-        self.send("sayso/ask", json!(Question { wait, ..Question::new(session, Origin::default(), Ask::about("Bash", Call::shell(command))) }));
+        self.send(
+            "sayso/ask",
+            json!(Question {
+                wait,
+                ..Question::new(session, Origin::default(), Ask::about("Bash", Call::shell(command)))
+            }),
+        );
     }
 
     fn hold(&mut self, sandbox: &Sandbox, n: usize) {
@@ -51,10 +57,15 @@ pub fn run() {
     });
     report("10,000 pending requests reach 100 front-ends", spread);
     report("the daemon's peak memory, in MB", megabytes(sandbox.daemon_pid().unwrap(), "VmHWM"));
-    report("one more reaches them all", median((0..21).map(|n| time(|| {
-        door.hold(&sandbox, n);
-        front_ends.iter_mut().for_each(|front_end| front_end.skip(1));
-    }))));
+    report(
+        "one more reaches them all",
+        median((0..21).map(|n| {
+            time(|| {
+                door.hold(&sandbox, n);
+                front_ends.iter_mut().for_each(|front_end| front_end.skip(1));
+            })
+        })),
+    );
     report("a hook's call meanwhile", median((0..101).map(|_| time(|| assert_eq!(sandbox.call("ls", &[]), "allow")))));
     report("sayso pending --json", time(|| _ = sandbox.ok(&["pending", "--json"])));
 }
@@ -69,6 +80,12 @@ pub fn inbox() {
             std::thread::yield_now();
         }
     };
-    report("with 1,000 waiting, a new request shows", median((1001..1042).map(|n| time(|| (door.hold(&sandbox, n), until(format!("Inbox ({n})"))).0))));
-    report("a step through the list", median((1..42).map(|n| time(|| (inbox.press("j"), until(format!("Bash(make target{n} *)"))).0))));
+    report(
+        "with 1,000 waiting, a new request shows",
+        median((1001..1042).map(|n| time(|| (door.hold(&sandbox, n), until(format!("Inbox ({n})"))).0))),
+    );
+    report(
+        "a step through the list",
+        median((1..42).map(|n| time(|| (inbox.press("j"), until(format!("Bash(make target{n} *)"))).0))),
+    );
 }

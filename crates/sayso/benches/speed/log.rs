@@ -12,7 +12,12 @@ const BATCH: usize = 500;
 
 fn decide(sandbox: &Sandbox, door: &mut Door, n: usize) {
     let session = Session::new(["claude", "codex", "gemini"][n / 7 % 3], format!("s{}", n / 250), &sandbox.work);
-    let command = [format!("sed -n 1,{}p src/file{n}.rs", n % 300), format!("make task{} CASE={n}", n % 40), "git status".to_owned(), format!("npm i pkg{n}")];
+    let command = [
+        format!("sed -n 1,{}p src/file{n}.rs", n % 300),
+        format!("make task{} CASE={n}", n % 40),
+        "git status".to_owned(),
+        format!("npm i pkg{n}"),
+    ];
     door.ask(session, &command[n % 4], Wait::Defer);
 }
 
@@ -39,7 +44,10 @@ pub fn run() {
             door.skip(BATCH);
             made += BATCH;
         }
-        report(&format!("{total} records: one more decision"), median((made..made + 2000).map(|n| time(|| (decide(&sandbox, &mut door, n), door.skip(1)).0))));
+        report(
+            &format!("{total} records: one more decision"),
+            median((made..made + 2000).map(|n| time(|| (decide(&sandbox, &mut door, n), door.skip(1)).0))),
+        );
         made += 2000;
         report(&format!("{total} records: the daemon's memory, in MB"), megabytes(daemon, "VmRSS"));
         let (taken, peak) = command(&sandbox, &["verify"]);
@@ -60,7 +68,13 @@ pub fn run() {
     ] {
         report(&format!("sayso {}", args.join(" ")), median((0..5).map(|_| command(&sandbox, args).0)));
     }
-    for args in [&["stats", "--tool", "Bash"][..], &["log", "--json"], &["log", "--csv"], &["check", "--history"], &["prune", "--before", "0s"]] {
+    for args in [
+        &["stats", "--tool", "Bash"][..],
+        &["log", "--json"],
+        &["log", "--csv"],
+        &["check", "--history"],
+        &["prune", "--before", "0s"],
+    ] {
         let (taken, peak) = command(&sandbox, args);
         report(&format!("sayso {}, in {peak:.1} MB", args.join(" ")), taken);
     }

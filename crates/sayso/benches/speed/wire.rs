@@ -70,7 +70,9 @@ impl Drop for Client {
 /// A new home, and a model that writes `count` files in one step or in one step each.
 fn writing(count: usize, at_once: bool, content: &str) -> (Sandbox, String) {
     let sandbox = Sandbox::new();
-    let write = |n| tool(&format!("c{n}"), "WriteFile", json!({ "path": sandbox.path(&format!("{n}.txt")), "content": content }));
+    let write = |n| {
+        tool(&format!("c{n}"), "WriteFile", json!({ "path": sandbox.path(&format!("{n}.txt")), "content": content }))
+    };
     let calls: Vec<String> = (0..count).map(write).collect();
     let config = sandbox.scripted(&[if at_once { vec![calls.join("\n")] } else { calls }, vec![done()]].concat());
     (sandbox, config)
@@ -107,13 +109,22 @@ pub fn run() {
         let firsts: Vec<_> = (0..9).map(|_| first_approval(program)).collect();
         report(&format!("{name}: spawn to first approval, in a new home"), median(firsts.iter().map(|first| first.0)));
         report(&format!("{name}: peak memory by then, in MB"), firsts[0].1);
-        report(&format!("{name}: one approved step, of 200"), median((0..5).map(|_| turn(program, 200, false, "note\n") / 200)));
-        report(&format!("{name}: 500 requests pending at once"), median((0..5).map(|_| turn(program, 500, true, "note\n"))));
+        report(
+            &format!("{name}: one approved step, of 200"),
+            median((0..5).map(|_| turn(program, 200, false, "note\n") / 200)),
+        );
+        report(
+            &format!("{name}: 500 requests pending at once"),
+            median((0..5).map(|_| turn(program, 500, true, "note\n"))),
+        );
     }
     report("sayso: one approved step, of 2,000", turn(SAYSO, 2000, false, "note\n") / 2000);
     report("sayso: 5,000 requests pending at once", turn(SAYSO, 5000, true, "note\n"));
     for megabytes in [1, 10] {
-        report(&format!("sayso: an approved edit of {megabytes} MB"), turn(SAYSO, 1, false, &"a line of forty bytes, give or take one\n".repeat(megabytes * 25_000)));
+        report(
+            &format!("sayso: an approved edit of {megabytes} MB"),
+            turn(SAYSO, 1, false, &"a line of forty bytes, give or take one\n".repeat(megabytes * 25_000)),
+        );
     }
     for events in [10_000, 100_000] {
         let sandbox = Sandbox::new();

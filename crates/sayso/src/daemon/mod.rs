@@ -1,5 +1,6 @@
 //! The one gate that all of a person's doors and front-ends share.
 
+pub mod blocking;
 mod export;
 mod notify;
 mod serve;

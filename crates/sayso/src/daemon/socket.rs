@@ -7,22 +7,23 @@ use std::fs::{DirBuilder, File, OpenOptions, Permissions, TryLockError};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use sayso_gate::{GateError, Home};
-use tokio::net::UnixStream;
 
 /// macOS takes socket paths of 103 bytes, and Linux a few more.
 const MAX_SOCKET_PATH: usize = 100;
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 pub const IDLE_VARIABLE: &str = "SAYSO_IDLE_EXIT_SECS";
 
-/// Looked up once, since the answer changes when an upgrade replaces the file.
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_exe().unwrap_or_else(|_| "sayso".into()));
+/// Where this program is. After an upgrade has replaced the file, Linux marks the name as deleted.
+fn program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(path.to_str().and_then(|name| name.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
+}
 
 pub fn path(home: &Home) -> io::Result<PathBuf> {
     let usual = home.data.join("sayso.sock");
@@ -79,45 +80,65 @@ impl Claim {
     }
 
     fn hand_to_daemon(self, home: &Home) -> io::Result<()> {
-        let mut daemon = tokio::process::Command::new(&*PROGRAM);
+        let mut daemon = std::process::Command::new(program()?);
         daemon.args(["daemon", "run", "--started-for"]).args([&home.config, &home.data]).current_dir("/");
         daemon
             .env_clear()
             .env("HOME", &home.user)
             .envs(std::env::var_os(IDLE_VARIABLE).map(|secs| (IDLE_VARIABLE, secs)));
-        daemon.stdin(OwnedFd::from(self.listener)).stdout(self.lock).stderr(Stdio::null()).spawn().map(drop)
+        let mut child = daemon.stdin(OwnedFd::from(self.listener)).stdout(self.lock).stderr(Stdio::null()).spawn()?;
+        // A client may outlive many daemons.
+        std::thread::Builder::new().spawn(move || child.wait()).map(drop)
     }
 }
 
-pub async fn connect(home: &Home) -> Result<UnixStream, GateError> {
-    let started = Instant::now();
-    let attempts = async {
-        let path = path(home)?;
-        loop {
-            let refusal = match UnixStream::connect(&path).await {
-                Ok(stream) if stream.peer_cred()?.uid() == rustix::process::geteuid().as_raw() => return Ok(stream),
-                Ok(_) => return Err(io::Error::other("its socket belongs to another user")),
-                Err(refusal) => refusal,
-            };
-            if started.elapsed() > START_TIMEOUT {
-                return Err(refusal);
-            }
-            match Claim::take(home)? {
-                Some(claim) => {
-                    // Connecting first means that a daemon that dies at once is seen as a dropped connection.
-                    let stream = UnixStream::connect(&path).await;
-                    return claim.hand_to_daemon(home).and(stream);
+/// Tries to reach a home's daemon, and starts one if nobody else is doing so.
+pub struct Connecting<'home> {
+    home: &'home Home,
+    started: Instant,
+}
+
+impl<'home> Connecting<'home> {
+    pub fn to(home: &'home Home) -> Self {
+        Self { home, started: Instant::now() }
+    }
+
+    /// The connection, or how long to wait before the next attempt.
+    pub fn attempt(&self) -> Result<Result<UnixStream, Duration>, GateError> {
+        let attempt = || {
+            let path = path(self.home)?;
+            match UnixStream::connect(&path) {
+                Ok(_) if path.metadata().is_ok_and(|socket| socket.uid() != rustix::process::geteuid().as_raw()) => {
+                    Err(io::Error::other("its socket belongs to another user"))
                 }
-                None => tokio::time::sleep(Duration::from_millis(2) + started.elapsed() / 10).await,
+                Ok(stream) => Ok(Ok(stream)),
+                Err(refusal) if self.started.elapsed() > START_TIMEOUT => Err(refusal),
+                Err(_) => match Claim::take(self.home)? {
+                    // Connecting first means that a daemon that dies at once is seen as a dropped connection.
+                    Some(claim) => UnixStream::connect(&path)
+                        .and_then(|stream| claim.hand_to_daemon(self.home).map(|()| Ok(stream))),
+                    None => Ok(Err(Duration::from_millis(2) + self.started.elapsed() / 10)),
+                },
             }
+        };
+        attempt().map_err(|why| {
+            GateError::Unavailable(format!(
+                "cannot reach Sayso's daemon in {}: {why}. Run `sayso doctor`",
+                self.home.data.display()
+            ))
+        })
+    }
+}
+
+pub async fn connect(home: &Home) -> Result<tokio::net::UnixStream, GateError> {
+    let connecting = Connecting::to(home);
+    loop {
+        match connecting.attempt()? {
+            Ok(stream) => {
+                let polled = stream.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(stream));
+                return polled.map_err(|why| GateError::Unavailable(why.to_string()));
+            }
+            Err(pause) => tokio::time::sleep(pause).await,
         }
-    };
-    let connected = attempts.await;
-    LazyLock::force(&PROGRAM);
-    connected.map_err(|why| {
-        GateError::Unavailable(format!(
-            "cannot reach Sayso's daemon in {}: {why}. Run `sayso doctor`",
-            home.data.display()
-        ))
-    })
+    }
 }

@@ -9,15 +9,18 @@ pub mod tools;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 pub use dialect::AgentKind;
 use dialect::{Event, Moment, Response};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use sayso_gate::{ApprovalMode, Ending, Home, Outcome, Query};
+use sayso_gate::{ApprovalMode, Block, Ending, Home, Outcome};
+use serde_json::json;
 
-use crate::process::{block_on, termination};
+use crate::daemon::blocking;
 
 const MAX_INPUT_BYTES: usize = 32 << 20;
 /// With a message on standard error, every agent takes this status as a refusal.
@@ -47,11 +50,11 @@ pub fn run(args: &Args) -> ExitCode {
         std::process::exit(REFUSE.into());
     }));
     let deadline = Instant::now() + args.deadline.unwrap_or(args.agent.usual_deadline());
-    let response =
-        read_input(deadline).and_then(|input| Event::parse(args.agent, &input)).map(|event| match event {
-            Some(event) => block_on(decide(&event, args, deadline)).unwrap_or_else(|error| event.response(&Outcome::error("", format!("{error:#}")))),
-            None => Response::Silence,
-        });
+    let response = read_input(deadline).and_then(|input| Event::parse(args.agent, &input)).map(|event| match event {
+        Some(event) => decide(&event, args, deadline)
+            .unwrap_or_else(|error| event.response(&Outcome::error("", format!("{error:#}")))),
+        None => Response::Silence,
+    });
     let refusal = match response {
         Ok(Response::Silence) => return ExitCode::SUCCESS,
         Ok(Response::Json(json)) => match writeln!(std::io::stdout(), "{json}") {
@@ -83,44 +86,38 @@ fn read_input(deadline: Instant) -> Result<Vec<u8>> {
     }
 }
 
-async fn decide(event: &Event, args: &Args, deadline: Instant) -> Result<Response> {
-    let gate = crate::daemon::gate(&Home::from_env()?, "hook");
-    let mut question = event.question(args.wait);
+fn decide(event: &Event, args: &Args, deadline: Instant) -> Result<Response> {
+    let (home, mut question) = (Home::from_env()?, event.question(args.wait));
     if event.moment == Moment::After {
-        let call = question.ask.call.context("the call is not known")?;
-        let telling = gate.query(Query::AnsweredElsewhere { session: question.session.key, call });
-        let _ = tokio::time::timeout(Duration::from_secs(2), telling).await;
+        let (params, started) = (json!({ "session": question.session.key, "call": question.ask.call }), Instant::now());
+        blocking::call::<bool>(&home, "sayso/answered_elsewhere", params, || {
+            started.elapsed() > Duration::from_secs(2)
+        })?;
         return Ok(Response::Silence);
     }
     question.timeout_ms = Some(deadline.saturating_duration_since(Instant::now()).as_millis().try_into()?);
-    let (id, shown, parent) = (question.id.clone(), question.ask.display.clone(), rustix::process::getppid());
-    let given_up = |result, why| Outcome::new(&id, result, ApprovalMode::Cancelled, why);
-    let mut outcome = tokio::select! {
-        biased;
-        outcome = gate.ask(question) => outcome,
-        () = tokio::time::sleep_until((deadline + LAST_WORD).into()) => given_up(Ending::TimedOut, "the daemon did not answer"),
-        () = abandoned(parent) => given_up(Ending::Cancelled, "the agent gave up"),
+    let (parent, mut signalled, mut result) = (rustix::process::getppid(), None, Ending::Cancelled);
+    // Some agents leave a hook running when they exit.
+    let gives_up = || {
+        result = if Instant::now() > deadline + LAST_WORD { Ending::TimedOut } else { Ending::Cancelled };
+        result == Ending::TimedOut
+            || signalled.get_or_insert_with(catch_signals).load(Ordering::Relaxed)
+            || rustix::process::getppid() != parent
     };
-    if outcome.result.may_run()
-        && outcome.approval_mode != ApprovalMode::ReadOnly
-        && event.question(args.wait).ask.display != shown
-    {
-        outcome = Outcome::error(&id, "the file changed while the edit waited. Read it again");
+    let answered = blocking::call(&home, "sayso/ask", &question, gives_up)?;
+    let mut outcome =
+        answered.unwrap_or_else(|| Outcome::new(&question.id, result, ApprovalMode::Cancelled, "the hook gave up"));
+    let is_edit = question.ask.display.iter().any(|block| matches!(block.known(), Some(Block::Diff { .. })));
+    if outcome.result.may_run() && is_edit && event.question(args.wait).ask.display != question.ask.display {
+        outcome = Outcome::error(&question.id, "the file changed while the edit waited. Read it again");
     }
     Ok(event.response(&outcome))
 }
 
-/// Some agents leave a hook running when the person presses Esc, or when they exit.
-async fn abandoned(parent: Option<rustix::process::Pid>) {
-    // A call that is decided at once does not pay for signal handlers.
-    tokio::time::sleep(Duration::from_millis(20)).await;
-    let orphaned = async {
-        while rustix::process::getppid() == parent {
-            tokio::time::sleep(Duration::from_millis(500)).await;
-        }
-    };
-    tokio::select! {
-        _ = termination(true) => {}
-        () = orphaned => {}
-    }
+/// A call that is decided at once does not pay for this.
+fn catch_signals() -> Arc<AtomicBool> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    let signalled = Arc::new(AtomicBool::new(false));
+    [SIGTERM, SIGINT, SIGHUP].into_iter().for_each(|signal| _ = signal_hook::flag::register(signal, signalled.clone()));
+    signalled
 }

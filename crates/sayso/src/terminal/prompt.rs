@@ -19,11 +19,7 @@ pub const SETTLING_TIME: Duration = Duration::from_millis(500);
 /// The whole request, as lines.
 pub fn describe(request: &Request) -> Vec<Line<'static>> {
     let view = View::of(request);
-    let heading = format!(
-        "{} wants to {}",
-        view.asker,
-        sayso_wire::view::one_line(&request.ask.action.replace("mcp:", "call "), 80)
-    );
+    let heading = format!("{} wants to {}", view.asker, view.wish);
     let mut lines = vec![Line::from(heading).bold().yellow()];
     lines.extend(view.lines.iter().map(styled));
     lines.extend(view.reasons.into_iter().map(|reason| Line::from(reason).dim()));

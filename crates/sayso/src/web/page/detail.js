@@ -8,7 +8,7 @@ import { call } from "./wire.js";
 const SETTLING_MS = 500;
 /** The browser lays out only the chunks of a long diff that are in sight. */
 const CHUNK = 100;
-const SCOPES = { session: "This session", project: "This project", always: "Always" };
+const SCOPES = { session: "Session", project: "Project", always: "Always" };
 
 let settledAt = 0;
 let settleTimer = 0;
@@ -38,7 +38,7 @@ function lineElement({ kind, number, spans }) {
 }
 
 /** @param {Request} request */
-function card({ action, sayso: { view, session, asked_at } }) {
+function card({ sayso: { view, session, asked_at } }) {
   const code = el("div", { className: "code" });
   for (let start = 0; start < view.lines.length; start += CHUNK) {
     code.append(
@@ -48,7 +48,7 @@ function card({ action, sayso: { view, session, asked_at } }) {
   return el(
     "article",
     {},
-    el("h2", {}, el("b", {}, view.asker), ` wants to ${visible(action).replace("mcp:", "call ")}`),
+    el("h2", {}, el("b", {}, view.asker), ` wants to ${view.wish}`),
     el("p", { className: "soft where" }, `in ${visible(session.cwd)} · waiting `, age(asked_at)),
     el("ul", { className: "reasons" }, ...view.reasons.map((reason) => el("li", {}, reason))),
     view.lines.length > 30 && el("p", { className: "soft" }, `${view.lines.length.toLocaleString()} lines`),

@@ -22,7 +22,7 @@ let selected;
 let isRedrawDue = false;
 
 /** @param {Request} request */
-const groupOf = ({ sayso }) => JSON.stringify([sayso.project, sayso.view.asker]);
+const groupOf = ({ sayso }) => `${sayso.project}\0${sayso.view.asker}`;
 
 /** @param {Request} request */
 function listFor(request) {

@@ -3,9 +3,9 @@
 /**
  * @typedef {{text: string, kind: string, marked: boolean}} Span
  * @typedef {{kind: string, number?: number, spans: Span[]}} Line
- * @typedef {{summary: string, asker: string, reasons: string[], once_only: boolean, lines: Line[]}} View
+ * @typedef {{summary: string, asker: string, wish: string, reasons: string[], once_only: boolean, lines: Line[]}} View
  * @typedef {{session: {cwd: string}, project: string, asked_at: number, decision: {suggested: string[]}, view: View}} Details
- * @typedef {{id: string, action: string, sayso: Details}} Request
+ * @typedef {{id: string, sayso: Details}} Request
  * @typedef {{request_id: string, result: string, reason: string, feedback: string, answered_by: string | null, granted: string[]}} Outcome
  * @typedef {object} Listener
  * @property {(state: "online" | "offline" | "unpaired") => void} onState
