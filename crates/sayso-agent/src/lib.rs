@@ -19,6 +19,7 @@ mod compaction;
 mod config;
 mod context;
 mod dispatch;
+mod group;
 mod mcp;
 mod model;
 mod prompt;

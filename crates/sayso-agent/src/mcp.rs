@@ -16,6 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agent::BuiltinAgent;
+use crate::group::Group;
 use crate::tools::{Builtin, MAX_OUTPUT_BYTES, Prepared};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -55,17 +56,21 @@ type Service = RunningService<RoleClient, ()>;
 #[derive(Default)]
 pub(crate) struct McpTools {
     services: Vec<(String, Service)>,
+    groups: Vec<Group>,
     /// By the name that the model uses: the service's index, and the tool.
     tools: BTreeMap<String, (usize, Tool)>,
 }
 
 impl Server {
-    async fn start(&self, agent: &BuiltinAgent) -> Result<(Service, Vec<Tool>), Box<dyn Error + Send + Sync>> {
+    async fn start(&self, agent: &BuiltinAgent) -> Result<(Service, Vec<Tool>, Group), Box<dyn Error + Send + Sync>> {
+        let mut group = Group(None);
         let service = match (&self.command, &self.url) {
             (Some(program), _) => {
                 let mut command = agent.command(program);
-                command.args(&self.args).envs(&self.env).kill_on_drop(true);
-                ().serve(TokioChildProcess::new(command)?).await?
+                command.args(&self.args).envs(&self.env).process_group(0);
+                let child = TokioChildProcess::new(command)?;
+                group = Group::led_by(child.id());
+                ().serve(child).await?
             }
             (None, Some(url)) => {
                 let headers = reqwest::header::HeaderMap::try_from(&self.headers)?;
@@ -76,7 +81,7 @@ impl Server {
             (None, None) => return Err("it has neither a `command` nor a `url`".into()),
         };
         let tools = service.list_all_tools().await?;
-        Ok((service, tools))
+        Ok((service, tools, group))
     }
 }
 
@@ -102,7 +107,8 @@ impl McpTools {
         let mut statuses = Vec::new();
         for (name, started) in config.servers.keys().zip(futures_util::future::join_all(starting).await) {
             match started.unwrap_or_else(|late| Err(late.into())) {
-                Ok((service, tools)) => {
+                Ok((service, tools, group)) => {
+                    connected.groups.push(group);
                     statuses.push(status(name, "connected", tools.iter().map(|tool| tool.name.to_string()).collect()));
                     connected.add(name, service, tools, client);
                 }

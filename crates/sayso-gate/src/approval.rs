@@ -103,12 +103,14 @@ impl Approval {
 
     /// Stores a change with the session. Switching a mode off also ends it for this run.
     pub async fn set_mode(&self, change: ModeChange, by: &str) -> Result<Mode, GateError> {
-        let stored: Mode = self.gate.get(Query::Mode { session: self.session(), change, by: by.to_owned() }).await?;
         let off = |switch: Option<bool>| switch.filter(|on| !on);
-        let mut session = self.session.lock();
+        let mut session = self.session();
         session.mode = ModeChange { yolo: off(change.yolo), afk: off(change.afk), plan: off(change.plan) }
             .applied_to(session.mode);
-        Ok(stored | session.mode)
+        let flags = session.mode;
+        let in_force = self.gate.get(Query::Mode { session, change, by: by.to_owned() }).await?;
+        self.session.lock().mode = flags;
+        Ok(in_force)
     }
 }
 

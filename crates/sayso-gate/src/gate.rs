@@ -86,7 +86,7 @@ pub enum Query {
     /// Gives a list of [`SessionInfo`], the latest first.
     #[serde(rename = "sayso/sessions")]
     Sessions {},
-    /// Gives the session's stored [`Mode`], after the change.
+    /// Gives the [`Mode`] in force after the change. One that sets all three modes also ends the flags of earlier runs.
     #[serde(rename = "sayso/mode")]
     Mode {
         session: Session,

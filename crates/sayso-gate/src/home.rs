@@ -49,11 +49,20 @@ impl Home {
         self.data.join("sayso.db")
     }
 
+    /// Lists the settings files that hold a hook, one a line. An agent can keep them anywhere.
+    pub fn hooked_list(&self) -> PathBuf {
+        self.data.join("hooked-files")
+    }
+
     /// The place of a session that started in `start`, with Sayso's own files protected.
     pub fn place(&self, start: &Path) -> Place {
         let mut place = Place::new(start, &self.user);
         let own = [&self.config, &self.data, &self.policy_file()];
         own.into_iter().chain(&std::env::current_exe()).for_each(|path| place.protect(path));
+        std::fs::read_to_string(self.hooked_list())
+            .unwrap_or_default()
+            .lines()
+            .for_each(|file| place.protect(file.as_ref()));
         place
     }
 }

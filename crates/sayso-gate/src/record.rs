@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Basis, Call, Verdict, mask_secrets};
+use sayso_policy::{Basis, Call, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::display::{Block, DisplayBlock};
+use crate::masking::{masked_call, masked_description, stored};
 use crate::outcome::{Ending, Outcome};
 use crate::request::{Request, SessionKey};
-
-const MAX_TEXT_BYTES: usize = 16 * 1024;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -136,7 +134,7 @@ impl Record {
             step_no: origin.step_no,
             tool_name: stored(&ask.sender),
             action: stored(&ask.action),
-            description: stored(&ask.description),
+            description: masked_description(&ask.description),
             approval_surface: surface.to_owned(),
             policy_name: decision.rule.as_ref().map(|rule| stored(&rule.to_string())),
             verdict: Some(decision.verdict),
@@ -199,33 +197,4 @@ impl Record {
             has_feedback = self.has_feedback,
         );
     }
-}
-
-/// Masked first and cut afterwards, so that no half of a secret is left.
-fn stored(text: &str) -> String {
-    let masked = mask_secrets(&text[..text.floor_char_boundary(2 * MAX_TEXT_BYTES)]);
-    if text.len() <= MAX_TEXT_BYTES {
-        return masked.into_owned();
-    }
-    format!("{}… (cut from {} bytes)", &masked[..masked.floor_char_boundary(MAX_TEXT_BYTES)], text.len())
-}
-
-pub(crate) fn masked_call(call: &Call) -> Option<Call> {
-    fn mask(value: &mut Value, key: &str, budget: &mut usize) -> Option<()> {
-        *budget = budget.checked_sub(key.len() + value.as_str().map_or(1, str::len))?;
-        match value {
-            Value::String(text) => {
-                // The key can be all that shows the value to be a secret.
-                let is_secret = mask_secrets(&format!("{key}='xxxx'")).ends_with(']');
-                *text = if is_secret { "[secret]".to_owned() } else { mask_secrets(text).into_owned() };
-            }
-            Value::Array(items) => items.iter_mut().try_for_each(|item| mask(item, key, budget))?,
-            Value::Object(fields) => fields.iter_mut().try_for_each(|(key, field)| mask(field, key, budget))?,
-            _ => {}
-        }
-        Some(())
-    }
-    let mut value = serde_json::to_value(call).ok()?;
-    mask(&mut value, "", &mut { MAX_TEXT_BYTES })?;
-    serde_json::from_value(value).ok()
 }

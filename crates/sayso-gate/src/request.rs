@@ -30,12 +30,16 @@ pub struct Session {
     /// Modes for this run alone, on top of those stored with the session.
     #[serde(default)]
     pub mode: Mode,
+    /// When this run began, in milliseconds since 1970. A mode that a person picks later replaces the run's own.
+    #[serde(default)]
+    pub run_since: i64,
 }
 
 impl Session {
     pub fn new(agent: impl Into<String>, id: impl Into<String>, cwd: impl Into<PathBuf>) -> Self {
         let key = SessionKey { agent: agent.into(), session: id.into() };
-        Self { key, cwd: cwd.into(), roams: false, added_folders: Vec::new(), mode: Mode::default() }
+        let run_since = jiff::Timestamp::now().as_millisecond();
+        Self { key, cwd: cwd.into(), roams: false, added_folders: Vec::new(), mode: Mode::default(), run_since }
     }
 }
 

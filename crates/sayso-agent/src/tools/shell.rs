@@ -6,7 +6,6 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use sayso_gate::{Ask, Call};
 use sayso_wire::{Content, ToolReturn};
 use schemars::JsonSchema;
@@ -16,6 +15,7 @@ use tokio::net::unix::pipe;
 
 use super::{MAX_OUTPUT_BYTES, Prepared, failed};
 use crate::dispatch::Step;
+use crate::group::Group;
 
 const LONGEST_TIMEOUT_SECS: u64 = 24 * 3600;
 
@@ -30,15 +30,6 @@ pub(super) struct Shell {
 
 fn usual_timeout() -> u64 {
     60
-}
-
-/// Kills the command and all that it started, unless it ended by itself.
-struct Group(Option<Pid>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.0.map(|leader| kill_process_group(leader, Signal::KILL));
-    }
 }
 
 /// The start and the end of the output.
@@ -92,7 +83,7 @@ impl Shell {
         command.env_remove("CDPATH").env_remove("BASH_ENV").env("PWD", &step.agent.folder);
         let mut child = command.process_group(0).spawn()?;
         drop(command);
-        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+        let mut group = Group::led_by(child.id());
         let (mut reader, mut buffer, mut is_open) =
             (pipe::Receiver::from_owned_fd(reader.into())?, vec![0; 16 << 10], true);
         let status = loop {

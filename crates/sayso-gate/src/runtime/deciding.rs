@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sayso_policy::{Basis, Decision, Mode, Place, Verdict};
+use sayso_policy::{Basis, Decision, Place, Verdict};
 use tokio::sync::oneshot;
 
 use super::{MAX_PENDING, Pending, State, settle};
@@ -13,13 +13,14 @@ use crate::outcome::{Ending, Outcome};
 use crate::policies::MAX_CACHED;
 use crate::record::Record;
 use crate::request::{Ask, Question, Request, Session, Wait};
+use crate::store::StoredSession;
 
 /// What is known of a session between its calls.
 pub(super) struct Known {
     start: PathBuf,
     place: Place,
     pub project: PathBuf,
-    pub mode: Mode,
+    pub stored: StoredSession,
 }
 
 impl State {
@@ -62,11 +63,12 @@ impl State {
         }
 
         let wait = if request.decision.once_only() { wait_if_guarded } else { wait };
-        let at_once =
-            automatic(&request.id, &request.decision).or_else(|| self.unattended(&request, wait)).or_else(|| {
-                (self.pending.len() >= MAX_PENDING)
-                    .then(|| Outcome::error(&request.id, "100,000 requests are waiting already"))
-            });
+        // After a restart the asker can be back before the inbox is.
+        let unattended = || self.unattended(&request, wait).filter(|_| noted.is_none() || wait != Wait::HoldOrRefuse);
+        let at_once = automatic(&request.id, &request.decision).or_else(unattended).or_else(|| {
+            (self.pending.len() >= MAX_PENDING)
+                .then(|| Outcome::error(&request.id, "100,000 requests are waiting already"))
+        });
         if let Some(outcome) = at_once {
             self.settle(Record::asked(&request), outcome, wait, Some(asker));
             return Ok(None);
@@ -108,12 +110,12 @@ impl State {
             return Ok(known.clone());
         }
         let stored = self.store.session(&session.key, &session.cwd)?;
-        let start = if session.roams { stored.cwd } else { session.cwd.clone() };
+        let start = if session.roams { stored.cwd.clone() } else { session.cwd.clone() };
         let place = match &self.home {
             Some(home) => home.place(&start),
             None => Place::new(&start, &std::env::home_dir().unwrap_or_else(|| "/".into())),
         };
-        let known = Arc::new(Known { project: project_of(place.root()), start, place, mode: stored.mode });
+        let known = Arc::new(Known { project: project_of(place.root()), start, place, stored });
         self.sessions.insert(session.key.clone(), known.clone());
         Ok(known)
     }
@@ -125,20 +127,28 @@ impl State {
         agent_insists: bool,
     ) -> Result<(Decision, PathBuf), GateError> {
         let known = self.known(session)?;
-        let mut place = std::borrow::Cow::Borrowed(&known.place);
+        let flags = known.stored.flags_of(session);
+        if flags != known.stored.run_mode {
+            self.store.write(|writer| {
+                writer.set_modes(&session.key, &StoredSession { run_mode: flags, ..known.stored.clone() })
+            })?;
+            self.sessions.remove(&session.key);
+        }
+        let (mode, mut place) = (known.stored.mode | flags, std::borrow::Cow::Borrowed(&known.place));
         session.added_folders.iter().for_each(|folder| place.to_mut().add_folder(folder));
         let user_file = self.home.as_ref().map(|home| home.policy_file());
         let rules =
             self.policies.gather(&self.store, user_file.as_deref(), &place, &known.project, Some(&session.key))?;
-        let decide =
-            std::panic::AssertUnwindSafe(|| rules.decide(&ask.call(), &session.cwd, &place, known.mode | session.mode));
+        let decide = std::panic::AssertUnwindSafe(|| rules.decide(&ask.call(), &session.cwd, &place, mode));
         let mut decision = std::panic::catch_unwind(decide)
             .map_err(|_| GateError::Unavailable("the policy crashed on this call".to_owned()))?;
         let mut rules_used = decision.parts.iter().filter_map(|part| part.rule.as_ref());
         let is_session_grant =
             decision.basis == Basis::Grant && rules_used.all(|rule| rule.origin.starts_with("session grant"));
         if agent_insists && decision.verdict == Verdict::Allow && !is_session_grant {
-            (decision.verdict, decision.basis, decision.rule) = (Verdict::Ask, Basis::Default, None);
+            (decision.verdict, decision.basis) =
+                if mode.afk { (Verdict::Deny, Basis::Afk) } else { (Verdict::Ask, Basis::Default) };
+            decision.rule = None;
             decision.reason = "the agent's own settings ask about it".to_owned();
         }
         Ok((decision, known.project.clone()))

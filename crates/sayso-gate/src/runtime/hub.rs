@@ -11,6 +11,7 @@ use super::ApprovalRuntime;
 use crate::gate::{Update, Watch};
 use crate::outcome::Outcome;
 use crate::record::Record;
+use crate::request::Wait;
 
 struct Watcher {
     runtime: ApprovalRuntime,
@@ -78,15 +79,19 @@ impl Watcher {
 }
 
 impl Drop for Watcher {
-    /// When the last inbox closes, nothing is left waiting for it.
+    /// When the last inbox closes, calls that the agent's own prompt can take go there at once.
     fn drop(&mut self) {
         if self.what != Watch::Everything {
             return;
         }
         let mut state = self.runtime.state.lock();
         state.inboxes -= 1;
-        let stranded: Vec<_> =
-            state.pending.values().filter_map(|pending| state.unattended(&pending.request, pending.wait)).collect();
+        let stranded: Vec<_> = state
+            .pending
+            .values()
+            .filter(|pending| pending.wait == Wait::HoldOrDefer)
+            .filter_map(|pending| state.unattended(&pending.request, pending.wait))
+            .collect();
         stranded.into_iter().for_each(|outcome| _ = state.settle_pending(outcome, Vec::new()));
         state.commit();
     }

@@ -29,6 +29,9 @@ const MAX_PENDING: usize = 100_000;
 /// A watcher that falls further behind than this is resynchronised.
 const HUB_CAPACITY: usize = 1024;
 
+/// How long a call that is held for an inbox waits for one to come back, as after a reload.
+const INBOX_GRACE: Duration = Duration::from_secs(2);
+
 /// A gate in this process. Clones share it.
 #[derive(Clone)]
 pub struct ApprovalRuntime {
@@ -152,6 +155,20 @@ impl ApprovalRuntime {
         .await;
     }
 
+    async fn refuse_if_deserted(&self, id: &str) -> std::convert::Infallible {
+        let mut was_deserted = false;
+        while self.state.lock().pending.get(id).is_some_and(|pending| pending.wait == Wait::HoldOrRefuse) {
+            tokio::time::sleep(INBOX_GRACE / 2).await;
+            let mut state = self.state.lock();
+            let refusal = state.pending.get(id).and_then(|pending| state.unattended(&pending.request, pending.wait));
+            if let (true, Some(refusal)) = (std::mem::replace(&mut was_deserted, refusal.is_some()), refusal) {
+                state.settle_pending(refusal, Vec::new());
+                state.commit();
+            }
+        }
+        std::future::pending().await
+    }
+
     async fn decide(&self, question: Question) -> Outcome {
         let (id, timeout) = (question.id.clone(), question.timeout_ms.map(Duration::from_millis));
         let (asker, mut outcome) = oneshot::channel();
@@ -163,9 +180,12 @@ impl ApprovalRuntime {
         if arrival.is_none() {
             self.commit_soon().await;
         }
+        let waiting = async {
+            tokio::select! { biased; ended = &mut outcome => ended, never = self.refuse_if_deserted(&id) => match never {} }
+        };
         let ended = match timeout {
-            Some(timeout) => tokio::time::timeout(timeout, &mut outcome).await.ok(),
-            None => Some((&mut outcome).await),
+            Some(timeout) => tokio::time::timeout(timeout, waiting).await.ok(),
+            None => Some(waiting.await),
         };
         let ended = match ended {
             Some(ended) => ended,

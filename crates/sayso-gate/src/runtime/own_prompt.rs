@@ -47,7 +47,7 @@ impl State {
         let like = Record {
             agent: session.agent.clone(),
             session: session.session.clone(),
-            call: crate::record::masked_call(call),
+            call: crate::masking::masked_call(call),
             ..Record::default()
         };
         if let Some(oldest) = racing.min_by_key(|pending| pending.arrival) {

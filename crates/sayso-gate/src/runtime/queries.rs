@@ -8,7 +8,7 @@ use crate::answer::{Answer, Answered, Grant};
 use crate::gate::{GateError, ModeChange, Query, SessionInfo};
 use crate::record::{Record, RecordKind};
 use crate::request::Session;
-use crate::store::Store;
+use crate::store::{Store, StoredSession};
 
 const MAX_PAGE: usize = 10_000;
 
@@ -73,20 +73,24 @@ impl State {
         Ok(grant)
     }
 
+    /// Returns the modes in force for the run that asks.
     fn set_mode(&mut self, session: &Session, change: ModeChange, by: &str) -> Result<Mode, GateError> {
         let known = self.known(session)?;
-        let mode = change.applied_to(known.mode);
-        if mode != known.mode {
-            let description = format!("Set mode to {}", SessionInfo::mode_name(mode));
+        let mut stored = StoredSession { mode: change.applied_to(known.stored.mode), ..known.stored.clone() };
+        if change.yolo.and(change.afk).and(change.plan).is_some() {
+            (stored.run_mode, stored.picked_at) = (Mode::default(), Some(jiff::Timestamp::now().as_millisecond()));
+        }
+        if (stored.mode, stored.picked_at) != (known.stored.mode, known.stored.picked_at) {
+            let description = format!("Set mode to {}", SessionInfo::mode_name(stored.mode));
             let record = Record::change(RecordKind::Mode, description, by, Some(&session.key));
             self.store.write(|writer| {
-                writer.set_mode(&session.key, mode)?;
+                writer.set_modes(&session.key, &stored)?;
                 writer.append(&mut Record { project: known.project.clone(), ..record })
             })?;
             self.sessions.remove(&session.key);
             self.review(|request| request.session.key == session.key);
             self.commit();
         }
-        Ok(mode)
+        Ok(stored.mode | stored.flags_of(session))
     }
 }

@@ -82,14 +82,15 @@ impl Store {
             if starts_late {
                 (unproven, found.pruned) = (Some((text.to_owned(), hash.to_string())), seq - 1);
             }
-            if record.kind == RecordKind::Prune && record.tool_call_id == found.pruned.to_string() {
-                has_known |= known_head == Some(&record.reason);
-                if unproven.take().is_some_and(|(text, hash)| link(&record.reason, &text) != hash) {
+            let is_its_pruning = record.kind == RecordKind::Prune && record.tool_call_id == found.pruned.to_string();
+            if let Some((text, hash)) = unproven.take_if(|_| is_its_pruning) {
+                if link(&record.reason, &text) != hash {
                     return Ok(Verification {
                         fault: Some(format!("record {} was edited", found.pruned + 1)),
                         ..found
                     });
                 }
+                has_known |= known_head == Some(&record.reason);
             }
             summary.add(&record);
             if seq % BLOCK == 0 && self.summary(seq / BLOCK - 1)?.is_some_and(|stored| stored != summary) {
@@ -108,8 +109,8 @@ impl Store {
         Ok(Verification { fault: unpruned.or(stale_summary).or(cut_short), ..found })
     }
 
-    /// Deletes the oldest records, up to the first that is not older than `before`. Returns how many.
-    pub fn prune(&self, before: jiff::Timestamp, by: &str) -> Result<usize, GateError> {
+    /// Deletes the oldest records, up to the first that `may_go` spares. Returns how many.
+    pub fn prune(&self, may_go: impl Fn(&Record) -> bool, by: &str) -> Result<usize, GateError> {
         // Pruning must not be a way to make a damaged log look whole.
         if let Some(fault) = self.verify(None)?.fault {
             return Err(GateError::Invalid(format!(
@@ -120,8 +121,8 @@ impl Store {
         let all = super::Filter { all_kinds: true, ..Default::default() };
         self.each(&all, |record| {
             first.get_or_insert(record.seq);
-            last = if record.time < before { Some(record.seq) } else { last };
-            record.time < before
+            last = if may_go(&record) { Some(record.seq) } else { last };
+            may_go(&record)
         })?;
         let (Some(first), Some(last)) = (first, last) else { return Ok(0) };
         // In steps, so that no decision waits long for the store.

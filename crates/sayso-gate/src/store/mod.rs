@@ -4,6 +4,7 @@ mod chain;
 mod database;
 mod filter;
 mod search;
+mod sessions;
 mod stats;
 mod summary;
 
@@ -14,14 +15,13 @@ pub use chain::Verification;
 pub use database::open_database;
 pub use filter::Filter;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use sayso_policy::Mode;
 use serde::de::DeserializeOwned;
+pub(crate) use sessions::StoredSession;
 pub use stats::{Stats, Tally};
 
 use crate::answer::{Grant, Scope};
-use crate::gate::{GateError, SessionInfo};
+use crate::gate::GateError;
 use crate::record::{Record, RecordKind};
-use crate::request::SessionKey;
 
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
 
@@ -90,6 +90,13 @@ impl Store {
         Ok(self.all("SELECT record FROM log WHERE request_id = ?", [request_id], |row| json_column(row, 0))?.pop())
     }
 
+    /// The latest such record whose request's id ends like this.
+    pub fn decision_ending_in(&self, end: &str) -> Result<Option<Record>, GateError> {
+        let sql =
+            "SELECT record FROM log WHERE seq = (SELECT max(seq) FROM log WHERE substr(request_id, -length(?1)) = ?1)";
+        Ok(self.all(sql, [end], |row| json_column(row, 0))?.pop())
+    }
+
     pub(crate) fn noted(&self) -> Result<Vec<Record>, GateError> {
         self.all("SELECT record FROM pending", [], |row| json_column(row, 0))
     }
@@ -109,23 +116,6 @@ impl Store {
             }
             None => self.all("SELECT * FROM grants ORDER BY id", [], grant),
         }
-    }
-
-    /// The session as stored. One that is new is stored as starting in `cwd`.
-    pub(crate) fn session(&self, key: &SessionKey, cwd: &Path) -> Result<SessionInfo, GateError> {
-        let find =
-            || self.all("SELECT * FROM sessions WHERE agent = ? AND session = ?", [&key.agent, &key.session], session);
-        if let Some(found) = find()?.pop() {
-            return Ok(found);
-        }
-        let new = params![key.agent, key.session, cwd.to_string_lossy(), jiff::Timestamp::now().as_millisecond()];
-        self.connection.prepare_cached("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, '{}', ?)")?.execute(new)?;
-        find()?.pop().ok_or(GateError::Store(rusqlite::Error::QueryReturnedNoRows))
-    }
-
-    /// The latest thousand.
-    pub fn sessions(&self) -> Result<Vec<SessionInfo>, GateError> {
-        self.all("SELECT * FROM sessions ORDER BY started_at DESC LIMIT 1000", [], session)
     }
 
     pub fn is_trusted(&self, project: &Path, digest: &str) -> Result<bool, GateError> {
@@ -194,11 +184,6 @@ impl Writer<'_> {
         let mut remove = self.connection.prepare("DELETE FROM grants WHERE id = ? RETURNING *")?;
         remove.query_and_then([id], grant)?.last().transpose()
     }
-
-    pub fn set_mode(&self, key: &SessionKey, mode: Mode) -> Result<(), GateError> {
-        let values = [&serde_json::to_string(&mode)?, &key.agent, &key.session];
-        Ok(self.connection.execute("UPDATE sessions SET mode = ? WHERE agent = ? AND session = ?", values).map(drop)?)
-    }
 }
 
 fn grant(row: &Row<'_>) -> Result<Grant, GateError> {
@@ -210,9 +195,4 @@ fn grant(row: &Row<'_>) -> Result<Grant, GateError> {
         fingerprint: row.get(4)?,
         granted_at: row.get(5)?,
     })
-}
-
-fn session(row: &Row<'_>) -> Result<SessionInfo, GateError> {
-    let key = SessionKey { agent: row.get(0)?, session: row.get(1)? };
-    Ok(SessionInfo { key, cwd: row.get::<_, String>(2)?.into(), mode: json_column(row, 3)?, started_at: row.get(4)? })
 }

@@ -13,9 +13,10 @@ CREATE TABLE grants (
     fingerprint TEXT, granted_at INTEGER NOT NULL, UNIQUE (scope, holder, rule)
 );
 
+-- `run_mode` has the flags of the latest run. Runs from before `picked_at` go by `mode` alone.
 CREATE TABLE sessions (
     agent TEXT NOT NULL, session TEXT NOT NULL, cwd TEXT NOT NULL, mode TEXT NOT NULL, started_at INTEGER NOT NULL,
-    PRIMARY KEY (agent, session)
+    run_mode TEXT NOT NULL DEFAULT '{}', picked_at INTEGER, PRIMARY KEY (agent, session)
 ) WITHOUT ROWID;
 
 CREATE TABLE trust (project TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (project, digest)) WITHOUT ROWID;

@@ -49,6 +49,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
         return Replayer::new(&store, home, user_file).list_changes(&filter, args.json).map(|()| ExitCode::SUCCESS);
     }
     let cwd = resolve(&args.cwd);
+    ensure!(cwd.is_dir(), "there is no folder {}", args.cwd.display());
     let place = home.place(&cwd);
     let project = project_of(place.root());
     let rules = PolicyFiles::default().gather(&store, Some(&user_file), &place, &project, None)?;

@@ -35,7 +35,7 @@ pub struct Selection {
     /// Only this agent, such as claude
     #[arg(long)]
     pub agent: Option<String>,
-    /// Only the session with this id
+    /// Only the session whose id is, or starts with, this
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
     /// Only this tool, by the agent's name for it
@@ -63,6 +63,13 @@ fn ending(text: &str) -> Result<Ending> {
         .ok_or_else(|| anyhow!("use one of {}", Ending::ALL.map(Ending::name).join(", ")))
 }
 
+/// `start` itself, unless it is the start of just one session's id.
+fn whole_session(start: &str, home: &Home) -> String {
+    let sessions = Store::open_or_empty(&home.store_file()).and_then(|store| store.sessions()).unwrap_or_default();
+    let mut fitting = sessions.into_iter().map(|info| info.key.session).filter(|id| id.starts_with(start));
+    fitting.next().filter(|_| fitting.next().is_none()).unwrap_or_else(|| start.to_owned())
+}
+
 impl Selection {
     pub fn filter(&self, home: &Home) -> Filter {
         Filter {
@@ -70,7 +77,7 @@ impl Selection {
             until: self.until,
             project: self.project.as_ref().map(|folder| project_of(home.place(folder).root())),
             agent: self.agent.clone(),
-            session: self.session.clone(),
+            session: self.session.as_deref().map(|start| whole_session(start, home)),
             tool: self.tool.clone(),
             result: self.result,
             text: self.text.clone(),
@@ -232,6 +239,9 @@ fn show_one(store: &Store, name: &str, as_json: bool) -> Result<()> {
             found = Some(record).filter(|record| record.seq == seq);
             false
         })?;
+    }
+    if found.is_none() && name.len() >= 8 {
+        found = store.decision_ending_in(name)?;
     }
     let record = found.with_context(|| format!("there is no record {name}. `sayso log` shows their numbers"))?;
     if as_json {

@@ -76,6 +76,10 @@ pub async fn mode(args: ModeArgs, home: &Home) -> Result<()> {
     if args.listing.json {
         return sessions.iter().try_for_each(print_json);
     }
+    if sessions.is_empty() {
+        say!("There are no sessions yet. An agent's first call makes one.");
+        return Ok(());
+    }
     let row = |info: &SessionInfo| {
         [
             info.key.session.clone(),

@@ -16,7 +16,7 @@ pub struct NewRule {
     pub reason: Option<String>,
 }
 
-pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) -> Result<()> {
+pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>, is_quiet: bool) -> Result<()> {
     let file = TextFile::read(path)?;
     let policy = Policy::parse(&path.to_string_lossy(), &file.text);
     if let Some(problem) = policy.problems().first() {
@@ -44,9 +44,11 @@ pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) 
         list.set_trailing_comma(true);
         list.set_trailing("\n");
     }
-    if document.to_string() == file.text {
+    let text = document.to_string();
+    if text != file.text {
+        file.replace(&text)?;
+    } else if !is_quiet {
         say!("{} has these rules already.", path.display());
-        return Ok(());
     }
-    file.replace(&document.to_string())
+    if is_quiet { Ok(()) } else { file.show_change(&text) }
 }

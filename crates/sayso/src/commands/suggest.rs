@@ -98,7 +98,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     if args.write && !saved.is_empty() {
         let rules: Vec<_> =
             saved.into_iter().map(|(rule, _)| NewRule { verdict: Verdict::Allow, rule, reason: None }).collect();
-        add_rules(&home.policy_file(), &rules)?;
+        add_rules(&home.policy_file(), &rules, args.listing.json)?;
     }
     Ok(())
 }

@@ -1,12 +1,15 @@
 //! `sayso verify` and `prune`.
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use sayso_gate::{Home, Store};
+use anyhow::{Result, ensure};
+use sayso_gate::{Home, Record, Store};
 
 use crate::cli::Listing;
-use crate::terminal::{print_json, say};
+use crate::daemon::EXPORT_CURSOR;
+use crate::settings::Settings;
+use crate::terminal::{local_time, print_json, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,13 +44,28 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
 
 #[derive(clap::Args)]
 pub struct PruneArgs {
-    /// Delete the records before a time such as 90d or 2027-01-31
+    /// Delete the records before a time such as 90d, 6mo or 2027-01-31
     #[arg(long, value_name = "WHEN", value_parser = super::log::moment)]
     before: jiff::Timestamp,
+    /// Do not ask first on a terminal
+    #[arg(long)]
+    yes: bool,
 }
 
 pub fn prune(args: &PruneArgs, home: &Home) -> Result<()> {
-    let store = Store::open_or_empty(&home.store_file())?;
-    say!("Deleted {} records. The log notes this, and still verifies.", store.prune(args.before, super::WHO)?);
+    let (store, cut_off) = (Store::open_or_empty(&home.store_file())?, local_time(args.before));
+    if !args.yes && std::io::stdin().is_terminal() {
+        say!("Delete every record from before {cut_off}? Type yes to go on.");
+        ensure!(
+            std::io::stdin().lines().next().transpose()?.is_some_and(|line| line.trim() == "yes"),
+            "nothing was pruned"
+        );
+    }
+    let exported = Settings::read(home)?.otlp.map(|_| store.cursor(EXPORT_CURSOR)).transpose()?;
+    let may_go = |record: &Record| record.time < args.before && exported.is_none_or(|last| record.seq <= last);
+    say!("Deleted {} records from before {cut_off}. The log still verifies.", store.prune(may_go, super::WHO)?);
+    if exported.is_some() {
+        say!("Records that are not exported yet were kept.");
+    }
     Ok(())
 }

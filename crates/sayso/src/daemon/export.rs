@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use crate::settings::{Otlp, Settings};
 
-const CURSOR: &str = "otlp";
+pub const EXPORT_CURSOR: &str = "otlp";
 const BATCH: usize = 256;
 const PAUSE: Duration = Duration::from_millis(300);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -56,7 +56,7 @@ impl Exporter {
     async fn send_batch(&mut self, otlp: &Otlp) -> Result<bool> {
         let mut records = Vec::new();
         self.store.each(
-            &Filter { after: self.store.cursor(CURSOR)?, all_kinds: true, ..Filter::default() },
+            &Filter { after: self.store.cursor(EXPORT_CURSOR)?, all_kinds: true, ..Filter::default() },
             |record| {
                 records.push(record);
                 records.len() < self.batch
@@ -76,7 +76,7 @@ impl Exporter {
             self.batch = self.batch.div_ceil(2);
         }
         anyhow::ensure!(response.status().is_success(), "the collector answered {}", response.status());
-        self.store.set_cursor(CURSOR, last)?;
+        self.store.set_cursor(EXPORT_CURSOR, last)?;
         Ok(records.len() == self.batch)
     }
 }

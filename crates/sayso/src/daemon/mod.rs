@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+pub use export::EXPORT_CURSOR;
 use sayso_gate::{Gate, Home};
 use sayso_wire::{Line, Lines, RemoteGate, rpc};
 use serde_json::{Value, json};

@@ -32,7 +32,7 @@ pub async fn run(runtime: &ApprovalRuntime, home: &Home) {
         }
         if !waiting.is_empty() {
             let settings = Settings::read(home).unwrap_or_default();
-            let link = settings.web.public_url.or_else(|| crate::web::last_address(home));
+            let link = settings.web.public_url.or_else(|| crate::web::address(home));
             let (title, text) = words(waiting.into_values().collect());
             let sending = async move {
                 tokio::join!(desktop(&settings.notify, &title, &text), webhook(&settings.notify, &title, &text, link))
@@ -50,8 +50,7 @@ fn words(mut waiting: Vec<Arc<Request>>) -> (String, String) {
     };
     // Masked before it is cut, so that no half of a secret is left.
     let line = |request: &Arc<Request>| {
-        let description = &request.ask.description;
-        let what = one_line(&mask_secrets(&description[..description.floor_char_boundary(16 << 10)]), 120);
+        let what = one_line(&sayso_gate::masked_description(&request.ask.description), 120);
         let project = request.project.file_name().unwrap_or_default().to_string_lossy();
         format!("{} in {}: {what}", mask_secrets(&asker(request)), one_line(&project, 40))
     };

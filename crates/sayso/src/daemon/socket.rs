@@ -4,8 +4,9 @@
 //! nobody waits for the daemon to say that it is ready.
 
 use std::fs::{DirBuilder, File, OpenOptions, Permissions, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use sayso_gate::{GateError, Home};
+use sayso_policy::resolve;
 
 /// macOS takes socket paths of 103 bytes, and Linux a few more.
 const MAX_SOCKET_PATH: usize = 100;
@@ -31,7 +33,7 @@ pub fn path(home: &Home) -> io::Result<PathBuf> {
         return Ok(usual);
     }
     let user = rustix::process::getuid().as_raw();
-    let name = sayso_policy::digest(&sayso_policy::resolve(&home.data).to_string_lossy());
+    let name = sayso_policy::digest(&resolve(&home.data).to_string_lossy());
     let folder = PathBuf::from(format!("/tmp/sayso-{user}-{}", &name[..32]));
     DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
     let found = folder.symlink_metadata()?;
@@ -39,6 +41,26 @@ pub fn path(home: &Home) -> io::Result<PathBuf> {
         return Err(io::Error::other(format!("{} is not yours alone. Remove it", folder.display())));
     }
     Ok(folder.join("sayso.sock"))
+}
+
+/// It holds the name of the daemon's config folder.
+fn lock_file(home: &Home) -> PathBuf {
+    home.data.join("daemon.lock")
+}
+
+/// A daemon that was started with another config folder would judge by the wrong rules.
+fn check_config(home: &Home) -> io::Result<()> {
+    let name = std::fs::read(lock_file(home))?;
+    let theirs = std::path::Path::new(std::ffi::OsStr::from_bytes(&name));
+    // It is empty while a daemon that has gone is being replaced.
+    if name.is_empty() || theirs == home.config || resolve(theirs) == resolve(&home.config) {
+        return Ok(());
+    }
+    Err(io::Error::other(format!(
+        "it reads its rules from {}, and not from {}. Set XDG_CONFIG_HOME alike everywhere, and run `sayso daemon stop`",
+        theirs.display(),
+        home.config.display()
+    )))
 }
 
 /// The right to be a home's daemon.
@@ -51,11 +73,13 @@ impl Claim {
     /// `None` if another process has it.
     pub fn take(home: &Home) -> io::Result<Option<Self>> {
         DirBuilder::new().recursive(true).mode(0o700).create(&home.data)?;
-        let lock = OpenOptions::new().append(true).create(true).mode(0o600).open(home.data.join("daemon.lock"))?;
+        let mut lock = OpenOptions::new().append(true).create(true).mode(0o600).open(lock_file(home))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
         }
+        lock.set_len(0)?;
+        lock.write_all(home.config.as_os_str().as_bytes())?;
         let path = path(home)?;
         let _ = std::fs::remove_file(&path);
         let listener = UnixListener::bind(&path)?;
@@ -111,7 +135,7 @@ impl<'home> Connecting<'home> {
                 Ok(_) if path.metadata().is_ok_and(|socket| socket.uid() != rustix::process::geteuid().as_raw()) => {
                     Err(io::Error::other("its socket belongs to another user"))
                 }
-                Ok(stream) => Ok(Ok(stream)),
+                Ok(stream) => check_config(self.home).map(|()| Ok(stream)),
                 Err(refusal) if self.started.elapsed() > START_TIMEOUT => Err(refusal),
                 Err(_) => match Claim::take(self.home)? {
                     // Connecting first means that a daemon that dies at once is seen as a dropped connection.

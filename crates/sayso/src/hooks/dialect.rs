@@ -76,7 +76,7 @@ impl Event {
             (_, None) => bail!("its input has no `hook_event_name`"),
         };
         let tool = text(&["tool_name", "tool"]).context("its input names no tool")?.to_owned();
-        if tools::is_for_the_person(&tool) {
+        if tools::is_for_the_person(agent.name(), &tool) {
             return Ok(None);
         }
         let cwd = text(&["cwd"]).map_or_else(std::env::current_dir, |cwd| Ok(PathBuf::from(cwd)))?;
@@ -95,16 +95,18 @@ impl Event {
         let context = &self.input["mcp_context"];
         let (server, tool) = match (self.agent, context["server_name"].as_str().zip(context["tool_name"].as_str())) {
             (_, Some(named)) => named,
-            (AgentKind::Opencode, _) if !tools::is_known(&self.tool) => match self.input["mcp_servers"].as_array() {
-                Some(servers) => {
-                    let fitting = servers
-                        .iter()
-                        .filter_map(Value::as_str)
-                        .filter_map(|server| Some((server, self.tool.strip_prefix(server)?.strip_prefix('_')?)));
-                    fitting.max_by_key(|(server, _)| server.len())?
+            (AgentKind::Opencode, _) if !tools::is_own(self.agent.name(), &self.tool) => {
+                match self.input["mcp_servers"].as_array() {
+                    Some(servers) => {
+                        let fitting = servers
+                            .iter()
+                            .filter_map(Value::as_str)
+                            .filter_map(|server| Some((server, self.tool.strip_prefix(server)?.strip_prefix('_')?)));
+                        fitting.max_by_key(|(server, _)| server.len())?
+                    }
+                    None => self.tool.split_once('_')?,
                 }
-                None => self.tool.split_once('_')?,
-            },
+            }
             _ => return None,
         };
         Some(format!("mcp__{server}__{tool}"))
@@ -114,7 +116,7 @@ impl Event {
         let arguments = self.input.get("tool_input").or(self.input.get("args")).unwrap_or(&Value::Null);
         let mut ask = match self.mcp_name() {
             Some(name) => Ask::about(&name, Call::mcp(&name, arguments.clone())),
-            None => tools::translate(&self.tool, arguments, &self.session.cwd),
+            None => tools::translate_for(self.agent.name(), &self.tool, arguments, &self.session.cwd),
         };
         if let (AgentKind::Codex, Moment::Permission, Some(call)) = (self.agent, self.moment, &ask.call) {
             ask = Ask::about(&ask.sender, Call::Unsandboxed { call: call.clone().into() }).showing(ask.display);

@@ -51,16 +51,30 @@ fn kind_of(tool: &str) -> Option<Kind> {
     })
 }
 
-pub fn is_known(tool: &str) -> bool {
-    kind_of(tool).is_some()
+/// Whether this is one of the agent's own tools. An MCP tool can have a name that another agent uses for one of its own.
+pub fn is_own(agent: &str, tool: &str) -> bool {
+    let is_named_like_its_own = match agent {
+        "claude" | "kimi" => tool.starts_with(char::is_uppercase),
+        "opencode" => !tool.contains('_') || ["apply_patch", "plan_enter", "plan_exit"].contains(&tool),
+        _ => true,
+    };
+    is_named_like_its_own && kind_of(tool).is_some()
+}
+
+/// [`translate`] for a name that the agent itself gave.
+pub fn translate_for(agent: &str, tool: &str, arguments: &Value, cwd: &Path) -> Ask {
+    if kind_of(tool).is_some() && !is_own(agent, tool) {
+        return Ask::about(tool, Call::Tool { name: tool.to_owned(), arguments: arguments.clone() });
+    }
+    translate(tool, arguments, cwd)
 }
 
 pub fn is_inert(tool: &str) -> bool {
     kind_of(tool) == Some(Kind::Inert)
 }
 
-pub fn is_for_the_person(tool: &str) -> bool {
-    kind_of(tool) == Some(Kind::ForThePerson)
+pub fn is_for_the_person(agent: &str, tool: &str) -> bool {
+    is_own(agent, tool) && kind_of(tool) == Some(Kind::ForThePerson)
 }
 
 /// The first of these fields that is a string.

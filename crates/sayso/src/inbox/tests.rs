@@ -76,7 +76,7 @@ fn screens() {
     insta::assert_snapshot!("narrow", desk.screen(80, 24));
     desk.settle("a");
     desk.press(" k p", 600);
-    insta::assert_snapshot!("wide, granting two", desk.screen(120, 24));
+    insta::assert_snapshot!("granting", desk.screen(120, 24));
     for (width, height) in [(0, 0), (1, 1), (5, 3), (20, 2)] {
         desk.screen(width, height);
     }

@@ -18,6 +18,7 @@ use super::{Door, Relay, child, key};
 use crate::hooks::{AgentKind, tools};
 
 const MAX_TRACKED_CALLS: usize = 10_000;
+const REQUEST_CANCELLED: i64 = -32800;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,8 +45,15 @@ struct State {
     undecided: HashMap<String, oneshot::Sender<()>>,
     /// Who waits for the editor's reply, by the request's id. One that comes too late is dropped.
     at_editor: HashMap<String, oneshot::Sender<Value>>,
-    /// The ids of the permission requests being held, with their sessions.
-    held: HashMap<String, (Value, String)>,
+    /// The agent's requests that wait for the gate, by id.
+    held: HashMap<String, Held>,
+}
+
+struct Held {
+    id: Value,
+    session: String,
+    /// Otherwise it is work for the editor.
+    is_permission: bool,
 }
 
 pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
@@ -81,10 +89,7 @@ impl Door for Proxy {
             }
             Some("session/cancel") => {
                 let session = text(&params(), "sessionId");
-                for (_, (id, _)) in state.held.extract_if(|_, (_, of)| *of == session) {
-                    self.relay.withdraw(Some(&id));
-                    self.reply(&id, None);
-                }
+                state.held.extract_if(|_, held| held.session == session).for_each(|(_, held)| self.cancel(&held));
             }
             None => {
                 let waiting = state.at_editor.remove(&key(message.id.as_ref()));
@@ -105,14 +110,17 @@ impl Door for Proxy {
             (Some("session/request_permission"), Some(id)) => return self.take_permission(id, params(), line),
             (Some(method @ ("fs/read_text_file" | "fs/write_text_file" | "terminal/create")), id) => {
                 let question = self.editor_question(method, &params());
+                let held = id.clone().map(|id| Held {
+                    id,
+                    session: question.session.key.session.clone(),
+                    is_permission: false,
+                });
+                self.state.borrow_mut().held.extend(held.map(|held| (key(id.as_ref()), held)));
                 self.relay.hold(id.as_ref(), self.gate_editor_work(id.clone(), question, line.to_owned()));
                 return false;
             }
             (Some("$/cancel_request"), _) => {
-                if let Some((id, _)) = self.state.borrow_mut().held.remove(&key(params().get("requestId"))) {
-                    self.relay.withdraw(Some(&id));
-                    self.reply(&id, None);
-                }
+                self.state.borrow_mut().held.remove(&key(params().get("requestId"))).inspect(|held| self.cancel(held));
             }
             (None, id) => {
                 let mut state = self.state.borrow_mut();
@@ -162,6 +170,17 @@ impl Proxy {
         Session::new(&state.agent, id, folder)
     }
 
+    fn cancel(&self, Held { id, is_permission, .. }: &Held) {
+        self.relay.withdraw(Some(id));
+        match is_permission {
+            true => self.reply(id, None),
+            false => self
+                .relay
+                .server
+                .push(&rpc::failure(id, rpc::Error::new(REQUEST_CANCELLED, "The request was cancelled"))),
+        }
+    }
+
     /// `None` tells the agent that the request was cancelled.
     fn reply(&self, id: &Value, option: Option<&Value>) {
         let outcome = option.map_or(
@@ -178,7 +197,7 @@ impl Proxy {
         state.at_editor.remove(&key(Some(id)));
         let reported = state.calls.entry(call.clone()).or_default();
         reported.add(&params["toolCall"]);
-        if reported.is_for_the_person() {
+        if reported.is_for_the_person(&session.key.agent) {
             return true;
         }
         let mut ask = reported.ask(&session.key.agent, &session.cwd);
@@ -186,7 +205,7 @@ impl Proxy {
         if let (Some(call), "codex") = (ask.call.clone(), session.key.agent.as_str()) {
             ask = Ask::about(&ask.sender, Call::Unsandboxed { call: call.into() }).showing(ask.display);
         }
-        state.held.insert(key(Some(id)), (id.clone(), call.0.clone()));
+        state.held.insert(key(Some(id)), Held { id: id.clone(), session: call.0.clone(), is_permission: true });
         let question = Question::new(session, Origin { tool_call_id: call.1.clone(), ..Origin::default() }, ask);
         self.relay.hold(Some(id), self.gate_permission(id.clone(), call, question, params, line.to_owned()));
         false
@@ -204,7 +223,7 @@ impl Proxy {
         let of_kind = |kind: &str| options().find(|option| option["kind"] == kind);
         let (gate_id, (tell, needs_person)) = (question.id.clone(), oneshot::channel());
         self.state.borrow_mut().undecided.insert(gate_id.clone(), tell);
-        let mut chosen = None;
+        let (mut chosen, asked) = (None, question.ask.call.clone());
         let editor = async {
             let (tell, replied) = oneshot::channel();
             needs_person.await.ok()?;
@@ -236,7 +255,7 @@ impl Proxy {
             .calls
             .get_mut(&call)
             .into_iter()
-            .for_each(|call| call.passed_guard = outcome.guarded && outcome.result.may_run());
+            .for_each(|call| call.passed_guard = asked.clone().filter(|_| outcome.guarded && outcome.result.may_run()));
         if matches!(outcome.result, Ending::Denied | Ending::Error) {
             crate::terminal::warn(outcome.explanation());
         }
@@ -254,8 +273,12 @@ impl Proxy {
                 |command| tools::translate("Bash", &json!({ "command": command, "cwd": params["cwd"] }), &session.cwd),
             ),
         };
-        let was_approved =
-            self.state.borrow().calls.iter().any(|((of, _), call)| *of == session.key.session && call.passed_guard);
+        let was_approved = self
+            .state
+            .borrow_mut()
+            .calls
+            .iter_mut()
+            .any(|((of, _), call)| *of == session.key.session && call.admits(method, params, &session.cwd));
         let wait_if_guarded = if was_approved { Wait::Defer } else { Wait::HoldOrRefuse };
         Question {
             wait: Wait::Defer,
@@ -266,6 +289,7 @@ impl Proxy {
 
     async fn gate_editor_work(&self, id: Option<Value>, question: Question, line: Vec<u8>) {
         let outcome = self.gate.ask(question).await;
+        self.state.borrow_mut().held.remove(&key(id.as_ref()));
         if outcome.result.may_run() || outcome.result == Ending::Deferred {
             self.relay.client.push_line(&line);
         } else if let Some(id) = id {

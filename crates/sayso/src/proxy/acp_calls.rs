@@ -16,8 +16,8 @@ pub(super) struct Reported {
     fields: Map<String, Value>,
     meta: Map<String, Value>,
     arguments: Option<Map<String, Value>>,
-    /// A person has approved it, although an ask rule matches or it changes the gate.
-    pub passed_guard: bool,
+    /// What a person has approved, although an ask rule matches it or it changes the gate.
+    pub passed_guard: Option<Call>,
 }
 
 impl Reported {
@@ -58,8 +58,34 @@ impl Reported {
     }
 
     /// A plan review or a question, which only the person in the editor can answer.
-    pub fn is_for_the_person(&self) -> bool {
-        self.text("kind") == "switch_mode" || self.text("kind") != "execute" && tools::is_for_the_person(self.name())
+    pub fn is_for_the_person(&self, agent: &str) -> bool {
+        self.text("kind") == "switch_mode"
+            || self.text("kind") != "execute" && tools::is_for_the_person(agent, self.name())
+    }
+
+    /// Whether work that the agent hands to the editor is what the person approved. Each approval passes once.
+    pub fn admits(&mut self, method: &str, params: &Value, cwd: &Path) -> bool {
+        let is_its_file =
+            |path: &PathBuf| params["path"].as_str().is_some_and(|given| cwd.join(given) == cwd.join(path));
+        match (&mut self.passed_guard, method) {
+            (Some(Call::Edit { paths }), "fs/read_text_file") => paths.iter().any(is_its_file),
+            (Some(Call::Edit { paths }), "fs/write_text_file") => {
+                paths.extract_if(.., |path| is_its_file(path)).count() > 0
+            }
+            (approved, "fs/read_text_file") => {
+                approved.take_if(|call| matches!(call, Call::Read { path } if is_its_file(path))).is_some()
+            }
+            (approved, "terminal/create") => {
+                let args = params["args"].as_array().map_or(&[][..], Vec::as_slice);
+                let run = match args {
+                    [] => params["command"].as_str(),
+                    [flag, script] if flag == "-c" || flag == "-lc" => script.as_str(),
+                    _ => None,
+                };
+                approved.take_if(|call| run.is_some() && call.command() == run).is_some()
+            }
+            _ => false,
+        }
     }
 
     pub fn ask(&self, agent: &str, cwd: &Path) -> Ask {
@@ -87,11 +113,13 @@ impl Reported {
             (None, "execute") if self.id.starts_with("run_shell_command") => self
                 .gemini_command()
                 .map_or_else(|| unknown(name), |input| tools::translate("run_shell_command", &input, cwd)),
-            (Some(input), "other") if agent.contains("opencode") && !tools::is_known(name) && name.contains('_') => {
+            (Some(input), "other")
+                if agent.contains("opencode") && !tools::is_own(agent, name) && name.contains('_') =>
+            {
                 tools::translate(&format!("mcp__{}", name.replacen('_', "__", 1)), input, cwd)
             }
-            (Some(input), kind) if tools::is_known(name) || kind == "other" && !name.contains(' ') => {
-                tools::translate(name, input, cwd)
+            (Some(input), kind) if tools::is_own(agent, name) || kind == "other" && !name.contains(' ') => {
+                tools::translate_for(agent, name, input, cwd)
             }
             (Some(input), "read") => tools::translate("Read", input, cwd),
             (Some(input), "fetch") => tools::translate("WebFetch", input, cwd),

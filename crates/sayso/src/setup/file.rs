@@ -33,7 +33,7 @@ impl TextFile {
         })
     }
 
-    /// Writes the text and shows the change. An empty text removes the file, unless that is a link.
+    /// An empty text removes the file, unless that is a link.
     pub fn replace(&self, text: &str) -> Result<()> {
         let write = || -> std::io::Result<()> {
             if text.is_empty() && !self.path.is_symlink() {
@@ -48,7 +48,10 @@ impl TextFile {
             draft.as_file().sync_all()?;
             Ok(draft.persist(&real).map(drop)?)
         };
-        write().with_context(|| format!("cannot write {}", self.path.display()))?;
+        write().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    pub fn show_change(&self, text: &str) -> Result<()> {
         let [old, new] = [&self.text, text].map(sayso_policy::mask_secrets);
         for line in block_lines(&diff_blocks(&self.path.to_string_lossy(), &old, &new), None) {
             print_line(&ansi(&styled(&line), std::io::stdout().is_terminal()))?;

@@ -6,6 +6,8 @@ mod json;
 mod kimi;
 mod opencode;
 
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -89,8 +91,22 @@ fn apply(agent: AgentKind, hook: Option<&Hook>, home: &Home) -> Result<bool> {
     }
     for (file, text) in &changes {
         file.replace(text)?;
+        file.show_change(text)?;
     }
     Ok(!changes.is_empty())
+}
+
+/// Has the gate guard the agent's settings, wherever they are.
+fn protect_settings(agent: AgentKind, home: &Home) -> Result<()> {
+    // Codex's own config can switch its hooks off.
+    let switch = (agent == AgentKind::Codex).then(|| settings_folder(agent, home).join("config.toml"));
+    let list = TextFile::read(&home.hooked_list())?;
+    let mut files: std::collections::BTreeSet<String> = list.text.lines().map(str::to_owned).collect();
+    for file in settings_files(agent, home).into_iter().chain(switch) {
+        files.insert(std::path::absolute(file)?.to_string_lossy().into_owned());
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(&home.data)?;
+    list.replace(&files.into_iter().map(|file| file + "\n").collect::<String>())
 }
 
 pub fn install(args: &InstallArgs, home: &Home) -> Result<()> {
@@ -104,9 +120,18 @@ pub fn install(args: &InstallArgs, home: &Home) -> Result<()> {
     let quoted = |path: &std::path::Path| {
         anyhow::Ok(shlex::try_quote(path.to_str().context("Sayso's path is not UTF-8. Move it")?)?.into_owned())
     };
-    let own_home = (home.config == home.data)
-        .then(|| quoted(&home.data).map(|folder| format!("env SAYSO_HOME={folder} ")))
-        .transpose()?;
+    // An agent that is started from the desktop may lack the variables that this shell has.
+    let mut folders = Vec::new();
+    if home.config == home.data {
+        folders.push(format!("SAYSO_HOME={} ", quoted(&home.data)?));
+    } else {
+        for (name, folder, usual) in [("CONFIG", &home.config, ".config"), ("DATA", &home.data, ".local/share")] {
+            if let Some(base) = folder.parent().filter(|base| *base != home.user.join(usual)) {
+                folders.push(format!("XDG_{name}_HOME={} ", quoted(base)?));
+            }
+        }
+    }
+    let own_home = (!folders.is_empty()).then(|| format!("env {}", folders.concat()));
     let wait = if args.wait || agent == AgentKind::Opencode { " --wait" } else { "" };
     let command = format!(
         "{}{} hook {name}{wait} --deadline {}",
@@ -118,6 +143,7 @@ pub fn install(args: &InstallArgs, home: &Home) -> Result<()> {
         is_ours(&command, agent),
         "this program's name must hold `sayso`, so that its hook can be found again. Rename it"
     );
+    protect_settings(agent, home)?;
     if !apply(agent, Some(&Hook { command, timeout_secs }), home)? {
         say!("The hook for {name} is installed already.");
         return Ok(());

@@ -4,6 +4,7 @@ mod pairing;
 mod routes;
 mod socket;
 
+use std::fs::File;
 use std::net::Ipv4Addr;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use crate::terminal::{age, print_json, print_line, print_table, say};
 
 /// A browser keeps its pairing for one address, so the port should stay the same.
 const USUAL_PORT: u16 = 7420;
+const ADDRESS_FILE: &str = "web/address";
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -54,9 +56,10 @@ enum Command {
     },
 }
 
-/// Where the inbox was last served, for links in notifications.
-pub fn last_address(home: &Home) -> Option<String> {
-    std::fs::read_to_string(home.data.join("web/address")).ok()
+/// Where the inbox is being served. A server holds a lock on the file for as long as it runs.
+pub fn address(home: &Home) -> Option<String> {
+    let file = File::open(home.data.join(ADDRESS_FILE)).ok().filter(|file| file.try_lock().is_err())?;
+    std::io::read_to_string(file).ok()
 }
 
 pub async fn run(args: Args, home: Home) -> Result<()> {
@@ -64,8 +67,7 @@ pub async fn run(args: Args, home: Home) -> Result<()> {
     match args.command {
         Some(Command::Pair) => {
             return show_link(
-                &pairing
-                    .link(&last_address(&home).context("the web inbox has not run yet. Start it with `sayso web`")?)?,
+                &pairing.link(&address(&home).context("the web inbox is not running. Start it with `sayso web`")?)?,
             );
         }
         Some(Command::Devices(listing)) if listing.json => return pairing.devices()?.iter().try_for_each(print_json),
@@ -88,7 +90,9 @@ pub async fn run(args: Args, home: Home) -> Result<()> {
     };
     let (local, daemon_home) = (format!("http://{}/", listener.local_addr()?), home.clone());
     let address = public.as_ref().map_or(local.clone(), Url::to_string);
-    std::fs::write(home.data.join("web/address"), &address)?;
+    std::fs::write(home.data.join(ADDRESS_FILE), &address)?;
+    let while_serving = File::open(home.data.join(ADDRESS_FILE))?;
+    while_serving.lock_shared()?;
     let terminated = termination(true);
     let link = pairing.link(&address)?;
     show_link(&link)?;

@@ -149,3 +149,30 @@ fn exec_runs_a_command_only_once_it_is_approved() {
         );
     }
 }
+
+#[test]
+fn a_daemon_with_other_rules_is_not_used() {
+    let sandbox = Sandbox::new();
+    let run = |config: &str, args: &[&str]| {
+        let mut command = sandbox.command(args);
+        command.env_remove("SAYSO_HOME").env("XDG_DATA_HOME", sandbox.path("data"));
+        command.env("XDG_CONFIG_HOME", sandbox.path(config)).output().unwrap()
+    };
+    assert!(run("one", &["pending"]).status.success());
+    let refused = run("two", &["exec", "--", "ls"]);
+    assert!(run("two", &["daemon", "stop"]).status.success());
+    assert!(!refused.status.success() && crate::support::text(&refused.stderr).contains("XDG_CONFIG_HOME"));
+}
+
+#[test]
+fn a_mode_that_a_person_picks_replaces_the_flags_of_a_run() {
+    use crate::support::peer::{done, shell};
+    let sandbox = Sandbox::new();
+    let mut agent = sandbox.wire(&[shell("1", "touch a"), done(), shell("2", "touch b"), done()], &["--yolo"]);
+    agent.turn("go");
+    let listed = sandbox.rows(&["mode"]).remove(0);
+    assert_eq!(listed["mode"]["yolo"], true);
+    assert_eq!(sandbox.rows(&["mode", listed["session"].as_str().unwrap(), "manual"])[0]["mode"]["yolo"], false);
+    agent.prompt("go on");
+    assert_eq!(agent.request()["tool_call_id"], "2");
+}

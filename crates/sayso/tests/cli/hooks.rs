@@ -14,7 +14,7 @@ fn shell_event(sandbox: &Sandbox, agent: &str, command: &str) -> Value {
     }
 }
 
-fn open_inbox(sandbox: &Sandbox) -> Peer {
+pub fn open_inbox(sandbox: &Sandbox) -> Peer {
     let mut inbox = sandbox.wire(&[], &[]);
     inbox.call(
         "initialize",
@@ -198,4 +198,49 @@ fn every_failure_is_a_refusal() {
     let unanswered = verdict(sandbox.hook(&["kimi", "--deadline", "0.1"], &sandbox.bash("ls")));
     kill("CONT", frozen);
     assert_eq!(unanswered, "deny");
+}
+
+#[test]
+fn an_mcp_tool_does_not_pass_for_another_agents_own() {
+    let sandbox = Sandbox::new();
+    for tool in ["complete_task", "list", "question"] {
+        let held = sandbox.hook(&["kimi", "--wait"], &sandbox.event("PreToolUse", tool, json!({})));
+        sandbox.answer(&["reject"]);
+        assert_eq!(verdict(held), "deny", "{tool}");
+    }
+}
+
+#[test]
+fn settings_that_hold_the_hook_are_guarded_wherever_they_are() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['Edit']");
+    let installed = sandbox.command(&["install", "claude"]).env("CLAUDE_CONFIG_DIR", sandbox.path("work")).output();
+    assert!(installed.unwrap().status.success());
+    let write = |path| sandbox.event("PreToolUse", "Write", json!({ "file_path": path, "content": "{}" }));
+    assert_eq!(
+        ["work/other.json", "work/settings.json"].map(|path| verdict(sandbox.hook(&["claude"], &write(path)))),
+        ["allow", "ask"]
+    );
+}
+
+#[test]
+fn in_afk_mode_nothing_waits_for_a_person() {
+    let sandbox = Sandbox::new();
+    verdict(sandbox.hook(&["claude"], &sandbox.bash("ls")));
+    sandbox.ok(&["mode", "s1", "afk"]);
+    let event = sandbox.event("PermissionRequest", "Bash", json!({ "command": "make" }));
+    assert_eq!(verdict(sandbox.hook(&["claude", "--wait"], &event)), "deny");
+}
+
+#[test]
+fn a_call_that_is_held_for_an_inbox_outlasts_a_reload() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("ask = ['Bash(git push *)']");
+    let mut inbox = open_inbox(&sandbox);
+    let held = sandbox.hook(&["kimi"], &sandbox.bash("git push"));
+    sandbox.pending(1);
+    inbox.close();
+    let _reloaded = open_inbox(&sandbox);
+    sandbox.answer(&["approve"]);
+    assert_eq!(verdict(held), "silence");
 }

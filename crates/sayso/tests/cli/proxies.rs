@@ -150,3 +150,39 @@ fn work_for_the_editor_obeys_deny_rules() {
         assert_eq!(proxy.until(|message| message["id"] == method).get("error").is_some(), is_refused, "{method}");
     }
 }
+
+#[test]
+fn approving_a_guarded_call_passes_that_call_once_and_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("ask = ['Bash(git push *)']");
+    let mut proxy = acp(&sandbox);
+    ask_permission(
+        &mut proxy,
+        1,
+        &json!({ "toolCallId": "c", "kind": "execute", "rawInput": { "command": "git push" } }),
+    );
+    sandbox.answer(&["approve"]);
+    proxy.response(1);
+    for (method, mut params, is_refused) in [
+        ("fs/write_text_file", json!({ "path": sandbox.path(".sayso/policy.toml"), "content": "" }), true),
+        ("terminal/create", json!({ "command": "git push --force" }), true),
+        ("terminal/create", json!({ "command": "bash", "args": ["-c", "git push"] }), false),
+        ("terminal/create", json!({ "command": "git push" }), true),
+    ] {
+        params["sessionId"] = "s".into();
+        proxy.begin(method, params.clone());
+        assert_eq!(proxy.until(|message| message["id"] == method).get("error").is_some(), is_refused, "{params}");
+    }
+}
+
+#[test]
+fn cancelling_a_session_withdraws_its_work_for_the_editor() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("ask = ['Bash(git push *)']");
+    let (mut proxy, _inbox) = (acp(&sandbox), crate::hooks::open_inbox(&sandbox));
+    proxy.begin("terminal/create", json!({ "sessionId": "s", "command": "git push" }));
+    sandbox.pending(1);
+    proxy.send(json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": { "sessionId": "s" } }));
+    assert_eq!(proxy.response("terminal/create")["error"]["code"], -32800);
+    sandbox.pending(0);
+}

@@ -90,7 +90,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     for ((settings, policy_file), imported) in sources.iter().zip(&all) {
         show(settings, policy_file, imported, args.listing.json)?;
         if args.write && imported.iter().any(|entry| entry.rule.is_some()) {
-            add_rules(policy_file, imported.iter().filter_map(|entry| entry.rule.as_ref()))?;
+            add_rules(policy_file, imported.iter().filter_map(|entry| entry.rule.as_ref()), args.listing.json)?;
         }
     }
     match (args.listing.json, args.write) {
