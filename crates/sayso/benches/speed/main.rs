@@ -48,7 +48,9 @@ fn report(what: &str, figure: impl std::fmt::Debug) {
 
 /// A field of a process's memory, such as `VmHWM` for its peak. Only Linux says.
 fn megabytes(pid: impl std::fmt::Display, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let status = ["status", "smaps_rollup"]
+        .map(|file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default())
+        .concat();
     let kilobytes =
         status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
     kilobytes.map_or(f64::NAN, |kilobytes| kilobytes / 1024.0)

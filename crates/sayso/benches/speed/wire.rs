@@ -21,7 +21,7 @@ impl Client {
     fn start(sandbox: &Sandbox, program: &str, config: &str) -> Self {
         let mut command = sandbox.program(program, &["--wire", "--config-file", config]);
         command.env("KIMI_DISABLE_TELEMETRY", "1").env("KIMI_CLI_NO_AUTO_UPDATE", "1");
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut client = Self { output: BufReader::new(server.stdout.take().unwrap()), server };
         client.send(&json!({ "jsonrpc": "2.0", "id": "init", "method": "initialize", "params": { "protocol_version": "1.10" } }));
         client.next_request();
@@ -91,16 +91,17 @@ fn turn(program: &str, count: usize, at_once: bool, content: &str) -> Duration {
     taken
 }
 
-/// The time, and the peak memory of the server with its daemon.
-fn first_approval(program: &str) -> (Duration, f64) {
+/// The time, and the memory of the server with its daemon: their peaks added up, and with shared pages counted once.
+fn first_approval(program: &str) -> (Duration, [f64; 2]) {
     let ((sandbox, config), mut client) = (writing(1, false, "note\n"), None);
     let taken = time(|| {
         let client = client.insert(Client::start(&sandbox, program, &config));
         client.begin("prompt");
         client.next_request().unwrap();
     });
-    let processes = client.iter().map(|client| u64::from(client.server.id())).chain(sandbox.daemon_pid());
-    (taken, processes.map(|pid| megabytes(pid, "VmHWM")).sum())
+    let processes: Vec<u64> =
+        client.iter().map(|client| client.server.id().into()).chain(sandbox.daemon_pid()).collect();
+    (taken, ["VmHWM", "Pss"].map(|field| processes.iter().map(|pid| megabytes(pid, field)).sum()))
 }
 
 pub fn run() {
@@ -108,7 +109,8 @@ pub fn run() {
     for (name, program) in [("sayso", SAYSO)].into_iter().chain(kimi.as_deref().map(|program| ("kimi-cli", program))) {
         let firsts: Vec<_> = (0..9).map(|_| first_approval(program)).collect();
         report(&format!("{name}: spawn to first approval, in a new home"), median(firsts.iter().map(|first| first.0)));
-        report(&format!("{name}: peak memory by then, in MB"), firsts[0].1);
+        report(&format!("{name}: peak memory by then, in MB"), firsts[0].1[0]);
+        report(&format!("{name}: the same, with shared pages counted once"), firsts[0].1[1]);
         report(
             &format!("{name}: one approved step, of 200"),
             median((0..5).map(|_| turn(program, 200, false, "note\n") / 200)),

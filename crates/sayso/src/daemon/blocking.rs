@@ -21,39 +21,51 @@ enum Ended<T> {
     Dropped { was_alive: bool },
 }
 
-/// Repeats the call if the daemon goes away. `None` if `gives_up`, which is asked now and then, says so first.
-pub fn call<T: DeserializeOwned>(
-    home: &Home,
-    method: &str,
-    params: impl Serialize,
-    mut gives_up: impl FnMut() -> bool,
-) -> Result<Option<T>> {
-    let (mut needs_version, mut futile) = (Some(super::VERSION.to_owned()), 0);
-    while futile < MAX_FUTILE_CONNECTIONS {
-        let sayso = Some(Extensions { needs_version: needs_version.take(), ..Extensions::default() });
-        let greeting = Initialize::extended("hook", Capabilities { sayso, ..Capabilities::default() });
-        let mut lines = serde_json::to_vec(&rpc::notification("initialize", greeting))?;
-        lines.push(b'\n');
-        serde_json::to_writer(&mut lines, &rpc::request(1, method, &params))?;
-        lines.push(b'\n');
-        if lines.len() > sayso_wire::MAX_CALL_BYTES {
-            bail!("the call is larger than the limit of 32 MiB");
-        }
-        let connecting = Connecting::to(home);
-        let stream = loop {
-            match connecting.attempt()? {
-                Ok(stream) => break stream,
-                Err(_) if gives_up() => return Ok(None),
-                Err(pause) => std::thread::sleep(pause),
-            }
-        };
-        match exchange(stream, &lines, &mut gives_up)? {
-            Ended::Answered(result) => return Ok(Some(result?)),
-            Ended::GivenUp => return Ok(None),
-            Ended::Dropped { was_alive } => futile = if was_alive { 0 } else { futile + 1 },
-        }
+/// A home's daemon. One that is running is connected to at once, so that it wakes while the call is being prepared.
+pub struct Daemon {
+    home: Home,
+    connection: Option<UnixStream>,
+}
+
+impl Daemon {
+    pub fn of(home: Home) -> Self {
+        Self { connection: Connecting::to(&home).running().ok().flatten(), home }
     }
-    bail!("the daemon keeps closing the connection. Run `sayso doctor`")
+
+    /// Repeats the call if the daemon goes away. `None` if `gives_up`, which is asked now and then, says so first.
+    pub fn call<T: DeserializeOwned>(
+        mut self,
+        method: &str,
+        params: impl Serialize,
+        mut gives_up: impl FnMut() -> bool,
+    ) -> Result<Option<T>> {
+        let (mut needs_version, mut futile) = (Some(super::VERSION.to_owned()), 0);
+        while futile < MAX_FUTILE_CONNECTIONS {
+            let sayso = Some(Extensions { needs_version: needs_version.take(), ..Extensions::default() });
+            let greeting = Initialize::extended("hook", Capabilities { sayso, ..Capabilities::default() });
+            let mut lines = serde_json::to_vec(&rpc::notification("initialize", greeting))?;
+            lines.push(b'\n');
+            serde_json::to_writer(&mut lines, &rpc::request(1, method, &params))?;
+            lines.push(b'\n');
+            if lines.len() > sayso_wire::MAX_CALL_BYTES {
+                bail!("the call is larger than the limit of 32 MiB");
+            }
+            let connecting = Connecting::to(&self.home);
+            let stream = loop {
+                match self.connection.take().map_or_else(|| connecting.attempt(), |stream| Ok(Ok(stream)))? {
+                    Ok(stream) => break stream,
+                    Err(_) if gives_up() => return Ok(None),
+                    Err(pause) => std::thread::sleep(pause),
+                }
+            };
+            match exchange(stream, &lines, &mut gives_up)? {
+                Ended::Answered(result) => return Ok(Some(result?)),
+                Ended::GivenUp => return Ok(None),
+                Ended::Dropped { was_alive } => futile = if was_alive { 0 } else { futile + 1 },
+            }
+        }
+        bail!("the daemon keeps closing the connection. Run `sayso doctor`")
+    }
 }
 
 fn exchange<T: DeserializeOwned>(

@@ -127,22 +127,28 @@ impl<'home> Connecting<'home> {
         Self { home, started: Instant::now() }
     }
 
+    /// A connection, if the daemon is running already.
+    pub fn running(&self) -> io::Result<Option<UnixStream>> {
+        let path = path(self.home)?;
+        let Ok(stream) = UnixStream::connect(&path) else { return Ok(None) };
+        if path.metadata().is_ok_and(|socket| socket.uid() != rustix::process::geteuid().as_raw()) {
+            return Err(io::Error::other("its socket belongs to another user"));
+        }
+        check_config(self.home).map(|()| Some(stream))
+    }
+
     /// The connection, or how long to wait before the next attempt.
     pub fn attempt(&self) -> Result<Result<UnixStream, Duration>, GateError> {
         let attempt = || {
-            let path = path(self.home)?;
-            match UnixStream::connect(&path) {
-                Ok(_) if path.metadata().is_ok_and(|socket| socket.uid() != rustix::process::geteuid().as_raw()) => {
-                    Err(io::Error::other("its socket belongs to another user"))
-                }
-                Ok(stream) => check_config(self.home).map(|()| Ok(stream)),
-                Err(refusal) if self.started.elapsed() > START_TIMEOUT => Err(refusal),
-                Err(_) => match Claim::take(self.home)? {
-                    // Connecting first means that a daemon that dies at once is seen as a dropped connection.
-                    Some(claim) => UnixStream::connect(&path)
-                        .and_then(|stream| claim.hand_to_daemon(self.home).map(|()| Ok(stream))),
-                    None => Ok(Err(Duration::from_millis(2) + self.started.elapsed() / 10)),
-                },
+            if let Some(stream) = self.running()? {
+                return Ok(Ok(stream));
+            }
+            match Claim::take(self.home)? {
+                // Connecting first means that a daemon that dies at once is seen as a dropped connection.
+                Some(claim) => UnixStream::connect(path(self.home)?)
+                    .and_then(|stream| claim.hand_to_daemon(self.home).map(|()| Ok(stream))),
+                None if self.started.elapsed() > START_TIMEOUT => Err(io::Error::other("it takes no connections")),
+                None => Ok(Err(Duration::from_millis(2) + self.started.elapsed() / 10)),
             }
         };
         attempt().map_err(|why| {

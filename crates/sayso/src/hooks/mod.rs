@@ -20,7 +20,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use sayso_gate::{ApprovalMode, Block, Ending, Home, Outcome};
 use serde_json::json;
 
-use crate::daemon::blocking;
+use crate::daemon::blocking::Daemon;
 
 const MAX_INPUT_BYTES: usize = 32 << 20;
 /// With a message on standard error, every agent takes this status as a refusal.
@@ -50,8 +50,11 @@ pub fn run(args: &Args) -> ExitCode {
         std::process::exit(REFUSE.into());
     }));
     let deadline = Instant::now() + args.deadline.unwrap_or(args.agent.usual_deadline());
+    let daemon = Home::from_env().map(Daemon::of);
     let response = read_input(deadline).and_then(|input| Event::parse(args.agent, &input)).map(|event| match event {
-        Some(event) => decide(&event, args, deadline)
+        Some(event) => daemon
+            .map_err(Into::into)
+            .and_then(|daemon| decide(daemon, &event, args, deadline))
             .unwrap_or_else(|error| event.response(&Outcome::error("", format!("{error:#}")))),
         None => Response::Silence,
     });
@@ -86,13 +89,11 @@ fn read_input(deadline: Instant) -> Result<Vec<u8>> {
     }
 }
 
-fn decide(event: &Event, args: &Args, deadline: Instant) -> Result<Response> {
-    let (home, mut question) = (Home::from_env()?, event.question(args.wait));
+fn decide(daemon: Daemon, event: &Event, args: &Args, deadline: Instant) -> Result<Response> {
+    let mut question = event.question(args.wait);
     if event.moment == Moment::After {
         let (params, started) = (json!({ "session": question.session.key, "call": question.ask.call }), Instant::now());
-        blocking::call::<bool>(&home, "sayso/answered_elsewhere", params, || {
-            started.elapsed() > Duration::from_secs(2)
-        })?;
+        daemon.call::<bool>("sayso/answered_elsewhere", params, || started.elapsed() > Duration::from_secs(2))?;
         return Ok(Response::Silence);
     }
     question.timeout_ms = Some(deadline.saturating_duration_since(Instant::now()).as_millis().try_into()?);
@@ -104,7 +105,7 @@ fn decide(event: &Event, args: &Args, deadline: Instant) -> Result<Response> {
             || signalled.get_or_insert_with(catch_signals).load(Ordering::Relaxed)
             || rustix::process::getppid() != parent
     };
-    let answered = blocking::call(&home, "sayso/ask", &question, gives_up)?;
+    let answered = daemon.call("sayso/ask", &question, gives_up)?;
     let mut outcome =
         answered.unwrap_or_else(|| Outcome::new(&question.id, result, ApprovalMode::Cancelled, "the hook gave up"));
     let is_edit = question.ask.display.iter().any(|block| matches!(block.known(), Some(Block::Diff { .. })));
