@@ -16,14 +16,15 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection, GateError> {
     let unusable =
         |why: &dyn std::fmt::Display| GateError::Unavailable(format!("cannot use {}: {why}", path.display()));
-    if !path.exists() {
+    let is_new = !path.exists();
+    if is_new {
         let folder = path.parent().unwrap_or(path);
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| unusable(&error))?;
         create(path, migrations).map_err(|error| unusable(&error))?;
     }
     let started = Instant::now();
     loop {
-        match connect(path, migrations) {
+        match connect(path, migrations, is_new) {
             // Recovering the write-ahead log takes a lock that the busy handler does not wait for.
             Err(GateError::Store(error))
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < BUSY_TIMEOUT =>
@@ -62,9 +63,13 @@ fn create(path: &Path, migrations: &[&str]) -> Result<(), Box<dyn std::error::Er
     built
 }
 
-fn connect(path: &Path, migrations: &[&str]) -> Result<Connection, GateError> {
+fn connect(path: &Path, migrations: &[&str], is_new: bool) -> Result<Connection, GateError> {
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    if is_new {
+        // Starting the write-ahead log waits for the disk, to fence off old entries. A new log has none, so start it now.
+        connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA application_id = 0")?;
+    }
     // A commit reaches the operating system at once, and the disk at the next checkpoint.
     connection
         .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -1000")?;
