@@ -88,10 +88,13 @@ impl Outcome {
         Self::new(request_id, Ending::Error, ApprovalMode::Cancelled, why.to_string())
     }
 
-    /// What to tell the model about a call that may not run.
+    /// What to tell the model about how its call ended.
     pub fn explanation(&self) -> String {
         let reason = &self.reason;
         match self.result {
+            Ending::Approved | Ending::ApprovedForSession if self.approval_mode == ApprovalMode::Manual => {
+                "The user approved this call.".to_owned()
+            }
             Ending::Approved | Ending::ApprovedForSession => format!("Sayso approved this call: {reason}."),
             Ending::Rejected if self.feedback.is_empty() => {
                 "The user rejected this call. Do not try it another way.".to_owned()

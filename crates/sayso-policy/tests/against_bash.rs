@@ -24,7 +24,7 @@ const SHAPES: &[&str] = &[
     "x='a[$(@)]'; echo $((x))", "x='a[$(@)]'; [[ $x -eq 1 ]]", "[[ -n $(@) ]]", "echo > out$(@)", "cat <<< $(@)",
     "cat <<E\n$(@)\nE\n%", "cat <<'E'\n$(@)\nE\n%", "cat <<-E\n\t`@`\n\tE\n%", "cat <<E; %\n'$(@)'\nE\n:",
     "echo \"$(cat <<'E'\n1) @\nE\n)\"; %", "echo # @\n%", "echo a#$(@)", "echo \\\n$(@)", "echo \\$(@)", "echo \\\\$(@)",
-    "bash -c '@'", "sh -c \"@\"", "eval '@'", "env A=1 @", "timeout 5 @", "command @", "echo a | xargs @",
+    "cat <<E; echo $(@)\na\nE\n%", "cat <<E | cat - <(@)\na\nE\n%", "bash -c '@'", "sh -c \"@\"", "eval '@'", "env A=1 @", "timeout 5 @", "command @", "echo a | xargs @",
     "find . -maxdepth 0 -exec @ \\;", "bash <<'E'\n@\nE\n:", "echo {a,$(@)}", "x=mark1; @ && x=mark2; $x",
     "x=mark1; for i in 1 2; do $x; x=mark3; @; done", "x=mark1; (x=echo); $x", "x=mark1; x=echo true; $x",
 ];

@@ -9,7 +9,8 @@ const MAX_NESTING: usize = 8;
 const MAX_OPEN_EXPANSIONS: usize = 64;
 const MAX_TEST_TOKENS: usize = 100;
 
-pub(super) const TOO_DEEP: &str = "it nests more than 8 deep, or leaves a bracket open";
+pub(super) const ARITHMETIC: &str = "arithmetic can run code, and two opening brackets may be arithmetic";
+pub(super) const TOO_DEEP: &str = "it nests too deep, or leaves a bracket open";
 
 pub(super) fn check_text(text: &str) -> Result<(), &'static str> {
     if text.len() > MAX_COMMAND_BYTES {
@@ -38,12 +39,19 @@ pub(super) fn check_tokens(tokens: &[Token]) -> Result<(), &'static str> {
     if tokens.len() > MAX_TOKENS {
         return Err("it has more than 8,000 words");
     }
-    let (mut open, mut at_command, mut test_start) = (Vec::new(), true, None);
+    let has_heredoc = tokens.iter().any(|token| matches!(token.to_str(), "<<" | "<<-"));
+    let (mut open, mut at_command, mut test_start, mut awaits_heredoc) = (Vec::new(), true, None, false);
     for (at, token) in tokens.iter().enumerate() {
         let (text, is_operator) = (token.to_str(), matches!(token, Token::Operator(..)));
         let after_function_name = at > 1 && tokens[at - 2].to_str() == "function";
         let is_keyword = !is_operator && (at_command || after_function_name);
         match text {
+            // Bash tries `((` as arithmetic first, and then reads its heredocs in another way.
+            "(" if is_operator && has_heredoc && at > 0 && tokens[at - 1].to_str() == "(" => return Err(ARITHMETIC),
+            "(" if is_operator && awaits_heredoc => {
+                return Err("it opens a bracket between a heredoc's start and its text");
+            }
+            "<<" | "<<-" | "\n" if is_operator => awaits_heredoc = text != "\n",
             "(" if is_operator => open.push(")"),
             "{" if is_keyword => open.push("}"),
             "if" if is_keyword => open.push("fi"),
@@ -64,6 +72,18 @@ pub(super) fn check_tokens(tokens: &[Token]) -> Result<(), &'static str> {
     }
     // A heredoc's end can hide a closing word from this count, so the parser has the last say on shallow ones.
     if open.len() > 3 { Err(TOO_DEEP) } else { Ok(()) }
+}
+
+/// The tokenizer can lose the inside of an expansion, as it does after a heredoc's opening on the same line.
+pub(super) fn check_nothing_lost(text: &str, tokens: &[Token]) -> Result<(), &'static str> {
+    let is_kept = |c: &char| !c.is_whitespace() && *c != '\\';
+    let mut expansions = tokens.iter().filter(|token| token.to_str().contains(['$', '`'])).peekable();
+    let source: Vec<char> = expansions.peek().map(|_| text.chars().collect()).unwrap_or_default();
+    let is_whole = |token: &Token| {
+        let mut written = source.iter().skip(token.location().start.index).copied().filter(is_kept);
+        token.to_str().chars().filter(is_kept).all(|c| written.next() == Some(c))
+    };
+    if expansions.all(is_whole) { Ok(()) } else { Err("it has an expansion in a place where that is not followed") }
 }
 
 /// Whether the brackets and quotes of one word close, within the limit.

@@ -9,7 +9,6 @@ use super::guard;
 use super::heredoc::Lifted;
 use super::tree::{Node, Piece, Redirect, Simple, Word};
 
-const ARITHMETIC: &str = "arithmetic can run code, and `((` may be two subshells";
 const NOT_BASH: &str = "it does not parse as bash";
 
 pub(super) struct Parser {
@@ -69,6 +68,7 @@ impl Parser {
             let tokens = brush_parser::uncached_tokenize_str(text, &self.options.tokenizer_options());
             let tokens: Vec<Token> = tokens.map_err(|_| NOT_BASH)?;
             guard::check_tokens(&tokens)?;
+            guard::check_nothing_lost(text, &tokens)?;
             brush_parser::parse_tokens(&tokens, &self.options).map_err(|_| NOT_BASH)
         };
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(parse)).unwrap_or(Err(NOT_BASH))
@@ -126,7 +126,7 @@ impl Parser {
 
     fn compound(&mut self, compound: &Compound) -> Node {
         match compound {
-            Compound::Arithmetic(_) | Compound::ArithmeticForClause(_) => Node::Opaque(ARITHMETIC),
+            Compound::Arithmetic(_) | Compound::ArithmeticForClause(_) => Node::Opaque(guard::ARITHMETIC),
             Compound::Coprocess(_) => Node::Opaque("it starts a coprocess"),
             Compound::BraceGroup(group) => self.list(&group.list),
             Compound::Subshell(subshell) => Node::Subshell(self.list(&subshell.list).into()),
@@ -163,7 +163,7 @@ impl Parser {
         use ast::ExtendedTestExpr as Test;
         let evaluated = |word: &ast::Word| {
             let is_number = word.value.parse::<i64>().is_ok() || ["$?", "$#"].contains(&word.value.as_str());
-            (!is_number).then(|| opaque(&word.value, ARITHMETIC))
+            (!is_number).then(|| opaque(&word.value, guard::ARITHMETIC))
         };
         match test {
             Test::And(left, right) | Test::Or(left, right) => {

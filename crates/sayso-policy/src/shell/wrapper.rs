@@ -90,7 +90,9 @@ impl Analysis<'_, '_> {
         written: &[String],
     ) -> Option<Stream> {
         let operands = &args[call.inner.unwrap_or(args.len())..];
-        let reads_input = operands.first().is_none_or(|file| file.text.starts_with("/dev/") || file.text == "-")
+        // A lone `-` only ends the options.
+        let from_file = &operands[usize::from(operands.first().is_some_and(|first| first.text == "-"))..];
+        let reads_input = from_file.first().is_none_or(|file| file.text.starts_with("/dev/") || file.text == "-")
             || call.has_any("-s");
         let script = match (call.has_any("-c"), input) {
             _ if call.has_any("--version")
@@ -100,7 +102,11 @@ impl Analysis<'_, '_> {
             }
             // A flag between `-c` and the script, or `+o`, moves which word the script is.
             (true, _) => operands.first().and_then(Arg::literal).filter(|script| !script.starts_with(['+', '-'])),
-            (false, _) if !reads_input => return None,
+            (false, _) if !reads_input => {
+                // So that a refusal of `deploy.sh` holds for `bash deploy.sh` too.
+                self.plain_run(from_file, Nature::Transparent);
+                return None;
+            }
             (false, Stream::Text(text)) => {
                 // A command in the script can swallow its next lines, so reading it proves too little to allow.
                 let (at, _) = self.start_run(call.clone(), args, state, written);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use sayso_gate::{Call, Home, Mode, PolicyFiles, PolicySet, Store, project_of};
-use sayso_policy::{Decision, Verdict, digest, resolve};
+use sayso_policy::{Basis, Decision, Verdict, digest, resolve};
 use serde_json::json;
 
 use super::history::Replayer;
@@ -103,8 +103,14 @@ fn explain(decision: &Decision) -> Result<()> {
         let rule = part.rule.as_ref().map(|rule| format!(": {rule}")).unwrap_or_default();
         say!("    {:5}  {}: {}{rule}", part.verdict, part.effect, part.reason);
     }
+    if decision.basis == Basis::BrokenPolicy {
+        say!("\nUntil the policy file is fixed, nothing is allowed unasked.");
+    }
     if !decision.suggested.is_empty() {
         say!("\nThese rules would allow it: {}", decision.suggested.join(", "));
+    }
+    if decision.suggested.iter().any(|rule| rule.contains("(sha256:")) {
+        say!("A sha256 rule stands for this exact command.");
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use jiff::{Timestamp, civil, tz::TimeZone};
 use sayso_gate::{ApprovalMode, Ending, Filter, Home, Record, RecordKind, Store, project_of, visible};
+use sayso_policy::Basis;
 use sayso_wire::view::one_line;
 use serde_json::Value;
 
@@ -218,7 +219,14 @@ pub fn decider(record: &Record) -> String {
         (Some(person), ..) => person.clone(),
         (_, Some(ApprovalMode::AutoSession), Some(rule)) => format!("grant {rule}"),
         (_, Some(ApprovalMode::Rule), Some(rule)) => rule.to_owned(),
-        (_, Some(ApprovalMode::Rule), None) => "default".to_owned(),
+        (_, Some(ApprovalMode::Rule), None) => match record.basis {
+            Some(Basis::Plan) => "plan mode",
+            Some(Basis::ChangesGate) => "gate guard",
+            Some(Basis::BrokenPolicy) => "broken policy",
+            Some(Basis::Doubt) => "possible rule",
+            _ => "default",
+        }
+        .to_owned(),
         (_, Some(ApprovalMode::Cancelled) | None, _) => "-".to_owned(),
         (_, Some(mode), _) => mode.name().replace('_', "-"),
     }

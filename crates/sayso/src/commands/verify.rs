@@ -31,9 +31,14 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
         ),
         None if found.records == 0 => say!("The log is empty."),
         None => {
+            let all = if found.records == 1 {
+                "The one record verifies".to_owned()
+            } else {
+                format!("All {} records verify", found.records)
+            };
             let pruned =
                 if found.pruned > 0 { format!(" Records up to {} were pruned.", found.pruned) } else { String::new() };
-            say!("All {} records verify.{pruned}\nhead {}", found.records, found.head);
+            say!("{all}.{pruned}\nhead {}", found.head);
             say!(
                 "Keep the head elsewhere. `sayso verify --head HASH` then shows if the log was cut short or rewritten."
             );

@@ -134,10 +134,10 @@ impl Drop for Keyboard {
 
 /// How a request ended, in a few words.
 pub fn ending(outcome: &sayso_gate::Outcome) -> String {
-    let how = match (outcome.result, outcome.granted.is_empty()) {
-        (result, true) => result.name().replace('_', " "),
-        (_, false) => format!("approved, granting {}", outcome.granted.join(", ")),
+    let (how, granting) = match outcome.granted.is_empty() {
+        true => (outcome.result.name().replace('_', " "), String::new()),
+        false => ("approved".to_owned(), format!(", granting {}", outcome.granted.join(", "))),
     };
     let by = outcome.answered_by.as_ref().map_or_else(|| format!(": {}", outcome.reason), |who| format!(" by {who}"));
-    sayso_wire::view::one_line(&format!("{how}{by}"), 300)
+    sayso_wire::view::one_line(&format!("{how}{by}{granting}"), 300)
 }
