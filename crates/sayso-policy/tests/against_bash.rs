@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use proptest::prelude::*;
@@ -34,6 +35,7 @@ const PIECES: &[&str] = &[
     "mark1", "mark2 ", "echo ", "cat ", " ", " ", "\n", ";", "&&", "|", "'", "\"", "`", "\\", "\\\n", "$(", "(", ")", "{ ", "}",
     "${", "$", "$'", "#", "<<E\n", "<<'E'\n", "<<-E", "\nE\n", "E", "<(", "x=", "$x", "a", "$((", "))", "[[ ", " ]]", "[", "]",
     "case a in ", "esac", ";;", "\t", "\r", ",", "{", "<<<", "é", "!", "=", "$(cat <<'E'\n", "\nE\n)", "2>&1", "$\"", ":-", "<<",
+    "''", "$[",
 ];
 
 fn structured() -> impl Strategy<Value = String> {
@@ -77,11 +79,16 @@ fn markers_run_by_bash(command: &str, folder: &std::path::Path) -> String {
         std::fs::set_permissions(bin.join(marker), std::fs::Permissions::from_mode(0o755)).unwrap();
     }
     let mut bash = Command::new("bash");
-    bash.args(["-c", &format!("ulimit -t 2; {command}")])
-        .env_clear()
-        .env("PATH", format!("{}:/usr/bin:/bin", bin.display()));
+    bash.args(["-c", command]).env_clear().env("PATH", format!("{}:/usr/bin:/bin", bin.display())).env("HOME", folder);
+    bash.current_dir(folder).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let (running, (tell, ended)) = (bash.spawn().unwrap(), std::sync::mpsc::channel());
+    let group = format!("-{}", running.id());
     // Reading the output to its end also waits for what runs in the background.
-    bash.env("HOME", folder).current_dir(folder).stdin(Stdio::null()).output().unwrap();
+    std::thread::spawn(move || tell.send(running.wait_with_output()));
+    // Mangling can make a loop endless.
+    if ended.recv_timeout(std::time::Duration::from_secs(1)).is_err() {
+        Command::new("kill").args(["-KILL", "--", &group]).output().unwrap();
+    }
     std::fs::read_to_string(folder.join("ran")).unwrap_or_default()
 }
 
@@ -113,6 +120,15 @@ proptest! {
             let ran = markers_run_by_bash(&command, folder.path());
             prop_assert!(!unreported.iter().any(|marker| ran.contains(marker)), "bash ran {ran:?}");
         }
+    }
+
+    #[test]
+    fn any_jumble_of_syntax_gets_a_verdict(pieces in prop::collection::vec(select(PIECES), 1..16)) {
+        let (place, policy) = (Place::new("/usr".as_ref(), "/home/dev".as_ref()), Policy::parse("p", "deny = ['Bash(rm *)']"));
+        let judge = Judge { place: &place, policies: &[&policy], mode: Mode::default() };
+        let command = format!("mark3\n{}", pieces.concat());
+assert!(sayso_policy::tokens(&command).len() <= command.len());
+prop_assert_ne!(judge.decide(&Call::shell(command), "/usr".as_ref()).verdict, Verdict::Allow);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Limits that are checked before the parser runs, since it recurses and backtracks without any of its own.
 
-use brush_parser::Token;
+use brush_parser::{Token, TokenizerOptions};
 
 /// A longer command is not understood.
 pub const MAX_COMMAND_BYTES: usize = 128 * 1024;
@@ -33,6 +33,12 @@ pub(super) fn check_text(text: &str) -> Result<(), &'static str> {
         0..=MAX_OPEN_EXPANSIONS => Ok(()),
         _ => Err("it holds more than 64 nested or quoted expansions"),
     }
+}
+
+/// With an empty heredoc tag, the tokenizer never returns unless the text ends in a word. So one is added, and taken off.
+pub(super) fn tokenize(text: &str, options: &TokenizerOptions) -> Option<Vec<Token>> {
+    let mut tokens = brush_parser::uncached_tokenize_str(&format!("{text}\n:"), options).ok()?;
+    (tokens.pop()?.to_str() == ":" && tokens.pop()?.to_str() == "\n").then_some(tokens)
 }
 
 pub(super) fn check_tokens(tokens: &[Token]) -> Result<(), &'static str> {

@@ -38,7 +38,7 @@ pub fn tokens(command: &str) -> Vec<Token> {
     let blank =
         |text: String, (written, _): &(String, String)| text.replace(written, &"_".repeat(written.chars().count()));
     let text = lifted.texts.iter().fold(command.to_owned(), blank);
-    let parsed = std::panic::catch_unwind(|| brush_parser::uncached_tokenize_str(&text, &Default::default()).ok());
+    let parsed = std::panic::catch_unwind(|| super::guard::tokenize(&text, &Default::default()));
     let (mut at_command, mut heredoc_words) = (true, 0_u8);
     let classify = |token: &Parsed| {
         let text = token.to_str();

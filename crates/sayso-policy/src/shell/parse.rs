@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use brush_parser::ParserOptions;
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound};
-use brush_parser::{ParserOptions, Token};
 
 use super::guard;
 use super::heredoc::Lifted;
@@ -65,8 +65,7 @@ impl Parser {
         }
         // The parser has panicked on odd input before, and a panic must not pass for an answer.
         let parse = || {
-            let tokens = brush_parser::uncached_tokenize_str(text, &self.options.tokenizer_options());
-            let tokens: Vec<Token> = tokens.map_err(|_| NOT_BASH)?;
+            let tokens = guard::tokenize(text, &self.options.tokenizer_options()).ok_or(NOT_BASH)?;
             guard::check_tokens(&tokens)?;
             guard::check_nothing_lost(text, &tokens)?;
             brush_parser::parse_tokens(&tokens, &self.options).map_err(|_| NOT_BASH)

@@ -102,6 +102,8 @@ impl Analysis<'_, '_> {
             }
             // A flag between `-c` and the script, or `+o`, moves which word the script is.
             (true, _) => operands.first().and_then(Arg::literal).filter(|script| !script.starts_with(['+', '-'])),
+            // A word whose value is not known may turn out to be `-c`.
+            (false, _) if from_file.first().is_some_and(|file| !file.is_known()) => None,
             (false, _) if !reads_input => {
                 // So that a refusal of `deploy.sh` holds for `bash deploy.sh` too.
                 self.plain_run(from_file, Nature::Transparent);
