@@ -108,12 +108,12 @@ impl Chat {
         let mut interrupts = signal(SignalKind::interrupt())?;
         let mut queue: VecDeque<Asked> = VecDeque::new();
         let mut asking: Option<(String, LocalBoxFuture<'static, io::Result<Value>>)> = None;
-        // What happens while a question is on the screen is shown after it.
+        // What happens while a question is on the screen is shown after its answer.
         let (mut held, mut answered) = (Vec::new(), None);
         loop {
-            if asking.is_none() {
+            if asking.is_none() && answered.is_none() {
                 held.drain(..).try_for_each(|event| self.transcript.show(&event))?;
-                if let Some(next) = queue.pop_front_if(|_| answered.is_none()) {
+                if let Some(next) = queue.pop_front() {
                     self.transcript.end_line()?;
                     asking = Some((next.id().to_owned(), Box::pin(ask(next, self.person, queue.len()))));
                 }
