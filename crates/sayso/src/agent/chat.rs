@@ -1,5 +1,6 @@
 //! The built-in agent in a terminal. It is a Wire client like any other.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
 use std::process::ExitCode;
@@ -107,7 +108,8 @@ impl Chat {
         self.outbox.push(&rpc::request("turn", "prompt", json!({ "user_input": prompt })));
         let mut interrupts = signal(SignalKind::interrupt())?;
         let mut queue: VecDeque<Asked> = VecDeque::new();
-        let mut asking: Option<(String, LocalBoxFuture<'static, io::Result<Value>>)> = None;
+        let is_shown = Cell::new(false);
+        let mut asking: Option<(String, LocalBoxFuture<'_, io::Result<Value>>)> = None;
         // What happens while a question is on the screen is shown after its answer.
         let (mut held, mut answered) = (Vec::new(), None);
         loop {
@@ -115,7 +117,8 @@ impl Chat {
                 held.drain(..).try_for_each(|event| self.transcript.show(&event))?;
                 if let Some(next) = queue.pop_front() {
                     self.transcript.end_line()?;
-                    asking = Some((next.id().to_owned(), Box::pin(ask(next, self.person, queue.len()))));
+                    is_shown.set(false);
+                    asking = Some((next.id().to_owned(), Box::pin(ask(next, self.person, queue.len(), &is_shown))));
                 }
             }
             let line = tokio::select! {
@@ -150,7 +153,7 @@ impl Chat {
                         queue.retain(|asked| asked.id() != id);
                         let was_on_screen = asking.take_if(|(shown, _)| *shown == id).is_some()
                             | answered.take_if(|last| *last == id).is_some();
-                        if let Some(outcome) = response.sayso.filter(|_| was_on_screen) {
+                        if let Some(outcome) = response.sayso.filter(|_| was_on_screen && is_shown.get()) {
                             self.transcript.note(&Styled::from(format!("→ {}", ending(&outcome))).italic())?;
                         }
                     }
@@ -181,9 +184,10 @@ fn report(ending: Result<Value, rpc::Error>) -> bool {
     false
 }
 
-async fn ask(asked: Asked, person: Person, behind: usize) -> io::Result<Value> {
+async fn ask(asked: Asked, person: Person, behind: usize, is_shown: &Cell<bool>) -> io::Result<Value> {
     // Requests that a grant has just released are dropped before they are shown.
     tokio::time::sleep(std::time::Duration::from_millis(30)).await;
+    is_shown.set(true);
     match asked {
         Asked::Approval(request) if person == Person::PipedLines => {
             let transcript = &mut Transcript::default();
