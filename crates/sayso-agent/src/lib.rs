@@ -30,6 +30,7 @@ mod tools;
 
 pub use agent::{BuiltinAgent, Options};
 pub use config::{Config, ConfigError, KEY_VARIABLES, LoopControl, parse_config};
+pub use group::Group;
 pub use mcp::{McpConfig, tool_fingerprint};
 pub use model::{Model, http_client};
 pub use sessions::latest_session;

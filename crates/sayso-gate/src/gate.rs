@@ -138,6 +138,13 @@ pub struct SessionInfo {
 }
 
 impl SessionInfo {
+    /// The query that gives this session `mode` and no other.
+    pub fn pick(&self, mode: Mode) -> Query {
+        let change = ModeChange { yolo: Some(mode.yolo), afk: Some(mode.afk), plan: Some(mode.plan) };
+        let session = Session { roams: true, ..Session::new(&self.key.agent, &self.key.session, &self.cwd) };
+        Query::Mode { session, change, by: String::new() }
+    }
+
     pub fn mode_name(mode: Mode) -> String {
         let names = [(mode.yolo, "yolo"), (mode.afk, "afk"), (mode.plan, "plan")];
         let on: Vec<&str> = names.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();

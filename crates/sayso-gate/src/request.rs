@@ -109,6 +109,13 @@ impl Ask {
         Self { display: display.into_iter().collect(), ..self }
     }
 
+    /// The same call, made outside the agent's sandbox.
+    #[must_use]
+    pub fn unsandboxed(self) -> Self {
+        let Some(call) = self.call else { return self };
+        Self::about(self.sender, Call::Unsandboxed { call: call.into() }).showing(self.display)
+    }
+
     /// An action that shows a command or a diff is never granted as a whole: that would be "all commands".
     pub(crate) fn call(&self) -> std::borrow::Cow<'_, Call> {
         if let Some(call) = &self.call {

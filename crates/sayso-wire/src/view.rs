@@ -85,9 +85,14 @@ pub fn summary(request: &Request) -> String {
         (_, Some(Call::Mcp { name, .. })) => one_line(&name.trim_start_matches("mcp__").replacen("__", ": ", 1), 200),
         _ => {
             let start = &request.ask.description[..request.ask.description.floor_char_boundary(2000)];
-            one_line(&start.replace(&format!("`{}/", request.project.display()), "`").replace('`', ""), 200)
+            one_line(&within_project(start, &request.project), 200)
         }
     }
+}
+
+/// A description without its backticks, and with its paths starting from the project's folder.
+pub fn within_project(description: &str, project: &std::path::Path) -> String {
+    description.replace(&format!("`{}/", project.display()), "`").replace('`', "")
 }
 
 /// The agent, with its subagent if one is asking.

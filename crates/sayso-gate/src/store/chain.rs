@@ -121,8 +121,11 @@ impl Store {
         let all = super::Filter { all_kinds: true, ..Default::default() };
         self.each(&all, |record| {
             first.get_or_insert(record.seq);
-            last = if may_go(&record) { Some(record.seq) } else { last };
-            may_go(&record)
+            let goes = may_go(&record);
+            if goes {
+                last = Some(record.seq);
+            }
+            goes
         })?;
         let (Some(first), Some(last)) = (first, last) else { return Ok(0) };
         // In steps, so that no decision waits long for the store.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use jiff::{Timestamp, civil, tz::TimeZone};
 use sayso_gate::{ApprovalMode, Ending, Filter, Home, Record, RecordKind, Store, project_of, visible};
 use sayso_policy::Basis;
-use sayso_wire::view::one_line;
+use sayso_wire::view::{one_line, within_project};
 use serde_json::Value;
 
 use crate::terminal::{folder_name, json_line, local_time, print_json, print_table, say};
@@ -234,10 +234,7 @@ pub fn decider(record: &Record) -> String {
 
 pub fn what(record: &Record) -> String {
     let command = record.call.as_ref().and_then(sayso_gate::Call::command);
-    command.map_or_else(
-        || record.description.replace(&format!("`{}/", record.project.display()), "`").replace('`', ""),
-        str::to_owned,
-    )
+    command.map_or_else(|| within_project(&record.description, &record.project), str::to_owned)
 }
 
 fn show_one(store: &Store, name: &str, as_json: bool) -> Result<()> {

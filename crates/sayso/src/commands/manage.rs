@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use sayso_gate::{Grant, Home, Mode, ModeChange, PolicyFiles, Query, Session, SessionInfo, Store, project_of};
+use sayso_gate::{Grant, Home, Mode, PolicyFiles, Query, SessionInfo, Store, project_of};
 use sayso_policy::{Policy, Verdict, digest};
 use serde_json::json;
 
@@ -64,14 +64,8 @@ pub async fn mode(args: ModeArgs, home: &Home) -> Result<()> {
     }
     if let Some(name) = args.mode {
         let [info] = &mut sessions[..] else { bail!("several sessions start with that. Give more of the id") };
-        let change = ModeChange {
-            yolo: Some(name == ModeName::Yolo),
-            afk: Some(name == ModeName::Afk),
-            plan: Some(name == ModeName::Plan),
-        };
-        let session = Session { roams: true, ..Session::new(&info.key.agent, &info.key.session, &info.cwd) };
-        info.mode =
-            crate::daemon::gate(home, WHO).get::<Mode>(Query::Mode { session, change, by: String::new() }).await?;
+        let (yolo, afk, plan) = (name == ModeName::Yolo, name == ModeName::Afk, name == ModeName::Plan);
+        info.mode = crate::daemon::gate(home, WHO).get(info.pick(Mode { yolo, afk, plan, ..Mode::default() })).await?;
     }
     if args.listing.json {
         return sessions.iter().try_for_each(print_json);

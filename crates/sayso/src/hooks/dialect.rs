@@ -64,7 +64,7 @@ impl Event {
     pub fn parse(agent: AgentKind, bytes: &[u8]) -> Result<Option<Self>> {
         let input: Value = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
             .context("its input is not JSON")?;
-        let text = |names: &[&str]| names.iter().find_map(|name| input[*name].as_str());
+        let text = |names: &[&str]| tools::text(&input, names);
         let moment = match (agent, text(&["hook_event_name"])) {
             (AgentKind::Opencode, None) if input.get("permission").is_some() || input.get("reply").is_some() => {
                 return Ok(None);
@@ -87,7 +87,7 @@ impl Event {
     }
 
     fn text(&self, names: &[&str]) -> Option<String> {
-        names.iter().find_map(|name| self.input[*name].as_str()).map(str::to_owned)
+        tools::text(&self.input, names).map(str::to_owned)
     }
 
     /// The name that rules know an MCP tool by.
@@ -114,14 +114,11 @@ impl Event {
 
     fn ask(&self) -> Ask {
         let arguments = self.input.get("tool_input").or(self.input.get("args")).unwrap_or(&Value::Null);
-        let mut ask = match self.mcp_name() {
+        let ask = match self.mcp_name() {
             Some(name) => Ask::about(&name, Call::mcp(&name, arguments.clone())),
             None => tools::translate_for(self.agent.name(), &self.tool, arguments, &self.session.cwd),
         };
-        if let (AgentKind::Codex, Moment::Permission, Some(call)) = (self.agent, self.moment, &ask.call) {
-            ask = Ask::about(&ask.sender, Call::Unsandboxed { call: call.clone().into() }).showing(ask.display);
-        }
-        ask
+        if (self.agent, self.moment) == (AgentKind::Codex, Moment::Permission) { ask.unsandboxed() } else { ask }
     }
 
     pub fn question(&self, holds: bool) -> Question {

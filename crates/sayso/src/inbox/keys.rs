@@ -4,7 +4,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use sayso_gate::{Answer, ModeChange, Query, Scope, Session};
+use sayso_gate::{Answer, Mode, Query, Scope};
 
 use super::app::{App, Dialog, Tab};
 use super::editor::Editor;
@@ -116,10 +116,7 @@ impl App {
                 self.grants.get(self.row).map(|grant| Query::Revoke { id: grant.id.clone(), by: String::new() }),
             ),
             (Tab::Sessions, 'Y' | 'A' | 'P' | 'M') => self.outgoing.extend(self.sessions.get(self.row).map(|info| {
-                let change =
-                    ModeChange { yolo: Some(letter == 'Y'), afk: Some(letter == 'A'), plan: Some(letter == 'P') };
-                let session = Session { roams: true, ..Session::new(&info.key.agent, &info.key.session, &info.cwd) };
-                Query::Mode { session, change, by: String::new() }
+                info.pick(Mode { yolo: letter == 'Y', afk: letter == 'A', plan: letter == 'P', ..Mode::default() })
             })),
             _ => {}
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::StreamExt;
-use sayso_gate::{Answer, Ask, Call, Ending, Gate, Home, Origin, Question, Scope, Session, Update, Wait, Watch};
+use sayso_gate::{Answer, Ask, Ending, Gate, Home, Origin, Question, Scope, Session, Update, Wait, Watch};
 use sayso_wire::rpc::{self, Incoming};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -202,8 +202,8 @@ impl Proxy {
         }
         let mut ask = reported.ask(&session.key.agent, &session.cwd);
         // Codex asks only in order to leave its sandbox.
-        if let (Some(call), "codex") = (ask.call.clone(), session.key.agent.as_str()) {
-            ask = Ask::about(&ask.sender, Call::Unsandboxed { call: call.into() }).showing(ask.display);
+        if session.key.agent == "codex" {
+            ask = ask.unsandboxed();
         }
         state.held.insert(key(Some(id)), Held { id: id.clone(), session: call.0.clone(), is_permission: true });
         let question = Question::new(session, Origin { tool_call_id: call.1.clone(), ..Origin::default() }, ask);

@@ -5,7 +5,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Signal;
+use sayso_agent::Group;
 
 use super::Server;
 
@@ -14,7 +15,7 @@ const PATIENCE: Duration = Duration::from_millis(700);
 /// Dropping it kills the child and all that it started.
 pub struct Child {
     process: tokio::process::Child,
-    group: Pid,
+    group: Group,
 }
 
 pub(super) fn start(command: &[String]) -> Result<Server> {
@@ -25,8 +26,7 @@ pub(super) fn start(command: &[String]) -> Result<Server> {
         format!("cannot start `{program}`. Give its whole path if it is not on this program's PATH")
     })?;
     let (input, output) = process.stdout.take().zip(process.stdin.take()).context("the server has no pipes")?;
-    let group =
-        process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).context("the server has no process id")?;
+    let group = Group::led_by(process.id());
     Ok(Server { input: Box::new(input), output: Box::new(output), child: Some(Child { process, group }) })
 }
 
@@ -43,7 +43,7 @@ impl Child {
     pub(super) async fn end(mut self) -> u8 {
         for signal in [Signal::TERM, Signal::KILL] {
             if tokio::time::timeout(PATIENCE, self.process.wait()).await.is_err() {
-                let _ = kill_process_group(self.group, signal);
+                self.group.signal(signal);
             }
         }
         let status = self
@@ -53,11 +53,5 @@ impl Child {
             .ok()
             .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
         status.and_then(|status| status.try_into().ok()).unwrap_or(1)
-    }
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        let _ = kill_process_group(self.group, Signal::KILL);
     }
 }

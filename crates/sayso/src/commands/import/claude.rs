@@ -14,9 +14,8 @@ pub(super) fn read(text: &str, user_folder: Option<&Path>) -> Result<Vec<Importe
     let (permissions, mut imported) = (&settings["permissions"], Vec::new());
     anyhow::ensure!(permissions.is_object() || permissions.is_null(), "`permissions` is not an object");
     for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
-        let listed = &permissions[verdict.to_string()];
-        let entries = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice);
-        imported.extend(entries.iter().filter(|_| !listed.is_null()).map(|entry| match entry.as_str() {
+        let entries = super::entries(&permissions[verdict.to_string()]);
+        imported.extend(entries.iter().map(|entry| match entry.as_str() {
             Some(rule) => convert(rule.trim(), verdict, user_folder),
             None => Imported::dropped(entry.to_string(), format!("this entry of `{verdict}` is not a string")),
         }));

@@ -10,9 +10,8 @@ pub(super) fn read(text: &str) -> Result<Vec<Imported>> {
     let settings: Value = sayso_agent::parse_config("config.toml", text)?;
     let mut imported = Vec::new();
     for table in ["rules", "deny", "ask", "allow"] {
-        let listed = &settings["permission"][table];
-        let entries = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice);
-        imported.extend(entries.iter().filter(|_| !listed.is_null()).flat_map(|entry| convert_entry(entry, table)));
+        let entries = super::entries(&settings["permission"][table]);
+        imported.extend(entries.iter().flat_map(|entry| convert_entry(entry, table)));
     }
     Ok(imported)
 }

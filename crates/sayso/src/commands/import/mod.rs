@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use sayso_gate::{Home, PolicyFiles};
 use sayso_policy::{Rule, Verdict};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::policy_file::{NewRule, add_rules};
 use crate::cli::Listing;
@@ -58,6 +58,15 @@ impl Imported {
                 Self { original: original.to_owned(), rule: Some(NewRule { verdict, rule, reason: None }), change }
             }
         }
+    }
+}
+
+/// A setting that should be a list. One value by itself counts as a list of one.
+fn entries(setting: &Value) -> &[Value] {
+    match setting {
+        Value::Null => &[],
+        Value::Array(entries) => entries,
+        one => std::slice::from_ref(one),
     }
 }
 
