@@ -3,7 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { claude, gemini, kimi, opencode } from "./agents.js";
+import { claude } from "./programs/claude.js";
+import { gemini } from "./programs/gemini.js";
+import { kimi } from "./programs/kimi.js";
+import { opencode } from "./programs/opencode.js";
 import { Editor } from "./editor.js";
 import { Home } from "../support/home.js";
 

@@ -3,7 +3,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { claude, codex, gemini, kimi, opencode } from "./agents.js";
+import { claude } from "./programs/claude.js";
+import { codex } from "./programs/codex.js";
+import { gemini } from "./programs/gemini.js";
+import { kimi } from "./programs/kimi.js";
+import { opencode } from "./programs/opencode.js";
 import { trustCodexHooks } from "./codex-trust.js";
 import { Home } from "../support/home.js";
 
@@ -28,12 +32,7 @@ function testInstalled(agent, flags, checks) {
     });
 
     const running = home.start(agent.headless);
-    // Makes a call, does what the person does meanwhile, and gives what the model is told.
-    const attempt = async (call, meanwhile) => {
-      const step = home.model.call(call);
-      await meanwhile?.();
-      return home.until("the call's result", () => step.result);
-    };
+    const attempt = (call, meanwhile) => home.attempt(call, meanwhile);
     for (const [name, check] of Object.entries(checks)) await t.test(name, () => check({ agent, home, attempt }));
     await t.test("the agent ends its turn, and leaves nothing waiting", async () => {
       home.model.endTurn();

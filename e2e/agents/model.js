@@ -11,6 +11,8 @@ export class Model {
   #steps = [];
   #awaitingResult;
   #replies = 0;
+  /** The bodies of the agent's requests, oldest first. */
+  requests = [];
 
   async listen() {
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
@@ -44,6 +46,7 @@ export class Model {
     const protocol = protocols.find(({ path }) => path.test(request.url));
     if (!protocol) return void response.writeHead(404).end();
     const body = await json(request);
+    this.requests.push(body);
     // Agents also ask for titles and the like, and offer no tools then.
     const call = body.tools?.length ? await this.#nextCall(protocol.lastResult(body)) : undefined;
     response.writeHead(200, { "content-type": "text/event-stream" });

@@ -81,6 +81,13 @@ export class Home {
     return this.until("a request in `sayso pending`", async () => (await this.list("pending"))[0]);
   }
 
+  /** Has the model make a call, does what the person does meanwhile, and gives what the model is told. */
+  async attempt(call, meanwhile) {
+    const step = this.model.call(call);
+    await meanwhile?.();
+    return this.until("the call's result", () => step.result);
+  }
+
   /** Fails at once if an agent has exited meanwhile. */
   until(what, look) {
     return until(what, async () => {
