@@ -6,8 +6,6 @@ mod commands;
 mod daemon;
 mod hooks;
 mod inbox;
-#[cfg(target_os = "linux")]
-mod maths;
 mod process;
 mod proxy;
 mod settings;
