@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use sayso_gate::{Approval, GateError, Origin};
+use sayso_policy::Glossary;
 use sayso_wire::{Agent, Content, SlashCommand, Turn, TurnEnding, rpc};
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
@@ -34,6 +35,8 @@ pub struct Options {
     pub mcp: McpConfig,
     /// A turn goes on until its background agents have reported.
     pub waits_for_background: bool,
+    /// Names more secret files, which are never read as instructions.
+    pub glossary: &'static Glossary,
 }
 
 impl Options {
@@ -45,6 +48,7 @@ impl Options {
             limits: LoopControl::default(),
             mcp: McpConfig::default(),
             waits_for_background: false,
+            glossary: Glossary::empty(),
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use sayso_common::{ConfigError, parse_config};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use crate::model::{Model, Provider, ProviderKind};
 
@@ -18,10 +18,6 @@ pub const KEY_VARIABLES: &[&str] = &[
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
 ];
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(pub String);
 
 /// Unknown keys are ignored.
 #[derive(Debug, Default, Deserialize)]
@@ -60,29 +56,6 @@ impl Default for LoopControl {
     fn default() -> Self {
         Self { max_steps_per_turn: 1000, max_retries_per_step: 3 }
     }
-}
-
-/// Reads TOML, or JSON if it starts with a brace. An error names the source, the line and the key.
-pub fn parse_config<T: DeserializeOwned>(source: &str, text: &str) -> Result<T, ConfigError> {
-    let text = text.trim_start_matches('\u{feff}');
-    let fail = |line: usize, key: &str, why: &str| {
-        let key = if matches!(key, "" | "." | "?") { String::new() } else { format!(" at `{key}`") };
-        ConfigError(format!("{source}:{line}:{key} {why}"))
-    };
-    if text.trim_start().starts_with('{') {
-        let mut json = serde_json::Deserializer::from_str(text);
-        let value = serde_path_to_error::deserialize(&mut json)
-            .map_err(|error| fail(error.inner().line(), &error.path().to_string(), &error.inner().to_string()))?;
-        return json.end().map(|()| value).map_err(|error| fail(error.line(), "", &error.to_string()));
-    }
-    let explain = |error: &toml::de::Error, key: Option<String>| {
-        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-        let on_line =
-            before.rsplit('\n').next().and_then(|line| line.split_once('=')).map_or("", |(key, _)| key.trim());
-        fail(before.matches('\n').count() + 1, key.as_deref().unwrap_or(on_line), error.message())
-    };
-    let toml = toml::Deserializer::parse(text).map_err(|error| explain(&error, None))?;
-    serde_path_to_error::deserialize(toml).map_err(|error| explain(error.inner(), Some(error.path().to_string())))
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -8,7 +8,8 @@ use rmcp::model::{CallToolRequestParams, Tool};
 use rmcp::service::{RoleClient, RunningService, ServiceExt};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use sayso_gate::{Ask, Call, visible};
+use sayso_common::{Group, visible};
+use sayso_gate::{Ask, Call};
 use sayso_wire::{
     Client, Content, ContentPart, Event, ExternalTool, McpServerStatus, McpStatus, Media, Status, ToolReturn,
 };
@@ -16,7 +17,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agent::BuiltinAgent;
-use crate::group::Group;
 use crate::tools::{Builtin, MAX_OUTPUT_BYTES, Prepared};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -44,13 +44,6 @@ struct Server {
     headers: HashMap<String, String>,
 }
 
-/// Changes when an MCP tool's description or schema does.
-pub fn tool_fingerprint(tool: &Value) -> String {
-    let mut defining = json!([tool["description"], tool["inputSchema"]]);
-    defining.sort_all_objects();
-    sayso_policy::digest(&defining.to_string())
-}
-
 type Service = RunningService<RoleClient, ()>;
 
 #[derive(Default)]
@@ -63,7 +56,7 @@ pub(crate) struct McpTools {
 
 impl Server {
     async fn start(&self, agent: &BuiltinAgent) -> Result<(Service, Vec<Tool>, Group), Box<dyn Error + Send + Sync>> {
-        let mut group = Group(None);
+        let mut group = Group::default();
         let service = match (&self.command, &self.url) {
             (Some(program), _) => {
                 let mut command = agent.command(program);
@@ -74,7 +67,7 @@ impl Server {
             }
             (None, Some(url)) => {
                 let headers = reqwest::header::HeaderMap::try_from(&self.headers)?;
-                let client = crate::model::http_client().default_headers(headers).build()?;
+                let client = sayso_common::http_client().default_headers(headers).build()?;
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
                 ().serve(StreamableHttpClientTransport::with_client(client, config)).await?
             }
@@ -162,7 +155,7 @@ impl McpTools {
             name: format!("mcp__{server}__{}", tool.name),
             arguments: arguments.clone(),
             claims_read_only: listed["annotations"]["readOnlyHint"] == true,
-            fingerprint: Some(tool_fingerprint(&listed)),
+            fingerprint: Some(sayso_policy::tool_fingerprint(&listed)),
         };
         let mut params = CallToolRequestParams::new(tool.name.clone());
         params.arguments = arguments.as_object().cloned();

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use sayso_policy::{git_root, is_secret_file, resolve};
+use sayso_policy::{Glossary, git_root, resolve};
 
 const MAX_INSTRUCTION_BYTES: u64 = 32 << 10;
 
@@ -17,7 +17,7 @@ pub(crate) const PLAN_MODE: &str = "Plan mode is on: only reads will run. Look a
 pub(crate) const SUBAGENT: &str =
     "You are a subagent. Your last message is all that your parent will see, so make it a complete report.";
 
-pub(crate) fn system_prompt(folder: &Path) -> String {
+pub(crate) fn system_prompt(folder: &Path, glossary: &Glossary) -> String {
     let mut prompt = format!("{BASE}\n\nYou work in {} on {}.", folder.display(), std::env::consts::OS);
     let root = git_root(folder).unwrap_or(folder);
     let mut folders: Vec<&Path> = folder.ancestors().take_while(|up| up.starts_with(root)).collect();
@@ -26,7 +26,10 @@ pub(crate) fn system_prompt(folder: &Path) -> String {
         // It is read without asking, so a link must not lead it to a secret or out of the project.
         let (real, mut bytes) = (resolve(&file), Vec::new());
         let read = |file: std::fs::File| file.take(MAX_INSTRUCTION_BYTES).read_to_end(&mut bytes);
-        if real.starts_with(root) && !is_secret_file(&real) && std::fs::File::open(&real).and_then(read).is_ok() {
+        if real.starts_with(root)
+            && !glossary.is_secret_file(&real)
+            && std::fs::File::open(&real).and_then(read).is_ok()
+        {
             let cut = if bytes.len() as u64 == MAX_INSTRUCTION_BYTES {
                 "\n(Cut at 32 KiB. Read the file for the rest.)"
             } else {

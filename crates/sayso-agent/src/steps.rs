@@ -69,7 +69,10 @@ impl<'a> Run<'a> {
         self.close_open_calls();
         self.take_reports();
         self.remember(Message::User { content: input });
-        let (system, steps) = (prompt::system_prompt(&self.agent.folder), self.agent.options.limits.max_steps_per_turn);
+        let (system, steps) = (
+            prompt::system_prompt(&self.agent.folder, self.agent.options.glossary),
+            self.agent.options.limits.max_steps_per_turn,
+        );
         for n in 1..=steps {
             if self.is_nearly_full()? {
                 self.compact("").await?;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::grant::Scope;
 use crate::outcome::Outcome;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -12,27 +13,6 @@ pub enum Reply {
     /// Approves, and grants rules for the answer's scope.
     ApproveForSession,
     Reject,
-}
-
-/// How far a grant reaches.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Scope {
-    #[default]
-    Session,
-    /// The project, in all its worktrees.
-    Project,
-    Always,
-}
-
-impl Scope {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Session => "session",
-            Self::Project => "project",
-            Self::Always => "always",
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -78,33 +58,7 @@ impl Answer {
 /// How the request ended, by this answer or an earlier one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Answered {
+    /// This answer is the one that ended it.
     pub first: bool,
     pub outcome: Outcome,
-}
-
-/// An allow rule that a person granted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Grant {
-    pub id: String,
-    pub rule: String,
-    pub scope: Scope,
-    /// The project's folder, or for a session the JSON list of agent, session and that folder. Empty for a grant that holds always.
-    pub holder: String,
-    /// For an MCP tool, the digest of its description and schema when it was granted.
-    pub fingerprint: Option<String>,
-    /// Milliseconds since 1970.
-    pub granted_at: i64,
-}
-
-impl Grant {
-    /// Whom it is for, in words.
-    pub fn reach(&self) -> String {
-        match (self.scope, serde_json::from_str::<[String; 3]>(&self.holder)) {
-            (Scope::Session, Ok([agent, session, _])) => {
-                format!("{agent} session {}", session.chars().take(8).collect::<String>())
-            }
-            (Scope::Always, _) => "every project".to_owned(),
-            _ => self.holder.clone(),
-        }
-    }
 }

@@ -6,9 +6,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sayso_policy::Mode;
 
-use crate::gate::{Gate, GateError, ModeChange, Query};
+use crate::ask::Ask;
+use crate::gate::{Gate, GateError};
 use crate::outcome::{Ending, Outcome};
-use crate::request::{Ask, Origin, Question, Session, Wait};
+use crate::request::{Origin, Question, Wait};
+use crate::session::{ModeChange, ModeSwitch, Session};
 
 /// A cheap handle that a session's tools and subagents share.
 #[derive(Clone)]
@@ -103,12 +105,10 @@ impl Approval {
 
     /// Stores a change with the session. Switching a mode off also ends it for this run.
     pub async fn set_mode(&self, change: ModeChange, by: &str) -> Result<Mode, GateError> {
-        let off = |switch: Option<bool>| switch.filter(|on| !on);
         let mut session = self.session();
-        session.mode = ModeChange { yolo: off(change.yolo), afk: off(change.afk), plan: off(change.plan) }
-            .applied_to(session.mode);
-        let flags = session.mode;
-        let in_force = self.gate.get(Query::Mode { session, change, by: by.to_owned() }).await?;
+        let flags = change.only_off().applied_to(session.mode);
+        session.mode = flags;
+        let in_force = self.gate.set_mode(ModeSwitch { session, change, by: by.to_owned() }).await?;
         self.session.lock().mode = flags;
         Ok(in_force)
     }

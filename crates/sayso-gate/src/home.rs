@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sayso_policy::{Place, resolve};
+use sayso_policy::{Glossary, Place, resolve};
 
 use crate::gate::GateError;
 
@@ -13,28 +13,31 @@ pub struct Home {
     pub user: PathBuf,
     pub config: PathBuf,
     pub data: PathBuf,
+    /// The tool names and files of the agents that this person may use. It starts empty.
+    pub glossary: &'static Glossary,
 }
 
 impl Home {
     /// `SAYSO_HOME` if it is set, else the XDG folders under `HOME`.
     pub fn from_env() -> Result<Self, GateError> {
         let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let user = std::env::home_dir().filter(|home| home.is_absolute());
-        let user =
-            user.ok_or_else(|| GateError::Unavailable("HOME is not set. Set it to your home folder".to_owned()))?;
-        let xdg = |name, default| {
-            set(name).filter(|path| path.is_absolute()).unwrap_or_else(|| user.join(default)).join("sayso")
+        let Some(user) = std::env::home_dir().filter(|home| home.is_absolute()) else {
+            return Err(GateError::Unavailable("HOME is not set. Set it to your home folder".to_owned()));
         };
-        Ok(match set("SAYSO_HOME") {
-            Some(folder) => Self::in_folder(&resolve(&folder), user),
-            None => {
-                Self { config: xdg("XDG_CONFIG_HOME", ".config"), data: xdg("XDG_DATA_HOME", ".local/share"), user }
-            }
-        })
+        if let Some(folder) = set("SAYSO_HOME") {
+            return Ok(Self::in_folder(&resolve(&folder), user));
+        }
+        let xdg = |name, usual| {
+            let base = set(name).filter(|path| path.is_absolute());
+            base.unwrap_or_else(|| user.join(usual)).join("sayso")
+        };
+        let config = xdg("XDG_CONFIG_HOME", ".config");
+        let data = xdg("XDG_DATA_HOME", ".local/share");
+        Ok(Self { user, config, data, glossary: Glossary::empty() })
     }
 
     pub fn in_folder(folder: &Path, user: PathBuf) -> Self {
-        Self { user, config: folder.to_owned(), data: folder.to_owned() }
+        Self { user, config: folder.to_owned(), data: folder.to_owned(), glossary: Glossary::empty() }
     }
 
     pub fn policy_file(&self) -> PathBuf {
@@ -56,29 +59,40 @@ impl Home {
 
     /// The place of a session that started in `start`, with Sayso's own files protected.
     pub fn place(&self, start: &Path) -> Place {
-        let mut place = Place::new(start, &self.user);
-        let own = [&self.config, &self.data, &self.policy_file()];
-        own.into_iter().chain(&std::env::current_exe()).for_each(|path| place.protect(path));
-        std::fs::read_to_string(self.hooked_list())
-            .unwrap_or_default()
-            .lines()
-            .for_each(|file| place.protect(file.as_ref()));
+        let mut place = Place::new(start, &self.user).with_glossary(self.glossary);
+        place.protect(&self.config);
+        place.protect(&self.data);
+        // It may be a link to somewhere else.
+        place.protect(&self.policy_file());
+        if let Ok(program) = std::env::current_exe() {
+            place.protect(&program);
+        }
+        for file in std::fs::read_to_string(self.hooked_list()).unwrap_or_default().lines() {
+            place.protect(file.as_ref());
+        }
         place
     }
 }
 
 /// The project that a workspace belongs to: for a git worktree, its main checkout.
 pub fn project_of(root: &Path) -> PathBuf {
-    let main_checkout = || {
-        let pointer = root.join(".git");
-        let text = pointer.is_file().then(|| std::fs::read_to_string(&pointer).ok())??;
-        let admin = resolve(&root.join(text.strip_prefix("gitdir:")?.trim()));
-        // A folder can claim to be any project's worktree, so the project must say so too.
-        let back = admin.join("gitdir");
-        let back = back.is_file().then(|| std::fs::read_to_string(back).ok())??;
-        let common = admin.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
-        let project = if common.ends_with(".git") { common.parent()? } else { common };
-        (resolve(&admin.join(back.trim())) == pointer).then(|| project.to_owned())
-    };
-    main_checkout().unwrap_or_else(|| root.to_owned())
+    main_checkout(root).unwrap_or_else(|| root.to_owned())
+}
+
+fn main_checkout(worktree: &Path) -> Option<PathBuf> {
+    let pointer = worktree.join(".git");
+    let admin = resolve(&worktree.join(plain_text(&pointer)?.strip_prefix("gitdir:")?.trim()));
+    // A folder can claim to be any project's worktree, so the project must say so too.
+    let back = plain_text(&admin.join("gitdir"))?;
+    if resolve(&admin.join(back.trim())) != pointer {
+        return None;
+    }
+    let common = admin.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
+    let project = if common.ends_with(".git") { common.parent()? } else { common };
+    Some(project.to_owned())
+}
+
+/// Reading anything but a plain file could wait for ever.
+fn plain_text(path: &Path) -> Option<String> {
+    if path.is_file() { std::fs::read_to_string(path).ok() } else { None }
 }

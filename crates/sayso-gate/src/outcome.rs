@@ -5,49 +5,47 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::ApprovalMode;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Ending {
     Approved,
+    /// Approved, with a grant of any scope.
     ApprovedForSession,
     /// A person said no.
     Rejected,
     /// A rule or a mode said no.
     Denied,
+    /// Its asker went away.
     Cancelled,
     TimedOut,
+    /// The gate failed, so it did not run.
     Error,
     /// Left to the agent's own prompt.
     Deferred,
 }
 
 impl Ending {
-    pub const ALL: [Self; 8] = [
-        Self::Approved,
-        Self::ApprovedForSession,
-        Self::Rejected,
-        Self::Denied,
-        Self::Cancelled,
-        Self::TimedOut,
-        Self::Error,
-        Self::Deferred,
-    ];
-
     pub fn may_run(self) -> bool {
         matches!(self, Self::Approved | Self::ApprovedForSession)
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Approved => "approved",
-            Self::ApprovedForSession => "approved_for_session",
-            Self::Rejected => "rejected",
-            Self::Denied => "denied",
-            Self::Cancelled => "cancelled",
-            Self::TimedOut => "timed_out",
-            Self::Error => "error",
-            Self::Deferred => "deferred",
-        }
+        self.into()
     }
 }
 

@@ -5,11 +5,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sayso_policy::{Call, Decision, Judge, Mode, Place, Policy, Rule, digest};
+use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, Rule, digest};
 
-use crate::answer::Scope;
 use crate::gate::GateError;
-use crate::request::SessionKey;
+use crate::grant::{Holder, Scope};
+use crate::session::SessionKey;
 use crate::store::Store;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -19,8 +19,8 @@ pub(crate) const MAX_CACHED: usize = 512;
 /// Policy files and grants, parsed once for as long as they stay the same.
 #[derive(Default)]
 pub struct PolicyFiles {
-    files: HashMap<PathBuf, (String, Arc<Policy>)>,
-    grants: HashMap<(Scope, String), Arc<Policy>>,
+    files: HashMap<PathBuf, ParsedFile>,
+    grants: HashMap<Holder, Arc<Policy>>,
 }
 
 /// The rules in force for one call.
@@ -41,12 +41,9 @@ impl PolicySet {
     }
 }
 
-pub(crate) fn holder(scope: Scope, session: &SessionKey, project: &Path) -> String {
-    match scope {
-        Scope::Session => serde_json::json!([session.agent, session.session, project.to_string_lossy()]).to_string(),
-        Scope::Project => project.to_string_lossy().into_owned(),
-        Scope::Always => String::new(),
-    }
+struct ParsedFile {
+    text: String,
+    policy: Arc<Policy>,
 }
 
 impl PolicyFiles {
@@ -77,15 +74,16 @@ impl PolicyFiles {
         if self.files.len() + self.grants.len() > MAX_CACHED {
             self.forget();
         }
-        let project_file = Self::project_file(place);
-        let mut set = PolicySet {
-            user: user_file.map(|path| self.file(path, |_| Ok(true))).transpose()?.flatten(),
-            project: self.file(&project_file, |text| store.is_trusted(project, &digest(text)))?,
-            grants: Vec::new(),
-        };
-        let nobody = SessionKey { agent: String::new(), session: String::new() };
-        for scope in [Scope::Session, Scope::Project, Scope::Always] {
-            set.grants.push(self.granted(store, scope, holder(scope, session.unwrap_or(&nobody), project))?);
+        let glossary = place.glossary();
+        let mut set = PolicySet::default();
+        if let Some(path) = user_file {
+            set.user = self.file(path, glossary, |_| Ok(true))?;
+        }
+        set.project =
+            self.file(&Self::project_file(place), glossary, |text| store.is_trusted(project, &digest(text)))?;
+        let of_session = session.map(|key| Holder::new(Scope::Session, key, project));
+        for holder in of_session.into_iter().chain([Holder::Project(project.to_owned()), Holder::Everyone]) {
+            set.grants.push(self.granted(store, holder, glossary)?);
         }
         Ok(set)
     }
@@ -96,13 +94,14 @@ impl PolicyFiles {
         self.grants.clear();
     }
 
-    pub(crate) fn forget_grants(&mut self, scope: Scope, holder: &str) {
-        self.grants.remove(&(scope, holder.to_owned()));
+    pub(crate) fn forget_grants(&mut self, holder: &Holder) {
+        self.grants.remove(holder);
     }
 
     fn file(
         &mut self,
         path: &Path,
+        glossary: &Glossary,
         is_trusted: impl Fn(&str) -> Result<bool, GateError>,
     ) -> Result<Option<Arc<Policy>>, GateError> {
         let name = || path.to_string_lossy().into_owned();
@@ -113,25 +112,32 @@ impl PolicyFiles {
                 return Ok(Some(Policy::broken(name(), format!("{error}. Save it as a UTF-8 text file")).into()));
             }
         };
-        if let Some((_, policy)) = self.files.get(path).filter(|(known, _)| *known == text) {
-            return Ok(Some(policy.clone()));
+        if let Some(known) = self.files.get(path)
+            && known.text == text
+        {
+            return Ok(Some(known.policy.clone()));
         }
-        let policy = Policy::parse(&name(), &text);
+        let policy = Policy::parse(&name(), &text, glossary);
         let policy = Arc::new(if is_trusted(&text)? { policy } else { policy.without_allows() });
-        self.files.insert(path.to_owned(), (text, policy.clone()));
+        self.files.insert(path.to_owned(), ParsedFile { text, policy: policy.clone() });
         Ok(Some(policy))
     }
 
-    fn granted(&mut self, store: &Store, scope: Scope, holder: String) -> Result<Arc<Policy>, GateError> {
-        let key = (scope, holder);
-        if let Some(policy) = self.grants.get(&key) {
+    fn granted(&mut self, store: &Store, holder: Holder, glossary: &Glossary) -> Result<Arc<Policy>, GateError> {
+        if let Some(policy) = self.grants.get(&holder) {
             return Ok(policy.clone());
         }
+        let scope = holder.scope();
         let mut policy = Policy::default();
-        for grant in store.grants(Some((scope, &key.1)))? {
-            let origin = format!("{} grant {}", scope.name(), grant.id);
-            Rule::grant(&grant.rule, origin, grant.fingerprint).into_iter().for_each(|rule| policy.add(rule));
+        for grant in store.grants_of(&holder)? {
+            // One that cannot be read allows nothing.
+            let Ok(rule) = Rule::grant(&grant.rule, glossary) else { continue };
+            let rule = rule.with_origin(format!("{} grant {}", scope.name(), grant.id));
+            let rule = rule.with_fingerprint(grant.fingerprint);
+            policy.add(if scope == Scope::Session { rule.for_session() } else { rule });
         }
-        Ok(self.grants.entry(key).or_insert(policy.into()).clone())
+        let policy = Arc::new(policy);
+        self.grants.insert(holder, policy.clone());
+        Ok(policy)
     }
 }

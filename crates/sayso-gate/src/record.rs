@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Basis, Call, Verdict};
+use sayso_policy::{Basis, Call, RuleRef, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::display::{Block, DisplayBlock};
 use crate::masking::{masked_call, masked_description, stored};
 use crate::outcome::{Ending, Outcome};
-use crate::request::{Request, SessionKey};
+use crate::request::Request;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum RecordKind {
     #[default]
     Decision,
@@ -23,30 +24,35 @@ pub enum RecordKind {
     Prune,
 }
 
+impl RecordKind {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
 /// What settled a call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum ApprovalMode {
+    /// A person.
     Manual,
     Yolo,
     Afk,
+    /// A grant of any scope.
     AutoSession,
+    /// A rule of a policy file, its default or a guard.
     Rule,
     ReadOnly,
+    /// Nothing: it was withdrawn, timed out or failed.
     Cancelled,
 }
 
 impl ApprovalMode {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Manual => "manual",
-            Self::Yolo => "yolo",
-            Self::Afk => "afk",
-            Self::AutoSession => "auto_session",
-            Self::Rule => "rule",
-            Self::ReadOnly => "read_only",
-            Self::Cancelled => "cancelled",
-        }
+        self.into()
     }
 }
 
@@ -86,7 +92,11 @@ pub struct Record {
     pub permission_mode: String,
     pub approval_mode: Option<ApprovalMode>,
     pub approval_surface: String,
+    /// The rule that decided, with where it stands.
     pub policy_name: Option<String>,
+    /// That rule alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
     pub reason: String,
     pub answered_by: Option<String>,
     pub duration_ms: i64,
@@ -106,10 +116,9 @@ pub struct Record {
 
 impl Record {
     /// A change to the gate's own state, described in words.
-    pub(crate) fn change(kind: RecordKind, description: String, by: &str, session: Option<&SessionKey>) -> Self {
-        let (agent, session) = session.map(|key| (key.agent.clone(), key.session.clone())).unwrap_or_default();
+    pub(crate) fn change(kind: RecordKind, description: String, by: &str) -> Self {
         let answered_by = Some(stored(by)).filter(|by| !by.is_empty());
-        Self { kind, time: jiff::Timestamp::now(), description, answered_by, agent, session, ..Self::default() }
+        Self { kind, time: jiff::Timestamp::now(), description, answered_by, ..Self::default() }
     }
 
     /// All that is known before the request ends. Its time is when it was asked.
@@ -122,7 +131,7 @@ impl Record {
             Some(Block::BackgroundTask { .. }) => "task",
             Some(Block::Brief { .. }) | None => "generic",
         };
-        Self {
+        let mut record = Self {
             request_id: request.id.clone(),
             time: jiff::Timestamp::from_millisecond(request.asked_at).unwrap_or_default(),
             session: session.key.session.clone(),
@@ -134,15 +143,22 @@ impl Record {
             step_no: origin.step_no,
             tool_name: stored(&ask.sender),
             action: stored(&ask.action),
-            description: masked_description(&ask.description),
+            description: masked_description(ask),
             approval_surface: surface.to_owned(),
-            policy_name: decision.rule.as_ref().map(|rule| stored(&rule.to_string())),
             verdict: Some(decision.verdict),
             basis: Some(decision.basis),
             suggested: decision.suggested.clone(),
             call: masked_call(&ask.call()),
             ..Self::default()
-        }
+        };
+        record.credit(decision.rule.as_ref());
+        record
+    }
+
+    /// Names the rule that decided.
+    pub(crate) fn credit(&mut self, rule: Option<&RuleRef>) {
+        self.policy_name = rule.map(|rule| stored(&rule.to_string()));
+        self.rule = rule.map(|rule| stored(&rule.rule));
     }
 
     pub(crate) fn ended(self, outcome: &Outcome) -> Self {
@@ -175,7 +191,8 @@ impl Record {
 
     pub(crate) fn trace(&self) {
         let (Some(result), Some(approval_mode)) = (self.result, self.approval_mode) else { return };
-        let (tool_name, tool_call_id, approval_mode) = (&self.tool_name, &self.tool_call_id, approval_mode.name());
+        let Self { tool_name, tool_call_id, .. } = self;
+        let approval_mode = approval_mode.name();
         if result != Ending::Deferred {
             let event = if result.may_run() { "tool_approved" } else { "tool_rejected" };
             tracing::info!(target: "sayso::telemetry", event, tool_name, tool_call_id, approval_mode);

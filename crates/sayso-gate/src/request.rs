@@ -2,46 +2,12 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Call, Decision, Mode};
+use sayso_policy::{Conduct, Decision};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::display::{Block, DisplayBlock};
-
-/// Names a session. Two agents that pick the same id share nothing.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct SessionKey {
-    pub agent: String,
-    pub session: String,
-}
-
-/// An agent's conversation, with its subagents.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Session {
-    #[serde(flatten)]
-    pub key: SessionKey,
-    /// Where the call is made.
-    pub cwd: PathBuf,
-    /// The agent moves between folders, so the workspace is that of the first `cwd` seen.
-    #[serde(default)]
-    pub roams: bool,
-    #[serde(default)]
-    pub added_folders: Vec<PathBuf>,
-    /// Modes for this run alone, on top of those stored with the session.
-    #[serde(default)]
-    pub mode: Mode,
-    /// When this run began, in milliseconds since 1970. A mode that a person picks later replaces the run's own.
-    #[serde(default)]
-    pub run_since: i64,
-}
-
-impl Session {
-    pub fn new(agent: impl Into<String>, id: impl Into<String>, cwd: impl Into<PathBuf>) -> Self {
-        let key = SessionKey { agent: agent.into(), session: id.into() };
-        let run_since = jiff::Timestamp::now().as_millisecond();
-        Self { key, cwd: cwd.into(), roams: false, added_folders: Vec::new(), mode: Mode::default(), run_since }
-    }
-}
+use crate::ask::Ask;
+use crate::session::Session;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -72,102 +38,6 @@ impl Origin {
     }
 }
 
-/// A tool's description of its call.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Ask {
-    /// The tool's name.
-    pub sender: String,
-    pub action: String,
-    pub description: String,
-    #[serde(default)]
-    pub display: Vec<DisplayBlock>,
-    /// What rules and grants are matched against. Without it, that is the action.
-    #[serde(default)]
-    pub call: Option<Call>,
-}
-
-impl Ask {
-    pub fn new(sender: impl Into<String>, action: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            sender: sender.into(),
-            action: action.into(),
-            description: description.into(),
-            display: Vec::new(),
-            call: None,
-        }
-    }
-
-    /// Describes a call in the usual words.
-    pub fn about(sender: impl Into<String>, call: Call) -> Self {
-        let (action, description) = words_for(&call);
-        let display = call.command().map(DisplayBlock::shell).into_iter().collect();
-        Self { call: Some(call), display, ..Self::new(sender, action, description) }
-    }
-
-    #[must_use]
-    pub fn showing(self, display: impl IntoIterator<Item = DisplayBlock>) -> Self {
-        Self { display: display.into_iter().collect(), ..self }
-    }
-
-    /// The same call, made outside the agent's sandbox.
-    #[must_use]
-    pub fn unsandboxed(self) -> Self {
-        let Some(call) = self.call else { return self };
-        Self::about(self.sender, Call::Unsandboxed { call: call.into() }).showing(self.display)
-    }
-
-    /// An action that shows a command or a diff is never granted as a whole: that would be "all commands".
-    pub(crate) fn call(&self) -> std::borrow::Cow<'_, Call> {
-        if let Some(call) = &self.call {
-            return std::borrow::Cow::Borrowed(call);
-        }
-        let (mut commands, mut paths) = (Vec::new(), Vec::new());
-        for block in self.display.iter().filter_map(DisplayBlock::known) {
-            match block {
-                Block::Shell { command, .. } => commands.push(command.as_str()),
-                Block::Diff { path, .. } => paths.push(path.as_str()),
-                _ => {}
-            }
-        }
-        paths.dedup();
-        std::borrow::Cow::Owned(match (&commands[..], &paths[..]) {
-            ([], []) => Call::Action { action: self.action.clone() },
-            ([command], []) if self.action == "run command" => Call::shell(*command),
-            ([], _) if self.action.starts_with("edit file") => {
-                Call::Edit { paths: paths.iter().map(Into::into).collect() }
-            }
-            _ => Call::Action { action: format!("{}: {}", self.action, [commands, paths].concat().join(", ")) },
-        })
-    }
-}
-
-fn words_for(call: &Call) -> (String, String) {
-    let (action, description) = match call {
-        Call::Shell { command } => ("run command", format!("Run command `{command}`")),
-        Call::Read { path } => ("read file", format!("Read file `{}`", path.display())),
-        Call::List { path } => ("list files", format!("List files in `{}`", path.display())),
-        Call::Search { path, .. } => ("search files", format!("Search files in `{}`", path.display())),
-        Call::Edit { paths } => {
-            let paths: Vec<String> = paths.iter().map(|path| format!("`{}`", path.display())).collect();
-            ("edit file", format!("Edit file {}", paths.join(", ")))
-        }
-        Call::Fetch { url } => ("fetch", format!("Fetch `{url}`")),
-        Call::Mcp { name, arguments, .. } => {
-            let tool = name.splitn(3, "__").last().unwrap_or(name);
-            return (format!("mcp:{tool}"), format!("Call MCP tool `{name}` with {arguments}"));
-        }
-        Call::Tool { name, arguments } => ("use tool", format!("Use `{name}` with {arguments}")),
-        Call::Inert { name, .. } => ("use tool", format!("Use `{name}`")),
-        Call::Action { action } => return (action.clone(), action.clone()),
-        Call::Opaque { name, why } => ("use tool", format!("Use `{name}` ({why})")),
-        Call::Unsandboxed { call } => {
-            let (action, description) = words_for(call);
-            return (action, format!("{description}, outside the sandbox"));
-        }
-    };
-    (action.to_owned(), description)
-}
-
 /// What becomes of a call that needs a person.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -179,6 +49,7 @@ pub enum Wait {
     Race,
     /// It is left to the agent's own prompt.
     Defer,
+    /// It is denied.
     Refuse,
     /// It is held for as long as an inbox is open, and otherwise deferred.
     HoldOrDefer,
@@ -207,17 +78,24 @@ pub struct Question {
     /// The same for a call that an ask rule matches, or that changes the gate.
     #[serde(default)]
     pub wait_if_guarded: Wait,
-    /// The agent has its own reason to ask, which only a person or a grant for this session may answer.
-    #[serde(default)]
-    pub agent_insists: bool,
+    #[serde(flatten)]
+    pub conduct: Conduct,
     #[serde(default)]
     pub timeout_ms: Option<u64>,
 }
 
 impl Question {
     pub fn new(session: Session, origin: Origin, ask: Ask) -> Self {
-        let (id, wait) = (uuid::Uuid::now_v7().to_string(), Wait::Hold);
-        Self { id, session, origin, ask, wait, wait_if_guarded: wait, agent_insists: false, timeout_ms: None }
+        Self {
+            id: uuid::Uuid::now_v7().to_string(),
+            session,
+            origin,
+            ask,
+            wait: Wait::Hold,
+            wait_if_guarded: Wait::Hold,
+            conduct: Conduct::default(),
+            timeout_ms: None,
+        }
     }
 }
 

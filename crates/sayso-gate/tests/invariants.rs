@@ -72,7 +72,7 @@ async fn no_error_approves() {
     assert_eq!(held.await.unwrap().result, Ending::Error);
     assert_eq!(rig.gate.ask(rig.question("ls")).await.result, Ending::Error);
     rig.sql("DROP TRIGGER full");
-    assert_eq!(rig.gate.get::<Vec<Grant>>(Query::Grants {}).await.unwrap(), []);
+    assert_eq!(rig.gate.grants().await.unwrap(), []);
 
     std::fs::write(rig.home.policy_file(), "allow = [").unwrap();
     assert_eq!(
@@ -93,7 +93,7 @@ async fn a_request_settles_once_and_a_late_answer_is_told_how() {
     assert_eq!((second.outcome.result, second.outcome.answered_by.as_deref()), (Ending::Rejected, Some("phone")));
     assert_eq!(held.await.unwrap().feedback, "not now");
     assert_eq!(rig.records().len(), 1);
-    assert_eq!(rig.gate.get::<Vec<Grant>>(Query::Grants {}).await.unwrap(), []);
+    assert_eq!(rig.gate.grants().await.unwrap(), []);
 }
 
 #[tokio::test]
@@ -161,11 +161,6 @@ async fn a_request_dies_with_its_asker_and_the_endings_stay_distinct() {
     assert_eq!((results, rig.runtime.pending_count()), (vec![Ending::Cancelled, Ending::TimedOut], 0));
 }
 
-#[test]
-fn what_is_shown_cannot_steer_the_screen() {
-    assert_eq!(visible("ls\r\u{1b}[2K\u{202e}x\u{200b}\n"), "ls<CR><ESC>[2K<U+202E>x<U+200B>\n");
-}
-
 #[tokio::test]
 async fn the_dispatcher_does_not_start_a_tool_that_is_refused() {
     let (rig, ran) = (rig(), AtomicBool::new(false));
@@ -196,7 +191,7 @@ async fn a_session_grant_releases_what_it_covers_and_comes_back_after_a_restart(
             .await
             .may_run()
     );
-    rig.gate.query(Query::Revoke { id: "1".into(), by: String::new() }).await.unwrap();
+    rig.gate.revoke(Revocation::of("1")).await.unwrap();
     assert!(resumed.dispatch(Origin::default(), shell("cargo test e"), async {}).await.is_err());
 }
 

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::file::digest;
 
 /// What a tool is about to do. Paths may be relative or start with `~`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -67,10 +69,33 @@ impl Call {
         }
     }
 
+    /// The arguments, if this call is described by them.
+    pub fn arguments_mut(&mut self) -> Option<&mut Value> {
+        match self {
+            Self::Mcp { arguments, .. } | Self::Tool { arguments, .. } => Some(arguments),
+            Self::Unsandboxed { call } => call.arguments_mut(),
+            _ => None,
+        }
+    }
+
+    pub fn leaves_sandbox(&self) -> bool {
+        matches!(self, Self::Unsandboxed { .. })
+    }
+
     /// The text that an exact grant for this call is bound to.
     pub(crate) fn identity(&self) -> String {
-        self.command().map_or_else(|| serde_json::json!(self).to_string(), |command| command.trim().to_owned())
+        match self.command() {
+            Some(command) => command.trim().to_owned(),
+            None => json!(self).to_string(),
+        }
     }
+}
+
+/// For [`Call::Mcp`], from the tool as its server lists it. It changes when the description or the schema does.
+pub fn tool_fingerprint(tool: &Value) -> String {
+    let mut defining = json!([tool["description"], tool["inputSchema"]]);
+    defining.sort_all_objects();
+    digest(&defining.to_string())
 }
 
 /// How a session is being run.

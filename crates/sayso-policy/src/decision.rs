@@ -6,30 +6,25 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Ordered from the most to the least permissive.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Verdict {
     Allow,
     Ask,
     Deny,
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Allow => "allow",
-            Self::Ask => "ask",
-            Self::Deny => "deny",
-        })
-    }
-}
-
 /// What decided. Among parts with one verdict, the last in this order speaks for the call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
+    /// It does nothing that needs leave.
     NoEffect,
     ReadOnly,
+    /// Nothing else fits.
     Default,
     AllowRule,
     Grant,
@@ -38,8 +33,10 @@ pub enum Basis {
     /// A deny or ask rule might match, and that cannot be told.
     Doubt,
     AskRule,
+    /// It changes Sayso's files or a hook's settings, or answers a request.
     ChangesGate,
     BrokenPolicy,
+    /// Plan mode, in which only reads run.
     Plan,
     DenyRule,
 }
@@ -84,6 +81,10 @@ pub struct Decision {
 }
 
 impl Decision {
+    pub(crate) fn new(verdict: Verdict, basis: Basis, reason: impl Into<String>) -> Self {
+        Self { verdict, basis, reason: reason.into(), rule: None, suggested: Vec::new(), parts: Vec::new() }
+    }
+
     /// Whether a person must answer every time, whatever grants and modes say.
     pub fn once_only(&self) -> bool {
         self.verdict == Verdict::Ask && self.basis >= Basis::Doubt

@@ -19,8 +19,16 @@ pub(crate) struct Effect<'call> {
     pub operand_of: Option<usize>,
 }
 
+impl Effect<'_> {
+    /// Another effect of the same piece of the command.
+    pub fn beside(&self, kind: Kind<'static>) -> Effect<'static> {
+        Effect { kind, source: self.source.clone(), operand_of: self.operand_of }
+    }
+}
+
 pub(crate) enum Kind<'call> {
     Run(Box<Run>),
+    /// With a walk, it reaches the files under the path too.
     Path(Access, Target, Option<Walk>),
     Fetch {
         host: String,
@@ -28,7 +36,9 @@ pub(crate) enum Kind<'call> {
     /// Uses an inherited variable, which may hold a secret.
     Variable(String),
     Tool(Tool<'call>),
+    /// An embedder's action, in plain words.
     Action(&'call str),
+    /// Leaves the agent's own sandbox.
     LiftSandbox,
     NotUnderstood {
         why: String,
@@ -47,9 +57,16 @@ pub(crate) enum Access {
     WorkIn,
 }
 
+impl Access {
+    pub fn changes(self) -> bool {
+        matches!(self, Self::Write | Self::WorkIn)
+    }
+}
+
 pub(crate) struct Tool<'call> {
     pub name: &'call str,
     pub arguments: &'call Value,
+    /// It has no effect of its own.
     pub inert: bool,
     pub claims_read_only: bool,
     pub fingerprint: Option<&'call str>,
@@ -72,7 +89,9 @@ pub(crate) enum Nature {
     /// A wrapper that adds nothing to the command inside it. Only deny and ask rules see it.
     Transparent,
     ReadOnly,
+    /// It may do more than read.
     Acts,
+    /// It is one of Sayso's own commands that answer requests or change rules.
     ChangesGate,
 }
 
@@ -95,12 +114,12 @@ impl fmt::Display for Kind<'_> {
         match self {
             Self::Run(run) => {
                 let call = &run.invocation;
-                let subcommand = call
-                    .operands()
-                    .next()
-                    .filter(|word| !word.may_be_value && call.entry.is_some_and(|entry| entry.has_subcommands()));
                 write!(f, "runs {}", call.name())?;
-                subcommand.map_or(Ok(()), |word| write!(f, " {:.40}", word.arg.text))
+                let has_subcommands = call.entry.is_some_and(|entry| entry.has_subcommands());
+                match call.operands().next() {
+                    Some(word) if has_subcommands && !word.may_be_value => write!(f, " {:.40}", word.arg.text),
+                    _ => Ok(()),
+                }
             }
             Self::Path(access, target, walk) => {
                 let verb = match access {
@@ -109,7 +128,8 @@ impl fmt::Display for Kind<'_> {
                     Access::Write => "writes",
                     Access::WorkIn => "works in",
                 };
-                write!(f, "{verb} {}{}", if walk.is_some() { "files under " } else { "" }, target.real.display())
+                let depth = if walk.is_some() { "files under " } else { "" };
+                write!(f, "{verb} {depth}{}", target.real.display())
             }
             Self::Fetch { host } => write!(f, "fetches from {host}"),
             Self::Variable(name) => write!(f, "uses ${name}"),
@@ -122,7 +142,8 @@ impl fmt::Display for Kind<'_> {
 }
 
 pub(crate) fn fetch<'call>(url: &str) -> Kind<'call> {
-    match url::Url::parse(url).ok().filter(|url| url.scheme() != "file").as_ref().and_then(url::Url::host_str) {
+    let url = url::Url::parse(url).ok().filter(|url| url.scheme() != "file");
+    match url.as_ref().and_then(url::Url::host_str) {
         Some(host) => Kind::Fetch { host: host.trim_end_matches('.').to_ascii_lowercase() },
         None => Kind::not_understood("the URL has no host"),
     }
@@ -130,7 +151,7 @@ pub(crate) fn fetch<'call>(url: &str) -> Kind<'call> {
 
 pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
     let target = |path: &Path| place.target(cwd, &place.expand_home(path));
-    let tool = |name, arguments, inert| Tool { name, arguments, inert, claims_read_only: false, fingerprint: None };
+    let tool = |name, arguments| Tool { name, arguments, inert: false, claims_read_only: false, fingerprint: None };
     let bare = |kind| Effect { kind, source: Rc::default(), operand_of: None };
     let kind = match call {
         Call::Shell { command } => return shell::effects_of(command, cwd, place),
@@ -154,15 +175,16 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
         Call::Mcp { name, arguments, claims_read_only, fingerprint } => Kind::Tool(Tool {
             claims_read_only: *claims_read_only,
             fingerprint: fingerprint.as_deref(),
-            ..tool(name, arguments, false)
+            ..tool(name, arguments)
         }),
-        Call::Tool { name, arguments } => Kind::Tool(tool(name, arguments, false)),
-        Call::Inert { name, arguments } => Kind::Tool(tool(name, arguments, true)),
+        Call::Tool { name, arguments } => Kind::Tool(tool(name, arguments)),
+        Call::Inert { name, arguments } => Kind::Tool(Tool { inert: true, ..tool(name, arguments) }),
         Call::Action { action } => Kind::Action(action),
         Call::Opaque { name, why } => {
             // Its name is known, so a refusal that names it still holds.
             let unknown = Kind::NotUnderstood { why: format!("{name}: {why}"), hides_program: true };
-            return vec![bare(Kind::Tool(tool(name, &Value::Null, true))), bare(unknown)];
+            let named = Kind::Tool(Tool { inert: true, ..tool(name, &Value::Null) });
+            return vec![bare(named), bare(unknown)];
         }
     };
     vec![bare(kind)]

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use toml::Spanned;
 
 use crate::decision::Verdict;
+use crate::glossary::Glossary;
 use crate::rules::{Policy, Rule};
 
 /// Something wrong in a policy file.
@@ -59,7 +60,7 @@ pub fn digest(text: &str) -> String {
 impl Policy {
     /// Reads the text of a policy file. What is wrong with it is kept in [`Policy::problems`], and while there is
     /// any, nothing is allowed unasked.
-    pub fn parse(file_name: &str, text: &str) -> Self {
+    pub fn parse(file_name: &str, text: &str, glossary: &Glossary) -> Self {
         let line_starts: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
         let origin = |offset: usize| format!("{file_name}:{}", line_starts.partition_point(|at| *at < offset) + 1);
         let file: File = match toml::from_str(text) {
@@ -79,7 +80,7 @@ impl Policy {
                     Entry::Bare(rule) => (rule, None),
                     Entry::Explained { rule, reason } => (rule, reason),
                 };
-                match Rule::parse(&text, verdict) {
+                match Rule::parse(&text, verdict, glossary) {
                     Ok(rule) => policy.add(rule.with_origin(origin).with_reason(reason)),
                     Err(error) => policy.problems.push(Problem { origin, message: error.to_string() }),
                 }

@@ -4,11 +4,11 @@
 //! and returns a [`Decision`] with its reasons. The crate looks at the file system and never changes it.
 //!
 //! ```
-//! use sayso_policy::{Call, Judge, Mode, Place, Policy, Verdict};
+//! use sayso_policy::{Call, Glossary, Judge, Mode, Place, Policy, Verdict};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let place = Place::new(folder.path(), "/home/dev".as_ref());
-//! let policy = Policy::parse("policy.toml", r#"allow = ["Bash(cargo test *)"]"#);
+//! let policy = Policy::parse("policy.toml", r#"allow = ["Bash(cargo test *)"]"#, Glossary::empty());
 //! let judge = Judge { place: &place, policies: &[&policy], mode: Mode::default() };
 //!
 //! assert_eq!(judge.decide(&Call::shell("cargo test -q | tail"), folder.path()).verdict, Verdict::Allow);
@@ -18,9 +18,11 @@
 //! ```
 
 mod call;
+mod conduct;
 mod decision;
 mod effect;
 mod file;
+mod glossary;
 mod judge;
 mod mask;
 mod place;
@@ -31,12 +33,13 @@ mod shell;
 mod suggest;
 mod walk;
 
-pub use call::{Call, Mode};
+pub use call::{Call, Mode, tool_fingerprint};
+pub use conduct::Conduct;
 pub use decision::{Basis, Decision, Part, RuleRef, Verdict};
 pub use file::{Problem, digest};
+pub use glossary::{Glossary, OtherName};
 pub use judge::Judge;
 pub use mask::mask_secrets;
 pub use place::{Place, git_root, resolve};
-pub use rules::{Policy, Rule, RuleError};
-pub use sensitive::is_secret_file;
-pub use shell::{MAX_COMMAND_BYTES, Token, TokenKind, tokens};
+pub use rules::{McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
+pub use shell::{MAX_COMMAND_BYTES, Piece, pieces};

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
+use crate::effect::Access;
+use crate::glossary::Glossary;
+
 /// The kernel gives up on a path after this many links, so nothing can be reached through more.
 const MAX_LINKS: u32 = 40;
 
@@ -13,6 +16,7 @@ pub struct Place {
     pub(crate) start: PathBuf,
     pub(crate) roots: Vec<PathBuf>,
     pub(crate) gate_paths: Vec<PathBuf>,
+    pub(crate) glossary: &'static Glossary,
 }
 
 /// A path in the three spellings that rules care about.
@@ -34,6 +38,11 @@ impl Target {
         let differs = |other: &Path| other.as_os_str() != self.real.as_os_str();
         test(&self.real) || differs(&self.entry) && test(&self.entry) || differs(&self.written) && test(&self.written)
     }
+
+    /// Whether all that the access can reach passes the test. A change may replace a link, or go through it.
+    pub fn all_reached(&self, access: Access, test: impl Fn(&Path) -> bool) -> bool {
+        test(&self.real) && (!access.changes() || test(&self.entry))
+    }
 }
 
 impl Place {
@@ -41,7 +50,18 @@ impl Place {
     pub fn new(start: &Path, home: &Path) -> Self {
         let (start, home) = (resolve(start), resolve(home));
         let root = [git_root(&start), Some(&start)].into_iter().flatten().find(|root| !home.starts_with(root));
-        Self { roots: root.map(Path::to_owned).into_iter().collect(), home, start, gate_paths: Vec::new() }
+        let roots = root.map(Path::to_owned).into_iter().collect();
+        Self { home, start, roots, gate_paths: Vec::new(), glossary: Glossary::empty() }
+    }
+
+    /// Tells it which files and tool names agents have.
+    #[must_use]
+    pub fn with_glossary(self, glossary: &'static Glossary) -> Self {
+        Self { glossary, ..self }
+    }
+
+    pub fn glossary(&self) -> &'static Glossary {
+        self.glossary
     }
 
     /// Adds a folder to the workspace, unless it is the home folder or one above it.
@@ -65,6 +85,23 @@ impl Place {
     /// Whether a resolved path is in the workspace.
     pub fn contains(&self, real: &Path) -> bool {
         self.roots.iter().any(|root| real.starts_with(root))
+    }
+
+    /// Whether reading a resolved path needs no rule, unless it is a secret.
+    pub(crate) fn is_free_to_read(&self, real: &Path) -> bool {
+        self.contains(real) || real.starts_with("/usr")
+    }
+
+    /// Whether only a rule that names the file can cover this access.
+    pub(crate) fn is_sensitive(&self, access: Access, target: &Target) -> bool {
+        let glossary = self.glossary;
+        match access {
+            Access::List => false,
+            Access::Read => target.any(|path| glossary.is_secret_file(path)),
+            Access::Write | Access::WorkIn => {
+                target.any(|path| glossary.is_secret_file(path) || glossary.runs_later(path))
+            }
+        }
     }
 
     /// Replaces a leading `~` with the home folder.

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use sayso_policy::{Call, Judge, Mode, Place, Policy, Rule, Verdict};
+use sayso_policy::{Call, Glossary, Judge, Mode, Place, Policy, Rule, Verdict};
 
 const MARKERS: [&str; 3] = ["mark1", "mark2", "mark3"];
 
@@ -109,12 +109,12 @@ proptest! {
         let decide = |policy: &Policy, mode| Judge { place: &place, policies: &[policy], mode }.decide(&Call::shell(&command), folder.path());
         // With a marker denied, yolo allows the command only if it is understood and that marker is not in it.
         let unreported: Vec<&str> = MARKERS.into_iter().filter(|marker| {
-            let policy = Policy::parse("p", &format!("deny = ['Bash({marker} *)']"));
+            let policy = Policy::parse("p", &format!("deny = ['Bash({marker} *)']"), Glossary::empty());
             decide(&policy, Mode { yolo: true, ..Mode::default() }).verdict == Verdict::Allow
         }).collect();
         let suggested = decide(&Policy::default(), Mode::default()).suggested;
         let mut granted = Policy::default();
-        suggested.iter().for_each(|rule| granted.add(Rule::grant(rule, String::new(), None).unwrap()));
+        suggested.iter().for_each(|rule| granted.add(Rule::grant(rule, Glossary::empty()).unwrap()));
         prop_assert!(suggested.is_empty() || decide(&granted, Mode::default()).verdict == Verdict::Allow, "{suggested:?}");
         if !unreported.is_empty() {
             let ran = markers_run_by_bash(&command, folder.path());
@@ -124,18 +124,18 @@ proptest! {
 
     #[test]
     fn any_jumble_of_syntax_gets_a_verdict(pieces in prop::collection::vec(select(PIECES), 1..16)) {
-        let (place, policy) = (Place::new("/usr".as_ref(), "/home/dev".as_ref()), Policy::parse("p", "deny = ['Bash(rm *)']"));
+        let (place, policy) = (Place::new("/usr".as_ref(), "/home/dev".as_ref()), Policy::parse("p", "deny = ['Bash(rm *)']", Glossary::empty()));
         let judge = Judge { place: &place, policies: &[&policy], mode: Mode::default() };
         let command = format!("mark3\n{}", pieces.concat());
-assert!(sayso_policy::tokens(&command).len() <= command.len());
+assert!(sayso_policy::pieces(&command).len() <= command.len());
 prop_assert_ne!(judge.decide(&Call::shell(command), "/usr".as_ref()).verdict, Verdict::Allow);
     }
 
     #[test]
     fn no_rule_or_file_crashes_the_parser(text in r#"(Bash|Read|Edit|WebFetch|mcp__a|allow = \[')?\(?[ -~é\n]{0,12}[*/~:{}\[\]\\"' a-]{0,12}\)?('\])?"#) {
         let place = Place::new("/usr".as_ref(), "/home/dev".as_ref());
-        let mut policy = Policy::parse("p", &text);
-        let rules = [Verdict::Allow, Verdict::Deny].map(|verdict| Rule::parse(&text, verdict));
+        let mut policy = Policy::parse("p", &text, Glossary::empty());
+        let rules = [Verdict::Allow, Verdict::Deny].map(|verdict| Rule::parse(&text, verdict, Glossary::empty()));
         rules.into_iter().flatten().for_each(|rule| policy.add(rule));
         let decision = Judge { place: &place, policies: &[&policy], mode: Mode::default() }.decide(&Call::shell("sayso trust > a"), "/usr".as_ref());
         prop_assert_ne!(decision.verdict, Verdict::Allow);

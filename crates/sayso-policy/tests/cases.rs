@@ -3,8 +3,12 @@
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::sync::LazyLock;
 
-use sayso_policy::{Basis, Call, Decision, Judge, MAX_COMMAND_BYTES, Mode, Place, Policy, Rule, Verdict};
+use sayso_policy::{Basis, Call, Decision, Glossary, Judge, MAX_COMMAND_BYTES, Mode, Place, Policy, Rule, Verdict};
+
+static GLOSSARY: LazyLock<Glossary> =
+    LazyLock::new(|| Glossary { hook_settings: vec!["/.some-agent/hooks.json/"], ..Glossary::default() });
 
 struct World {
     folder: tempfile::TempDir,
@@ -26,7 +30,7 @@ fn furnish() -> World {
     symlink(home.join("private"), work.join("exit")).unwrap();
     symlink(home.join("absent"), work.join("dangling")).unwrap();
     symlink("api/.env", work.join("alias.txt")).unwrap();
-    let mut place = Place::new(&work, &home);
+    let mut place = Place::new(&work, &home).with_glossary(&GLOSSARY);
     place.protect(&home.join(".config/sayso"));
     World { folder, place }
 }
@@ -46,7 +50,7 @@ impl World {
                 Some(("deny", text)) => (Verdict::Deny, text),
                 _ => (Verdict::Allow, *rule),
             };
-            policy.add(Rule::parse(text, verdict).unwrap());
+            policy.add(Rule::parse(text, verdict, Glossary::empty()).unwrap());
         }
         let call = match call.strip_prefix('@').and_then(|call| call.split_once(' ')) {
             Some(("Read", path)) => Call::Read { path: path.into() },
@@ -57,6 +61,10 @@ impl World {
         };
         self.decide(&call, &policy, mode)
     }
+}
+
+fn parse(text: &str) -> Policy {
+    Policy::parse("p", text, Glossary::empty())
 }
 
 fn listed(text: &str) -> Vec<&str> {
@@ -150,12 +158,10 @@ fn the_workspace_is_never_home() {
 #[test]
 fn a_file_with_a_bom_and_crlf_reads_as_a_clean_one() {
     let clean = "# mine\nallow = [\n  'Bash(make *)',\n]\ndeny = [{ rule = 'Bash(npm *)', reason = 'Use pnpm' }]\n";
-    let rules = |text: &str| {
-        Policy::parse("p", text).rules().iter().map(|rule| rule.reference().to_string()).collect::<Vec<_>>()
-    };
+    let rules = |text: &str| parse(text).rules().iter().map(|rule| rule.reference().to_string()).collect::<Vec<_>>();
     assert_eq!(rules(clean), ["Bash(npm *) (p:5)", "Bash(make *) (p:3)"]);
     assert_eq!(rules(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))), rules(clean));
-    let denied = furnish().decide(&Call::shell("npm i"), &Policy::parse("p", clean), Mode::default());
+    let denied = furnish().decide(&Call::shell("npm i"), &parse(clean), Mode::default());
     assert_eq!(denied.reason, "it runs npm install: Use pnpm");
 }
 
@@ -168,8 +174,7 @@ fn a_broken_file_names_its_line_and_allows_nothing() {
         ("deny = [\n'Bash(rm *']", "p:2: `Bash(rm *` is not a rule: end it with `)`"),
         ("default = 'allow'", "p:1: unknown variant `allow`"),
     ] {
-        let decision =
-            world.decide(&Call::shell("ls"), &Policy::parse("p", text), Mode { yolo: true, ..Mode::default() });
+        let decision = world.decide(&Call::shell("ls"), &parse(text), Mode { yolo: true, ..Mode::default() });
         assert_eq!((decision.verdict, decision.basis), (Verdict::Ask, Basis::BrokenPolicy));
         assert!(decision.reason.contains(wanted), "{}", decision.reason);
     }
@@ -177,8 +182,7 @@ fn a_broken_file_names_its_line_and_allows_nothing() {
 
 #[test]
 fn rules_that_can_never_match_are_named() {
-    let policy = Policy::parse(
-        "p",
+    let policy = parse(
         "allow = ['Bash(a * && b *)', 'Read($HOME/x)', 'Bash(npm test *)', 'Bash(ls *)']\ndeny = ['Bash(npm *)']",
     );
     let named: Vec<String> = policy

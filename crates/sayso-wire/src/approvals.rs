@@ -7,7 +7,6 @@ use sayso_policy::Decision;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::handshake::Extensions;
 use crate::view::View;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,58 +44,62 @@ pub struct Details {
 }
 
 impl ApprovalRequest {
-    pub fn new(request: &Request, extensions: Option<&Extensions>) -> Self {
-        let Request { id, session, origin, ask, project, asked_at, decision } = request;
-        let (Origin { tool_call_id, step_no, source_kind, source_id, agent_id, subagent_type, task }, ask) =
-            (origin.clone(), ask.clone());
-        let Ask { sender, action, description, display, call } = ask;
-        let sayso = extensions.map(|extensions| {
-            let (session, project, decision) = (session.clone(), project.clone(), decision.clone());
-            let view = extensions.views.then(|| View::of(request));
-            Details { session, project, asked_at: *asked_at, step_no, task, call, decision, view }
-        });
-        let (id, source_description) = (id.clone(), None);
+    /// Without `is_extended` it is plain Wire. A view comes only with the extensions.
+    pub fn new(request: &Request, is_extended: bool, view: Option<View>) -> Self {
+        let Request { origin, ask, .. } = request;
+        let details = || Details {
+            session: request.session.clone(),
+            project: request.project.clone(),
+            asked_at: request.asked_at,
+            step_no: origin.step_no,
+            task: origin.task.clone(),
+            call: ask.call.clone(),
+            decision: request.decision.clone(),
+            view,
+        };
         Self {
-            id,
-            tool_call_id,
-            sender,
-            action,
-            description,
-            source_kind,
-            source_id,
-            agent_id,
-            subagent_type,
-            source_description,
-            display,
-            sayso,
+            id: request.id.clone(),
+            tool_call_id: origin.tool_call_id.clone(),
+            sender: ask.sender.clone(),
+            action: ask.action.clone(),
+            description: ask.description.clone(),
+            source_kind: origin.source_kind,
+            source_id: origin.source_id.clone(),
+            agent_id: origin.agent_id.clone(),
+            subagent_type: origin.subagent_type.clone(),
+            source_description: None,
+            display: ask.display.clone(),
+            sayso: is_extended.then(details),
         }
     }
 
     /// `None` without the extensions.
     pub fn into_request(self) -> Option<Request> {
-        let Self {
-            id,
-            tool_call_id,
-            sender,
-            action,
-            description,
-            source_kind,
-            source_id,
-            agent_id,
-            subagent_type,
-            display,
-            ..
-        } = self;
-        let Details { session, project, asked_at, step_no, task, call, decision, .. } = self.sayso?;
-        let origin = Origin { tool_call_id, step_no, source_kind, source_id, agent_id, subagent_type, task };
+        let details = self.sayso?;
+        let origin = Origin {
+            tool_call_id: self.tool_call_id,
+            step_no: details.step_no,
+            source_kind: self.source_kind,
+            source_id: self.source_id,
+            agent_id: self.agent_id,
+            subagent_type: self.subagent_type,
+            task: details.task,
+        };
+        let ask = Ask {
+            sender: self.sender,
+            action: self.action,
+            description: self.description,
+            display: self.display,
+            call: details.call,
+        };
         Some(Request {
-            id,
-            session,
+            id: self.id,
+            session: details.session,
             origin,
-            ask: Ask { sender, action, description, display, call },
-            project,
-            asked_at,
-            decision,
+            ask,
+            project: details.project,
+            asked_at: details.asked_at,
+            decision: details.decision,
         })
     }
 }

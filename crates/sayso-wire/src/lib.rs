@@ -4,7 +4,7 @@
 //! `examples/embed.rs` shows a program with its own tool.
 //!
 //! ```
-//! use sayso_gate::{ApprovalRuntime, Gate, Grant, Query};
+//! use sayso_gate::ApprovalRuntime;
 //! use sayso_wire::{RemoteGate, WireServer};
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -15,8 +15,7 @@
 //!     tokio::spawn(WireServer::for_gate(gate.clone()).serve(input, output));
 //!     async { Ok(ours) }
 //! });
-//! let grants: Vec<Grant> = remote.get(Query::Grants {}).await?;
-//! assert_eq!(grants, []);
+//! assert_eq!(remote.grants().await?, []);
 //! # Ok(()) }
 //! ```
 
@@ -25,6 +24,7 @@ mod events;
 mod handshake;
 mod lines;
 mod outbox;
+mod query;
 mod remote;
 mod requests;
 pub mod rpc;

@@ -8,10 +8,13 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use sayso_gate::{ApprovalMode, Ending, Gate, GateError, Outcome, Query, Question, Update, Watch};
+use sayso_gate::{
+    Answer, Answered, ApprovalMode, Call, Ending, Filter, Gate, GateError, GateFuture, Grant, Mode, ModeSwitch,
+    Outcome, Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
+};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -20,6 +23,7 @@ use crate::events::Event;
 use crate::handshake::{Capabilities, Extensions, Initialize};
 use crate::lines::{Line, Lines, MAX_LINE_BYTES};
 use crate::outbox::Outbox;
+use crate::query::{Query, Withdraw};
 use crate::requests::ServerRequest;
 use crate::rpc::{self, Incoming};
 
@@ -98,10 +102,14 @@ impl RemoteGate {
         Arc::new(Self { shared, _connection: connection })
     }
 
-    async fn call<T: serde::de::DeserializeOwned>(
+    fn query<T: DeserializeOwned>(&self, query: Query) -> GateFuture<'_, T> {
+        async move { self.call(|number| rpc::tagged_request(number, query), None).await }.boxed()
+    }
+
+    /// `request` makes the message, given its number.
+    async fn call<T: DeserializeOwned, Message: Serialize>(
         &self,
-        method: &str,
-        params: impl Serialize,
+        request: impl FnOnce(u64) -> Message,
         question_id: Option<&str>,
     ) -> Result<T, GateError> {
         let (reply, replied) = oneshot::channel();
@@ -109,7 +117,7 @@ impl RemoteGate {
             let mut state = self.shared.state.lock();
             state.last_call += 1;
             let number = state.last_call;
-            let line = serde_json::to_vec(&rpc::request(number, method, params))?;
+            let line = serde_json::to_vec(&request(number))?;
             if line.len() > MAX_CALL_BYTES {
                 return Err(GateError::Invalid("the call is larger than the limit of 32 MiB".to_owned()));
             }
@@ -140,7 +148,7 @@ impl Drop for Withdrawal<'_> {
             state
                 .outbox
                 .iter()
-                .for_each(|outbox| outbox.push(&rpc::notification("sayso/withdraw", json!({ "id": id }))));
+                .for_each(|outbox| outbox.push(&rpc::notification("sayso/withdraw", Withdraw { id: id.clone() })));
             state.settle(Outcome::new(&id, Ending::Cancelled, ApprovalMode::Cancelled, "its asker went away"));
         }
     }
@@ -241,8 +249,10 @@ impl Gate for RemoteGate {
     fn ask(&self, question: Question) -> BoxFuture<'_, Outcome> {
         async move {
             let id = question.id.clone();
-            let outcome =
-                self.call("sayso/ask", question, Some(&id)).await.unwrap_or_else(|error| Outcome::error(&id, error));
+            let outcome = self
+                .call(|number| rpc::request(number, "sayso/ask", question), Some(&id))
+                .await
+                .unwrap_or_else(|error| Outcome::error(&id, error));
             // The watcher hears of it before the asker does, even if the gate's own word of it is late or lost.
             let mut state = self.shared.state.lock();
             if state.shown.contains(&id) {
@@ -266,11 +276,39 @@ impl Gate for RemoteGate {
         .boxed()
     }
 
-    fn query(&self, query: Query) -> BoxFuture<'_, Result<Value, GateError>> {
-        async move {
-            let message = serde_json::to_value(query)?;
-            self.call(message["method"].as_str().unwrap_or_default(), &message["params"], None).await
-        }
-        .boxed()
+    fn answer(&self, answer: Answer) -> GateFuture<'_, Answered> {
+        self.query(Query::Answer(answer))
+    }
+
+    fn answered_elsewhere(&self, session: SessionKey, call: Call) -> GateFuture<'_, bool> {
+        self.query(Query::AnsweredElsewhere { session, call })
+    }
+
+    fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>> {
+        self.query(Query::Pending {})
+    }
+
+    fn grants(&self) -> GateFuture<'_, Vec<Grant>> {
+        self.query(Query::Grants {})
+    }
+
+    fn revoke(&self, revocation: Revocation) -> GateFuture<'_, Grant> {
+        self.query(Query::Revoke(revocation))
+    }
+
+    fn sessions(&self) -> GateFuture<'_, Vec<SessionInfo>> {
+        self.query(Query::Sessions {})
+    }
+
+    fn set_mode(&self, switch: ModeSwitch) -> GateFuture<'_, Mode> {
+        self.query(Query::Mode(switch))
+    }
+
+    fn log(&self, filter: Filter, limit: usize) -> GateFuture<'_, Vec<Record>> {
+        self.query(Query::Log { filter, limit })
+    }
+
+    fn stats(&self, filter: Filter) -> GateFuture<'_, Stats> {
+        self.query(Query::Stats { filter })
     }
 }

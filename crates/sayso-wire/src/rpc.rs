@@ -83,12 +83,22 @@ impl<'line> Incoming<'line> {
 
     /// Absent parameters read as `{}`.
     pub fn params<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        serde_json::from_str(self.params.map_or("{}", RawValue::get)).map_err(|error| {
-            Error::new(
-                Error::INVALID_PARAMS,
-                format!("Invalid parameters for method `{}`: {error}", self.method.as_deref().unwrap_or_default()),
-            )
-        })
+        serde_json::from_str(self.params_text()).map_err(|why| self.invalid_params(&why))
+    }
+
+    /// Reads an enum whose variants are methods.
+    pub(crate) fn method_and_params<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let both = serde_json::json!({ "method": self.method, "params": self.params::<Value>()? });
+        serde_json::from_value(both).map_err(|why| self.invalid_params(&why))
+    }
+
+    fn params_text(&self) -> &str {
+        self.params.map_or("{}", RawValue::get)
+    }
+
+    fn invalid_params(&self, why: &serde_json::Error) -> Error {
+        let method = self.method.as_deref().unwrap_or_default();
+        Error::new(Error::INVALID_PARAMS, format!("Invalid parameters for method `{method}`: {why}"))
     }
 
     /// A response's result. One that is malformed is an error.
@@ -127,6 +137,18 @@ pub fn request(id: impl Serialize, method: &str, params: impl Serialize) -> impl
         result: None::<()>,
         error: None,
     }
+}
+
+/// A request whose method and parameters come from an enum of methods.
+pub(crate) fn tagged_request(id: u64, call: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Tagged<Call> {
+        jsonrpc: &'static str,
+        id: u64,
+        #[serde(flatten)]
+        call: Call,
+    }
+    Tagged { jsonrpc: "2.0", id, call }
 }
 
 pub fn notification(method: &str, params: impl Serialize) -> impl Serialize {

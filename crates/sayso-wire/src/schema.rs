@@ -1,8 +1,9 @@
 //! The JSON Schema of Wire with Sayso's extensions.
 
-use sayso_gate::{Answered, Grant, Outcome, Query, Question, Record, Request, SessionInfo, Stats};
+use sayso_gate::{Answered, Grant, Outcome, Question, Record, Request, SessionInfo, Stats};
 use schemars::JsonSchema;
 
+use crate::query::Query;
 use crate::{Event, Initialize, ServerRequest};
 
 /// Each property is the body of one kind of message.

@@ -1,17 +1,13 @@
 //! The `sayso` command: the daemon, the doors and the front-ends. It holds no decision logic.
 
-mod agent;
-mod cli;
 mod commands;
 mod daemon;
-mod hooks;
-mod inbox;
+mod doors;
+mod inboxes;
+mod output;
 mod process;
-mod proxy;
 mod settings;
-mod setup;
-mod terminal;
-mod web;
+mod text_file;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -23,18 +19,18 @@ fn main() -> ExitCode {
     let first = args.get(1).and_then(|word| word.to_str()).unwrap_or_default();
     // A hook runs before every tool call, so it does not pay for building the whole command line.
     if first == "hook" {
-        return hooks::run(&hooks::Args::parse_from(&args[1..]));
+        return doors::hook::run(&doors::hook::Args::parse_from(&args[1..]));
     }
     // Wire clients run `sayso --wire …`, with the flags in any order.
     if first.starts_with('-') && args.iter().any(|word| word == "--wire") {
         args.insert(1, "agent".into());
     }
-    cli::Cli::parse_from(args).run().unwrap_or_else(|error| {
+    commands::Cli::parse_from(args).run().unwrap_or_else(|error| {
         let is_closed_pipe = |cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe;
         if error.chain().any(|cause| cause.downcast_ref().is_some_and(is_closed_pipe)) {
             return ExitCode::SUCCESS;
         }
-        terminal::warn(format_args!("{error:#}"));
+        output::warn(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

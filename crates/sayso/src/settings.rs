@@ -55,6 +55,6 @@ impl Settings {
     pub fn read(home: &Home) -> Result<Self> {
         let file = home.config_file();
         let text = PolicyFiles::read(&file).map_err(|why| anyhow::anyhow!("cannot read {}: {why}", file.display()))?;
-        Ok(text.map(|text| sayso_agent::parse_config(&file.to_string_lossy(), &text)).transpose()?.unwrap_or_default())
+        Ok(text.map(|text| sayso_common::parse_config(&file.to_string_lossy(), &text)).transpose()?.unwrap_or_default())
     }
 }

@@ -21,12 +21,6 @@ use crate::context::{Message, Thought};
 /// How long a provider may stay silent.
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// The start of every HTTP client in Sayso. It follows no redirect, since that could carry a key elsewhere.
-pub fn http_client() -> reqwest::ClientBuilder {
-    let builder = reqwest::Client::builder().user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION")));
-    builder.connect_timeout(Duration::from_secs(20)).redirect(reqwest::redirect::Policy::none())
-}
-
 pub(super) struct Http {
     pub provider: Provider,
     thinking: Option<bool>,
@@ -72,7 +66,7 @@ impl Http {
 
     pub async fn reply(&self, model: &str, prompt: &Prompt<'_>, listener: &Client) -> Result<Reply, Failure> {
         let connect = async || {
-            let http = http_client()
+            let http = sayso_common::http_client()
                 .read_timeout(READ_TIMEOUT)
                 .build()
                 .map_err(|why| FailureKind::Other.with(why.to_string()))?;

@@ -6,7 +6,6 @@ mod scripted;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use http::http_client;
 use sayso_wire::{Client, Content, ContentPart, ExternalTool, TokenUsage, ToolCall, rpc};
 use serde::Deserialize;
 

@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use sayso_common::Group;
 use sayso_gate::{Ask, Call};
 use sayso_wire::{Content, ToolReturn};
 use schemars::JsonSchema;
@@ -15,7 +16,6 @@ use tokio::net::unix::pipe;
 
 use super::{MAX_OUTPUT_BYTES, Prepared, failed};
 use crate::dispatch::Step;
-use crate::group::Group;
 
 const LONGEST_TIMEOUT_SECS: u64 = 24 * 3600;
 
@@ -95,7 +95,7 @@ impl Shell {
                 },
             }
         };
-        group.0 = None;
+        group.release();
         // Something left running in the background may hold the pipe, so take only what is in it now.
         for _ in 0..64 {
             let Ok(count @ 1..) = rustix::io::read(&reader, &mut buffer) else { break };

@@ -26,7 +26,9 @@ struct Watcher {
 pub(super) fn watch(runtime: ApprovalRuntime, what: Watch) -> BoxStream<'static, Update> {
     let live = {
         let mut state = runtime.state.lock();
-        state.inboxes += usize::from(what == Watch::Everything);
+        if what == Watch::Everything {
+            state.inboxes += 1;
+        }
         state.hub.subscribe()
     };
     let mut watcher = Watcher { runtime, what, live, backlog: VecDeque::new(), shown: HashSet::new() };
@@ -69,11 +71,14 @@ impl Watcher {
             let outcome = stored.unwrap_or_else(|| Outcome::error(&id, "its record could not be stored"));
             self.backlog.push_back(Update::Settled(outcome.into()));
         }
-        let is_new = |(id, pending): &(&Arc<str>, &super::Pending)| {
-            self.what.includes(&pending.request.session.key) && self.shown.insert(Arc::clone(id))
-        };
-        let mut new: Vec<_> = state.pending.iter().filter(is_new).map(|(_, pending)| pending).collect();
-        new.sort_unstable_by_key(|pending| (pending.request.asked_at, pending.arrival));
+        let mut new = Vec::new();
+        for (id, pending) in &state.pending {
+            if self.what.includes(&pending.request.session.key) && !self.shown.contains(id) {
+                self.shown.insert(id.clone());
+                new.push(pending);
+            }
+        }
+        new.sort_unstable_by_key(|pending| pending.seniority());
         self.backlog.extend(new.into_iter().map(|pending| Update::Requested(pending.request.clone())));
     }
 }
@@ -92,7 +97,9 @@ impl Drop for Watcher {
             .filter(|pending| pending.wait == Wait::HoldOrDefer)
             .filter_map(|pending| state.unattended(&pending.request, pending.wait))
             .collect();
-        stranded.into_iter().for_each(|outcome| _ = state.settle_pending(outcome, Vec::new()));
+        for outcome in stranded {
+            state.settle_pending(outcome);
+        }
         state.commit();
     }
 }

@@ -6,28 +6,46 @@ use std::collections::VecDeque;
 use sayso_policy::Call;
 
 use super::State;
+use crate::masking::masked_call;
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
-use crate::request::{SessionKey, Wait};
+use crate::request::Wait;
+use crate::session::SessionKey;
 
 const REMEMBERED: usize = 64;
 
 /// The latest records of such calls that were deferred, or rejected here.
 #[derive(Default)]
-pub(super) struct Recent(VecDeque<Record>);
+pub(super) struct Recent {
+    records: VecDeque<Record>,
+}
 
 impl Recent {
-    pub fn remember(&mut self, record: &Record) {
-        self.0.truncate(REMEMBERED - 1);
-        self.0.push_front(record.clone());
+    /// Takes note of how a request ended. Gives the id of the earlier request for the same call, if that was deferred.
+    pub fn link(&mut self, record: &Record, wait: Wait) -> Option<String> {
+        // A call that is asked about again after a rejection was not running already.
+        self.take(Ending::Rejected, record);
+        let earlier = if wait.shares_with_agent() { self.take(Ending::Deferred, record) } else { None };
+        let may_come_again = matches!(
+            (wait, record.result),
+            (Wait::Defer, Some(Ending::Deferred)) | (Wait::Race, Some(Ending::Rejected))
+        );
+        if may_come_again {
+            self.records.truncate(REMEMBERED - 1);
+            self.records.push_front(record.clone());
+        }
+        earlier.map(|earlier| earlier.request_id)
     }
 
-    pub fn take(&mut self, result: Ending, like: &Record) -> Option<Record> {
+    fn take(&mut self, result: Ending, like: &Record) -> Option<Record> {
         let is_same = |record: &Record| {
-            (record.result, &record.agent, &record.session, &record.call)
-                == (Some(result), &like.agent, &like.session, &like.call)
+            record.result == Some(result)
+                && record.agent == like.agent
+                && record.session == like.session
+                && record.call == like.call
         };
-        self.0.remove(self.0.iter().position(is_same)?)
+        let at = self.records.iter().position(is_same)?;
+        self.records.remove(at)
     }
 }
 
@@ -39,35 +57,37 @@ pub(super) fn left_to_agent(id: &str) -> Outcome {
 impl State {
     /// The agent has run this call. Returns whether the gate had a request for it.
     pub(super) fn answered_elsewhere(&mut self, session: &SessionKey, call: &Call) -> bool {
+        let was_known = self.end_race(session, call) || self.correct_rejection(session, call);
+        self.commit();
+        was_known
+    }
+
+    /// Ends the oldest request for this call that the agent's own prompt shared.
+    fn end_race(&mut self, session: &SessionKey, call: &Call) -> bool {
         let racing = self.pending.values().filter(|pending| {
             pending.wait.shares_with_agent()
                 && pending.request.session.key == *session
                 && pending.request.ask.call.as_ref() == Some(call)
         });
+        let Some(oldest) = racing.min_by_key(|pending| pending.arrival) else { return false };
+        self.settle_pending(left_to_agent(&oldest.request.id));
+        true
+    }
+
+    /// The log must not say only that a call was rejected, when it ran.
+    fn correct_rejection(&mut self, session: &SessionKey, call: &Call) -> bool {
         let like = Record {
             agent: session.agent.clone(),
             session: session.session.clone(),
-            call: crate::masking::masked_call(call),
+            call: masked_call(call),
             ..Record::default()
         };
-        if let Some(oldest) = racing.min_by_key(|pending| pending.arrival) {
-            self.settle_pending(left_to_agent(&oldest.request.id), Vec::new());
-        } else if let Some(rejected) = self.recent.take(Ending::Rejected, &like) {
-            // The log must not say only that it was rejected.
-            let request_id = uuid::Uuid::now_v7().to_string();
-            let reason =
-                "it ran all the same: the agent's own prompt had approved it before the rejection came".to_owned();
-            let outcome = Outcome { reason, ..left_to_agent(&request_id) };
-            self.settle(
-                Record { follows: Some(rejected.request_id.clone()), request_id, ..rejected },
-                outcome,
-                Wait::Hold,
-                None,
-            );
-        } else {
-            return false;
-        }
-        self.commit();
+        let Some(rejected) = self.recent.take(Ending::Rejected, &like) else { return false };
+        let request_id = uuid::Uuid::now_v7().to_string();
+        let reason = "it ran all the same: the agent's own prompt had approved it before the rejection came";
+        let outcome = Outcome { reason: reason.to_owned(), ..left_to_agent(&request_id) };
+        let record = Record { follows: Some(rejected.request_id.clone()), request_id, ..rejected };
+        self.settle(record, outcome, Wait::Hold);
         true
     }
 }

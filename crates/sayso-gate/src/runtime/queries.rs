@@ -1,59 +1,78 @@
-//! What front-ends ask of the gate, besides watching it.
+//! The runtime as a [`Gate`].
 
-use sayso_policy::Mode;
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use super::{ApprovalRuntime, State};
-use crate::answer::{Answer, Answered, Grant};
-use crate::gate::{GateError, ModeChange, Query, SessionInfo};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::BoxStream;
+use sayso_policy::{Call, Mode};
+
+use super::{ApprovalRuntime, State, hub};
+use crate::answer::{Answer, Answered};
+use crate::gate::{Gate, GateError, GateFuture, Update, Watch};
+use crate::grant::{Grant, Revocation};
+use crate::home::Home;
+use crate::outcome::Outcome;
 use crate::record::{Record, RecordKind};
-use crate::request::Session;
-use crate::store::{Store, StoredSession};
+use crate::request::{Question, Request};
+use crate::session::{ModeSwitch, SessionInfo, SessionKey};
+use crate::store::{Filter, Stats, Store, StoredSession};
 
 const MAX_PAGE: usize = 10_000;
 
+impl Gate for ApprovalRuntime {
+    fn ask(&self, question: Question) -> BoxFuture<'_, Outcome> {
+        self.decide(question).boxed()
+    }
+
+    fn watch(&self, what: Watch) -> BoxStream<'static, Update> {
+        hub::watch(self.clone(), what)
+    }
+
+    fn answer(&self, answer: Answer) -> GateFuture<'_, Answered> {
+        self.take_answer(answer).boxed()
+    }
+
+    fn answered_elsewhere(&self, session: SessionKey, call: Call) -> GateFuture<'_, bool> {
+        async move { Ok(self.state.lock().answered_elsewhere(&session, &call)) }.boxed()
+    }
+
+    fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>> {
+        async { Ok(self.state.lock().waiting_requests()) }.boxed()
+    }
+
+    fn grants(&self) -> GateFuture<'_, Vec<Grant>> {
+        async { self.state.lock().store.grants() }.boxed()
+    }
+
+    fn revoke(&self, revocation: Revocation) -> GateFuture<'_, Grant> {
+        async move { self.state.lock().revoke(&revocation) }.boxed()
+    }
+
+    fn sessions(&self) -> GateFuture<'_, Vec<SessionInfo>> {
+        async { self.state.lock().store.sessions() }.boxed()
+    }
+
+    fn set_mode(&self, switch: ModeSwitch) -> GateFuture<'_, Mode> {
+        async move { self.state.lock().set_mode(&switch) }.boxed()
+    }
+
+    fn log(&self, filter: Filter, limit: usize) -> GateFuture<'_, Vec<Record>> {
+        self.read(move |store| store.latest(&filter, limit.min(MAX_PAGE))).boxed()
+    }
+
+    fn stats(&self, filter: Filter) -> GateFuture<'_, Stats> {
+        self.read(move |store| store.stats(&filter)).boxed()
+    }
+}
+
 impl ApprovalRuntime {
-    pub(super) async fn run_query(&self, query: Query) -> Result<Value, GateError> {
-        Ok(match query {
-            Query::Answer(answer) => json!(self.take_answer(answer).await?),
-            Query::AnsweredElsewhere { session, call } => json!(self.state.lock().answered_elsewhere(&session, &call)),
-            Query::Pending {} => {
-                let state = self.state.lock();
-                let mut pending: Vec<_> = state.pending.values().collect();
-                pending.sort_unstable_by_key(|pending| (pending.request.asked_at, pending.arrival));
-                serde_json::to_value(pending.iter().map(|pending| &pending.request).collect::<Vec<_>>())?
-            }
-            Query::Grants {} => json!(self.state.lock().store.grants(None)?),
-            Query::Revoke { id, by } => json!(self.state.lock().revoke(&id, &by)?),
-            Query::Sessions {} => serde_json::to_value(self.state.lock().store.sessions()?)?,
-            Query::Mode { session, change, by } => json!(self.state.lock().set_mode(&session, change, &by)?),
-            Query::Log { filter, limit } => {
-                serde_json::to_value(self.read(move |store| store.latest(&filter, limit.min(MAX_PAGE))).await?)?
-            }
-            Query::Stats { filter } => serde_json::to_value(self.read(move |store| store.stats(&filter)).await?)?,
-        })
-    }
-
-    async fn take_answer(&self, answer: Answer) -> Result<Answered, GateError> {
-        let id = answer.request_id.clone();
-        let told = self.state.lock().answer(answer)?;
-        self.commit_soon().await;
-        if let Some(told) = told {
-            let outcome = told.await.map_err(|_| GateError::Unavailable("the gate stopped".to_owned()))?;
-            return Ok(Answered { first: true, outcome });
-        }
-        let outcome = self.state.lock().store.decision(&id)?.and_then(Record::outcome);
-        let unknown =
-            || GateError::Invalid(format!("no request has the id {id}. `sayso pending` lists those that wait"));
-        Ok(Answered { first: false, outcome: outcome.ok_or_else(unknown)? })
-    }
-
     /// Reads the log on another thread, so that a long search delays no decision.
     async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Store) -> Result<T, GateError> + Send + 'static,
     ) -> Result<T, GateError> {
-        let file = self.state.lock().home.as_ref().map(|home| home.store_file());
+        let file = self.state.lock().home.as_ref().map(Home::store_file);
         let Some(file) = file else { return read(&self.state.lock().store) };
         let reading = tokio::task::spawn_blocking(move || read(&Store::open(&file)?));
         reading.await.map_err(|error| GateError::Unavailable(error.to_string()))?
@@ -61,31 +80,44 @@ impl ApprovalRuntime {
 }
 
 impl State {
-    fn revoke(&mut self, id: &str, by: &str) -> Result<Grant, GateError> {
+    fn waiting_requests(&self) -> Vec<Arc<Request>> {
+        let mut pending: Vec<_> = self.pending.values().collect();
+        pending.sort_unstable_by_key(|pending| pending.seniority());
+        pending.into_iter().map(|pending| pending.request.clone()).collect()
+    }
+
+    fn revoke(&mut self, Revocation { id, by }: &Revocation) -> Result<Grant, GateError> {
         let grant = self.store.write(|writer| {
-            let unknown = || GateError::Invalid(format!("no grant has the id {id}. `sayso grants` lists them"));
-            let grant = writer.remove_grant(id)?.ok_or_else(unknown)?;
-            let description = format!("Revoke {} ({}, id {id})", grant.rule, grant.scope.name());
-            writer.append(&mut Record::change(RecordKind::Revoke, description, by, None))?;
+            let Some(grant) = writer.remove_grant(id)? else {
+                return Err(GateError::Invalid(format!("no grant has the id {id}. `sayso grants` lists them")));
+            };
+            let description = format!("Revoke {} ({}, id {id})", grant.rule, grant.holder.scope().name());
+            writer.append(&mut Record::change(RecordKind::Revoke, description, by))?;
             Ok(grant)
         })?;
-        self.policies.forget_grants(grant.scope, &grant.holder);
+        self.policies.forget_grants(&grant.holder);
         Ok(grant)
     }
 
     /// Returns the modes in force for the run that asks.
-    fn set_mode(&mut self, session: &Session, change: ModeChange, by: &str) -> Result<Mode, GateError> {
+    fn set_mode(&mut self, ModeSwitch { session, change, by }: &ModeSwitch) -> Result<Mode, GateError> {
         let known = self.known(session)?;
         let mut stored = StoredSession { mode: change.applied_to(known.stored.mode), ..known.stored.clone() };
-        if change.yolo.and(change.afk).and(change.plan).is_some() {
-            (stored.run_mode, stored.picked_at) = (Mode::default(), Some(jiff::Timestamp::now().as_millisecond()));
+        if change.sets_all() {
+            stored.run_mode = Mode::default();
+            stored.picked_at = Some(jiff::Timestamp::now().as_millisecond());
         }
-        if (stored.mode, stored.picked_at) != (known.stored.mode, known.stored.picked_at) {
+        if stored != known.stored {
             let description = format!("Set mode to {}", SessionInfo::mode_name(stored.mode));
-            let record = Record::change(RecordKind::Mode, description, by, Some(&session.key));
+            let mut record = Record {
+                agent: session.key.agent.clone(),
+                session: session.key.session.clone(),
+                project: known.project.clone(),
+                ..Record::change(RecordKind::Mode, description, by)
+            };
             self.store.write(|writer| {
                 writer.set_modes(&session.key, &stored)?;
-                writer.append(&mut Record { project: known.project.clone(), ..record })
+                writer.append(&mut record)
             })?;
             self.sessions.remove(&session.key);
             self.review(|request| request.session.key == session.key);

@@ -136,7 +136,7 @@ impl Store {
     fn prune_through(&self, last: i64, by: &str) -> Result<usize, GateError> {
         self.write(|writer| {
             let hash = writer.connection.query_one("SELECT hash FROM log WHERE seq = ?", [last], |row| row.get(0))?;
-            let record = Record::change(RecordKind::Prune, format!("Prune records up to {last}"), by, None);
+            let record = Record::change(RecordKind::Prune, format!("Prune records up to {last}"), by);
             writer.append(&mut Record { tool_call_id: last.to_string(), reason: hash, ..record })?;
             writer.connection.execute("DELETE FROM summaries WHERE block * ? < ?", [BLOCK, last])?;
             Ok(writer.connection.execute("DELETE FROM log WHERE seq <= ?", [last])?)

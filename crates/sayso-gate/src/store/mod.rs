@@ -19,8 +19,8 @@ use serde::de::DeserializeOwned;
 pub(crate) use sessions::StoredSession;
 pub use stats::{Stats, Tally};
 
-use crate::answer::{Grant, Scope};
 use crate::gate::GateError;
+use crate::grant::{Grant, Holder, WrittenHolder};
 use crate::record::{Record, RecordKind};
 
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
@@ -108,14 +108,13 @@ impl Store {
         Ok(noted.pop().map(|record| record.time))
     }
 
-    /// Those of one holder, or all.
-    pub fn grants(&self, of: Option<(Scope, &str)>) -> Result<Vec<Grant>, GateError> {
-        match of {
-            Some((scope, holder)) => {
-                self.all("SELECT * FROM grants WHERE scope = ? AND holder = ?", [scope.name(), holder], grant)
-            }
-            None => self.all("SELECT * FROM grants ORDER BY id", [], grant),
-        }
+    pub fn grants(&self) -> Result<Vec<Grant>, GateError> {
+        self.all("SELECT * FROM grants ORDER BY id", [], grant)
+    }
+
+    pub(crate) fn grants_of(&self, holder: &Holder) -> Result<Vec<Grant>, GateError> {
+        let WrittenHolder { scope, holder } = holder.clone().into();
+        self.all("SELECT * FROM grants WHERE scope = ? AND holder = ?", [scope.name(), &holder], grant)
     }
 
     pub fn is_trusted(&self, project: &Path, digest: &str) -> Result<bool, GateError> {
@@ -139,7 +138,7 @@ impl Store {
             };
             writer.append(&mut Record {
                 project: project.to_owned(),
-                ..Record::change(RecordKind::Trust, description, by, None)
+                ..Record::change(RecordKind::Trust, description, by)
             })
         })
     }
@@ -175,7 +174,8 @@ impl Writer<'_> {
             "INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?)
              ON CONFLICT DO UPDATE SET fingerprint = excluded.fingerprint RETURNING id",
         )?;
-        let values = params![grant.scope.name(), grant.holder, grant.rule, grant.fingerprint, grant.granted_at];
+        let WrittenHolder { scope, holder } = grant.holder.clone().into();
+        let values = params![scope.name(), holder, grant.rule, grant.fingerprint, grant.granted_at];
         grant.id = insert.query_one(values, |row| row.get::<_, i64>(0))?.to_string();
         Ok(())
     }
@@ -187,10 +187,10 @@ impl Writer<'_> {
 }
 
 fn grant(row: &Row<'_>) -> Result<Grant, GateError> {
+    let scope = serde_json::from_value(row.get::<_, String>(1)?.into())?;
     Ok(Grant {
         id: row.get::<_, i64>(0)?.to_string(),
-        scope: serde_json::from_value(row.get::<_, String>(1)?.into())?,
-        holder: row.get(2)?,
+        holder: WrittenHolder { scope, holder: row.get(2)? }.try_into()?,
         rule: row.get(3)?,
         fingerprint: row.get(4)?,
         granted_at: row.get(5)?,

@@ -6,10 +6,10 @@ use rusqlite::{Row, params};
 use sayso_policy::Mode;
 
 use super::{Store, Writer, json_column};
-use crate::gate::{GateError, SessionInfo};
-use crate::request::{Session, SessionKey};
+use crate::gate::GateError;
+use crate::session::{Session, SessionInfo, SessionKey};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct StoredSession {
     pub cwd: PathBuf,
     pub mode: Mode,

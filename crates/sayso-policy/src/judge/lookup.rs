@@ -1,106 +1,144 @@
 //! Finds the rule that refuses or covers an effect.
 
-use super::{Case, is_sensitive};
+use std::path::Path;
+
+use super::Case;
 use crate::decision::Verdict;
 use crate::effect::{Access, Effect, Kind, Run};
 use crate::place::Target;
 use crate::rules::{Fit, Pattern, Rule, SEPARATOR, Shelf};
+
+/// What the deny rules, or the ask rules, say of an effect.
+#[derive(Default)]
+pub(super) struct Refusal<'a> {
+    pub rule: Option<&'a Rule>,
+    /// Whether one matches depends on something that cannot be told.
+    pub might_match: bool,
+}
+
+impl<'a> Refusal<'a> {
+    fn by(rule: Option<&'a Rule>) -> Self {
+        Self { rule, might_match: false }
+    }
+}
 
 impl<'a> Case<'a> {
     fn on<'key>(&self, verdict: Verdict, shelf: Shelf<'key>) -> impl Iterator<Item = &'a Rule> + use<'a, 'key> {
         self.judge.policies.iter().flat_map(move |policy| policy.on(verdict, shelf))
     }
 
+    /// The rule that names the effect's whole tool, its host or its action.
     fn naming(&self, verdict: Verdict, kind: &Kind<'_>) -> Option<&'a Rule> {
-        self.on(verdict, Shelf::Others).find(|rule| rule.names(kind))
+        self.on(verdict, Shelf::Others).find(|rule| rule.names(kind, self.judge.place.glossary))
     }
 
     /// The rule that spells this whole call.
-    fn exact(&self, verdict: Verdict, unsandboxed: bool) -> Option<&'a Rule> {
-        self.on(verdict, Shelf::Digest(self.digest()))
-            .find(|rule| matches!(rule.pattern, Pattern::Unsandboxed) || !unsandboxed)
-            .filter(|rule| !matches!(rule.pattern, Pattern::Unsandboxed) || self.leaves_sandbox())
+    fn exact(&self, verdict: Verdict) -> Option<&'a Rule> {
+        let leaves_sandbox = self.call.leaves_sandbox();
+        let mut rules = self.on(verdict, Shelf::Digest(self.digest()));
+        rules.find(|rule| leaves_sandbox || !matches!(rule.pattern, Pattern::Unsandboxed))
     }
 
-    fn leaves_sandbox(&self) -> bool {
-        matches!(self.call, crate::Call::Unsandboxed { .. })
+    /// The `Unsandboxed` rule that spells this whole call, which covers all its effects.
+    fn lifting_sandbox(&self) -> Option<&'a Rule> {
+        if !self.call.leaves_sandbox() {
+            return None;
+        }
+        let mut rules = self.on(Verdict::Allow, Shelf::Digest(self.digest()));
+        rules.find(|rule| matches!(rule.pattern, Pattern::Unsandboxed))
     }
 
-    /// The deny or ask rule that matches, and whether one might.
-    pub(super) fn refusing(&self, verdict: Verdict, effect: &Effect<'_>) -> (Option<&'a Rule>, bool) {
+    pub(super) fn refusing(&self, verdict: Verdict, effect: &Effect<'_>) -> Refusal<'a> {
+        if let Some(rule) = self.naming(verdict, &effect.kind) {
+            return Refusal::by(Some(rule));
+        }
+        match &effect.kind {
+            Kind::Run(run) => self.refusing_run(verdict, run),
+            Kind::Path(access, target, _) => Refusal::by(self.refusing_path(verdict, *access, target)),
+            Kind::NotUnderstood { hides_program, .. } => Refusal {
+                rule: self.refusing_whole_command(verdict),
+                might_match: *hides_program && self.judge.policies.iter().any(|policy| policy.guards_commands()),
+            },
+            _ => Refusal::default(),
+        }
+    }
+
+    fn refusing_run(&self, verdict: Verdict, run: &Run) -> Refusal<'a> {
+        let first_written = run.written.as_ref().and_then(|words| words.first());
+        let shelves = [
+            Some(Shelf::Program(&run.invocation.program)),
+            first_written.map(|word| Shelf::Program(word)),
+            Some(Shelf::AnyProgram),
+        ];
+        let mut might_match = false;
+        for rule in shelves.into_iter().flatten().flat_map(|shelf| self.on(verdict, shelf)) {
+            let Pattern::Command(pattern) = &rule.pattern else { continue };
+            match pattern.fit(run) {
+                Fit::Yes => return Refusal::by(Some(rule)),
+                Fit::Maybe => might_match = true,
+                Fit::No => {}
+            }
+        }
+        Refusal { rule: self.refusing_whole_command(verdict), might_match }
+    }
+
+    /// A rule that spans several commands, or spells them all.
+    fn refusing_whole_command(&self, verdict: Verdict) -> Option<&'a Rule> {
+        let command = self.call.command()?;
+        let spans_commands = |rule: &&Rule| matches!(&rule.pattern, Pattern::Command(p) if p.matches_whole(command));
+        self.on(verdict, Shelf::AnyProgram).find(spans_commands).or_else(|| self.exact(verdict))
+    }
+
+    fn refusing_path(&self, verdict: Verdict, access: Access, target: &Target) -> Option<&'a Rule> {
         let place = self.judge.place;
-        let mut might = false;
-        let whole_command = || {
-            let command = self.call.command()?;
-            let spans_commands =
-                |rule: &&Rule| matches!(&rule.pattern, Pattern::Command(p) if p.matches_whole(command));
-            self.on(verdict, Shelf::AnyProgram).find(spans_commands).or_else(|| self.exact(verdict, false))
-        };
-        let found = self.naming(verdict, &effect.kind).or_else(|| match &effect.kind {
-            Kind::Run(run) => {
-                let first_written = run.written.as_ref().and_then(|words| words.first());
-                let shelves =
-                    [Some(&run.invocation.program), first_written].map(|word| word.map(|w| Shelf::Program(w)));
-                let mut rules =
-                    shelves.into_iter().flatten().chain([Shelf::AnyProgram]).flat_map(|s| self.on(verdict, s));
-                let fits = |rule: &&Rule| {
-                    let Pattern::Command(pattern) = &rule.pattern else { return false };
-                    let fit = pattern.fit(run);
-                    might |= fit == Fit::Maybe;
-                    fit == Fit::Yes
-                };
-                rules.find(fits).or_else(whole_command)
+        self.on(verdict, Shelf::Paths).find(|rule| {
+            let Pattern::Path { edit, pattern } = &rule.pattern else { return false };
+            // What may not be read may not be changed either.
+            if *edit && access != Access::Write {
+                return false;
             }
-            Kind::Path(access, target, _) => self.on(verdict, Shelf::Paths).find(|rule| {
-                // What may not be read may not be changed either.
-                matches!(&rule.pattern, Pattern::Path { edit, pattern }
-                    if (!edit || *access == Access::Write)
-                        && (target.any(|path| pattern.matches(path, place))
-                            || pattern.matches_through_links(&target.real, place)))
-            }),
-            Kind::NotUnderstood { hides_program, .. } => {
-                might = *hides_program && self.judge.policies.iter().any(|policy| policy.guards_commands());
-                whole_command()
-            }
-            _ => None,
-        });
-        (found, might)
+            target.any(|path| pattern.matches(path, place)) || pattern.matches_through_links(&target.real, place)
+        })
     }
 
     /// The grant or allow rule that covers an effect.
     pub(super) fn allowing(&self, effect: &Effect<'_>) -> Option<&'a Rule> {
         let of_its_run = effect.operand_of.and_then(|run| *self.covering.get(run)?);
         let by_name = || self.naming(Verdict::Allow, &effect.kind);
-        let exact = || self.exact(Verdict::Allow, false);
+        let exact = || self.exact(Verdict::Allow);
         let found = match &effect.kind {
             Kind::Run(run) => of_its_run.or_else(|| self.allowing_run(run)).or_else(by_name).or_else(exact),
             Kind::Path(access, target, _) => self.allowing_path(effect, *access, target, of_its_run),
             Kind::Variable(_) | Kind::Fetch { .. } => of_its_run.or_else(by_name).or_else(exact),
-            Kind::NotUnderstood { .. } => self.call.command().and_then(|_| by_name().or_else(exact)),
+            Kind::NotUnderstood { .. } if self.call.command().is_some() => by_name().or_else(exact),
             Kind::Tool(_) | Kind::Action(_) => by_name(),
-            Kind::LiftSandbox => None,
+            Kind::NotUnderstood { .. } | Kind::LiftSandbox => None,
         };
-        found.or_else(|| self.leaves_sandbox().then(|| self.exact(Verdict::Allow, true))?)
+        found.or_else(|| self.lifting_sandbox())
     }
 
     fn allowing_run(&self, run: &Run) -> Option<&'a Rule> {
-        let find = |words: &[String], must_spell: Option<&str>| {
-            let mut rules = self.on(Verdict::Allow, Shelf::Program(words.first()?));
-            let mut rules = rules.by_ref().chain(self.on(Verdict::Allow, Shelf::AnyProgram)).peekable();
-            rules.peek()?;
-            let joined = words.join(SEPARATOR);
-            rules.find(|rule| {
-                matches!(&rule.pattern, Pattern::Command(pattern)
-                    if pattern.matches_words(&joined)
-                        && !pattern.has_operator
-                        && must_spell.is_none_or(|program| pattern.spells(program))
-                        && run.risks.iter().all(|risk| pattern.covers_risk(risk)))
-            })
-        };
         // `Bash(timeout *)` is not whatever `timeout` runs, nor `Bash(CI=1 *)` any program.
-        let program = Some(run.invocation.written_program.as_str());
-        let after_variables = run.words.first().is_some_and(|first| first.contains('='));
-        find(&run.words, program.filter(|_| after_variables)).or_else(|| find(run.written.as_ref()?, program))
+        let program = run.invocation.written_program.as_str();
+        let starts_with_variable = run.words.first().is_some_and(|first| first.contains('='));
+        let must_spell = starts_with_variable.then_some(program);
+        self.allowing_words(run, &run.words, must_spell)
+            .or_else(|| self.allowing_words(run, run.written.as_ref()?, Some(program)))
+    }
+
+    fn allowing_words(&self, run: &Run, words: &[String], must_spell: Option<&str>) -> Option<&'a Rule> {
+        let for_its_program = self.on(Verdict::Allow, Shelf::Program(words.first()?));
+        let mut rules = for_its_program.chain(self.on(Verdict::Allow, Shelf::AnyProgram)).peekable();
+        // Most commands have no rule at all, and then the words need not be joined.
+        rules.peek()?;
+        let joined = words.join(SEPARATOR);
+        rules.find(|rule| {
+            let Pattern::Command(pattern) = &rule.pattern else { return false };
+            pattern.matches_words(&joined)
+                && !pattern.has_operator
+                && must_spell.is_none_or(|program| pattern.spells(program))
+                && run.risks.iter().all(|risk| pattern.covers_risk(risk))
+        })
     }
 
     fn allowing_path(
@@ -111,23 +149,25 @@ impl<'a> Case<'a> {
         of_its_run: Option<&'a Rule>,
     ) -> Option<&'a Rule> {
         let place = self.judge.place;
-        let changes = matches!(access, Access::Write | Access::WorkIn);
-        let sensitive = is_sensitive(access, target);
-        let both = |test: &dyn Fn(&std::path::Path) -> bool| test(&target.real) && (!changes || test(&target.entry));
-        let is_free = |path: &std::path::Path| place.contains(path) || !changes && path.starts_with("/usr");
-        if let Some(rule) = of_its_run.filter(|_| !sensitive && both(&is_free)) {
-            return Some(rule);
+        let is_sensitive = place.is_sensitive(access, target);
+        let is_free = |path: &Path| if access.changes() { place.contains(path) } else { place.is_free_to_read(path) };
+        if of_its_run.is_some() && !is_sensitive && target.all_reached(access, is_free) {
+            return of_its_run;
         }
         let by_path = self.on(Verdict::Allow, Shelf::Paths).find(|rule| {
-            matches!(&rule.pattern, Pattern::Path { edit, pattern }
-                if (*edit || !changes)
-                    && (pattern.names_sensitive || !sensitive)
-                    && both(&|path| pattern.matches(path, place)))
+            let Pattern::Path { edit, pattern } = &rule.pattern else { return false };
+            let is_strong_enough = *edit || !access.changes();
+            let is_specific_enough = pattern.names_sensitive || !is_sensitive;
+            is_strong_enough && is_specific_enough && target.all_reached(access, |path| pattern.matches(path, place))
         });
+        if by_path.is_some() {
+            return by_path;
+        }
+        if !is_sensitive && let Some(rule) = self.naming(Verdict::Allow, &effect.kind) {
+            return Some(rule);
+        }
         // A command that is spelled out whole names its own operands, unless a link leads elsewhere.
         let is_spelled = effect.operand_of.is_some() && target.written == target.real;
-        by_path
-            .or_else(|| (!sensitive).then(|| self.naming(Verdict::Allow, &effect.kind))?)
-            .or_else(|| (access == Access::WorkIn || is_spelled).then(|| self.exact(Verdict::Allow, false))?)
+        if access == Access::WorkIn || is_spelled { self.exact(Verdict::Allow) } else { None }
     }
 }

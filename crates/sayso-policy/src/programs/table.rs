@@ -257,8 +257,11 @@ mod tests {
                 for example in examples {
                     let rule = format!("allow = ['Bash({} *)']", example.split(' ').next().unwrap());
                     let allowed = |text: &str| {
-                        let judge =
-                            Judge { place: &place, policies: &[&Policy::parse("p", text)], mode: Mode::default() };
+                        let judge = Judge {
+                            place: &place,
+                            policies: &[&Policy::parse("p", text, crate::Glossary::empty())],
+                            mode: Mode::default(),
+                        };
                         judge.decide(&Call::shell(example), folder.path()).verdict == Verdict::Allow
                     };
                     if (allowed(""), allowed(&rule)) != (bare, under_wildcard) {

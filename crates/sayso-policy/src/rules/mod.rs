@@ -1,15 +1,18 @@
-//! Rules in Claude Code's notation, and sets of them.
+//! Rules, and sets of them.
 
 mod command;
+mod notation;
 mod path;
 mod rule;
+mod tool;
 mod wildcard;
 
 use std::collections::HashMap;
 
 pub(crate) use command::{Fit, SEPARATOR};
-pub(crate) use rule::Pattern;
+pub(crate) use notation::Pattern;
 pub use rule::{Rule, RuleError};
+pub use tool::{McpName, SUBAGENT_TYPE};
 pub(crate) use wildcard::matches as wildcard_matches;
 
 use crate::decision::Verdict;
@@ -58,7 +61,7 @@ impl Policy {
             },
             Pattern::Path { .. } => index.paths.push(at),
             Pattern::Exact | Pattern::Unsandboxed => {}
-            Pattern::Host(_) | Pattern::Action(_) | Pattern::Tool { .. } => index.others.push(at),
+            Pattern::Host(_) | Pattern::Action(_) | Pattern::Tool(_) => index.others.push(at),
         }
         self.rules.push(rule);
     }

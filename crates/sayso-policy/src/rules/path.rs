@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::decision::Verdict;
+use crate::glossary::Glossary;
 use crate::place::{Place, lexical, resolve, strip_folded};
-use crate::sensitive::{is_secret_file, runs_later};
 
 /// Following every rule's links for every file of a walk would cost more than the walk.
 const LINKS_STAY_PUT: Duration = Duration::from_millis(100);
@@ -42,7 +42,7 @@ pub(crate) struct PathPattern {
 }
 
 impl PathPattern {
-    pub fn parse(text: &str, verdict: Verdict) -> Result<Self, String> {
+    pub fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, String> {
         let refuses = verdict != Verdict::Allow;
         let (anchor, rest) = [
             ("//", Anchor::Root),
@@ -78,7 +78,7 @@ impl PathPattern {
             .collect::<Result<_, _>>()
             .map_err(|error| error.kind().to_string())?;
         let spelled = PathBuf::from(text.replace('*', ""));
-        let names_sensitive = is_secret_file(&spelled) || runs_later(&spelled);
+        let names_sensitive = glossary.is_secret_file(&spelled) || glossary.runs_later(&spelled);
         let mut fixed: PathBuf = fixed.iter().collect();
         if let (Anchor::Root, Some(top)) = (anchor, fixed.iter().next()) {
             // On macOS /tmp and /etc are links. Only the system can change a link at the top.

@@ -1,17 +1,18 @@
-//! One rule: its notation, and what it names.
+//! One rule, and where it came from.
 
-use serde_json::Value;
-
-use super::command::CommandPattern;
-use super::path::PathPattern;
+use super::notation::{self, DIGEST_PREFIX, Parsed, Pattern};
 use super::wildcard::matches;
 use crate::decision::{RuleRef, Verdict};
-use crate::effect::{Access, Kind, Tool};
+use crate::effect::Kind;
 use crate::file::digest;
+use crate::glossary::Glossary;
 use crate::mask::mask_secrets;
 
-const DIGEST_PREFIX: &str = "sha256:";
-const MAX_RULE_BYTES: usize = 4096;
+/// How much of a bad rule an error quotes.
+const MAX_QUOTED_CHARACTERS: usize = 120;
+const MAX_READABLE_BYTES: usize = 200;
+/// A word as long as this may be a key.
+const KEY_BYTES: usize = 32;
 
 /// Why a text is not a rule, with a likely fix.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -28,121 +29,91 @@ pub struct Rule {
     pub(crate) verdict: Verdict,
     pub(crate) origin: String,
     pub(crate) reason: Option<String>,
-    pub(crate) is_grant: bool,
     pub(crate) pattern: Pattern,
     /// For a rule without a wildcard, the digest of the whole command that it spells.
     pub(crate) digest: Option<String>,
+    source: Source,
     fingerprint: Option<String>,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) enum Pattern {
-    Command(CommandPattern),
-    /// One whole command, known only by its digest.
-    Exact,
-    Unsandboxed,
-    Path {
-        edit: bool,
-        pattern: PathPattern,
-    },
-    Host(String),
-    Action(String),
-    Tool {
-        name: String,
-        condition: Option<(String, String)>,
-    },
-}
-
-/// One rule covers every agent's name for the same tool.
-fn canonical(tool: &str) -> &str {
-    match tool {
-        "Shell" | "bash" | "run_shell_command" => "Bash",
-        "ReadFile" | "read_file" | "read" | "Grep" | "Glob" => "Read",
-        "Write" | "MultiEdit" | "NotebookEdit" | "WriteFile" | "StrReplaceFile" | "write_file" | "edit" | "write" => {
-            "Edit"
-        }
-        "FetchURL" | "web_fetch" | "webfetch" => "WebFetch",
-        "Task" | "task" | "spawn_agent" | "invoke_agent" => "Agent",
-        "SearchWeb" | "google_web_search" | "websearch" => "WebSearch",
-        other => other,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Source {
+    /// A policy file.
+    Written,
+    /// A grant for a project, or for all.
+    LastingGrant,
+    SessionGrant,
 }
 
 impl Rule {
-    pub fn parse(text: &str, verdict: Verdict) -> Result<Self, RuleError> {
+    pub fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, RuleError> {
         let text = text.trim();
-        let fail = |fix: &str| RuleError { rule: text.chars().take(120).collect(), fix: fix.to_owned() };
-        if text.len() > MAX_RULE_BYTES {
-            return Err(fail("keep it under 4,096 bytes"));
-        }
-        let (tool, inside) = match text.split_once('(') {
-            Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').ok_or_else(|| fail("end it with `)`"))?.trim()),
-            None => (text, "*"),
-        };
-        if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.*:/".contains(c)) {
-            return Err(fail("start it with a tool's name, as in Bash(git status *)"));
-        }
-        let mut exact = None;
-        let pattern = match (canonical(tool), inside) {
-            (_, "") => return Err(fail("fill the brackets, or drop them to name the whole tool")),
-            ("Action", action) => Pattern::Action(action.to_owned()),
-            ("Unsandboxed", _) if inside.contains('*') => return Err(fail("spell the whole command, without `*`")),
-            (tool @ ("Bash" | "Unsandboxed"), _) if inside != "*" => {
-                let hashed = inside.strip_prefix(DIGEST_PREFIX);
-                exact = hashed.map(str::to_owned).or_else(|| (!inside.contains('*')).then(|| digest(inside)));
-                match (tool, hashed) {
-                    ("Unsandboxed", _) => Pattern::Unsandboxed,
-                    (_, Some(_)) => Pattern::Exact,
-                    _ => Pattern::Command(CommandPattern::parse(inside, verdict)),
-                }
-            }
-            (tool @ ("Read" | "Edit"), _) if inside != "*" || text.ends_with(')') => Pattern::Path {
-                edit: tool == "Edit",
-                pattern: PathPattern::parse(inside, verdict).map_err(|error| fail(&error))?,
-            },
-            ("WebFetch", _) if inside != "*" => {
-                let host = inside.strip_prefix("domain:").filter(|host| !host.contains('/'));
-                let host = host.ok_or_else(|| fail("name a host, as in WebFetch(domain:docs.rs)"))?;
-                Pattern::Host(host.trim().trim_end_matches('.').to_lowercase())
-            }
-            (name, _) => {
-                let condition = match inside.split_once(':') {
-                    _ if inside == "*" => None,
-                    Some((key, value)) => Some((key.trim().to_owned(), value.trim().to_owned())),
-                    None if name == "Agent" => Some(("subagent_type".to_owned(), inside.to_owned())),
-                    None => {
-                        return Err(fail(
-                            "the tools with a pattern are Bash, Read, Edit and WebFetch; for another, write Tool(argument:value)",
-                        ));
-                    }
-                };
-                let names_server =
-                    name.strip_prefix("mcp__").is_some_and(|rest| !rest.contains("__") && !rest.contains('*'));
-                Pattern::Tool { name: if names_server { format!("{name}__*") } else { name.to_owned() }, condition }
-            }
-        };
-        let (text, origin) = (text.to_owned(), String::new());
-        Ok(Self { text, verdict, origin, reason: None, is_grant: false, pattern, digest: exact, fingerprint: None })
+        let Parsed { pattern, digest } = notation::parse(text, verdict, glossary)
+            .map_err(|fix| RuleError { rule: text.chars().take(MAX_QUOTED_CHARACTERS).collect(), fix })?;
+        Ok(Self {
+            text: text.to_owned(),
+            verdict,
+            origin: String::new(),
+            reason: None,
+            pattern,
+            digest,
+            source: Source::Written,
+            fingerprint: None,
+        })
     }
 
-    /// An allow rule that a person granted. With a `fingerprint`, it holds only while the MCP tool stays the same.
-    pub fn grant(text: &str, origin: String, fingerprint: Option<String>) -> Result<Self, RuleError> {
-        let rule = Self::parse(text, Verdict::Allow)?;
+    /// An allow rule that a person granted.
+    pub fn grant(text: &str, glossary: &Glossary) -> Result<Self, RuleError> {
+        let rule = Self::parse(text, Verdict::Allow, glossary)?;
         match rule.never_matches() {
             Some(why) => Err(RuleError { rule: rule.text, fix: why.to_owned() }),
-            None => Ok(Self { is_grant: true, origin, fingerprint, ..rule }),
+            None => Ok(Self { source: Source::LastingGrant, ..rule }),
         }
+    }
+
+    /// The same grant, for one session alone.
+    #[must_use]
+    pub fn for_session(self) -> Self {
+        Self { source: Source::SessionGrant, ..self }
+    }
+
+    /// With a fingerprint, the rule holds only while the MCP tool stays the same.
+    #[must_use]
+    pub fn with_fingerprint(self, fingerprint: Option<String>) -> Self {
+        Self { fingerprint, ..self }
+    }
+
+    /// `origin` tells a person where the rule stands.
+    #[must_use]
+    pub fn with_origin(self, origin: String) -> Self {
+        Self { origin, ..self }
+    }
+
+    pub(crate) fn with_reason(self, reason: Option<String>) -> Self {
+        Self { reason, ..self }
+    }
+
+    pub(crate) fn is_grant(&self) -> bool {
+        self.source != Source::Written
+    }
+
+    pub(crate) fn is_session_grant(&self) -> bool {
+        self.source == Source::SessionGrant
     }
 
     /// The rule for one whole command: readable if it is a few plain words, else its digest.
     pub(crate) fn exact_text(tool: &str, command: &str) -> String {
-        let readable = command.len() <= 200
-            && !command.is_empty()
+        let is_readable = (1..=MAX_READABLE_BYTES).contains(&command.len())
             && !command.starts_with(DIGEST_PREFIX)
             && !command.contains(|c: char| "*'\"=?".contains(c) || c.is_control())
-            && command.split([' ', '/']).all(|word| word.len() < 32)
+            && command.split([' ', '/']).all(|word| word.len() < KEY_BYTES)
             && mask_secrets(command) == command;
-        if readable { format!("{tool}({command})") } else { format!("{tool}({DIGEST_PREFIX}{})", digest(command)) }
+        if is_readable { format!("{tool}({command})") } else { format!("{tool}({DIGEST_PREFIX}{})", digest(command)) }
+    }
+
+    /// Whether it gives its command only as a digest, which tells a reader nothing.
+    pub fn is_digest(&self) -> bool {
+        self.digest.as_ref().is_some_and(|digest| self.text.contains(digest))
     }
 
     /// The rule in a form that holds no secret, if there is one.
@@ -150,16 +121,11 @@ impl Rule {
         if mask_secrets(&self.text) == self.text {
             return Some(self.text.clone());
         }
-        let tool = self.text.split('(').next()?;
-        Some(format!("{tool}({DIGEST_PREFIX}{})", self.digest.as_ref()?))
+        Some(format!("{}({DIGEST_PREFIX}{})", self.written_tool(), self.digest.as_ref()?))
     }
 
-    pub(crate) fn with_origin(self, origin: String) -> Self {
-        Self { origin, ..self }
-    }
-
-    pub(crate) fn with_reason(self, reason: Option<String>) -> Self {
-        Self { reason, ..self }
+    fn written_tool(&self) -> &str {
+        self.text.split_once('(').map_or(&self.text, |(tool, _)| tool)
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -180,7 +146,7 @@ impl Rule {
             Pattern::Path { pattern, .. } if pattern.holds_variable() => {
                 Some("variables are not expanded; use ~/ for home")
             }
-            Pattern::Tool { name, .. } if allows && name.contains('*') && !names_one_server(name) => {
+            Pattern::Tool(tool) if allows && tool.spans_servers() => {
                 Some("in an allow rule, `*` in a tool's name must follow mcp__SERVER__")
             }
             _ => None,
@@ -195,57 +161,47 @@ impl Rule {
 
     /// Whether this names a single tool, and not a server or every command, read, edit or fetch.
     pub fn is_for_one_tool(&self) -> bool {
-        matches!(&self.pattern, Pattern::Tool { name, condition: None }
-            if !name.contains('*') && !["Bash", "Read", "Edit", "WebFetch"].contains(&name.as_str()))
+        matches!(&self.pattern, Pattern::Tool(tool) if tool.is_for_one_tool())
     }
 
     /// Whether every call that `other` matches is plainly matched by this rule too.
     pub(crate) fn includes(&self, other: &Self) -> bool {
-        let is_wide = matches!(self.pattern, Pattern::Command(_)) || !self.text.contains('(');
-        self.text == other.text
-            || other.text.split('(').next() == Some(&self.text)
-            || is_wide && matches(&self.text, &other.text)
+        if self.text == other.text || self.text == other.written_tool() {
+            return true;
+        }
+        let has_plain_wildcards = matches!(self.pattern, Pattern::Command(_)) || !self.text.contains('(');
+        has_plain_wildcards && matches(&self.text, &other.text)
     }
 
     /// Matches the rules that speak of a whole tool, a host or an action.
-    pub(crate) fn names(&self, effect: &Kind<'_>) -> bool {
+    pub(crate) fn names(&self, effect: &Kind<'_>, glossary: &Glossary) -> bool {
         match (&self.pattern, effect) {
             (Pattern::Host(pattern), Kind::Fetch { host }) => host_matches(pattern, host),
             (Pattern::Action(pattern), Kind::Action(action)) => matches(pattern, action),
-            (Pattern::Tool { name, condition }, _) if self.never_matches().is_none() => match effect {
-                Kind::Tool(tool) => {
-                    matches(name, canonical(tool.name))
-                        && condition.as_ref().is_none_or(|(key, wanted)| argument_matches(tool, key, wanted))
-                        && (self.fingerprint.is_none() || self.fingerprint.as_deref() == tool.fingerprint)
-                }
-                Kind::Run(_) | Kind::Variable(_) | Kind::NotUnderstood { .. } => matches(name, "Bash"),
-                Kind::Path(Access::Write, ..) => matches(name, "Edit"),
-                Kind::Path(Access::Read | Access::List, ..) => matches(name, "Read"),
-                Kind::Path(Access::WorkIn, ..) => name == "Bash",
-                Kind::Fetch { .. } => matches(name, "WebFetch"),
-                Kind::Action(_) | Kind::LiftSandbox => name == "*",
-            },
+            (Pattern::Tool(pattern), _) => {
+                pattern.matches(effect, glossary) && self.never_matches().is_none() && !self.has_lapsed(effect)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the tool has changed since it was granted.
+    fn has_lapsed(&self, effect: &Kind<'_>) -> bool {
+        match (&self.fingerprint, effect) {
+            (Some(granted), Kind::Tool(tool)) => tool.fingerprint != Some(granted),
             _ => false,
         }
     }
 }
 
-fn names_one_server(name: &str) -> bool {
-    name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")).is_some_and(|(server, _)| !server.contains('*'))
-}
-
-fn argument_matches(tool: &Tool<'_>, key: &str, wanted: &str) -> bool {
-    match tool.arguments.get(key) {
-        Some(Value::String(text)) => matches(wanted, text),
-        Some(scalar @ (Value::Number(_) | Value::Bool(_))) => matches(wanted, &scalar.to_string()),
-        _ => false,
-    }
-}
-
 fn host_matches(pattern: &str, host: &str) -> bool {
-    let (mut wanted, mut labels) = (pattern.rsplit('.').peekable(), host.rsplit('.'));
+    let mut wanted = pattern.rsplit('.').peekable();
+    let mut labels = host.rsplit('.');
     while let Some(part) = wanted.next() {
-        let Some(label) = labels.next().filter(|label| matches(part, label)) else { return false };
+        let Some(label) = labels.next() else { return false };
+        if !matches(part, label) {
+            return false;
+        }
         // A leading `*` stands for subdomains at any depth.
         if part == "*" && wanted.peek().is_none() {
             return !label.is_empty();

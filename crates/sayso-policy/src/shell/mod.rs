@@ -9,9 +9,9 @@ mod flow;
 mod glob;
 mod guard;
 mod heredoc;
-mod highlight;
 mod operand;
 mod parse;
+mod pieces;
 mod program;
 mod state;
 mod tree;
@@ -23,7 +23,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 pub use guard::MAX_COMMAND_BYTES;
-pub use highlight::{Token, TokenKind, tokens};
+pub use pieces::{Piece, pieces};
 
 use crate::effect::{Effect, Kind};
 use crate::place::Place;

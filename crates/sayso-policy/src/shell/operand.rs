@@ -9,7 +9,7 @@ use super::state::{Folder, State, Stream};
 use crate::effect::{Access, Kind, Nature, fetch};
 use crate::place::{git_root, lexical};
 use crate::programs::{Arg, Entry, Invocation, Role, Value, Walks, only_filters};
-use crate::sensitive::{is_gate_file, is_secret_file};
+use crate::sensitive::is_gate_file;
 use crate::walk::Walk;
 
 /// Each look through a folder has its own bound, so their number needs one too.
@@ -207,7 +207,7 @@ impl Analysis<'_, '_> {
             let target = self.place.target(&folder.real, path);
             if target.any(|path| is_gate_file(path, self.place)) {
                 self.push(Kind::Path(Access::Write, target, None), Some(at));
-            } else if target.any(is_secret_file) && target.real.exists() {
+            } else if target.any(|path| self.place.glossary.is_secret_file(path)) && target.real.exists() {
                 self.push(Kind::Path(Access::Read, target, None), Some(at));
             }
         }

@@ -54,8 +54,10 @@ impl WireServer {
             None => agent.is_none().then_some(Watch::Everything),
         };
         drop(peer);
-        if let (Some(client), true) = (params.client, self.name.1) {
-            self.name.0 = client.name.chars().take(80).collect();
+        if let Some(client) = params.client
+            && !self.is_relayed
+        {
+            self.name = client.name.chars().take(80).collect();
         }
         message.id.iter().for_each(|id| self.link.outbox.push(&rpc::response(id, Ok(&result))));
 

@@ -1,8 +1,8 @@
 //! One client's connection, as the server and the agent share it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
 use futures_util::StreamExt;
@@ -19,11 +19,13 @@ use crate::handshake::{Capabilities, ExternalTool, HookSubscription};
 use crate::outbox::Outbox;
 use crate::requests::ServerRequest;
 use crate::rpc;
+use crate::view::Layout;
 
 #[derive(Default)]
 pub(super) struct Link {
     pub outbox: Outbox,
     pub agent: Option<Arc<dyn Agent>>,
+    pub layout: OnceLock<Layout>,
     pub peer: Mutex<Peer>,
     pub approvals: Mutex<Approvals>,
     /// Who waits for the client's reply to each request, other than an approval.
@@ -114,7 +116,11 @@ impl Link {
     }
 
     pub fn send_approval(&self, request: &Request) {
-        let payload = ApprovalRequest::new(request, self.peer.lock().capabilities.sayso.as_ref());
+        let peer = self.peer.lock();
+        let extensions = peer.capabilities.sayso.as_ref();
+        let wants_view = extensions.is_some_and(|extensions| extensions.views);
+        let view = self.layout.get().filter(|_| wants_view).map(|lay_out| lay_out(request));
+        let payload = ApprovalRequest::new(request, extensions.is_some(), view);
         self.outbox.push(&rpc::request(&request.id, "request", ServerRequest::ApprovalRequest(payload.into())));
     }
 }

@@ -23,6 +23,7 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use crate::lines::{Line, Lines};
 use crate::rpc::{self, Incoming};
+use crate::view::Layout;
 
 /// Answers are read even while the client is not reading, until this much waits for it.
 const MAX_BACKLOG_BYTES: usize = 16 << 20;
@@ -36,8 +37,10 @@ pub struct WireServer {
     approval: Option<Approval>,
     link: Arc<Link>,
     intercept: Option<Intercept>,
-    /// Who is said to have answered, and whether `initialize` may still change that.
-    name: (String, bool),
+    /// Who is said to have answered.
+    name: String,
+    /// A relay has said who is behind it, and the client cannot change that.
+    is_relayed: bool,
     running: Option<turns::Running>,
     queries: JoinSet<()>,
     questions: JoinSet<String>,
@@ -59,12 +62,20 @@ impl WireServer {
             approval: None,
             link: Arc::default(),
             intercept: None,
-            name: ("wire".to_owned(), true),
+            name: "wire".to_owned(),
+            is_relayed: false,
             running: None,
             queries: JoinSet::new(),
             questions: JoinSet::new(),
             withdrawals: HashMap::new(),
         }
+    }
+
+    /// Without this, a client that asks for views gets none.
+    #[must_use]
+    pub fn with_views(self, layout: Layout) -> Self {
+        self.link.layout.get_or_init(|| layout);
+        self
     }
 
     /// Shows each request to `intercept` first. If that gives a result, the server does nothing more with it.
@@ -150,8 +161,8 @@ impl WireServer {
                 Ok(answer) => Answer { feedback: answer.feedback, ..Answer::new(id, answer.response) },
                 Err(_) => Answer::reject(id, None),
             };
-            let (gate, answer) = (self.gate.clone(), answer.by(&self.name.0));
-            let rejection = Answer::new(id, Reply::Reject).by(&self.name.0);
+            let (gate, answer) = (self.gate.clone(), answer.by(&self.name));
+            let rejection = Answer::new(id, Reply::Reject).by(&self.name);
             self.queries.spawn(async move {
                 // A reply has no way to be told that its rule is wrong, so that counts as malformed too.
                 if let Err(GateError::Invalid(_)) = gate.answer(answer).await {

@@ -155,7 +155,7 @@ impl WireServer {
         }
         let change = ModeChange { plan: Some(message.params::<Switch>()?.enabled), ..ModeChange::default() };
         let (agent, approval) = self.agent()?;
-        let plan = approval.clone().set_mode(change, &self.name.0).await?.plan;
+        let plan = approval.clone().set_mode(change, &self.name).await?.plan;
         self.link.plan_mode.store(plan, Ordering::Relaxed);
         self.link.send_event(Event::StatusUpdate(Status { plan_mode: Some(plan), ..Status::default() }));
         self.link.finish_recording();

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use sayso_policy::{Call, Judge, Mode, Place, Policy, Rule, Verdict};
+use sayso_policy::{Call, Glossary, Judge, Mode, Place, Policy, Rule, Verdict};
 
 use crate::support::Sandbox;
 use crate::{median, report, time};
@@ -44,7 +44,9 @@ fn thousand_rules() -> Policy {
             4 => format!("mcp__server__tool{n}"),
             _ => format!("Bash(tool{n} run *)"),
         };
-        policy.add(Rule::parse(&text, if n % 10 == 0 { Verdict::Deny } else { Verdict::Allow }).unwrap());
+        policy.add(
+            Rule::parse(&text, if n % 10 == 0 { Verdict::Deny } else { Verdict::Allow }, Glossary::empty()).unwrap(),
+        );
     }
     policy
 }

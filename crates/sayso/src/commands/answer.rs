@@ -2,15 +2,15 @@
 
 use std::process::ExitCode;
 
+use crate::inboxes::view;
 use anyhow::{Result, bail};
-use sayso_gate::{Answer, Answered, Home, Query, Request, Scope};
-use sayso_wire::view;
+use sayso_gate::{Answer, Answered, Home, Request, Scope};
 use serde_json::json;
 
 use super::WHO;
-use crate::cli::Listing;
-use crate::terminal::prompt::ending;
-use crate::terminal::{age, folder_name, print_json, print_table, say, short_id, warn};
+use crate::commands::Listing;
+use crate::inboxes::view::ending;
+use crate::output::{age, folder_name, print_json, print_table, say, short_id, warn};
 
 #[derive(clap::Args)]
 pub struct ApproveArgs {
@@ -41,7 +41,8 @@ pub struct RejectArgs {
 }
 
 pub async fn pending(listing: &Listing, home: &Home) -> Result<()> {
-    let requests: Vec<Request> = crate::daemon::gate(home, WHO).get(Query::Pending {}).await?;
+    let requests = crate::daemon::gate(home, WHO).pending().await?;
+    let requests: Vec<&Request> = requests.iter().map(AsRef::as_ref).collect();
     if listing.json {
         return requests.iter().try_for_each(|Request { id, session, origin, ask, project, asked_at, decision }| {
             print_json(&json!({
@@ -66,7 +67,7 @@ pub async fn pending(listing: &Listing, home: &Home) -> Result<()> {
             view::summary(request),
         ]
     };
-    print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], requests.iter().map(row))?;
+    print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], requests.into_iter().map(row))?;
     say!("\n`sayso inbox` shows each in full. `sayso approve ID` and `sayso reject ID` answer one.");
     Ok(())
 }
@@ -89,10 +90,12 @@ pub async fn reject(args: RejectArgs, home: &Home) -> Result<ExitCode> {
 async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     let gate = crate::daemon::gate(home, WHO);
     if (4..36).contains(&answer.request_id.len()) {
-        let waiting: Vec<Request> = gate.get(Query::Pending {}).await?;
+        let waiting = gate.pending().await?;
         let recent = || sayso_gate::Store::open_or_empty(&home.store_file())?.latest(&Default::default(), 1000);
-        let ids =
-            waiting.into_iter().map(|request| request.id).chain(recent()?.into_iter().map(|record| record.request_id));
+        let ids = waiting
+            .into_iter()
+            .map(|request| request.id.clone())
+            .chain(recent()?.into_iter().map(|record| record.request_id));
         match &ids
             .filter(|id| id.ends_with(&answer.request_id))
             .collect::<std::collections::BTreeSet<_>>()

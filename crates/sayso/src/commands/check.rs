@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::history::Replayer;
 use super::log::Selection;
-use crate::terminal::{print_json, print_table, say};
+use crate::output::{print_json, print_table, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,7 +85,7 @@ fn call_of(args: &Args) -> Result<Call> {
         tool => {
             let arguments = serde_json::from_str(if subject.is_empty() { "{}" } else { &subject });
             let arguments = arguments.with_context(|| format!("give the arguments of {tool} as JSON"))?;
-            crate::hooks::tools::translate(tool, &arguments, &resolve(&args.cwd))
+            crate::doors::hook::tools::translate(tool, &arguments, &resolve(&args.cwd))
                 .call
                 .context("that tool is not known")?
         }
@@ -98,7 +98,7 @@ fn explain(decision: &Decision) -> Result<()> {
     for part in &decision.parts {
         if part.source != last_source {
             last_source = &part.source;
-            say!("  {}", sayso_wire::view::one_line(last_source, 200));
+            say!("  {}", sayso_common::one_line(last_source, 200));
         }
         let rule = part.rule.as_ref().map(|rule| format!(": {rule}")).unwrap_or_default();
         say!("    {:5}  {}: {}{rule}", part.verdict, part.effect, part.reason);

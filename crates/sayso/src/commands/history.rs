@@ -8,8 +8,8 @@ use sayso_gate::{Filter, GateError, Home, Mode, PolicyFiles, PolicySet, Record, 
 use sayso_policy::{Basis, Decision, Judge, Place, Policy, Verdict};
 use serde_json::json;
 
-use super::log::what;
-use crate::terminal::{print_json, print_table, say};
+use crate::inboxes::view::stored::what;
+use crate::output::{print_json, print_table, say};
 
 const MAX_CACHED: usize = 10_000;
 

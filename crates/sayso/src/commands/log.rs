@@ -4,14 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::inboxes::view::stored::{decider, result_of, what};
 use anyhow::{Context, Result, anyhow};
 use jiff::{Timestamp, civil, tz::TimeZone};
-use sayso_gate::{ApprovalMode, Ending, Filter, Home, Record, RecordKind, Store, project_of, visible};
-use sayso_policy::Basis;
-use sayso_wire::view::{one_line, within_project};
+use sayso_common::{one_line, visible};
+use sayso_gate::{Ending, Filter, Home, Record, Store, project_of};
 use serde_json::Value;
 
-use crate::terminal::{folder_name, json_line, local_time, print_json, print_table, say};
+use crate::output::{folder_name, json_line, local_time, print_json, print_table, say};
 
 const PAGE: usize = 50;
 #[rustfmt::skip]
@@ -58,10 +58,7 @@ pub fn moment(text: &str) -> Result<Timestamp> {
 }
 
 fn ending(text: &str) -> Result<Ending> {
-    Ending::ALL
-        .into_iter()
-        .find(|ending| ending.name() == text)
-        .ok_or_else(|| anyhow!("use one of {}", Ending::ALL.map(Ending::name).join(", ")))
+    text.parse().map_err(|_| anyhow!("use one of {}", <Ending as strum::VariantNames>::VARIANTS.join(", ")))
 }
 
 /// `start` itself, unless it is the start of just one session's id.
@@ -199,42 +196,10 @@ fn row(record: &Record) -> [String; 7] {
         local_time(record.time),
         record.agent.clone(),
         folder_name(&record.project),
-        result_of(record),
+        result_of(record).to_owned(),
         one_line(&decider(record), 32),
         what(record),
     ]
-}
-
-pub fn result_of(record: &Record) -> String {
-    match (record.result, record.kind) {
-        (Some(result), RecordKind::Decision) => result.name().to_owned(),
-        (_, kind) => format!("{kind:?}").to_lowercase(),
-    }
-}
-
-/// The person, rule or mode that decided.
-pub fn decider(record: &Record) -> String {
-    let rule = record.policy_name.as_ref().and_then(|name| Some(name.rsplit_once(" (")?.0));
-    match (&record.answered_by, record.approval_mode, rule) {
-        (Some(person), ..) => person.clone(),
-        (_, Some(ApprovalMode::AutoSession), Some(rule)) => format!("grant {rule}"),
-        (_, Some(ApprovalMode::Rule), Some(rule)) => rule.to_owned(),
-        (_, Some(ApprovalMode::Rule), None) => match record.basis {
-            Some(Basis::Plan) => "plan mode",
-            Some(Basis::ChangesGate) => "gate guard",
-            Some(Basis::BrokenPolicy) => "broken policy",
-            Some(Basis::Doubt) => "possible rule",
-            _ => "default",
-        }
-        .to_owned(),
-        (_, Some(ApprovalMode::Cancelled) | None, _) => "-".to_owned(),
-        (_, Some(mode), _) => mode.name().replace('_', "-"),
-    }
-}
-
-pub fn what(record: &Record) -> String {
-    let command = record.call.as_ref().and_then(sayso_gate::Call::command);
-    command.map_or_else(|| within_project(&record.description, &record.project), str::to_owned)
 }
 
 fn show_one(store: &Store, name: &str, as_json: bool) -> Result<()> {

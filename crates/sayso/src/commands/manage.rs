@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use sayso_gate::{Grant, Home, Mode, PolicyFiles, Query, SessionInfo, Store, project_of};
+use sayso_gate::{Grant, Home, Mode, PolicyFiles, Revocation, SessionInfo, Store, project_of};
 use sayso_policy::{Policy, Verdict, digest};
 use serde_json::json;
 
 use super::WHO;
-use crate::cli::Listing;
-use crate::terminal::{age, print_json, print_table, say};
+use crate::commands::Listing;
+use crate::inboxes::view::stored::reach;
+use crate::output::{age, print_json, print_table, say};
 
 pub fn grants(listing: &Listing, home: &Home) -> Result<()> {
-    let grants = Store::open_or_empty(&home.store_file())?.grants(None)?;
+    let grants = Store::open_or_empty(&home.store_file())?.grants()?;
     if listing.json {
         return grants.iter().try_for_each(print_json);
     }
@@ -22,13 +23,13 @@ pub fn grants(listing: &Listing, home: &Home) -> Result<()> {
     }
     Ok(print_table(
         ["ID", "AGE", "FOR", "RULE"],
-        grants.iter().map(|grant| [grant.id.clone(), age(grant.granted_at), grant.reach(), grant.rule.clone()]),
+        grants.iter().map(|grant| [grant.id.clone(), age(grant.granted_at), reach(grant), grant.rule.clone()]),
     )?)
 }
 
 pub async fn revoke(id: String, home: &Home) -> Result<()> {
-    let grant: Grant = crate::daemon::gate(home, WHO).get(Query::Revoke { id, by: String::new() }).await?;
-    say!("Revoked {}, which was for {}.", grant.rule, grant.reach());
+    let grant: Grant = crate::daemon::gate(home, WHO).revoke(Revocation::of(id)).await?;
+    say!("Revoked {}, which was for {}.", grant.rule, reach(&grant));
     Ok(())
 }
 
@@ -65,7 +66,8 @@ pub async fn mode(args: ModeArgs, home: &Home) -> Result<()> {
     if let Some(name) = args.mode {
         let [info] = &mut sessions[..] else { bail!("several sessions start with that. Give more of the id") };
         let (yolo, afk, plan) = (name == ModeName::Yolo, name == ModeName::Afk, name == ModeName::Plan);
-        info.mode = crate::daemon::gate(home, WHO).get(info.pick(Mode { yolo, afk, plan, ..Mode::default() })).await?;
+        info.mode =
+            crate::daemon::gate(home, WHO).set_mode(info.pick(Mode { yolo, afk, plan, ..Mode::default() })).await?;
     }
     if args.listing.json {
         return sessions.iter().try_for_each(print_json);
@@ -106,7 +108,7 @@ pub fn trust(args: &TrustArgs, home: &Home) -> Result<()> {
     }
     let text = PolicyFiles::read(&file)?
         .with_context(|| format!("there is no {} to trust. Run this inside a project that has one", file.display()))?;
-    let policy = Policy::parse(&file.to_string_lossy(), &text);
+    let policy = Policy::parse(&file.to_string_lossy(), &text, home.glossary);
     if let Some(problem) = policy.problems().first() {
         bail!("{problem}. Nothing was trusted");
     }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use sayso_policy::{Policy, Verdict};
 use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
 
-use crate::setup::file::TextFile;
-use crate::terminal::say;
+use crate::output::say;
+use crate::text_file::TextFile;
 
 #[derive(PartialEq)]
 pub struct NewRule {
@@ -18,7 +18,7 @@ pub struct NewRule {
 
 pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>, is_quiet: bool) -> Result<()> {
     let file = TextFile::read(path)?;
-    let policy = Policy::parse(&path.to_string_lossy(), &file.text);
+    let policy = Policy::parse(&path.to_string_lossy(), &file.text, &crate::doors::GLOSSARY);
     if let Some(problem) = policy.problems().first() {
         bail!("{problem}. Nothing was written");
     }
@@ -50,5 +50,8 @@ pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>, 
     } else if !is_quiet {
         say!("{} has these rules already.", path.display());
     }
-    if is_quiet { Ok(()) } else { file.show_change(&text) }
+    if !is_quiet {
+        crate::inboxes::terminal::paint::print_change(path, &file.text, &text)?;
+    }
+    Ok(())
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use sayso_gate::{Home, Store, Tally};
 
 use super::log::Selection;
-use crate::cli::Listing;
-use crate::terminal::{local_time, print_json, print_table, say, span};
+use crate::commands::Listing;
+use crate::output::{local_time, print_json, print_table, say, span};
 
 const DAYS_SHOWN: usize = 14;
 const BAR_WIDTH: u64 = 30;

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::history::Replayer;
 use super::policy_file::{NewRule, add_rules};
-use crate::cli::Listing;
-use crate::terminal::{print_json, print_table, say};
+use crate::commands::Listing;
+use crate::output::{print_json, print_table, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +63,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
             let mut policy = Policy::default();
             candidates
                 .keys()
-                .filter_map(|rule| Rule::grant(rule, String::new(), None).ok())
+                .filter_map(|rule| Rule::grant(rule, home.glossary).ok())
                 .for_each(|rule| policy.add(rule));
             let parts = replayer.decide(&rejected, Some(&policy))?.map(|decision| decision.parts).unwrap_or_default();
             let covering = parts.into_iter().filter(|part| part.basis == Basis::Grant).filter_map(|part| part.rule);

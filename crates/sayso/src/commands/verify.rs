@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use sayso_gate::{Home, Record, Store};
 
-use crate::cli::Listing;
+use crate::commands::Listing;
 use crate::daemon::EXPORT_CURSOR;
+use crate::output::{local_time, print_json, say};
 use crate::settings::Settings;
-use crate::terminal::{local_time, print_json, say};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -48,7 +48,7 @@ struct Exporter {
 impl Exporter {
     fn new(home: &Home) -> Result<Self> {
         // Proxy variables are an agent's, like the `OTEL_*` ones.
-        let client = sayso_agent::http_client().no_proxy().timeout(Duration::from_secs(10)).build()?;
+        let client = sayso_common::http_client().no_proxy().timeout(Duration::from_secs(10)).build()?;
         Ok(Self { store: Store::open(&home.store_file())?, client, batch: BATCH })
     }
 

@@ -6,11 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::future::BoxFuture;
-use futures_util::stream::BoxStream;
-use futures_util::{FutureExt, StreamExt};
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
-use sayso_gate::{ApprovalRuntime, Gate, GateError, Home, Outcome, Query, Question, Update, Watch};
+use sayso_gate::{ApprovalRuntime, Gate, Home};
 use sayso_wire::rpc::Incoming;
 use sayso_wire::{Initialize, WireServer};
 use serde_json::{Value, json};
@@ -20,8 +17,10 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::broken::Broken;
 use super::socket::{self, Claim, IDLE_VARIABLE};
-use super::{VERSION, export, notify};
+use super::{VERSION, export};
+use crate::inboxes::{notify, view};
 use crate::process::termination;
 
 const USUAL_IDLE: Duration = Duration::from_secs(600);
@@ -74,7 +73,7 @@ impl Daemon {
         let gate = self
             .runtime
             .as_ref()
-            .map_or_else(|why| Arc::new(Broken(why.clone())) as Arc<dyn Gate>, ApprovalRuntime::shared);
+            .map_or_else(|why| Arc::new(Broken { why: why.clone() }) as Arc<dyn Gate>, ApprovalRuntime::shared);
         let (at_start, mut last_busy, mut ticks) =
             (files(), Instant::now(), tokio::time::interval_at(Instant::now() + TICK, TICK));
         loop {
@@ -92,7 +91,7 @@ impl Daemon {
                 accepted = listener.accept() => match accepted {
                     Ok((mut stream, _)) if stream.peer_cred().is_ok_and(|peer| peer.uid() == geteuid().as_raw()) => {
                         let daemon = self.clone();
-                        let server = WireServer::for_gate(gate.clone()).intercepting(move |message| daemon.own_method(message));
+                        let server = WireServer::for_gate(gate.clone()).with_views(view::of).intercepting(move |message| daemon.own_method(message));
                         clients.spawn(async move {
                             let (input, output) = stream.split();
                             server.serve(input, output).await;
@@ -133,22 +132,5 @@ impl Daemon {
     fn exit(&self) -> ! {
         self.runtime.iter().for_each(ApprovalRuntime::save);
         std::process::exit(0)
-    }
-}
-
-/// Tells each client why there is no gate.
-struct Broken(String);
-
-impl Gate for Broken {
-    fn ask(&self, question: Question) -> BoxFuture<'_, Outcome> {
-        std::future::ready(Outcome::error(&question.id, &self.0)).boxed()
-    }
-
-    fn watch(&self, _: Watch) -> BoxStream<'static, Update> {
-        futures_util::stream::pending().boxed()
-    }
-
-    fn query(&self, _: Query) -> BoxFuture<'_, Result<Value, GateError>> {
-        std::future::ready(Err(GateError::Unavailable(self.0.clone()))).boxed()
     }
 }

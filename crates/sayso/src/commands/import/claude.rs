@@ -73,7 +73,8 @@ fn convert(original: &str, verdict: Verdict, user_folder: Option<&Path>) -> Impo
                 return Imported::dropped(original, "a Bash rule here sees only the command");
             }
             let rule = format!("Bash({})", command.replace("\\(", "(").replace("\\)", ")"));
-            let leaves_out = Rule::parse(&rule, verdict).is_ok_and(|rule| rule.leaves_out_riskier_forms());
+            let leaves_out =
+                Rule::parse(&rule, verdict, &crate::doors::GLOSSARY).is_ok_and(|rule| rule.leaves_out_riskier_forms());
             (
                 rule,
                 leaves_out.then_some((

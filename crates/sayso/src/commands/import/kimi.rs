@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Imported;
 
 pub(super) fn read(text: &str) -> Result<Vec<Imported>> {
-    let settings: Value = sayso_agent::parse_config("config.toml", text)?;
+    let settings: Value = sayso_common::parse_config("config.toml", text)?;
     let mut imported = Vec::new();
     for table in ["rules", "deny", "ask", "allow"] {
         let entries = super::entries(&settings["permission"][table]);

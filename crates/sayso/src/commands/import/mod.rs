@@ -11,11 +11,11 @@ use sayso_policy::{Rule, Verdict};
 use serde_json::{Value, json};
 
 use super::policy_file::{NewRule, add_rules};
-use crate::cli::Listing;
-use crate::hooks::AgentKind;
-use crate::setup::file::TextFile;
-use crate::setup::settings_folder;
-use crate::terminal::{print_json, say};
+use crate::commands::Listing;
+use crate::doors::hook::AgentKind;
+use crate::doors::setup::settings_folder;
+use crate::output::{print_json, say};
+use crate::text_file::TextFile;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +50,7 @@ impl Imported {
     }
 
     fn as_rule(original: &str, verdict: Verdict, rule: String, change: Option<(&'static str, &str)>) -> Self {
-        match Rule::parse(&rule, verdict).map(|parsed| parsed.never_matches()) {
+        match Rule::parse(&rule, verdict, &crate::doors::GLOSSARY).map(|parsed| parsed.never_matches()) {
             Err(why) => Self::dropped(original, why.to_string()),
             Ok(Some(why)) => Self::dropped(original, why),
             Ok(None) => {

@@ -1,0 +1,117 @@
+//! Takes a question in, and either ends it at once or lets it wait.
+
+use std::sync::Arc;
+
+use sayso_policy::Verdict;
+use tokio::sync::oneshot;
+
+use super::deciding::{Judged, automatic};
+use super::{Pending, State};
+use crate::gate::{GateError, Update};
+use crate::outcome::{Ending, Outcome};
+use crate::record::Record;
+use crate::request::{Question, Request, Wait};
+
+const MAX_PENDING: usize = 100_000;
+const MAX_ID_BYTES: usize = 128;
+/// How far back a repeated id is looked for among the settlements that are not stored yet.
+const UNSAVED_SEARCHED: usize = 1024;
+
+pub(super) enum Admitted {
+    /// The asker hears by the next commit.
+    Ended,
+    /// It waits for a person, with this arrival number.
+    Waiting(u64),
+}
+
+impl State {
+    pub(super) fn admit(&mut self, question: Question, asker: oneshot::Sender<Outcome>) -> Result<Admitted, GateError> {
+        let Question { id, session, origin, ask, wait, wait_if_guarded, conduct, timeout_ms: _ } = question;
+        if !session.cwd.is_absolute() || !(1..=MAX_ID_BYTES).contains(&id.len()) {
+            let needs = "a question needs an absolute `cwd`, and an `id` of at most 128 bytes";
+            return Err(GateError::Invalid(needs.to_owned()));
+        }
+        if self.unsaved.iter().rev().take(UNSAVED_SEARCHED).any(|settlement| settlement.outcome.request_id == id) {
+            self.commit();
+        }
+        let Judged { decision, project } = self.judge(&session, &ask, &conduct)?;
+        let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
+        let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
+        let request = Request { id, session, origin, ask, project, asked_at, decision };
+        self.arrivals += 1;
+
+        // An asker that lost its connection asks again under the same id.
+        if let Some(record) = self.store.decision(&request.id)? {
+            let _ = asker.send(outcome_again(&request, record)?);
+            return Ok(Admitted::Ended);
+        }
+        if let Some(pending) = self.pending.get_mut(request.id.as_str()) {
+            if pending.request.session != request.session || pending.request.ask != request.ask {
+                return Err(id_is_taken(&request));
+            }
+            pending.asker = asker;
+            pending.arrival = self.arrivals;
+            return Ok(Admitted::Waiting(self.arrivals));
+        }
+
+        let wait = if request.decision.once_only() { wait_if_guarded } else { wait };
+        // After a restart the asker can be back before the inbox is.
+        let awaits_inbox = first_asked.is_some() && wait == Wait::HoldOrRefuse;
+        let mut at_once = automatic(&request.id, &request.decision);
+        if at_once.is_none() && !awaits_inbox {
+            at_once = self.unattended(&request, wait);
+        }
+        if at_once.is_none() && self.pending.len() >= MAX_PENDING {
+            at_once = Some(Outcome::error(&request.id, "100,000 requests are waiting already"));
+        }
+        if let Some(outcome) = at_once {
+            self.settle(Record::asked(&request), outcome, wait).listeners.push(asker);
+            return Ok(Admitted::Ended);
+        }
+        self.hold(Pending { request: Arc::new(request), arrival: self.arrivals, wait, conduct, asker });
+        Ok(Admitted::Waiting(self.arrivals))
+    }
+
+    fn hold(&mut self, pending: Pending) {
+        let id: Arc<str> = pending.request.id.as_str().into();
+        if self.notes_pending {
+            self.unnoted.push(id.clone());
+        }
+        // It fails only if nobody watches.
+        let _ = self.hub.send(Update::Requested(pending.request.clone()));
+        self.pending.insert(id, pending);
+    }
+
+    /// How a call that needs a person ends, if it is not to wait for one.
+    pub(super) fn unattended(&self, request: &Request, wait: Wait) -> Option<Outcome> {
+        let (result, advice) = match wait {
+            Wait::Hold | Wait::Race => return None,
+            Wait::HoldOrDefer | Wait::HoldOrRefuse if self.inboxes > 0 => return None,
+            Wait::Defer | Wait::HoldOrDefer => (Ending::Deferred, ""),
+            Wait::HoldOrRefuse => (
+                Ending::Denied,
+                "; that needs a person, and no inbox is open. The user can run `sayso inbox` and have you try again",
+            ),
+            Wait::Refuse => (
+                Ending::Denied,
+                "; that needs a person, and there is no terminal to ask on. The user can add an allow rule, or run with \
+                 --yolo or --afk",
+            ),
+        };
+        let decision = &request.decision;
+        let outcome = Outcome::new(&request.id, result, decision.basis.into(), format!("{}{advice}", decision.reason));
+        Some(Outcome { guarded: decision.once_only(), ..outcome })
+    }
+}
+
+/// The outcome in a record with the request's id, if that is of the same call.
+fn outcome_again(request: &Request, record: Record) -> Result<Outcome, GateError> {
+    let again = Record::asked(request);
+    let is_same =
+        again.session == record.session && again.description == record.description && again.call == record.call;
+    record.outcome().filter(|_| is_same).ok_or_else(|| id_is_taken(request))
+}
+
+fn id_is_taken(request: &Request) -> GateError {
+    GateError::Invalid(format!("the id {} belongs to another call", request.id))
+}

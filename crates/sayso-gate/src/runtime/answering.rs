@@ -1,0 +1,89 @@
+//! Takes a person's answer.
+
+use sayso_policy::{Call, Glossary, Rule, Verdict};
+use tokio::sync::oneshot;
+
+use super::{ApprovalRuntime, State};
+use crate::answer::{Answer, Answered, Reply};
+use crate::gate::GateError;
+use crate::grant::{Grant, Holder};
+use crate::outcome::{Ending, Outcome};
+use crate::record::{ApprovalMode, Record};
+use crate::request::Request;
+
+impl ApprovalRuntime {
+    pub(super) async fn take_answer(&self, answer: Answer) -> Result<Answered, GateError> {
+        let id = answer.request_id.clone();
+        let told = self.state.lock().answer(answer)?;
+        self.commit_soon().await;
+        if let Some(told) = told {
+            let outcome = told.await.map_err(|_| GateError::Unavailable("the gate stopped".to_owned()))?;
+            return Ok(Answered { first: true, outcome });
+        }
+        match self.state.lock().store.decision(&id)?.and_then(Record::outcome) {
+            Some(outcome) => Ok(Answered { first: false, outcome }),
+            None => {
+                Err(GateError::Invalid(format!("no request has the id {id}. `sayso pending` lists those that wait")))
+            }
+        }
+    }
+}
+
+impl State {
+    /// Settles a request as a person says. `None` if it is not waiting any more.
+    fn answer(&mut self, answer: Answer) -> Result<Option<oneshot::Receiver<Outcome>>, GateError> {
+        let id = answer.request_id.as_str();
+        // A deny rule or plan mode may have come while it waited.
+        if answer.response != Reply::Reject
+            && let Some(decision) = self.judge_again(id)
+            && decision.verdict == Verdict::Deny
+        {
+            self.settle_by_policy(id, &decision);
+        }
+        let Some(pending) = self.pending.get(id) else { return Ok(None) };
+        let glossary = self.home.as_ref().map_or(Glossary::empty(), |home| home.glossary);
+        let grants = grants_for(&pending.request, &answer, glossary)?;
+        let result = match answer.response {
+            Reply::Reject => Ending::Rejected,
+            Reply::Approve | Reply::ApproveForSession if grants.is_empty() => Ending::Approved,
+            Reply::Approve | Reply::ApproveForSession => Ending::ApprovedForSession,
+        };
+        let outcome = Outcome {
+            feedback: answer.feedback.unwrap_or_default().trim().to_owned(),
+            answered_by: Some(answer.by).filter(|by| !by.is_empty()),
+            granted: grants.iter().map(|grant| grant.rule.clone()).collect(),
+            ..Outcome::new(id, result, ApprovalMode::Manual, &pending.request.decision.reason)
+        };
+        let Some(settlement) = self.settle_pending(outcome) else { return Ok(None) };
+        let (listener, told) = oneshot::channel();
+        settlement.grants = grants;
+        settlement.listeners.push(listener);
+        Ok(Some(told))
+    }
+}
+
+fn grants_for(request: &Request, answer: &Answer, glossary: &Glossary) -> Result<Vec<Grant>, GateError> {
+    if answer.response != Reply::ApproveForSession || request.decision.once_only() {
+        return Ok(Vec::new());
+    }
+    let fingerprint = match &request.ask.call {
+        Some(Call::Mcp { fingerprint, .. }) => fingerprint.as_ref(),
+        _ => None,
+    };
+    let mut grants = Vec::new();
+    for text in answer.rules.as_ref().unwrap_or(&request.decision.suggested) {
+        let rule = Rule::grant(text, glossary).map_err(|error| GateError::Invalid(error.to_string()))?;
+        let Some(storable) = rule.storable_text() else {
+            return Err(GateError::Invalid("that rule seems to hold a secret. Put `*` in its place".to_owned()));
+        };
+        grants.push(Grant {
+            id: String::new(),
+            rule: storable,
+            holder: Holder::new(answer.scope, &request.session.key, &request.project),
+            // A rule for many tools cannot be bound to one tool's description.
+            fingerprint: fingerprint.filter(|_| rule.is_for_one_tool()).cloned(),
+            granted_at: jiff::Timestamp::now().as_millisecond(),
+        });
+    }
+    Ok(grants)
+}

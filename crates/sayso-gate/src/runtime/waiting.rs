@@ -1,0 +1,127 @@
+//! An asker's side of a request: it waits for the outcome, and the request dies with it.
+
+use std::convert::Infallible;
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::admitting::Admitted;
+use super::{ApprovalRuntime, own_prompt};
+use crate::outcome::{Ending, Outcome};
+use crate::record::ApprovalMode;
+use crate::request::{Question, Wait};
+
+/// A call that is held for an inbox is refused when two looks this far apart find none. So it outlasts a reload.
+const INBOX_LOOK: Duration = Duration::from_secs(1);
+
+impl ApprovalRuntime {
+    pub(super) async fn decide(&self, question: Question) -> Outcome {
+        let id = question.id.clone();
+        let timeout = question.timeout_ms.map(Duration::from_millis);
+        let (asker, mut told) = oneshot::channel();
+        let admitted = self.state.lock().admit(question, asker);
+        let outcome = match admitted {
+            Err(error) => return Outcome::error(&id, error),
+            Ok(Admitted::Ended) => {
+                self.commit_soon().await;
+                told.await
+            }
+            Ok(Admitted::Waiting(arrival)) => {
+                let withdrawal = Withdrawal { runtime: self, id: &id, arrival };
+                tokio::select! {
+                    biased;
+                    outcome = &mut told => outcome,
+                    () = expiry(timeout) => {
+                        withdrawal.end(Ending::TimedOut, "nobody answered in time");
+                        told.await
+                    }
+                    never = self.refuse_if_deserted(&id) => match never {},
+                }
+            }
+        };
+        outcome.unwrap_or_else(|_| Outcome::error(&id, "the request was asked again from elsewhere"))
+    }
+
+    /// Commits after other ready tasks have had their turn, so that a burst shares one transaction.
+    pub(super) async fn commit_soon(&self) {
+        struct Commit<'a>(&'a ApprovalRuntime);
+        impl Drop for Commit<'_> {
+            fn drop(&mut self) {
+                self.0.state.lock().commit();
+            }
+        }
+        let _even_if_dropped = Commit(self);
+        yield_in_order().await;
+    }
+
+    async fn refuse_if_deserted(&self, id: &str) -> Infallible {
+        let mut was_deserted = false;
+        while self.state.lock().pending.get(id).is_some_and(|pending| pending.wait == Wait::HoldOrRefuse) {
+            tokio::time::sleep(INBOX_LOOK).await;
+            let mut state = self.state.lock();
+            let refusal = state.pending.get(id).and_then(|pending| state.unattended(&pending.request, pending.wait));
+            match refusal {
+                Some(refusal) if was_deserted => {
+                    state.settle_pending(refusal);
+                    state.commit();
+                }
+                Some(_) => was_deserted = true,
+                None => was_deserted = false,
+            }
+        }
+        std::future::pending().await
+    }
+}
+
+async fn expiry(timeout: Option<Duration>) {
+    match timeout {
+        Some(timeout) => tokio::time::sleep(timeout).await,
+        None => std::future::pending().await,
+    }
+}
+
+/// tokio's own `yield_now` resumes tasks in reverse, and askers should hear in the order that they asked.
+async fn yield_in_order() {
+    let mut has_yielded = false;
+    std::future::poll_fn(|context| {
+        if has_yielded {
+            return Poll::Ready(());
+        }
+        has_yielded = true;
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}
+
+/// Withdraws a request when its asker goes.
+struct Withdrawal<'a> {
+    runtime: &'a ApprovalRuntime,
+    id: &'a str,
+    /// Tells this asker from a later one with the same id.
+    arrival: u64,
+}
+
+impl Withdrawal<'_> {
+    fn end(&self, result: Ending, reason: &str) {
+        let mut state = self.runtime.state.lock();
+        let Some(pending) = state.pending.get(self.id) else { return };
+        if pending.arrival != self.arrival {
+            return;
+        }
+        let outcome = if pending.wait.shares_with_agent() {
+            own_prompt::left_to_agent(self.id)
+        } else {
+            Outcome::new(self.id, result, ApprovalMode::Cancelled, reason)
+        };
+        state.settle_pending(outcome);
+        state.commit();
+    }
+}
+
+impl Drop for Withdrawal<'_> {
+    fn drop(&mut self) {
+        self.end(Ending::Cancelled, "its asker went away");
+    }
+}

@@ -1,0 +1,117 @@
+//! An agent's conversation, and its modes.
+
+use std::path::PathBuf;
+
+use sayso_policy::Mode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Names a session. Two agents that pick the same id share nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct SessionKey {
+    pub agent: String,
+    pub session: String,
+}
+
+/// An agent's conversation, with its subagents.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Session {
+    #[serde(flatten)]
+    pub key: SessionKey,
+    /// Where the call is made.
+    pub cwd: PathBuf,
+    /// The agent moves between folders, so the workspace is that of the first `cwd` seen.
+    #[serde(default)]
+    pub roams: bool,
+    #[serde(default)]
+    pub added_folders: Vec<PathBuf>,
+    /// Modes for this run alone, on top of those stored with the session.
+    #[serde(default)]
+    pub mode: Mode,
+    /// When this run began, in milliseconds since 1970. A mode that a person picks later replaces the run's own.
+    #[serde(default)]
+    pub run_since: i64,
+}
+
+impl Session {
+    pub fn new(agent: impl Into<String>, id: impl Into<String>, cwd: impl Into<PathBuf>) -> Self {
+        Self {
+            key: SessionKey { agent: agent.into(), session: id.into() },
+            cwd: cwd.into(),
+            roams: false,
+            added_folders: Vec::new(),
+            mode: Mode::default(),
+            run_since: jiff::Timestamp::now().as_millisecond(),
+        }
+    }
+}
+
+/// A session as the store has it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SessionInfo {
+    #[serde(flatten)]
+    pub key: SessionKey,
+    /// The folder that it started in.
+    pub cwd: PathBuf,
+    pub mode: Mode,
+    /// Milliseconds since 1970.
+    pub started_at: i64,
+}
+
+impl SessionInfo {
+    /// The switch that gives this session `mode` and no other.
+    pub fn pick(&self, mode: Mode) -> ModeSwitch {
+        ModeSwitch {
+            session: Session { roams: true, ..Session::new(&self.key.agent, &self.key.session, &self.cwd) },
+            change: ModeChange { yolo: Some(mode.yolo), afk: Some(mode.afk), plan: Some(mode.plan) },
+            by: String::new(),
+        }
+    }
+
+    pub fn mode_name(mode: Mode) -> String {
+        let names = [(mode.yolo, "yolo"), (mode.afk, "afk"), (mode.plan, "plan")];
+        let on: Vec<&str> = names.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();
+        if on.is_empty() { "manual".to_owned() } else { on.join(", ") }
+    }
+}
+
+/// A change to one session's modes. One that sets all three also ends the flags of earlier runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ModeSwitch {
+    pub session: Session,
+    #[serde(default)]
+    pub change: ModeChange,
+    /// Who makes it, and from where.
+    #[serde(default)]
+    pub by: String,
+}
+
+/// What is absent stays as it is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ModeChange {
+    pub yolo: Option<bool>,
+    pub afk: Option<bool>,
+    pub plan: Option<bool>,
+}
+
+impl ModeChange {
+    pub fn applied_to(self, mode: Mode) -> Mode {
+        Mode {
+            yolo: self.yolo.unwrap_or(mode.yolo),
+            afk: self.afk.unwrap_or(mode.afk),
+            plan: self.plan.unwrap_or(mode.plan),
+            strict: mode.strict,
+        }
+    }
+
+    pub(crate) fn sets_all(self) -> bool {
+        self.yolo.is_some() && self.afk.is_some() && self.plan.is_some()
+    }
+
+    /// The part of it that switches modes off.
+    pub(crate) fn only_off(self) -> Self {
+        let off = |switch: Option<bool>| switch.filter(|is_on| !is_on);
+        Self { yolo: off(self.yolo), afk: off(self.afk), plan: off(self.plan) }
+    }
+}

@@ -1,0 +1,76 @@
+//! Turns the rulings on a call's effects into one decision.
+
+use std::collections::HashSet;
+
+use super::Case;
+use crate::decision::{Basis, Decision, Part, Verdict};
+use crate::mask::mask_secrets;
+use crate::rules::Rule;
+
+/// Nobody reviews a longer list.
+const MOST_SUGGESTED: usize = 24;
+
+impl Case<'_> {
+    pub(super) fn conclude(self) -> Decision {
+        let mut decision = by_strictest(&self.parts);
+        let problem = self.judge.policies.iter().find_map(|policy| policy.problems.first());
+        if let Some(problem) = problem
+            && decision.verdict != Verdict::Deny
+        {
+            decision =
+                Decision::new(Verdict::Ask, Basis::BrokenPolicy, format!("the policy file is broken: {problem}"));
+        }
+        let is_session_grant = decision.basis == Basis::Grant && !self.used_lasting_rule;
+        if self.conduct.agent_insists && decision.verdict == Verdict::Allow && !is_session_grant {
+            decision = Decision::new(Verdict::Ask, Basis::Default, "the agent's own settings ask about it");
+        }
+        if self.judge.mode.afk && decision.verdict == Verdict::Ask {
+            decision.verdict = Verdict::Deny;
+            decision.basis = Basis::Afk;
+            decision.reason.push_str("; nobody is there to ask in afk mode");
+        }
+        if decision.verdict == Verdict::Ask && decision.basis == Basis::Default {
+            decision.suggested = self.covering_rules().unwrap_or_default();
+        }
+        decision.parts = without_repeats(self.parts);
+        decision
+    }
+
+    /// `None` unless every part that asks has a rule, and all are fit to store.
+    fn covering_rules(&self) -> Option<Vec<String>> {
+        let mut rules: Vec<String> = Vec::new();
+        for rule in &self.suggested {
+            let rule = rule.as_ref()?;
+            if rules.contains(rule) {
+                continue;
+            }
+            let holds_secret = mask_secrets(rule) != *rule;
+            let is_valid = Rule::parse(rule, Verdict::Allow, self.judge.place.glossary).is_ok();
+            if holds_secret || !is_valid || rules.len() == MOST_SUGGESTED {
+                return None;
+            }
+            rules.push(rule.clone());
+        }
+        Some(rules)
+    }
+}
+
+/// Of equally strict parts, the first speaks.
+fn by_strictest(parts: &[Part]) -> Decision {
+    let Some(part) = parts.iter().rev().max_by_key(|part| (part.verdict, part.basis)) else {
+        return Decision::new(Verdict::Allow, Basis::NoEffect, "it does nothing");
+    };
+    let reason = match part.verdict {
+        Verdict::Allow => part.reason.clone(),
+        Verdict::Ask | Verdict::Deny => format!("it {}: {}", part.effect, part.reason),
+    };
+    Decision { rule: part.rule.clone(), ..Decision::new(part.verdict, part.basis, reason) }
+}
+
+fn without_repeats(mut parts: Vec<Part>) -> Vec<Part> {
+    if parts.len() > 1 {
+        let mut seen = HashSet::new();
+        parts.retain(|part| seen.insert((part.source.clone(), part.effect.clone(), part.verdict)));
+    }
+    parts
+}

@@ -1,0 +1,154 @@
+//! The decision table of `docs/rules.md`, for one effect.
+
+use super::Case;
+use crate::decision::{Basis, Verdict};
+use crate::effect::{Access, Effect, Kind, Nature};
+use crate::rules::{McpName, Rule};
+use crate::sensitive::is_gate_file;
+
+pub(super) struct Ruling<'a> {
+    pub verdict: Verdict,
+    pub basis: Basis,
+    pub reason: String,
+    pub rule: Option<&'a Rule>,
+}
+
+fn ruling<'a>(verdict: Verdict, basis: Basis, reason: impl Into<String>) -> Ruling<'a> {
+    Ruling { verdict, basis, reason: reason.into(), rule: None }
+}
+
+/// The rule's own reason, if it has one, takes the place of `usual_reason`.
+fn by_rule<'a>(rule: &'a Rule, basis: Basis, usual_reason: &str) -> Ruling<'a> {
+    let reason = rule.reason.as_deref().unwrap_or(usual_reason);
+    Ruling { verdict: rule.verdict, basis, reason: reason.to_owned(), rule: Some(rule) }
+}
+
+impl<'a> Case<'a> {
+    /// `covering` is the grant or allow rule that covers the effect.
+    pub(super) fn rule_on(&self, effect: &Effect<'_>, covering: Option<&'a Rule>) -> Ruling<'a> {
+        let mode = self.judge.mode;
+        let kind = &effect.kind;
+        let denial = self.refusing(Verdict::Deny, effect);
+        if let Some(rule) = denial.rule {
+            return by_rule(rule, Basis::DenyRule, "a deny rule matches");
+        }
+        if mode.plan && !self.only_looks(kind) {
+            return ruling(Verdict::Deny, Basis::Plan, "plan mode allows only reads");
+        }
+        if self.changes_gate(kind) {
+            return ruling(Verdict::Ask, Basis::ChangesGate, "that can change the gate itself");
+        }
+        let question = self.refusing(Verdict::Ask, effect);
+        if let Some(rule) = question.rule {
+            return by_rule(rule, Basis::AskRule, "an ask rule matches");
+        }
+        if denial.might_match || question.might_match {
+            return self.doubt(kind);
+        }
+        if needs_nothing(kind) {
+            return ruling(Verdict::Allow, Basis::NoEffect, "it has no effect of its own");
+        }
+        let modes_count = !matches!(kind, Kind::LiftSandbox);
+        if mode.afk && modes_count {
+            return ruling(Verdict::Allow, Basis::Afk, "the session is in afk mode");
+        }
+        if mode.yolo && modes_count {
+            return ruling(Verdict::Allow, Basis::Yolo, "the session is in yolo mode");
+        }
+        match covering {
+            Some(rule) if rule.is_grant() => return by_rule(rule, Basis::Grant, "a grant covers it"),
+            Some(rule) => return by_rule(rule, Basis::AllowRule, "an allow rule covers it"),
+            None => {}
+        }
+        let needs_rule_to_read = mode.strict && self.call.command().is_some();
+        if self.is_harmless(kind) && !needs_rule_to_read {
+            return ruling(Verdict::Allow, Basis::ReadOnly, "it only reads");
+        }
+        if self.judge.policies.iter().any(|policy| policy.denies_by_default) {
+            return ruling(Verdict::Deny, Basis::Default, format!("{}, and the default is to deny", self.gap(kind)));
+        }
+        ruling(Verdict::Ask, Basis::Default, self.gap(kind))
+    }
+
+    pub(super) fn doubt(&self, kind: &Kind<'_>) -> Ruling<'a> {
+        ruling(Verdict::Ask, Basis::Doubt, format!("{}, and a deny or ask rule might match", self.gap(kind)))
+    }
+
+    fn changes_gate(&self, kind: &Kind<'_>) -> bool {
+        let place = self.judge.place;
+        match kind {
+            Kind::Run(run) if run.nature == Nature::ChangesGate => true,
+            Kind::Run(run) => run.invocation.runs_inline_code && self.mentions_gate(),
+            Kind::Path(Access::Write, target, walk) => {
+                let reaches_gate = walk.is_some() && place.gate_paths.iter().any(|own| own.starts_with(&target.real));
+                reaches_gate || target.any(|path| is_gate_file(path, place))
+            }
+            Kind::NotUnderstood { .. } => self.mentions_gate(),
+            _ => false,
+        }
+    }
+
+    fn mentions_gate(&self) -> bool {
+        let Some(command) = self.call.command() else { return false };
+        *self.mentions_gate.get_or_init(|| self.judge.place.glossary.mentions_gate(command))
+    }
+
+    fn only_looks(&self, kind: &Kind<'_>) -> bool {
+        match kind {
+            Kind::Run(run) => matches!(run.nature, Nature::Transparent | Nature::ReadOnly),
+            Kind::Path(access, ..) => !access.changes(),
+            Kind::Tool(tool) => tool.inert || self.is_harmless(kind),
+            Kind::Fetch { .. } | Kind::Variable(_) => true,
+            Kind::Action(_) | Kind::LiftSandbox | Kind::NotUnderstood { .. } => false,
+        }
+    }
+
+    fn is_harmless(&self, kind: &Kind<'_>) -> bool {
+        let place = self.judge.place;
+        match kind {
+            Kind::Run(run) => run.nature == Nature::ReadOnly,
+            Kind::Path(access, target, _) => {
+                !access.changes() && place.is_free_to_read(&target.real) && !place.is_sensitive(*access, target)
+            }
+            Kind::Tool(tool) if tool.claims_read_only => {
+                let Some(McpName { server, .. }) = McpName::parse(tool.name) else { return false };
+                let mut trusted = self.judge.policies.iter().flat_map(|policy| &policy.trusted_servers);
+                trusted.any(|name| name == server)
+            }
+            _ => false,
+        }
+    }
+
+    /// Why nothing allowed this effect, in plain words.
+    fn gap<'kind>(&self, kind: &'kind Kind<'_>) -> &'kind str {
+        let place = self.judge.place;
+        match kind {
+            Kind::NotUnderstood { why, .. } => why,
+            Kind::Run(run) => match run.risks.first() {
+                Some(risk) => &risk.what,
+                None if run.nature == Nature::ReadOnly => "strict mode asks about every command",
+                None => "no rule covers that",
+            },
+            Kind::Path(access, target, _) if place.is_sensitive(*access, target) => {
+                if target.any(|path| place.glossary.is_secret_file(path)) {
+                    "that file may hold secrets"
+                } else {
+                    "that file can make later commands run code"
+                }
+            }
+            Kind::Path(_, target, _) if !place.contains(&target.real) => "that is outside the workspace",
+            Kind::Variable(_) => "that variable may hold a secret",
+            Kind::Tool(tool) if tool.claims_read_only => "the server says that it only reads, but no rule covers it",
+            Kind::LiftSandbox => "only a person can allow that",
+            _ => "no rule covers that",
+        }
+    }
+}
+
+fn needs_nothing(kind: &Kind<'_>) -> bool {
+    match kind {
+        Kind::Run(run) => run.nature == Nature::Transparent,
+        Kind::Tool(tool) => tool.inert,
+        _ => false,
+    }
+}

@@ -1,0 +1,92 @@
+//! The pattern of a rule that names a tool.
+
+use serde_json::Value;
+
+use super::wildcard::matches;
+use crate::effect::{Access, Kind, Tool};
+use crate::glossary::Glossary;
+
+/// The argument that `Agent(NAME)` speaks of.
+pub const SUBAGENT_TYPE: &str = "subagent_type";
+const MCP_PREFIX: &str = "mcp__";
+/// Each of these names every effect of its kind, whichever tool has it.
+const KINDS: [&str; 4] = ["Bash", "Read", "Edit", "WebFetch"];
+
+/// The parts of `mcp__SERVER__TOOL`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct McpName<'name> {
+    pub server: &'name str,
+    pub tool: &'name str,
+}
+
+impl<'name> McpName<'name> {
+    pub fn parse(name: &'name str) -> Option<Self> {
+        let (server, tool) = name.strip_prefix(MCP_PREFIX)?.split_once("__")?;
+        Some(Self { server, tool })
+    }
+}
+
+impl std::fmt::Display for McpName<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{MCP_PREFIX}{}__{}", self.server, self.tool)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct ToolPattern {
+    name: String,
+    condition: Option<Condition>,
+}
+
+/// What one of a tool's arguments must be.
+#[derive(Debug, Clone)]
+pub(super) struct Condition {
+    pub argument: String,
+    pub value: String,
+}
+
+impl ToolPattern {
+    pub(super) fn new(name: &str, condition: Option<Condition>) -> Self {
+        let is_server = name.starts_with(MCP_PREFIX) && McpName::parse(name).is_none() && !name.contains('*');
+        let name = if is_server { format!("{name}__*") } else { name.to_owned() };
+        Self { name, condition }
+    }
+
+    /// Whether a wildcard in it reaches beyond the tools of one MCP server.
+    pub fn spans_servers(&self) -> bool {
+        let names_one_server = McpName::parse(&self.name).is_some_and(|name| !name.server.contains('*'));
+        self.name.contains('*') && !names_one_server
+    }
+
+    pub fn is_for_one_tool(&self) -> bool {
+        self.condition.is_none() && !self.name.contains('*') && !KINDS.contains(&self.name.as_str())
+    }
+
+    pub fn matches(&self, effect: &Kind<'_>, glossary: &Glossary) -> bool {
+        let name = self.name.as_str();
+        match effect {
+            Kind::Tool(tool) => self.matches_tool(tool, glossary),
+            Kind::Run(_) | Kind::Variable(_) | Kind::NotUnderstood { .. } => matches(name, "Bash"),
+            Kind::Path(Access::Write, ..) => matches(name, "Edit"),
+            Kind::Path(Access::Read | Access::List, ..) => matches(name, "Read"),
+            Kind::Path(Access::WorkIn, ..) => name == "Bash",
+            Kind::Fetch { .. } => matches(name, "WebFetch"),
+            Kind::Action(_) | Kind::LiftSandbox => name == "*",
+        }
+    }
+
+    fn matches_tool(&self, tool: &Tool<'_>, glossary: &Glossary) -> bool {
+        matches(&self.name, glossary.usual_name(tool.name))
+            && self.condition.as_ref().is_none_or(|condition| condition.holds(tool.arguments))
+    }
+}
+
+impl Condition {
+    fn holds(&self, arguments: &Value) -> bool {
+        match arguments.get(&self.argument) {
+            Some(Value::String(text)) => matches(&self.value, text),
+            Some(scalar @ (Value::Number(_) | Value::Bool(_))) => matches(&self.value, &scalar.to_string()),
+            _ => false,
+        }
+    }
+}

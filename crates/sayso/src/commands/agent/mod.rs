@@ -1,0 +1,187 @@
+//! `sayso agent`: the built-in agent, for a Wire client or in the terminal.
+
+pub mod chat;
+mod transcript;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use sayso_agent::{BuiltinAgent, Config, McpConfig, Options, latest_session};
+use sayso_common::parse_config;
+use sayso_gate::{Approval, ApprovalRuntime, Home, Mode, Session};
+use sayso_wire::WireServer;
+
+use crate::process::{stdio, termination};
+use chat::{Chat, Person};
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub struct Args {
+    /// Run this one prompt, and exit
+    #[arg(short, long, conflicts_with = "wire")]
+    prompt: Option<String>,
+    /// Serve the Wire protocol on standard input and output
+    #[arg(long)]
+    wire: bool,
+    /// A model from the configuration, or one such as claude-sonnet-4-5 or ollama/qwen3
+    #[arg(short, long)]
+    model: Option<String>,
+    /// The folder to work in
+    #[arg(short, long, default_value = ".")]
+    work_dir: PathBuf,
+    /// Add a folder to the workspace
+    #[arg(long, value_name = "DIR")]
+    add_dir: Vec<PathBuf>,
+    /// Resume this session, or start it
+    #[arg(short = 'S', long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    session: Option<String>,
+    /// Resume the folder's latest session
+    #[arg(short = 'C', long = "continue", conflicts_with = "session")]
+    resume: bool,
+    /// Let the model think
+    #[arg(long, overrides_with = "no_thinking")]
+    thinking: bool,
+    /// Do not let the model think
+    #[arg(long)]
+    no_thinking: bool,
+    /// Allow calls unless a rule says to ask or deny
+    #[arg(short, long, visible_aliases = ["yes", "auto-approve"])]
+    yolo: bool,
+    /// Like --yolo, but deny what would ask, and dismiss questions
+    #[arg(long)]
+    afk: bool,
+    /// Let only reads run
+    #[arg(long)]
+    plan: bool,
+    /// Ask about shell commands that only read, too
+    #[arg(long)]
+    strict: bool,
+    /// Give up on a request after this long
+    #[arg(long, value_name = "SECS")]
+    approval_timeout: Option<u64>,
+    /// Keep the gate in this process
+    #[arg(long)]
+    no_daemon: bool,
+    /// The configuration itself, as TOML or JSON
+    #[arg(long, value_name = "TEXT", conflicts_with = "config_file")]
+    config: Option<String>,
+    /// The configuration's file, in place of Sayso's own
+    #[arg(long, value_name = "FILE")]
+    config_file: Option<PathBuf>,
+    /// End a turn after this many steps
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_steps_per_turn: Option<u32>,
+    /// Call a failing model this many times in all
+    #[arg(long, value_name = "N")]
+    max_retries_per_step: Option<u32>,
+    /// MCP servers, as {"mcpServers": {…}}
+    #[arg(long, value_name = "JSON")]
+    mcp_config: Vec<String>,
+    /// The same, in a file
+    #[arg(long, value_name = "FILE")]
+    mcp_config_file: Vec<PathBuf>,
+    #[arg(long, hide = true)]
+    agent_file: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    skills_dir: Vec<PathBuf>,
+}
+
+impl Args {
+    fn options(&self, home: &Home) -> Result<Options> {
+        if self.agent_file.is_some() || !self.skills_dir.is_empty() {
+            bail!(
+                "--agent-file and --skills-dir are not supported: the built-in agent has no agent files or skills. Put instructions in AGENTS.md"
+            );
+        }
+        let config = match (&self.config, &self.config_file) {
+            (Some(text), _) => parse_config("--config", text)?,
+            (_, Some(file)) => Config::read(file)?,
+            _ => Config::find(&home.config_file(), &home.user)?,
+        };
+        let mut mcp = McpConfig::default();
+        for file in &self.mcp_config_file {
+            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+            mcp.merge(parse_config(&file.to_string_lossy(), &text)?);
+        }
+        for text in &self.mcp_config {
+            mcp.merge(parse_config("--mcp-config", text)?);
+        }
+        let mut limits = config.loop_control;
+        limits.max_steps_per_turn = self.max_steps_per_turn.unwrap_or(limits.max_steps_per_turn);
+        limits.max_retries_per_step = self.max_retries_per_step.unwrap_or(limits.max_retries_per_step);
+        let model = config.model(self.model.as_deref(), (self.thinking || self.no_thinking).then_some(self.thinking));
+        let resume = self.resume || self.session.is_some();
+        Ok(Options {
+            resume,
+            limits,
+            mcp,
+            waits_for_background: !self.wire,
+            glossary: home.glossary,
+            ..Options::new(model, home.data.join("sessions.db"))
+        })
+    }
+
+    fn session(&self, options: &Options) -> Result<Session> {
+        let folder = |path: &PathBuf| {
+            let found = path.canonicalize().ok().filter(|found| found.is_dir());
+            found.with_context(|| format!("{} is not a folder", path.display()))
+        };
+        let cwd = folder(&self.work_dir)?;
+        let id = match &self.session {
+            Some(id) => id.clone(),
+            None if self.resume => latest_session(&options.store, &cwd)?
+                .context("this folder has no session to continue. Leave out --continue")?,
+            None => uuid::Uuid::new_v4().to_string(),
+        };
+        let mode = Mode { yolo: self.yolo, afk: self.afk, plan: self.plan, strict: self.strict };
+        Ok(Session {
+            added_folders: self.add_dir.iter().map(folder).collect::<Result<_>>()?,
+            mode,
+            ..Session::new("sayso", id, cwd)
+        })
+    }
+}
+
+pub async fn run(args: Args, home: Home) -> Result<ExitCode> {
+    let options = args.options(&home)?;
+    if let (Err(why), false) = (&options.model, args.wire) {
+        bail!("{why}");
+    }
+    let session = args.session(&options)?;
+    let gate = if args.no_daemon { ApprovalRuntime::open(home)?.shared() } else { crate::daemon::gate(&home, "agent") };
+    let mut approval = Approval::new(gate, session);
+    if let Some(seconds) = args.approval_timeout {
+        approval = approval.with_timeout(Duration::from_secs(seconds));
+    }
+    let has_terminal = std::io::stdin().is_terminal();
+    if !args.wire && !has_terminal {
+        approval = approval.unattended();
+    }
+    let title = options.model.as_ref().map(|model| model.name().to_owned()).unwrap_or_default();
+    let agent = BuiltinAgent::new(approval.clone(), options)?;
+    let server = WireServer::new(agent.clone(), approval.clone()).with_views(crate::inboxes::view::of);
+    let work = async {
+        if args.wire {
+            let (input, output, _flags) = stdio()?;
+            server.serve(input, output).await;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let chat = Chat::start(server, if has_terminal { Person::Keyboard } else { Person::Absent });
+        match args.prompt {
+            Some(prompt) => chat.once(&prompt).await,
+            None if has_terminal => chat.converse(&title, &approval.session()).await,
+            None => chat.once(&std::io::read_to_string(std::io::stdin())?).await,
+        }
+    };
+    // Ending by dropping the work kills the commands that it started.
+    let ended = tokio::select! {
+        biased;
+        signal = termination(args.wire) => Ok(ExitCode::from(128 + signal)),
+        ended = work => ended,
+    };
+    agent.shut_down().await;
+    ended
+}

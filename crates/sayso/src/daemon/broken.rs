@@ -1,0 +1,68 @@
+//! Stands in for a gate whose store cannot be opened.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::BoxStream;
+use futures_util::{FutureExt, StreamExt};
+use sayso_gate::{
+    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Mode, ModeSwitch, Outcome, Question, Record,
+    Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
+};
+
+/// Tells each client why there is no gate.
+pub struct Broken {
+    pub why: String,
+}
+
+impl Broken {
+    fn fail<T: Send + 'static>(&self) -> GateFuture<'_, T> {
+        std::future::ready(Err(GateError::Unavailable(self.why.clone()))).boxed()
+    }
+}
+
+impl Gate for Broken {
+    fn ask(&self, question: Question) -> BoxFuture<'_, Outcome> {
+        std::future::ready(Outcome::error(&question.id, &self.why)).boxed()
+    }
+
+    fn watch(&self, _: Watch) -> BoxStream<'static, Update> {
+        futures_util::stream::pending().boxed()
+    }
+
+    fn answer(&self, _: Answer) -> GateFuture<'_, Answered> {
+        self.fail()
+    }
+
+    fn answered_elsewhere(&self, _: SessionKey, _: Call) -> GateFuture<'_, bool> {
+        self.fail()
+    }
+
+    fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>> {
+        self.fail()
+    }
+
+    fn grants(&self) -> GateFuture<'_, Vec<Grant>> {
+        self.fail()
+    }
+
+    fn revoke(&self, _: Revocation) -> GateFuture<'_, Grant> {
+        self.fail()
+    }
+
+    fn sessions(&self) -> GateFuture<'_, Vec<SessionInfo>> {
+        self.fail()
+    }
+
+    fn set_mode(&self, _: ModeSwitch) -> GateFuture<'_, Mode> {
+        self.fail()
+    }
+
+    fn log(&self, _: Filter, _: usize) -> GateFuture<'_, Vec<Record>> {
+        self.fail()
+    }
+
+    fn stats(&self, _: Filter) -> GateFuture<'_, Stats> {
+        self.fail()
+    }
+}

@@ -1,0 +1,127 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossterm::event::KeyCode;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::style::Color;
+use sayso_gate::*;
+use sayso_policy::{Judge, Place};
+
+use super::app::App;
+
+struct Desk {
+    app: App,
+    now: Instant,
+}
+
+impl Desk {
+    fn new() -> Self {
+        Self { app: App::new(true), now: Instant::now() }
+    }
+
+    fn arrive(&mut self, id: &str, project: &str, ask: Ask) {
+        let project = std::path::Path::new("/srv/none").join(project);
+        let judge = Judge { place: &Place::new(&project, "/home/dev".as_ref()), policies: &[], mode: Mode::default() };
+        let decision = judge.decide(ask.call.as_ref().unwrap(), &project);
+        let session = Session::new("claude", "s", &project);
+        let request =
+            Request { id: id.to_owned(), session, origin: Origin::default(), ask, project, asked_at: 0, decision };
+        self.app.take_update(Update::Requested(Arc::new(request)), self.now);
+    }
+
+    fn arrive_command(&mut self, id: &str, project: &str, command: &str) {
+        self.arrive(id, project, Ask::about("Bash", Call::shell(command)));
+    }
+
+    fn settle(&mut self, id: &str) {
+        let outcome = Outcome {
+            answered_by: Some("phone".into()),
+            ..Outcome::new(id, Ending::Approved, ApprovalMode::Manual, "")
+        };
+        self.app.take_update(Update::Settled(outcome.into()), self.now);
+    }
+
+    /// Presses each key `gap` milliseconds after the last, and returns the requests that were answered.
+    fn press(&mut self, keys: &str, gap: u64) -> Vec<Answer> {
+        for key in keys.chars() {
+            self.now += Duration::from_millis(gap);
+            self.app.press(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into(), self.now);
+        }
+        self.app
+            .outgoing
+            .drain(..)
+            .filter_map(|query| if let super::errand::Errand::Answer(answer) = query { Some(answer) } else { None })
+            .collect()
+    }
+
+    fn screen(&mut self, width: u16, height: u16) -> TestBackend {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        terminal.draw(|frame| super::draw::draw(frame, &mut self.app, 65_000)).unwrap();
+        terminal.backend().clone()
+    }
+}
+
+#[test]
+fn screens() {
+    let mut desk = Desk::new();
+    insta::assert_snapshot!("empty", desk.screen(80, 12));
+    desk.arrive_command("a", "shop", "cd api && cargo test | tail # \u{1b}[2J\u{202e}");
+    desk.arrive(
+        "b",
+        "blog",
+        Ask::about("Edit", Call::edit("a.md")).showing(diff_blocks("a.md", "one\ntwo\n", "one\n2\n")),
+    );
+    desk.arrive("c", "shop", Ask::about("q", Call::mcp("mcp__db__query", serde_json::json!({ "sql": "select 1" }))));
+    insta::assert_snapshot!("narrow", desk.screen(80, 24));
+    desk.settle("a");
+    desk.press(" k p", 600);
+    insta::assert_snapshot!("granting", desk.screen(120, 24));
+    for (width, height) in [(0, 0), (1, 1), (5, 3), (20, 2)] {
+        desk.screen(width, height);
+    }
+    desk.app.has_colour = false;
+    assert!(desk.screen(80, 24).buffer().content.iter().all(|cell| cell.fg == Color::Reset));
+}
+
+#[test]
+fn no_key_decides_by_accident() {
+    let mut desk = Desk::new();
+    desk.arrive_command("a", "shop", "make a");
+    assert_eq!(desk.press("yyyyyyyyyyyy", 100), []);
+    assert_eq!(desk.press("\n\n", 600), []);
+    // A new arrival sorts first, and the selection stays.
+    desk.arrive_command("b", "blog", "make b");
+    assert_eq!(desk.press("y", 600), [Answer::approve("a")]);
+    desk.now += Duration::from_secs(5);
+    desk.settle("a");
+    assert_eq!(desk.press("y", 100), []);
+    // The request that a dialog was opened for goes, and another takes its place.
+    desk.press("s", 600);
+    desk.arrive_command("c", "blog", "make c");
+    desk.settle("b");
+    assert_eq!(desk.press("\n", 600), []);
+    assert_eq!(desk.press("fno\n", 600), [Answer::reject("c", Some("no".into()))]);
+}
+
+#[test]
+fn a_long_command_and_a_long_diff_can_be_read_in_full() {
+    let mut desk = Desk::new();
+    desk.arrive_command("a", "shop", &format!("make {}", "é".repeat(595)));
+    assert!(desk.screen(80, 24).to_string().lines().skip(5).flat_map(str::chars).filter(|c| *c == 'é').count() >= 595);
+    desk.settle("a");
+    let text: String = (1..=5000).map(|line| format!("line {line}.\n")).collect();
+    desk.arrive("b", "shop", Ask::about("Write", Call::edit("a")).showing(diff_blocks("a", "", &text)));
+    let mut seen = std::collections::HashSet::new();
+    for _ in 0..400 {
+        seen.extend(
+            desk.screen(80, 24)
+                .to_string()
+                .split("+ line ")
+                .skip(1)
+                .map(|rest| rest.split('.').next().unwrap().to_owned()),
+        );
+        desk.press("d", 1);
+    }
+    assert_eq!(seen.len(), 5000);
+}

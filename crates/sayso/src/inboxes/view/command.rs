@@ -1,0 +1,100 @@
+//! Colours a command, and marks the parts of it that need approval. Nothing is decided by it.
+
+use sayso_policy::{Decision, Piece, Verdict, pieces};
+use sayso_wire::view::{Line, LineKind, Span, TokenKind};
+
+use super::blocks::shown;
+
+const KEYWORDS: [&str; 10] = ["if", "then", "else", "elif", "while", "until", "do", "time", "!", "{"];
+/// After `<<` come its tag, its text and the tag again.
+const HEREDOC_WORDS: u8 = 3;
+const MOST_MARKED: usize = 100;
+
+pub(super) fn command_lines(command: &str, decision: Option<&Decision>) -> Vec<Line> {
+    let kinds = kinds_by_character(command);
+    let marks = marks_by_byte(command, decision);
+    let empty = || Line { kind: LineKind::Command, number: None, spans: Vec::new() };
+    let mut lines = Vec::new();
+    let mut line = empty();
+    for ((at, c), kind) in command.char_indices().zip(kinds) {
+        if c == '\n' {
+            lines.push(line);
+            line = empty();
+            continue;
+        }
+        match line.spans.last_mut() {
+            Some(span) if span.kind == kind && span.marked == marks[at] => span.text.push(c),
+            _ => line.spans.push(Span { text: c.into(), kind, marked: marks[at] }),
+        }
+    }
+    lines.push(line);
+    for span in lines.iter_mut().flat_map(|line| &mut line.spans) {
+        span.text = shown(&span.text);
+    }
+    lines
+}
+
+fn kinds_by_character(command: &str) -> Vec<TokenKind> {
+    let mut kinds = vec![TokenKind::Plain; command.chars().count()];
+    let mut position = Position { is_at_command: true, heredoc_words_left: 0 };
+    for piece in pieces(command) {
+        let kind = position.kind_of(&piece);
+        position.pass(&piece);
+        kinds.get_mut(piece.characters).unwrap_or_default().fill(kind);
+    }
+    kinds
+}
+
+/// What the words so far say of the next one.
+struct Position {
+    is_at_command: bool,
+    heredoc_words_left: u8,
+}
+
+impl Position {
+    fn kind_of(&self, Piece { text, is_operator, .. }: &Piece) -> TokenKind {
+        let is_assignment = self.is_at_command && text.contains('=');
+        if *is_operator {
+            TokenKind::Operator
+        } else if self.heredoc_words_left > 0 || text.starts_with(['\'', '"']) {
+            TokenKind::Quoted
+        } else if is_assignment || text.contains(['$', '`']) {
+            TokenKind::Expansion
+        } else if self.is_at_command {
+            TokenKind::Program
+        } else if text.starts_with('-') {
+            TokenKind::Flag
+        } else {
+            TokenKind::Plain
+        }
+    }
+
+    fn pass(&mut self, Piece { text, is_operator, .. }: &Piece) {
+        self.heredoc_words_left = match text.as_str() {
+            "<<" | "<<-" => HEREDOC_WORDS,
+            _ => self.heredoc_words_left.saturating_sub(1),
+        };
+        if *is_operator {
+            self.is_at_command = !text.contains(['<', '>']);
+        } else {
+            self.is_at_command &= KEYWORDS.contains(&text.as_str()) || text.contains('=');
+        }
+    }
+}
+
+fn marks_by_byte(command: &str, decision: Option<&Decision>) -> Vec<bool> {
+    let mut marks = vec![false; command.len()];
+    let parts = decision.map_or(&[][..], |decision| &decision.parts);
+    let asking = parts.iter().filter(|part| part.verdict != Verdict::Allow && !part.source.is_empty());
+    for part in asking.take(MOST_MARKED) {
+        for (start, source) in command.match_indices(&part.source) {
+            let end = start + source.len();
+            let is_inside_word =
+                command[..start].ends_with(char::is_alphanumeric) || command[end..].starts_with(char::is_alphanumeric);
+            if !is_inside_word {
+                marks[start..end].fill(true);
+            }
+        }
+    }
+    marks
+}

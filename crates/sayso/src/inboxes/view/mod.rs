@@ -1,0 +1,141 @@
+//! One layout for every inbox: of a request, with its highlighting, diff and explanation, and of what is stored.
+
+mod blocks;
+mod command;
+pub mod stored;
+
+use std::path::Path;
+
+pub use blocks::block_lines;
+use sayso_common::one_line;
+use sayso_gate::{Ask, Call, Outcome, Request};
+use sayso_policy::{Decision, McpName, Part, Verdict};
+use sayso_wire::view::{LineKind, View};
+
+use blocks::{plain_line, text_lines};
+
+const MAX_REASONS: usize = 8;
+const REASON_WIDTH: usize = 400;
+const SUMMARY_WIDTH: usize = 200;
+const NAME_WIDTH: usize = 80;
+/// More of a description than this cannot fit in a summary.
+const SUMMARISED_BYTES: usize = 2000;
+
+pub fn of(request: &Request) -> View {
+    let Request { ask, decision, .. } = request;
+    let has_display = !ask.display.is_empty();
+    let mut lines = Vec::new();
+    match &ask.call {
+        Some(Call::Mcp { name, arguments, .. } | Call::Tool { name, arguments }) => {
+            lines.push(plain_line(LineKind::Heading, None, name));
+            lines.extend(text_lines(&format!("{arguments:#}")));
+        }
+        // The display says all that the description would.
+        Some(Call::Shell { .. }) if has_display => {}
+        Some(Call::Edit { paths }) if has_display && paths.len() == 1 => {}
+        _ => lines.extend(text_lines(&ask.description)),
+    }
+    lines.extend(block_lines(&ask.display, Some(decision)));
+    View {
+        summary: summary(request),
+        asker: asker(request),
+        wish: wish(ask, &ask.call()),
+        reasons: reasons(decision, &request.project),
+        once_only: decision.once_only(),
+        lines,
+    }
+}
+
+/// A request in one line: its command, or its description with the project's folder left out.
+pub fn summary(request: &Request) -> String {
+    let Ask { call, description, .. } = &request.ask;
+    if let Some(command) = call.as_ref().and_then(Call::command) {
+        return one_line(command, SUMMARY_WIDTH);
+    }
+    if let Some(Call::Mcp { name, .. }) = call {
+        let words = McpName::parse(name).map_or_else(|| name.clone(), |name| format!("{}: {}", name.server, name.tool));
+        return one_line(&words, SUMMARY_WIDTH);
+    }
+    let start = &description[..description.floor_char_boundary(SUMMARISED_BYTES)];
+    one_line(&within_project(start, &request.project), SUMMARY_WIDTH)
+}
+
+/// A description without its backticks, and with its paths starting from the project's folder.
+fn within_project(description: &str, project: &Path) -> String {
+    description.replace(&format!("`{}/", project.display()), "`").replace('`', "")
+}
+
+/// The agent, with its subagent if one is asking.
+pub fn asker(request: &Request) -> String {
+    let origin = &request.origin;
+    let name = origin.task.as_deref().or(origin.agent_id.as_deref());
+    let subagent: Vec<&str> = [origin.subagent_type.as_deref(), name].into_iter().flatten().collect();
+    let subagent = subagent.join(": ");
+    let agent = &request.session.key.agent;
+    let words = if subagent.is_empty() { agent.clone() } else { format!("{agent} › {subagent}") };
+    one_line(&words, NAME_WIDTH)
+}
+
+/// What follows "wants to".
+fn wish(ask: &Ask, call: &Call) -> String {
+    match call {
+        Call::Shell { .. } => "run a command".to_owned(),
+        Call::Read { .. } => "read a file".to_owned(),
+        Call::Edit { .. } => "edit a file".to_owned(),
+        Call::Tool { .. } | Call::Inert { .. } | Call::Opaque { .. } => "use a tool".to_owned(),
+        Call::Mcp { name, .. } => {
+            let tool = McpName::parse(name).map_or(name.as_str(), |name| name.tool);
+            one_line(&format!("call {tool}"), NAME_WIDTH)
+        }
+        Call::Unsandboxed { call } => wish(ask, call),
+        Call::List { .. } | Call::Search { .. } | Call::Fetch { .. } | Call::Action { .. } => {
+            one_line(&ask.action, NAME_WIDTH)
+        }
+    }
+}
+
+fn reasons(decision: &Decision, project: &Path) -> Vec<String> {
+    let asking: Vec<&Part> = decision.parts.iter().filter(|part| part.verdict != Verdict::Allow).collect();
+    let mut reasons = Vec::new();
+    for part in &asking {
+        if reasons.len() == MAX_REASONS {
+            reasons.push(format!("And more: {} parts need approval in all", asking.len()));
+            break;
+        }
+        let reason = reason_for(part, project);
+        if !reasons.contains(&reason) {
+            reasons.push(reason);
+        }
+    }
+    let a_part_explains = asking.iter().any(|part| part.verdict == decision.verdict && part.basis == decision.basis);
+    if !a_part_explains {
+        reasons.insert(0, one_line(&capitalised(&decision.reason), REASON_WIDTH));
+    }
+    reasons
+}
+
+fn reason_for(part: &Part, project: &Path) -> String {
+    let rule = part.rule.as_ref().map(|rule| format!(" [{rule}]")).unwrap_or_default();
+    let effect = part.effect.replace(&format!(" {}/", project.display()), " ");
+    one_line(&format!("It {effect}: {}{rule}", part.reason), REASON_WIDTH)
+}
+
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(letters).collect()
+}
+
+/// How a request ended, in a few words.
+pub fn ending(outcome: &Outcome) -> String {
+    let by = match &outcome.answered_by {
+        Some(who) => format!(" by {who}"),
+        None => format!(": {}", outcome.reason),
+    };
+    let words = if outcome.granted.is_empty() {
+        format!("{}{by}", outcome.result.name().replace('_', " "))
+    } else {
+        format!("approved{by}, granting {}", outcome.granted.join(", "))
+    };
+    one_line(&words, 300)
+}
