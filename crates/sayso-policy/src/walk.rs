@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
-use ignore::overrides::OverrideBuilder;
-use ignore::types::TypesBuilder;
+use ignore::overrides::{Override, OverrideBuilder};
+use ignore::types::{Types, TypesBuilder};
+use ignore::{DirEntry, WalkBuilder};
 
 use crate::rules::wildcard_matches;
 
@@ -37,22 +37,16 @@ pub(crate) struct Walk {
 }
 
 impl Walk {
-    /// `visited` counts over all the walks of one call.
     /// Calls `visit` with each path and whether it is a link to be followed. An error says why the look is incomplete.
+    /// `visited` counts over all the walks of one call.
     pub fn each(&self, root: &Path, visited: &mut usize, mut visit: impl FnMut(&Path, bool)) -> Result<(), String> {
         let from = self.copy_of.as_deref().unwrap_or(root);
         if !from.is_dir() {
             return Ok(());
         }
-        let mut builder = WalkBuilder::new(from);
-        builder.standard_filters(self.skip_ignored).git_global(false).hidden(self.skip_hidden);
-        builder.follow_links(self.follow_links).filter_entry(|entry| {
-            // The bulk folder itself is visited, so that a rule against it still holds.
-            let parent = entry.path().parent().and_then(Path::file_name);
-            entry.depth() < 2 || !parent.is_some_and(|name| BULK_FOLDERS.iter().any(|bulk| name == *bulk))
-        });
-        self.narrow(&mut builder, from).map_err(|error| error.to_string())?;
-        for entry in builder.build().skip(1) {
+        let entries = self.entries(from).map_err(|error| error.to_string())?;
+        // The first is the folder itself.
+        for entry in entries.skip(1) {
             *visited += 1;
             if *visited > MAX_ENTRIES {
                 return Err(format!("there are over {MAX_ENTRIES} files to look through"));
@@ -63,37 +57,64 @@ impl Walk {
             if self.skipped_files.iter().any(|skipped| wildcard_matches(skipped, &name)) {
                 continue;
             }
-            let odd = |byte: &u8| byte.is_ascii_whitespace() || b"'\"\\*?[".contains(byte);
-            if self.splits_names && entry.file_name().as_encoded_bytes().iter().any(odd) {
+            if self.splits_names && would_split(&entry) {
                 return Err(format!("the name {} would be split into words", entry.path().display()));
             }
             let path = root.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
-            visit(&path, (self.follow_links || self.opens_links) && entry.path_is_symlink());
+            let leads_on = (self.follow_links || self.opens_links) && entry.path_is_symlink();
+            visit(&path, leads_on);
         }
         Ok(())
     }
 
-    fn narrow(&self, builder: &mut WalkBuilder, root: &Path) -> Result<(), ignore::Error> {
-        // A glob with a folder in it is relative to where the command runs. Leaving it out only widens the look.
-        let is_anchored =
-            |glob: &str| glob.trim_start_matches("!").trim_start_matches("**/").trim_end_matches('/').contains('/');
-        let mut overrides = OverrideBuilder::new(root);
-        for glob in &self.globs {
-            match (is_anchored(glob), glob.starts_with('!')) {
-                (false, _) => overrides.add(glob)?,
-                (true, false) => overrides.add(glob.rsplit('/').next().unwrap_or("*"))?,
-                (true, true) => continue,
-            };
-        }
+    fn entries(&self, root: &Path) -> Result<ignore::Walk, ignore::Error> {
+        let mut builder = WalkBuilder::new(root);
+        builder.standard_filters(self.skip_ignored).git_global(false).hidden(self.skip_hidden);
+        builder.follow_links(self.follow_links).filter_entry(|entry| !is_in_bulk_folder(entry));
         if !self.globs.is_empty() {
-            builder.overrides(overrides.build()?);
+            builder.overrides(self.glob_filter(root)?);
         }
         if !self.types.is_empty() {
-            let mut types = TypesBuilder::new();
-            types.add_defaults();
-            self.types.iter().for_each(|name| _ = types.select(name));
-            builder.types(types.build()?);
+            builder.types(self.type_filter()?);
         }
-        Ok(())
+        Ok(builder.build())
     }
+
+    fn glob_filter(&self, root: &Path) -> Result<Override, ignore::Error> {
+        let mut overrides = OverrideBuilder::new(root);
+        for glob in &self.globs {
+            // A glob with a folder in it is relative to where the command runs. Leaving it out only widens the look.
+            let has_folder = glob.trim_start_matches('!').trim_start_matches("**/").trim_end_matches('/').contains('/');
+            let excludes = glob.starts_with('!');
+            if !has_folder {
+                overrides.add(glob)?;
+            } else if !excludes {
+                let name = glob.rsplit('/').next().unwrap_or("*");
+                overrides.add(name)?;
+            }
+        }
+        overrides.build()
+    }
+
+    fn type_filter(&self) -> Result<Types, ignore::Error> {
+        let mut types = TypesBuilder::new();
+        types.add_defaults();
+        for name in &self.types {
+            types.select(name);
+        }
+        types.build()
+    }
+}
+
+/// The bulk folder itself is visited, so that a rule against it still holds. One that is the root is entered.
+fn is_in_bulk_folder(entry: &DirEntry) -> bool {
+    let parent_is_below_root = entry.depth() >= 2;
+    let parent = entry.path().parent().and_then(Path::file_name);
+    parent_is_below_root && parent.is_some_and(|name| BULK_FOLDERS.iter().any(|bulk| name == *bulk))
+}
+
+/// Whether the shell or `xargs` would read the name as something other than one word.
+fn would_split(entry: &DirEntry) -> bool {
+    let name = entry.file_name().as_encoded_bytes();
+    name.iter().any(|byte| byte.is_ascii_whitespace() || b"'\"\\*?[".contains(byte))
 }
