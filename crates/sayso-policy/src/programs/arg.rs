@@ -1,6 +1,9 @@
 //! A word of a command, as far as its value can be told.
 
+use std::path::PathBuf;
 use std::sync::Arc;
+
+use crate::walk::Walk;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Arg {
@@ -15,7 +18,9 @@ pub(crate) enum Value {
     /// One or more paths that a search turned up.
     Found(Arc<Feed>),
     Unknown {
+        /// It may become any number of words.
         splits: bool,
+        /// It may start with `-`.
         may_be_flag: bool,
     },
 }
@@ -24,10 +29,11 @@ pub(crate) enum Value {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Feed {
     /// Absolute.
-    pub roots: Vec<std::path::PathBuf>,
+    pub roots: Vec<PathBuf>,
     /// Where the search ran. The paths mean something else in another folder.
-    pub cwd: std::path::PathBuf,
-    pub walk: crate::walk::Walk,
+    pub cwd: PathBuf,
+    pub walk: Walk,
+    /// As after `-print0`. Otherwise there is one path a line.
     pub null_separated: bool,
 }
 
@@ -36,14 +42,40 @@ impl Arg {
         Self { text: text.into(), value: Value::Known }
     }
 
-    pub fn unknown(text: impl Into<String>, splits: bool) -> Self {
-        Self { text: text.into(), value: Value::Unknown { splits, may_be_flag: true } }
+    /// Exactly one word, which may be anything.
+    pub fn unknown_word(text: impl Into<String>) -> Self {
+        Self { text: text.into(), value: Value::Unknown { splits: false, may_be_flag: true } }
     }
 
-    pub fn found(feed: &Feed, splits_names: bool) -> Self {
+    /// Any number of words, which may be anything.
+    pub fn unknown_words(text: impl Into<String>) -> Self {
+        Self { text: text.into(), value: Value::Unknown { splits: true, may_be_flag: true } }
+    }
+
+    /// What a variable holds when its value cannot be told.
+    pub fn unknown_variable(name: &str) -> Self {
+        Self::unknown_word(format!("${name}"))
+    }
+
+    /// The paths of a search, each passed on whole.
+    pub fn found(feed: &Feed) -> Self {
+        Self::from_feed(feed.clone())
+    }
+
+    /// The paths of a search, split into words on their way.
+    pub fn found_and_split(feed: &Feed) -> Self {
         let mut feed = feed.clone();
-        feed.walk.splits_names |= splits_names;
+        feed.walk.splits_names = true;
+        Self::from_feed(feed)
+    }
+
+    fn from_feed(feed: Feed) -> Self {
         Self { text: "{}".to_owned(), value: Value::Found(Arc::new(feed)) }
+    }
+
+    /// Text taken from this word, which is as well known as the word is.
+    pub fn with_text(&self, text: impl Into<String>) -> Self {
+        Self { text: text.into(), value: self.value.clone() }
     }
 
     pub fn is_known(&self) -> bool {
@@ -54,7 +86,21 @@ impl Arg {
         self.is_known().then_some(&self.text)
     }
 
+    pub fn is_found(&self) -> bool {
+        matches!(self.value, Value::Found(_))
+    }
+
+    pub fn is_unknown_words(&self) -> bool {
+        matches!(self.value, Value::Unknown { splits: true, .. })
+    }
+
+    /// Whether it may stand for more or fewer words than one.
     pub fn may_split(&self) -> bool {
-        matches!(self.value, Value::Found(_) | Value::Unknown { splits: true, .. })
+        self.is_found() || self.is_unknown_words()
+    }
+
+    /// Whether it is unknown, and may be a flag or split into one.
+    pub fn may_hide_flag(&self) -> bool {
+        matches!(self.value, Value::Unknown { splits, may_be_flag } if splits || may_be_flag)
     }
 }

@@ -3,10 +3,16 @@
 mod arg;
 mod filters;
 pub(crate) mod find;
+mod flag_spec;
 mod invocation;
+mod role;
+mod split;
 mod table;
 
 pub(crate) use arg::{Arg, Feed, Value};
 pub(crate) use filters::only_filters;
-pub(crate) use invocation::{Flag, Invocation, MAX_FLAGS, Positional};
-pub(crate) use table::{Class, Does, Entry, Role, Walks, lookup};
+pub(crate) use flag_spec::Class;
+pub(crate) use invocation::{Flag, Invocation, Positional};
+pub(crate) use role::Role;
+pub(crate) use split::MAX_FLAGS;
+pub(crate) use table::{Does, Entry, Walks, lookup};

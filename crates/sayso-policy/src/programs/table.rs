@@ -1,92 +1,49 @@
 //! Loads `table.toml`, whose head explains each key.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, OnceLock};
 
 use serde::Deserialize;
-use serde::de::IntoDeserializer;
+
+use super::flag_spec::{Class, FlagList, FlagSpec, FlagSpecs};
+use super::role::Role;
 
 const TEXT: &str = include_str!("table.toml");
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Does {
+    /// Only reads, if all its flags are harmless and its operands allow it.
     #[default]
     Read,
+    /// Needs a rule.
     Act,
+    /// A wildcard covers it only if the rule spells its name.
     Risk,
+    /// Changes the gate.
     Gate,
+    /// Runs its operand and adds nothing.
     Wrap,
+    /// Needs a rule, and runs its operand.
     Host,
+    /// Runs a script that we follow.
     Shell,
+    /// Takes the expression of `find`.
     Find,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Role {
-    #[default]
-    Mention,
-    Text,
-    Pattern,
-    PatternFile,
-    Sed,
-    Awk,
-    Jq,
-    List,
-    Read,
-    Count,
-    Rev,
-    Write,
-    Into,
-    Cwd,
-    Url,
-    Include,
-    Exclude,
-    ExcludeDir,
-    Glob,
-    Type,
-    Format,
-    Pair,
-    Acts,
-    Risky,
-    Script,
-    Code,
-    Command,
-    Shell,
-    File,
-    Overwrites,
-    Suffix,
-}
-
+/// Which files a program visits when it recurses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Walks {
     All,
+    /// Those that git does not ignore.
     Tracked,
+    /// Those that are neither ignored nor hidden.
     Visible,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Class {
-    Harmless,
-    Global,
-    Acts,
-    Risky,
-}
-
-#[derive(Debug)]
-pub(crate) struct FlagSpec {
-    /// The first is the flag's one name for matching.
-    pub spellings: Vec<String>,
-    pub class: Class,
-    pub value: Option<Role>,
-    /// The value must be attached, as in `--color=auto`.
-    pub optional: bool,
-    /// It is the program's own, and means something else after a subcommand.
-    pub leads: bool,
-}
-
+/// One program or subcommand. The head of `table.toml` explains the fields that are read from it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Entry {
@@ -117,17 +74,21 @@ pub(crate) struct Entry {
     reads: Vec<String>,
     asks: Vec<String>,
     risks: Vec<String>,
+    /// Its key in the table, such as `git diff`.
     #[serde(skip)]
     name: String,
+    /// Indices into `Table::entries`.
     #[serde(skip)]
     subcommands: HashMap<String, usize>,
+    /// Read on first use, since one call needs few entries.
     #[serde(skip)]
-    specs: OnceLock<(Vec<FlagSpec>, HashMap<String, usize>)>,
+    specs: OnceLock<FlagSpecs>,
 }
 
 #[derive(Default)]
 struct Table {
     entries: Vec<Entry>,
+    /// Indices into `entries`.
     programs: HashMap<String, usize>,
 }
 
@@ -138,14 +99,20 @@ fn load() -> Result<Table, toml::de::Error> {
     let mut table = Table::default();
     let mut by_name: HashMap<String, usize> = HashMap::new();
     // Sorted, so that a program comes before its subcommands.
-    for (name, mut entry) in toml::from_str::<std::collections::BTreeMap<String, Entry>>(TEXT)? {
+    let sorted: BTreeMap<String, Entry> = toml::from_str(TEXT)?;
+    for (name, mut entry) in sorted {
         let at = table.entries.len();
-        let (siblings, word) =
-            match name.rsplit_once(' ').and_then(|(parent, word)| Some((*by_name.get(parent)?, word))) {
-                Some((parent, word)) => (&mut table.entries[parent].subcommands, word),
-                None => (&mut table.programs, name.as_str()),
-            };
-        siblings.extend(entry.also.split_whitespace().chain([word]).map(|word| (word.to_owned(), at)));
+        let mut siblings = &mut table.programs;
+        let mut own_word = name.as_str();
+        if let Some((parent, last_word)) = name.rsplit_once(' ')
+            && let Some(parent_at) = by_name.get(parent)
+        {
+            siblings = &mut table.entries[*parent_at].subcommands;
+            own_word = last_word;
+        }
+        for word in entry.also.split_whitespace().chain([own_word]) {
+            siblings.insert(word.to_owned(), at);
+        }
         by_name.insert(name.clone(), at);
         entry.name = name;
         table.entries.push(entry);
@@ -154,14 +121,20 @@ fn load() -> Result<Table, toml::de::Error> {
 }
 
 pub(crate) fn lookup(program: &str) -> Option<&'static Entry> {
+    if let Some(entry) = lookup_exactly(program) {
+        return Some(entry);
+    }
     // python3.12 is python.
-    let versionless = || TABLE.programs.get(program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
-    let interpreter = || versionless().filter(|at| TABLE.entries[**at].operands == "script");
-    TABLE.programs.get(program).or_else(interpreter).map(|at| &TABLE.entries[*at])
+    let versionless = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    lookup_exactly(versionless).filter(|entry| entry.operands == "script")
 }
 
-fn role(word: &str) -> Option<Role> {
-    Role::deserialize(IntoDeserializer::<serde::de::value::Error>::into_deserializer(word)).ok()
+fn lookup_exactly(program: &str) -> Option<&'static Entry> {
+    TABLE.programs.get(program).map(|at| &TABLE.entries[*at])
+}
+
+fn parse_roles(words: &str) -> Vec<Role> {
+    words.split_whitespace().filter_map(Role::named).collect()
 }
 
 impl Entry {
@@ -182,44 +155,53 @@ impl Entry {
     }
 
     pub fn flag(&self, spelling: &str) -> Option<&FlagSpec> {
-        let (specs, by_spelling) = self.specs.get_or_init(|| self.read_flags());
-        by_spelling.get(spelling).map(|at| &specs[*at])
+        self.specs().get(spelling)
     }
 
     /// GNU tools and git take `--forc` for `--force`.
     pub fn abbreviated(&self, start: &str) -> Option<&FlagSpec> {
-        let (specs, _) = self.specs.get_or_init(|| self.read_flags());
-        let mut notable = specs.iter().filter(|spec| matches!(spec.class, Class::Acts | Class::Risky));
-        notable.rfind(|spec| spec.spellings.iter().any(|spelling| spelling.starts_with(start)))
+        self.specs().abbreviated(start)
     }
 
     /// The role of each operand in turn, given which flags are present. The last repeats.
     pub fn roles(&self, has_any: impl Fn(&str) -> bool) -> Vec<Role> {
-        let roles = self.when.iter().find(|(flags, _)| has_any(flags)).map_or(&self.operands, |(_, roles)| roles);
-        roles.split_whitespace().filter_map(role).collect()
-    }
-
-    fn read_flags(&self) -> (Vec<FlagSpec>, HashMap<String, usize>) {
-        let mut sources: Vec<&Self> = self.with.split_whitespace().filter_map(lookup).collect();
-        sources.push(self);
-        let mut specs = Vec::new();
-        for entry in sources {
-            let lists = [&entry.flags, &entry.global, &entry.acts, &entry.risky, &entry.leading];
-            let classes = [Class::Harmless, Class::Global, Class::Acts, Class::Risky, Class::Risky];
-            for (list, class) in lists.into_iter().zip(classes) {
-                let leads = std::ptr::eq(list, &entry.leading) || class == Class::Global && !entry.leading.is_empty();
-                specs.extend(list.split_whitespace().map(|text| {
-                    let (names, value) = text.split_once(['=', '?']).map_or((text, None), |(n, v)| (n, Some(v)));
-                    let spellings = names.split('|').map(str::to_owned).collect();
-                    let value = value.map(|word| role(word).unwrap_or(Role::Text));
-                    FlagSpec { spellings, class, value, leads, optional: text.contains('?') }
-                }));
+        for (flags, roles) in &self.when {
+            if has_any(flags) {
+                return parse_roles(roles);
             }
         }
-        let spelled =
-            specs.iter().enumerate().flat_map(|(at, spec)| spec.spellings.iter().map(move |s| (s.clone(), at)));
-        let by_spelling = spelled.collect();
-        (specs, by_spelling)
+        self.usual_roles()
+    }
+
+    /// The roles of the operands when no flag changes them.
+    pub fn usual_roles(&self) -> Vec<Role> {
+        parse_roles(&self.operands)
+    }
+
+    fn specs(&self) -> &FlagSpecs {
+        self.specs.get_or_init(|| self.read_flags())
+    }
+
+    fn read_flags(&self) -> FlagSpecs {
+        let mut specs = FlagSpecs::default();
+        let shared = self.with.split_whitespace().filter_map(lookup).flat_map(Self::flag_lists);
+        for list in shared {
+            specs.add(&list);
+        }
+        for list in self.flag_lists() {
+            specs.add(&list);
+        }
+        specs
+    }
+
+    fn flag_lists(&self) -> [FlagList<'_>; 5] {
+        [
+            FlagList { text: &self.flags, class: Class::Harmless, leads: false },
+            FlagList { text: &self.global, class: Class::Global, leads: !self.leading.is_empty() },
+            FlagList { text: &self.acts, class: Class::Acts, leads: false },
+            FlagList { text: &self.risky, class: Class::Risky, leads: false },
+            FlagList { text: &self.leading, class: Class::Risky, leads: true },
+        ]
     }
 }
 
@@ -228,21 +210,55 @@ mod tests {
     use super::*;
     use crate::{Call, Judge, Mode, Place, Policy, Verdict};
 
+    /// Every word of the entry that must name a role.
+    fn role_words(entry: &Entry) -> Vec<&str> {
+        let mut words = Vec::new();
+        for list in entry.flag_lists() {
+            for flag in list.text.split_whitespace() {
+                if let Some((_, role)) = flag.split_once(['=', '?'])
+                    && !role.is_empty()
+                {
+                    words.push(role);
+                }
+            }
+        }
+        for roles in entry.when.values().chain([&entry.operands]) {
+            words.extend(roles.split_whitespace());
+        }
+        words
+    }
+
     #[test]
     fn every_entry_is_well_formed() {
         for entry in load().unwrap().entries {
-            let flags = [&entry.flags, &entry.global, &entry.acts, &entry.risky, &entry.leading];
-            let values =
-                flags.iter().flat_map(|list| list.split_whitespace()).filter_map(|flag| flag.split_once(['=', '?']));
-            let operands = entry.when.values().chain([&entry.operands]).flat_map(|roles| roles.split_whitespace());
-            for word in values.map(|(_, word)| word).filter(|word| !word.is_empty()).chain(operands) {
-                assert!(role(word).is_some(), "{}: no role is called {word}", entry.name);
+            for word in role_words(&entry) {
+                assert!(Role::named(word).is_some(), "{}: no role is called {word}", entry.name);
             }
             assert!(entry.with.split_whitespace().all(|name| lookup(name).is_some()), "{}", entry.name);
             let examples = entry.reads.len() + entry.asks.len() + entry.risks.len();
             assert!(examples > 0 || entry.name.starts_with('@'), "{} has no example", entry.name);
         }
         assert!(TABLE.programs.keys().all(|name| !name.contains(' ')), "a subcommand has no parent");
+    }
+
+    #[derive(PartialEq)]
+    struct Allowed {
+        unasked: bool,
+        under_wildcard: bool,
+    }
+
+    fn how_allowed(example: &str, place: &Place, cwd: &std::path::Path) -> Allowed {
+        let is_allowed_by = |text: &str| {
+            let judge = Judge {
+                place,
+                policies: &[&Policy::parse("p", text, crate::Glossary::empty())],
+                mode: Mode::default(),
+            };
+            judge.decide(&Call::shell(example), cwd).verdict == Verdict::Allow
+        };
+        let program = example.split(' ').next().unwrap();
+        let wildcard = format!("allow = ['Bash({program} *)']");
+        Allowed { unasked: is_allowed_by(""), under_wildcard: is_allowed_by(&wildcard) }
     }
 
     #[test]
@@ -252,22 +268,13 @@ mod tests {
         let place = Place::new(folder.path(), "/home/dev".as_ref());
         let mut wrong = Vec::new();
         for entry in &TABLE.entries {
-            let lists = [(&entry.reads, true, true), (&entry.asks, false, true), (&entry.risks, false, false)];
-            for (examples, bare, under_wildcard) in lists {
-                for example in examples {
-                    let rule = format!("allow = ['Bash({} *)']", example.split(' ').next().unwrap());
-                    let allowed = |text: &str| {
-                        let judge = Judge {
-                            place: &place,
-                            policies: &[&Policy::parse("p", text, crate::Glossary::empty())],
-                            mode: Mode::default(),
-                        };
-                        judge.decide(&Call::shell(example), folder.path()).verdict == Verdict::Allow
-                    };
-                    if (allowed(""), allowed(&rule)) != (bare, under_wildcard) {
-                        wrong.push(example);
-                    }
-                }
+            let lists = [
+                (&entry.reads, Allowed { unasked: true, under_wildcard: true }),
+                (&entry.asks, Allowed { unasked: false, under_wildcard: true }),
+                (&entry.risks, Allowed { unasked: false, under_wildcard: false }),
+            ];
+            for (examples, wanted) in lists {
+                wrong.extend(examples.iter().filter(|example| how_allowed(example, &place, folder.path()) != wanted));
             }
         }
         assert_eq!(wrong, Vec::<&String>::new());

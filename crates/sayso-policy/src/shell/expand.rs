@@ -3,15 +3,47 @@
 use std::rc::Rc;
 
 use super::Analysis;
+use super::glob::WILDCARDS;
 use super::guard::MAX_COMMAND_BYTES;
 use super::state::{State, Stream};
-use super::tree::{Piece, Word};
+use super::tree::{Node, Piece, Quoting, Word};
 use super::variables::is_public;
 use crate::effect::{Effect, Kind};
 use crate::programs::{Arg, Value};
 
 /// What `<(…)` becomes.
 pub(super) const PIPE_PATH: &str = "/dev/fd/63";
+/// Where bash splits a value that is not quoted.
+const BLANKS: [char; 3] = [' ', '\t', '\n'];
+/// How much of a value one unit of fuel copies.
+const BYTES_PER_FUEL: usize = 256;
+/// What reporting an inherited variable costs.
+const FUEL_PER_VARIABLE: usize = 10;
+
+/// The value of one piece of a word.
+struct PieceValue {
+    arg: Arg,
+    quoting: Quoting,
+}
+
+impl PieceValue {
+    fn unknown(quoting: Quoting) -> Self {
+        let arg = match quoting {
+            Quoting::Quoted => Arg::unknown_word(""),
+            Quoting::Bare => Arg::unknown_words(""),
+        };
+        Self { arg, quoting }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.arg.literal() == Some("")
+    }
+
+    fn may_become_many_words(&self) -> bool {
+        let may_be_special = self.arg.literal().is_none_or(|text| text.contains(WILDCARDS) || text.contains(BLANKS));
+        self.quoting == Quoting::Bare && may_be_special
+    }
+}
 
 /// One word of the result, while it is being put together.
 #[derive(Default)]
@@ -25,12 +57,15 @@ struct Field {
 }
 
 impl Field {
-    fn add(&mut self, text: &str, quoted: bool) {
+    fn add(&mut self, text: &str, quoting: Quoting) {
+        let is_quoted = quoting == Quoting::Quoted;
         self.text += text;
-        self.exists |= quoted || !text.is_empty();
-        self.has_glob |= !quoted && text.contains(['*', '?', '[']);
+        self.exists |= is_quoted || !text.is_empty();
+        self.has_glob |= !is_quoted && text.contains(WILDCARDS);
+        // Bash has dealt with braces already, but the glob library would read them again.
+        let to_escape = if is_quoted { "{}*?[]\\!^-" } else { "{}" };
         for c in text.chars() {
-            if quoted && "*?[]\\!^-".contains(c) || "{}".contains(c) {
+            if to_escape.contains(c) {
                 self.pattern.push('\\');
             }
             self.pattern.push(c);
@@ -41,139 +76,201 @@ impl Field {
 impl Analysis<'_, '_> {
     /// The words that result after splitting and globbing.
     pub(super) fn expand(&mut self, word: &Word, state: &State) -> Vec<Arg> {
-        let is_blank = |piece: &&Piece| matches!(piece, Piece::Text { text, .. } if text.is_empty());
-        let mut filled = word.pieces.iter().filter(|piece| !is_blank(piece));
-        match (filled.next(), filled.next(), &state.parameters) {
-            (Some(Piece::Text { text, quoted }), None, _) if *quoted || !text.contains(['*', '?', '[']) => {
-                self.spend(1 + text.len() / 256);
-                return vec![Arg::known(text)];
-            }
-            (Some(Piece::Variable { name, quoted: true }), None, Some(all)) if name == "@" => {
-                self.spend(all.len());
-                return all.to_vec();
-            }
-            _ => {}
+        if let Some(args) = self.expand_lone_piece(word, state) {
+            return args;
         }
         let values = self.values(word, state);
-        if let Some(unknown) = unknown(word, &values) {
+        if let Some(unknown) = unless_known(word, &values) {
             return vec![unknown];
         }
-        let mut fields = vec![Field::default()];
-        for (piece, (value, quoted)) in word.pieces.iter().zip(&values) {
-            let splits = !quoted && !matches!(piece, Piece::Text { .. });
-            for (n, part) in value.text.split(|c| splits && matches!(c, ' ' | '\t' | '\n')).enumerate() {
-                if n > 0 {
-                    fields.push(Field::default());
-                }
-                fields.last_mut().into_iter().for_each(|field| field.add(part, *quoted));
-            }
-        }
+        let fields = split_into_fields(&word.pieces, &values);
         let mut args = Vec::new();
         for field in fields.into_iter().filter(|field| field.exists).take(self.fuel) {
             let matches = if field.has_glob { self.glob(&field.pattern, state) } else { Vec::new() };
             self.spend(1 + matches.len());
-            args.extend(matches.is_empty().then(|| Arg::known(field.text)));
-            args.extend(matches);
+            if matches.is_empty() {
+                args.push(Arg::known(field.text));
+            } else {
+                args.extend(matches);
+            }
         }
         args
+    }
+
+    /// Plain text and `"$@"` need neither splitting nor globbing.
+    fn expand_lone_piece(&mut self, word: &Word, state: &State) -> Option<Vec<Arg>> {
+        match lone_piece(word)? {
+            Piece::Text { text, quoting } if *quoting == Quoting::Quoted || !text.contains(WILDCARDS) => {
+                self.spend(1 + text.len() / BYTES_PER_FUEL);
+                Some(vec![Arg::known(text)])
+            }
+            Piece::Variable { name, quoting: Quoting::Quoted } if name == "@" => {
+                let parameters = state.parameters.as_ref()?;
+                self.spend(parameters.len());
+                Some(parameters.to_vec())
+            }
+            _ => None,
+        }
     }
 
     /// The one value of a word that is neither split nor globbed, as in an assignment.
     pub(super) fn expand_whole(&mut self, word: &Word, state: &State) -> Arg {
         let values = self.values(word, state);
-        match unknown(word, &values) {
-            Some(found @ Arg { value: Value::Found(_), .. }) if values.iter().all(|(_, quoted)| *quoted) => found,
-            Some(other) => Arg::unknown(other.text, false),
-            None => Arg::known(values.iter().map(|(value, _)| value.text.as_str()).collect::<String>()),
+        let is_all_quoted = values.iter().all(|value| value.quoting == Quoting::Quoted);
+        match unless_known(word, &values) {
+            Some(found) if found.is_found() && is_all_quoted => found,
+            Some(other) => Arg::unknown_word(other.text),
+            None => Arg::known(values.iter().map(|value| value.arg.text.as_str()).collect::<String>()),
         }
     }
 
-    /// Each piece's value, and whether it is quoted.
-    fn values(&mut self, word: &Word, state: &State) -> Vec<(Arg, bool)> {
+    fn values(&mut self, word: &Word, state: &State) -> Vec<PieceValue> {
         let mut values = Vec::with_capacity(word.pieces.len());
         for piece in &word.pieces {
             let value = self.value(piece, state);
-            let is_affordable = self.spend(value.0.text.len() / 256) && value.0.text.len() <= MAX_COMMAND_BYTES;
-            values.push(if is_affordable { value } else { (Arg::unknown("", true), false) });
+            let bytes = value.arg.text.len();
+            self.spend(bytes / BYTES_PER_FUEL);
+            if self.is_out_of_fuel() || bytes > MAX_COMMAND_BYTES {
+                values.push(PieceValue::unknown(Quoting::Bare));
+            } else {
+                values.push(value);
+            }
         }
         values
     }
 
-    fn value(&mut self, piece: &Piece, state: &State) -> (Arg, bool) {
-        let unknown = |quoted: bool| (Arg::unknown("", !quoted), quoted);
+    fn value(&mut self, piece: &Piece, state: &State) -> PieceValue {
         match piece {
-            Piece::Text { text, quoted } => (Arg::known(text), *quoted),
-            Piece::Variable { name, quoted } => match self.variable(name, state) {
-                Some(value) => (value, *quoted),
-                None => unknown(*quoted && name != "@"),
+            Piece::Text { text, quoting } => PieceValue { arg: Arg::known(text), quoting: *quoting },
+            Piece::Variable { name, quoting } => match self.variable(name, state) {
+                Some(arg) => PieceValue { arg, quoting: *quoting },
+                None if piece.is_all_parameters() => PieceValue::unknown(Quoting::Bare),
+                None => PieceValue::unknown(*quoting),
             },
-            Piece::Substitution { node, quoted } => {
-                let source = self.source.clone();
-                let output = self.node(node, state.clone(), &Stream::Inherited).output;
-                self.source = source;
-                match output {
-                    Stream::Text(text) => (Arg::known(text.trim_end_matches('\n')), *quoted),
-                    Stream::Paths(feed) if !quoted && !feed.null_separated => (Arg::found(&feed, true), false),
-                    _ => unknown(*quoted),
-                }
-            }
+            Piece::Substitution { node, quoting } => self.substitution(node, *quoting, state),
             Piece::Process(node) => {
-                let source = self.source.clone();
-                self.node(node, state.clone(), &Stream::Inherited);
-                self.source = source;
-                (Arg::known(PIPE_PATH), true)
+                self.inner_command(node, state);
+                PieceValue { arg: Arg::known(PIPE_PATH), quoting: Quoting::Quoted }
             }
-            Piece::Derived { from, quoted } => {
-                from.iter().for_each(|piece| _ = self.value(piece, state));
-                unknown(
-                    *quoted && !from.iter().any(|piece| matches!(piece, Piece::Variable { name, .. } if name == "@")),
-                )
+            Piece::Derived { from, quoting } => {
+                for source in from {
+                    self.value(source, state);
+                }
+                let is_many_words = from.iter().any(Piece::is_all_parameters);
+                PieceValue::unknown(if is_many_words { Quoting::Bare } else { *quoting })
             }
             Piece::Number => {
-                (Arg { text: String::new(), value: Value::Unknown { splits: false, may_be_flag: false } }, true)
+                let arg = Arg { text: String::new(), value: Value::Unknown { splits: false, may_be_flag: false } };
+                PieceValue { arg, quoting: Quoting::Quoted }
             }
             Piece::Opaque(why) => {
                 self.lose_track(*why);
-                unknown(false)
+                PieceValue::unknown(Quoting::Bare)
             }
         }
     }
 
+    fn substitution(&mut self, node: &Node, quoting: Quoting, state: &State) -> PieceValue {
+        match self.inner_command(node, state) {
+            Stream::Text(text) => PieceValue { arg: Arg::known(text.trim_end_matches('\n')), quoting },
+            Stream::Paths(feed) if quoting == Quoting::Bare && !feed.null_separated => {
+                PieceValue { arg: Arg::found_and_split(&feed), quoting }
+            }
+            _ => PieceValue::unknown(quoting),
+        }
+    }
+
+    /// Follows a command inside a word, and returns what it prints.
+    fn inner_command(&mut self, node: &Node, state: &State) -> Stream {
+        let outer_source = self.source.clone();
+        let flow = self.node(node, state.clone(), &Stream::Inherited);
+        self.source = outer_source;
+        flow.output
+    }
+
+    /// `None` if its value cannot be told.
     fn variable(&mut self, name: &str, state: &State) -> Option<Arg> {
         if let Ok(number) = name.parse::<usize>() {
-            return state.parameters.as_ref()?.get(number.checked_sub(1)?).cloned().or(Some(Arg::known("")));
+            return parameter(number, state);
         }
-        match (name, state.variables.get(name)) {
-            (_, Some(value)) => Some(value.clone()),
-            ("HOME", _) => self.place.home.to_str().map(Arg::known),
-            ("PWD", _) => state.only_folder()?.logical.to_str().map(Arg::known),
+        if let Some(value) = state.variables.get(name) {
+            return Some(value.clone());
+        }
+        match name {
+            "HOME" => self.place.home.to_str().map(Arg::known),
+            "PWD" => state.only_folder()?.logical.to_str().map(Arg::known),
             _ => {
-                let is_repeat = |effect: &Effect<'_>| {
-                    Rc::ptr_eq(&effect.source, &self.source)
-                        && matches!(&effect.kind, Kind::Variable(last) if last == name)
-                };
-                if !is_public(name) && !self.effects.last().is_some_and(is_repeat) && self.spend(10) {
-                    self.push(Kind::Variable(name.to_owned()), None);
-                }
+                self.report_inherited(name);
                 None
             }
         }
     }
+
+    fn report_inherited(&mut self, name: &str) {
+        let is_repeat = |effect: &Effect<'_>| {
+            Rc::ptr_eq(&effect.source, &self.source) && matches!(&effect.kind, Kind::Variable(last) if last == name)
+        };
+        if is_public(name) || self.effects.last().is_some_and(is_repeat) {
+            return;
+        }
+        self.spend(FUEL_PER_VARIABLE);
+        if !self.is_out_of_fuel() {
+            self.push(Kind::Variable(name.to_owned()), None);
+        }
+    }
+}
+
+/// `$1` and its like. One past the last is empty, and `$0` cannot be told.
+fn parameter(number: usize, state: &State) -> Option<Arg> {
+    let parameters = state.parameters.as_ref()?;
+    let index = number.checked_sub(1)?;
+    Some(parameters.get(index).cloned().unwrap_or_else(|| Arg::known("")))
+}
+
+/// The word's piece, if it has just one besides empty text.
+fn lone_piece(word: &Word) -> Option<&Piece> {
+    let is_blank = |piece: &Piece| matches!(piece, Piece::Text { text, .. } if text.is_empty());
+    let mut filled = word.pieces.iter().filter(|piece| !is_blank(piece));
+    let first = filled.next()?;
+    let is_alone = filled.next().is_none();
+    is_alone.then_some(first)
+}
+
+fn split_into_fields(pieces: &[Piece], values: &[PieceValue]) -> Vec<Field> {
+    let mut fields = Vec::new();
+    let mut field = Field::default();
+    for (piece, value) in pieces.iter().zip(values) {
+        let is_split = value.quoting == Quoting::Bare && !matches!(piece, Piece::Text { .. });
+        let mut rest = value.arg.text.as_str();
+        while is_split && let Some((before_blank, after_blank)) = rest.split_once(BLANKS) {
+            field.add(before_blank, value.quoting);
+            fields.push(field);
+            field = Field::default();
+            rest = after_blank;
+        }
+        field.add(rest, value.quoting);
+    }
+    fields.push(field);
+    fields
 }
 
 /// The word's value if any piece of it is not known.
-fn unknown(word: &Word, values: &[(Arg, bool)]) -> Option<Arg> {
-    let mut filled = values.iter().filter(|(value, _)| !value.is_known() || !value.text.is_empty());
-    let (first, is_alone) = (filled.next()?, filled.next().is_none());
-    if let (Value::Found(feed), true) = (&first.0.value, is_alone) {
-        return Some(Arg::found(feed, !first.1));
+fn unless_known(word: &Word, values: &[PieceValue]) -> Option<Arg> {
+    if values.iter().all(|value| value.arg.is_known()) {
+        return None;
     }
-    values.iter().find(|(value, _)| !value.is_known())?;
-    let splits = values
-        .iter()
-        .any(|(value, quoted)| !quoted && (!value.is_known() || value.text.contains(['*', '?', '[', ' ', '\t', '\n'])));
-    let may_be_flag = match &first.0.value {
-        Value::Known => first.0.text.starts_with('-'),
+    let mut filled = values.iter().filter(|value| !value.is_empty());
+    let first = filled.next()?;
+    let is_alone = filled.next().is_none();
+    if is_alone && let Value::Found(feed) = &first.arg.value {
+        return Some(match first.quoting {
+            Quoting::Quoted => Arg::found(feed),
+            Quoting::Bare => Arg::found_and_split(feed),
+        });
+    }
+    let splits = values.iter().any(PieceValue::may_become_many_words);
+    let may_be_flag = match &first.arg.value {
+        Value::Known => first.arg.text.starts_with('-'),
         Value::Unknown { may_be_flag, .. } => *may_be_flag,
         Value::Found(_) => false,
     };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 
 use super::Analysis;
 use super::state::State;
@@ -11,47 +11,43 @@ use crate::programs::{Arg, Feed};
 use crate::rules::wildcard_matches;
 use crate::walk::Walk;
 
+pub(super) const WILDCARDS: [char; 3] = ['*', '?', '['];
 const MAX_MATCHES: usize = 1000;
-
-fn is_wild(segment: &str) -> bool {
-    let mut escaped = false;
-    segment.chars().any(|c| {
-        let is_active = !escaped && "*?[".contains(c);
-        escaped = !escaped && c == '\\';
-        is_active
-    })
-}
-
-fn unescaped(segment: &str) -> String {
-    segment.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\")
-}
+/// How many of a folder's names one unit of fuel looks at.
+const NAMES_PER_FUEL: usize = 16;
 
 impl Analysis<'_, '_> {
     /// The matches, or none if the word stays as it is.
     pub(super) fn glob(&mut self, pattern: &str, state: &State) -> Vec<Arg> {
-        let unknown = || vec![Arg::unknown(unescaped(pattern), true)];
-        if pattern.contains('[') && !pattern.contains(['*', '?', ']']) {
+        let is_unclosed_bracket = pattern.contains('[') && !pattern.contains(['*', '?', ']']);
+        if is_unclosed_bracket {
             return Vec::new();
         }
-        let segments: Vec<&str> = pattern.split('/').collect();
-        let (fixed, wild) = segments.split_at(segments.iter().position(|s| is_wild(s)).unwrap_or(segments.len()));
-        let prefix: String = fixed.iter().map(|segment| unescaped(segment) + "/").collect();
-        let cwd = state.only_folder().map(|folder| folder.real.as_path());
         // A file made earlier in this command could have a name that passes for a flag.
         let may_be_flag = self.disk_may_differ && pattern.starts_with(['*', '?', '[', '-']);
-        let Some(cwd) = cwd.or(prefix.starts_with('/').then_some("/".as_ref())).filter(|_| !may_be_flag) else {
-            return unknown();
+        if may_be_flag {
+            return unknown_matches(pattern);
+        }
+        let segments: Vec<&str> = pattern.split('/').collect();
+        let first_wild = segments.iter().position(|segment| is_wild(segment)).unwrap_or(segments.len());
+        let (fixed, wild) = segments.split_at(first_wild);
+        let prefix: String = fixed.iter().map(|segment| unescaped(segment) + "/").collect();
+        let cwd = match state.only_folder() {
+            Some(folder) => folder.real.as_path(),
+            None if prefix.starts_with('/') => Path::new("/"),
+            None => return unknown_matches(pattern),
         };
         let base = self.place.target(cwd, prefix.as_ref());
-        let (root, is_inside) = (base.real.clone(), self.place.contains(&base.real));
-        if !is_inside && root.is_dir() {
+        let root = base.real.clone();
+        if !self.place.contains(&root) && root.is_dir() {
             self.push(Kind::Path(Access::List, base, None), None);
         }
         // `**` reaches any depth in zsh.
-        match self.matches(cwd, prefix, wild).filter(|_| !wild.contains(&"**")) {
-            Some(matches) => matches.into_iter().map(Arg::known).collect(),
-            None if wild.iter().any(|segment| segment.starts_with('.')) => unknown(),
-            None => vec![anywhere_under(root, cwd, wild.last().unwrap_or(&"*"))],
+        let reaches_any_depth = wild.contains(&"**");
+        match self.matches(cwd, prefix, wild) {
+            Some(matches) if !reaches_any_depth => matches.into_iter().map(Arg::known).collect(),
+            _ if wild.iter().any(|segment| segment.starts_with('.')) => unknown_matches(pattern),
+            _ => vec![anywhere_under(root, cwd, wild.last().unwrap_or(&"*"))],
         }
     }
 
@@ -60,42 +56,103 @@ impl Analysis<'_, '_> {
         let mut found = vec![prefix];
         for (n, segment) in segments.iter().enumerate() {
             let slash = if n + 1 < segments.len() { "/" } else { "" };
-            if !is_wild(segment) {
-                found.iter_mut().for_each(|path| *path += &(unescaped(segment) + slash));
-                found.retain(|path| cwd.join(path).symlink_metadata().is_ok());
-                continue;
-            }
-            let is_simple = !segment.contains(['?', '[', '\\']);
-            // Ranges and classes depend on the locale, so every name is taken to fit them.
-            let is_loose = segment.contains('[') && (segment.contains('-') || segment.matches('[').count() > 1);
-            let build = || GlobBuilder::new(segment).allow_unclosed_class(true).build().ok();
-            let matcher = if is_simple || is_loose { None } else { Some(build()?.compile_matcher()) };
-            let fits = |name: &str| match &matcher {
-                Some(matcher) => matcher.is_match(name) || !name.is_ascii(),
-                None => is_loose || wildcard_matches(segment, name),
-            };
-            let mut next = Vec::new();
-            for folder in &found {
-                let entries = cwd.join(folder).read_dir().into_iter().flatten().flatten();
-                let names = entries.map(|entry| entry.file_name().into_string()).chain([Ok("..".to_owned())]);
-                for (count, name) in names.enumerate() {
-                    let name = name.ok()?;
-                    if (segment.starts_with('.') || !name.starts_with('.')) && fits(&name) {
-                        next.push(format!("{folder}{name}{slash}"));
-                    }
-                    (next.len() <= MAX_MATCHES && self.spend(usize::from(count % 16 == 0))).then_some(())?;
+            if is_wild(segment) {
+                found = self.matches_in(cwd, &found, segment, slash)?;
+            } else {
+                for path in &mut found {
+                    *path += &unescaped(segment);
+                    *path += slash;
                 }
+                found.retain(|path| cwd.join(path).symlink_metadata().is_ok());
             }
-            found = next;
         }
         found.sort();
         Some(found)
     }
+
+    /// The paths in these folders whose names fit one segment, each followed by `slash`.
+    fn matches_in(&mut self, cwd: &Path, folders: &[String], segment: &str, slash: &str) -> Option<Vec<String>> {
+        let matcher = Matcher::new(segment)?;
+        let mut found = Vec::new();
+        for folder in folders {
+            let entries = cwd.join(folder).read_dir().into_iter().flatten().flatten();
+            let names = entries.map(|entry| entry.file_name()).chain(["..".into()]);
+            for (count, name) in names.enumerate() {
+                let name = name.to_str()?;
+                let stays_hidden = name.starts_with('.') && !segment.starts_with('.');
+                if !stays_hidden && matcher.fits(name) {
+                    found.push(format!("{folder}{name}{slash}"));
+                }
+                if found.len() > MAX_MATCHES {
+                    return None;
+                }
+                if count % NAMES_PER_FUEL == 0 {
+                    self.spend(1);
+                }
+                if self.is_out_of_fuel() {
+                    return None;
+                }
+            }
+        }
+        Some(found)
+    }
 }
 
+/// Tells which names one segment of a glob may fit.
+enum Matcher<'segment> {
+    /// It has no wildcard but `*`, and needs no compiling.
+    Stars(&'segment str),
+    /// Ranges and classes depend on the locale, so every name is taken to fit them.
+    Anything,
+    Compiled(GlobMatcher),
+}
+
+impl<'segment> Matcher<'segment> {
+    fn new(segment: &'segment str) -> Option<Self> {
+        if !segment.contains(['?', '[', '\\']) {
+            return Some(Self::Stars(segment));
+        }
+        let may_have_range = segment.contains('[') && segment.contains('-');
+        let may_have_class = segment.matches('[').count() > 1;
+        if may_have_range || may_have_class {
+            return Some(Self::Anything);
+        }
+        let glob = GlobBuilder::new(segment).allow_unclosed_class(true).build().ok()?;
+        Some(Self::Compiled(glob.compile_matcher()))
+    }
+
+    fn fits(&self, name: &str) -> bool {
+        match self {
+            Self::Stars(segment) => wildcard_matches(segment, name),
+            Self::Anything => true,
+            Self::Compiled(matcher) => matcher.is_match(name) || !name.is_ascii(),
+        }
+    }
+}
+
+fn is_wild(segment: &str) -> bool {
+    let mut is_escaped = false;
+    for c in segment.chars() {
+        if !is_escaped && WILDCARDS.contains(&c) {
+            return true;
+        }
+        is_escaped = !is_escaped && c == '\\';
+    }
+    false
+}
+
+fn unescaped(segment: &str) -> String {
+    segment.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\")
+}
+
+fn unknown_matches(pattern: &str) -> Vec<Arg> {
+    vec![Arg::unknown_words(unescaped(pattern))]
+}
+
+/// Stands for every path under `root` whose last segment may fit `name`.
 fn anywhere_under(root: PathBuf, cwd: &Path, name: &str) -> Arg {
-    let globs =
-        if name.is_empty() || name.contains(['[', '\\', '!', '#']) { Vec::new() } else { vec![name.to_owned()] };
+    let is_plain = !name.is_empty() && !name.contains(['[', '\\', '!', '#']);
+    let globs = if is_plain { vec![name.to_owned()] } else { Vec::new() };
     let walk = Walk { globs, follow_links: true, ..Walk::default() };
-    Arg::found(&Feed { roots: vec![root], cwd: cwd.to_owned(), walk, null_separated: false }, false)
+    Arg::found(&Feed { roots: vec![root], cwd: cwd.to_owned(), walk, null_separated: false })
 }

@@ -6,39 +6,60 @@ use brush_parser::{Token, TokenizerOptions};
 pub const MAX_COMMAND_BYTES: usize = 128 * 1024;
 const MAX_TOKENS: usize = 8000;
 const MAX_NESTING: usize = 8;
+const MAX_NESTING_IN_WORD: usize = 6;
+/// A heredoc's end can hide a closing word from our count, so the parser has the last say on this many.
+const MAX_LEFT_OPEN: usize = 3;
 const MAX_OPEN_EXPANSIONS: usize = 64;
 const MAX_TEST_TOKENS: usize = 100;
 
 pub(super) const ARITHMETIC: &str = "arithmetic can run code, and two opening brackets may be arithmetic";
 pub(super) const TOO_DEEP: &str = "it nests too deep, or leaves a bracket open";
+pub(super) const COPROCESS: &str = "it starts a coprocess";
 
-pub(super) fn check_text(text: &str) -> Result<(), &'static str> {
+/// After one of these keywords, another may come.
+const KEEP_COMMAND_POSITION: &[&str] =
+    &["{", "}", "!", "if", "then", "else", "elif", "fi", "while", "until", "do", "done", "esac", "time", "-p"];
+
+pub(super) fn check_length(text: &str) -> Result<(), &'static str> {
     if text.len() > MAX_COMMAND_BYTES {
         return Err("it is longer than 128 KiB");
     }
+    Ok(())
+}
+
+pub(super) fn check_text(text: &str) -> Result<(), &'static str> {
+    check_length(text)?;
     if text.contains(['\0', '\u{1}', '\u{7f}']) {
         return Err("it holds a control character that bash treats specially");
     }
-    // Quoting is not known yet, so count each expansion that does not plainly end before another can start.
-    let may_nest = |rest: &str| {
-        let closer = match rest.as_bytes().first() {
-            Some(b'(') => ')',
-            Some(b'{') => '}',
-            Some(b'[') => ']',
-            _ => return rest.starts_with("\\\n"),
-        };
-        !rest[1..].split(['\'', '"', '\\', '`', '#', '(', '<']).next().is_some_and(|plain| plain.contains(closer))
-    };
-    match text.split('$').skip(1).filter(|rest| may_nest(rest)).count() {
-        0..=MAX_OPEN_EXPANSIONS => Ok(()),
-        _ => Err("it holds more than 64 nested or quoted expansions"),
+    let open_expansions = text.split('$').skip(1).filter(|after_dollar| may_nest(after_dollar)).count();
+    if open_expansions > MAX_OPEN_EXPANSIONS {
+        return Err("it holds more than 64 nested or quoted expansions");
     }
+    Ok(())
+}
+
+/// Quoting is not known yet, so each expansion counts that does not plainly end before another can start.
+fn may_nest(after_dollar: &str) -> bool {
+    let closer = match after_dollar.as_bytes().first() {
+        Some(b'(') => ')',
+        Some(b'{') => '}',
+        Some(b'[') => ']',
+        _ => return after_dollar.starts_with("\\\n"),
+    };
+    let plain_start = after_dollar[1..].split(['\'', '"', '\\', '`', '#', '(', '<']).next().unwrap_or_default();
+    !plain_start.contains(closer)
 }
 
 /// With an empty heredoc tag, the tokenizer never returns unless the text ends in a word. So one is added, and taken off.
 pub(super) fn tokenize(text: &str, options: &TokenizerOptions) -> Option<Vec<Token>> {
     let mut tokens = brush_parser::uncached_tokenize_str(&format!("{text}\n:"), options).ok()?;
-    (tokens.pop()?.to_str() == ":" && tokens.pop()?.to_str() == "\n").then_some(tokens)
+    let added_word = tokens.pop()?;
+    let added_newline = tokens.pop()?;
+    if added_word.to_str() != ":" || added_newline.to_str() != "\n" {
+        return None;
+    }
+    Some(tokens)
 }
 
 pub(super) fn check_tokens(tokens: &[Token]) -> Result<(), &'static str> {
@@ -46,82 +67,171 @@ pub(super) fn check_tokens(tokens: &[Token]) -> Result<(), &'static str> {
         return Err("it has more than 8,000 words");
     }
     let has_heredoc = tokens.iter().any(|token| matches!(token.to_str(), "<<" | "<<-"));
-    let (mut open, mut at_command, mut test_start, mut awaits_heredoc) = (Vec::new(), true, None, false);
-    for (at, token) in tokens.iter().enumerate() {
-        let (text, is_operator) = (token.to_str(), matches!(token, Token::Operator(..)));
-        let after_function_name = at > 1 && tokens[at - 2].to_str() == "function";
-        let is_keyword = !is_operator && (at_command || after_function_name);
-        match text {
-            // Bash tries `((` as arithmetic first, and then reads its heredocs in another way.
-            "(" if is_operator && has_heredoc && at > 0 && tokens[at - 1].to_str() == "(" => return Err(ARITHMETIC),
-            "(" if is_operator && awaits_heredoc => {
-                return Err("it opens a bracket between a heredoc's start and its text");
-            }
-            "<<" | "<<-" | "\n" if is_operator => awaits_heredoc = text != "\n",
-            "(" if is_operator => open.push(")"),
-            "{" if is_keyword => open.push("}"),
-            "if" if is_keyword => open.push("fi"),
-            "case" if is_keyword => open.push("esac"),
-            "for" | "while" | "until" | "select" if is_keyword => open.push("done"),
-            "coproc" if is_keyword => return Err("it starts a coprocess"),
-            "[[" if is_keyword => test_start = test_start.or(Some(at)),
-            "]]" => test_start = None,
-            _ if (is_operator || is_keyword) && open.last() == Some(&text) => _ = open.pop(),
-            _ => {}
+    let mut nesting = Nesting { tokens, has_heredoc, at_command: true, ..Nesting::default() };
+    for at in 0..tokens.len() {
+        nesting.take(at)?;
+    }
+    if nesting.closers.len() > MAX_LEFT_OPEN {
+        return Err(TOO_DEEP);
+    }
+    Ok(())
+}
+
+/// What is open at one point of a script's tokens.
+#[derive(Default)]
+struct Nesting<'tokens> {
+    tokens: &'tokens [Token],
+    has_heredoc: bool,
+    /// The token that ends each open construct, innermost last.
+    closers: Vec<&'static str>,
+    /// The next word starts a command, and so may be a keyword.
+    at_command: bool,
+    /// Where the open `[[` is.
+    test_start: Option<usize>,
+    /// A heredoc has started on this line, and its text is still to come.
+    awaits_heredoc: bool,
+}
+
+impl Nesting<'_> {
+    fn take(&mut self, at: usize) -> Result<(), &'static str> {
+        let text = self.tokens[at].to_str();
+        let after_function_name = at >= 2 && self.tokens[at - 2].to_str() == "function";
+        if text == "]]" {
+            self.test_start = None;
         }
-        if open.len() > MAX_NESTING || test_start.is_some_and(|start| at - start > MAX_TEST_TOKENS) {
+        if matches!(self.tokens[at], Token::Operator(..)) {
+            self.take_operator(text, at)?;
+            let is_redirect = text.contains(['<', '>']);
+            self.at_command = !is_redirect;
+        } else if self.at_command || after_function_name {
+            self.take_keyword(text, at)?;
+            self.at_command = KEEP_COMMAND_POSITION.contains(&text);
+        }
+        let test_is_too_long = self.test_start.is_some_and(|start| at - start > MAX_TEST_TOKENS);
+        if self.closers.len() > MAX_NESTING || test_is_too_long {
             return Err(TOO_DEEP);
         }
-        let keeps_command_position =
-            ["{", "}", "!", "if", "then", "else", "elif", "fi", "while", "until", "do", "done", "esac", "time", "-p"];
-        at_command = is_operator && !text.contains(['<', '>']) || is_keyword && keeps_command_position.contains(&text);
+        Ok(())
     }
-    // A heredoc's end can hide a closing word from this count, so the parser has the last say on shallow ones.
-    if open.len() > 3 { Err(TOO_DEEP) } else { Ok(()) }
+
+    fn take_operator(&mut self, text: &str, at: usize) -> Result<(), &'static str> {
+        let after_bracket = at >= 1 && self.tokens[at - 1].to_str() == "(";
+        match text {
+            // Bash tries `((` as arithmetic first, and then reads its heredocs in another way.
+            "(" if after_bracket && self.has_heredoc => return Err(ARITHMETIC),
+            "(" if self.awaits_heredoc => return Err("it opens a bracket between a heredoc's start and its text"),
+            "(" => self.closers.push(")"),
+            "<<" | "<<-" => self.awaits_heredoc = true,
+            "\n" => self.awaits_heredoc = false,
+            _ => self.close(text),
+        }
+        Ok(())
+    }
+
+    /// Takes a word that stands where a keyword may.
+    fn take_keyword(&mut self, text: &str, at: usize) -> Result<(), &'static str> {
+        match text {
+            "{" => self.closers.push("}"),
+            "if" => self.closers.push("fi"),
+            "case" => self.closers.push("esac"),
+            "for" | "while" | "until" | "select" => self.closers.push("done"),
+            "coproc" => return Err(COPROCESS),
+            "[[" => self.test_start = self.test_start.or(Some(at)),
+            _ => self.close(text),
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, text: &str) {
+        if self.closers.last() == Some(&text) {
+            self.closers.pop();
+        }
+    }
 }
 
 /// The tokenizer can lose the inside of an expansion, as it does after a heredoc's opening on the same line.
 pub(super) fn check_nothing_lost(text: &str, tokens: &[Token]) -> Result<(), &'static str> {
-    let is_kept = |c: &char| !c.is_whitespace() && *c != '\\';
     let mut expansions = tokens.iter().filter(|token| token.to_str().contains(['$', '`'])).peekable();
-    let source: Vec<char> = expansions.peek().map(|_| text.chars().collect()).unwrap_or_default();
-    let is_whole = |token: &Token| {
-        let mut written = source.iter().skip(token.location().start.index).copied().filter(is_kept);
-        token.to_str().chars().filter(is_kept).all(|c| written.next() == Some(c))
-    };
-    if expansions.all(is_whole) { Ok(()) } else { Err("it has an expansion in a place where that is not followed") }
+    if expansions.peek().is_none() {
+        return Ok(());
+    }
+    let source: Vec<char> = text.chars().collect();
+    if !expansions.all(|token| is_as_written(token, &source)) {
+        return Err("it has an expansion in a place where that is not followed");
+    }
+    Ok(())
+}
+
+/// Whether the source has the token's text at the token's place, spaces and backslashes aside.
+fn is_as_written(token: &Token, source: &[char]) -> bool {
+    let is_kept = |c: &char| !c.is_whitespace() && *c != '\\';
+    let mut written = source.iter().skip(token.location().start.index).copied().filter(is_kept);
+    for c in token.to_str().chars().filter(is_kept) {
+        if written.next() != Some(c) {
+            return false;
+        }
+    }
+    true
+}
+
+/// The two kinds of text that the parser returns raw.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum RawKind {
+    Word,
+    /// It reads as if it stood in double quotes.
+    HeredocBody,
 }
 
 /// Whether the brackets and quotes of one word close, within the limit.
-pub(super) fn word_is_shallow(word: &str, is_heredoc: bool) -> bool {
-    let (mut open, mut bytes) = (Vec::new(), word.bytes());
+pub(super) fn word_is_shallow(word: &str, kind: RawKind) -> bool {
+    let mut closers = Vec::new();
+    let mut bytes = word.bytes();
     let mut previous = 0;
     while let Some(byte) = bytes.next() {
-        let in_text = open.last().map_or(is_heredoc, |closer| *closer == b'"');
-        let in_parentheses = open.last() == Some(&b')');
+        let closer = closers.last().copied();
+        let in_text = match closer {
+            Some(closer) => closer == b'"',
+            None => kind == RawKind::HeredocBody,
+        };
+        let single_quotes_count = !in_text && !matches!(closer, Some(b'}' | b'`'));
+        let after_dollar = previous == b'$';
         match byte {
-            b'\\' => _ = bytes.next(),
-            _ if open.last() == Some(&byte) => _ = open.pop(),
-            b'\'' if !in_text && open.last() != Some(&b'}') && open.last() != Some(&b'`') => {
-                while let Some(inside) = bytes.next().filter(|inside| *inside != b'\'') {
-                    if inside == b'\\' && previous == b'$' {
-                        bytes.next();
-                    }
-                }
+            b'\\' => {
+                bytes.next();
             }
-            b'"' if !in_text => open.push(byte),
-            b'`' => open.push(byte),
-            b'(' if previous == b'$' || !in_text => open.push(b')'),
-            b'{' if previous == b'$' => open.push(b'}'),
-            b'[' if previous == b'$' || open.last().is_some_and(|closer| b"]}".contains(closer)) => open.push(b']'),
+            _ if closer == Some(byte) => {
+                closers.pop();
+            }
+            b'\'' if single_quotes_count => skip_single_quotes(&mut bytes, previous),
+            b'"' if !in_text => closers.push(b'"'),
+            b'`' => closers.push(b'`'),
+            b'(' if after_dollar || !in_text => closers.push(b')'),
+            b'{' if after_dollar => closers.push(b'}'),
+            b'[' if after_dollar || matches!(closer, Some(b']' | b'}')) => closers.push(b']'),
             // The parser does not see comments inside a substitution, where one can hide a closing bracket.
-            b'#' if in_parentheses && (previous.is_ascii_whitespace() || b"(;&|)".contains(&previous)) => return false,
+            b'#' if closer == Some(b')') && ends_word(previous) => return false,
             _ => {}
         }
-        if open.len() > MAX_NESTING / 2 + 2 {
+        if closers.len() > MAX_NESTING_IN_WORD {
             return false;
         }
         previous = byte;
     }
-    open.is_empty()
+    closers.is_empty()
+}
+
+fn ends_word(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || b"(;&|)".contains(&byte)
+}
+
+/// Moves past the closing quote. Only in `$'…'` can a backslash escape it.
+fn skip_single_quotes(bytes: &mut std::str::Bytes<'_>, before_quote: u8) {
+    while let Some(byte) = bytes.next() {
+        if byte == b'\'' {
+            return;
+        }
+        if byte == b'\\' && before_quote == b'$' {
+            bytes.next();
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! Lifts `$(cat <<'END' … END)` out of a command. Agents write commit messages so, and the parser cannot read it.
 
+const OPENING: &str = "$(cat";
 const PLACEHOLDER: &str = "__sayso_text_";
+const MAX_TEXTS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Lifted {
@@ -11,52 +13,86 @@ pub(super) struct Lifted {
 }
 
 impl Lifted {
+    /// `None` if there is nothing to lift, or one of them is not plain.
     pub fn from(command: &str) -> Option<Self> {
         if !command.contains("<<") || command.contains(PLACEHOLDER) {
             return None;
         }
-        let (mut lifted, mut rest) = (Self::default(), command);
-        while let Some(start) = rest.find("$(cat") {
+        let mut lifted = Self::default();
+        let mut rest = command;
+        let mut next_start = Some(command.find(OPENING)?);
+        while let Some(start) = next_start {
+            if lifted.texts.len() == MAX_TEXTS {
+                return None;
+            }
             let (before, candidate) = rest.split_at(start);
-            let (text, after) = split(candidate).filter(|_| lifted.texts.len() < 64)?;
-            lifted.command += &format!("{before}${{{PLACEHOLDER}{}}}", lifted.texts.len());
-            lifted.texts.push((candidate[..candidate.len() - after.len()].to_owned(), text.to_owned()));
-            rest = after;
-            // Other uses of `cat` stay as they are.
-            let skip =
-                rest.match_indices("$(cat").find(|(at, _)| rest[at + 5..].trim_start_matches(' ').starts_with("<<"));
-            let (plain, next) = rest.split_at(skip.map_or(rest.len(), |(at, _)| at));
-            lifted.command += plain;
-            rest = next;
+            let Substitution { written, text } = Substitution::at_start_of(candidate)?;
+            lifted.command += before;
+            lifted.command += &placeholder(lifted.texts.len());
+            lifted.texts.push((written.to_owned(), text.to_owned()));
+            rest = &candidate[written.len()..];
+            next_start = find_cat_of_heredoc(rest);
         }
-        (!lifted.texts.is_empty()).then_some(lifted)
+        lifted.command += rest;
+        Some(lifted)
     }
 
-    pub fn index_of(variable: &str) -> Option<usize> {
-        variable.strip_prefix(PLACEHOLDER)?.parse().ok()
+    /// Which of the texts this variable stands for, if any.
+    pub fn index_of(&self, variable: &str) -> Option<usize> {
+        let index = variable.strip_prefix(PLACEHOLDER)?.parse().ok()?;
+        (index < self.texts.len()).then_some(index)
+    }
+
+    pub fn text(&self, index: usize) -> &str {
+        let (_written, text) = &self.texts[index];
+        text
     }
 
     /// A piece of the lifted command, as it was written.
     pub fn restore(&self, piece: &str) -> String {
-        let restore = |piece: String, (n, (written, _)): (usize, &(String, String))| {
-            piece.replace(&format!("${{{PLACEHOLDER}{n}}}"), written)
-        };
-        self.texts.iter().enumerate().fold(piece.to_owned(), restore)
+        let mut restored = piece.to_owned();
+        for (index, (written, _text)) in self.texts.iter().enumerate() {
+            restored = restored.replace(&placeholder(index), written);
+        }
+        restored
     }
 }
 
-/// The text of the substitution at the start of `from`, and what follows it.
-fn split(from: &str) -> Option<(&str, &str)> {
-    let (head, body) = from.strip_prefix("$(cat")?.split_once('\n')?;
-    let written = head.trim_matches(' ').strip_prefix("<<")?.trim_start_matches(' ');
-    let unquoted = ['\'', '"'].into_iter().find_map(|quote| written.strip_prefix(quote)?.strip_suffix(quote));
-    let end = unquoted.unwrap_or(written);
-    if end.is_empty() || !end.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return None;
+fn placeholder(index: usize) -> String {
+    format!("${{{PLACEHOLDER}{index}}}")
+}
+
+/// Where the next `$(cat <<` starts. Other uses of `cat` stay as they are.
+fn find_cat_of_heredoc(text: &str) -> Option<usize> {
+    let mut starts = text.match_indices(OPENING).map(|(at, _)| at);
+    starts.find(|at| text[at + OPENING.len()..].trim_start_matches(' ').starts_with("<<"))
+}
+
+struct Substitution<'command> {
+    /// From its `$(` to its `)`.
+    written: &'command str,
+    /// What it yields.
+    text: &'command str,
+}
+
+impl<'command> Substitution<'command> {
+    fn at_start_of(from: &'command str) -> Option<Self> {
+        let (head, body) = from.strip_prefix(OPENING)?.split_once('\n')?;
+        let tag = head.trim_matches(' ').strip_prefix("<<")?.trim_start_matches(' ');
+        let inside_quotes = ['\'', '"'].into_iter().find_map(|quote| tag.strip_prefix(quote)?.strip_suffix(quote));
+        let end = inside_quotes.unwrap_or(tag);
+        if end.is_empty() || !end.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            return None;
+        }
+        // Inside a substitution bash also ends the text at a line that merely starts with the word.
+        let end_at = if body.starts_with(end) { 0 } else { body.find(&format!("\n{end}"))? + 1 };
+        let text = &body[..end_at];
+        let is_expanded = inside_quotes.is_none() && text.contains(['$', '`', '\\']);
+        if is_expanded {
+            return None;
+        }
+        let after_end = body[end_at + end.len()..].strip_prefix('\n')?;
+        let after_bracket = after_end.trim_start_matches([' ', '\t', '\n']).strip_prefix(')')?;
+        Some(Self { written: &from[..from.len() - after_bracket.len()], text: text.trim_end_matches('\n') })
     }
-    // Inside a substitution bash also ends the text at a line that merely starts with the word.
-    let at = if body.starts_with(end) { 0 } else { body.find(&format!("\n{end}"))? + 1 };
-    let after = body[at + end.len()..].strip_prefix('\n')?.trim_start_matches([' ', '\t', '\n']).strip_prefix(')')?;
-    let text = &body[..at];
-    (unquoted.is_some() || !text.contains(['$', '`', '\\'])).then(|| (text.trim_end_matches('\n'), after))
 }

@@ -1,22 +1,36 @@
 //! Follows a bash command to its effects.
 //!
-//! `guard` and `parse` turn text into the small tree of `tree`. `flow` walks it with a `State`, `expand` gives words
-//! their values, and `builtin`, `program` and `operand` say what each command does.
+//! 1. `heredoc`, `guard` and `parse` turn text into the small tree of `tree`.
+//! 2. `flow` walks that tree with a `State`. At each simple command, `command` has `expand` and `glob` give the words
+//!    their values, and then calls a function, a builtin or a program.
+//! 3. `builtin`, `assign` and `cd` follow what changes the shell itself.
+//! 4. `program` follows the rest: through `wrapper`, `child_shell` or `find` to another command, or to the `run` and
+//!    the `operand`s of the program's own work. `touch` records each path.
 
+mod assign;
 mod builtin;
+mod cd;
+mod child_shell;
+mod command;
 mod expand;
+mod find;
 mod flow;
 mod glob;
 mod guard;
 mod heredoc;
 mod operand;
+mod output;
 mod parse;
 mod pieces;
 mod program;
+mod recursion;
+mod risk;
+mod run;
 mod state;
+mod touch;
 mod tree;
+mod uses;
 mod variables;
-mod word;
 mod wrapper;
 
 use std::path::Path;
@@ -31,6 +45,7 @@ use state::{State, Stream};
 
 /// How much following one command may cost, in words expanded and commands visited.
 const FUEL: usize = 20_000;
+/// How deep nodes, wrappers and calls may nest.
 const MAX_DEPTH: usize = 48;
 
 struct Analysis<'a, 'call> {
@@ -38,16 +53,27 @@ struct Analysis<'a, 'call> {
     effects: Vec<Effect<'call>>,
     /// The command being followed, as written.
     source: Rc<str>,
+    /// What is left of `FUEL`. At zero nothing more is followed, and the command is not understood.
     fuel: usize,
     depth: usize,
+    /// How many of the effects look through a folder.
     walks: usize,
     /// States at a `break`, `continue` or `return`, which rejoin the flow further out.
     jumps: Vec<State>,
+    /// Variables that go out of scope when the function that declared them returns.
     locals: Vec<String>,
-    uncalled: Vec<(Rc<tree::Node>, State)>,
+    uncalled: Vec<Uncalled>,
     /// Something has run that may have changed the file system, so what is on it now proves less.
     disk_may_differ: bool,
+    /// A redirect has opened a file for reading.
     opened_for_reading: bool,
+}
+
+/// A function that has been defined and not yet called.
+struct Uncalled {
+    body: Rc<tree::Node>,
+    /// The state at its definition.
+    state: State,
 }
 
 pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
@@ -66,10 +92,10 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
     };
     analysis.script(command, State::at(cwd));
     // A shell that stays open keeps its functions for a later call.
-    while let Some((body, state)) = analysis.uncalled.pop() {
+    while let Some(Uncalled { body, state }) = analysis.uncalled.pop() {
         analysis.node(&body, state, &Stream::Inherited);
     }
-    if analysis.fuel == 0 {
+    if analysis.is_out_of_fuel() {
         analysis.source = Rc::default();
         analysis.lose_track("there is too much to follow");
     }
@@ -77,6 +103,7 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
 }
 
 impl<'call> Analysis<'_, 'call> {
+    /// Returns the index of the new effect.
     fn push(&mut self, kind: Kind<'call>, operand_of: Option<usize>) -> usize {
         self.effects.push(Effect { kind, source: self.source.clone(), operand_of });
         self.effects.len() - 1
@@ -92,9 +119,15 @@ impl<'call> Analysis<'_, 'call> {
         self.push(Kind::NotUnderstood { why: why.into(), hides_program: true }, None);
     }
 
-    /// False once the budget is spent.
-    fn spend(&mut self, amount: usize) -> bool {
+    fn spend(&mut self, amount: usize) {
         self.fuel = self.fuel.saturating_sub(amount);
-        self.fuel > 0
+    }
+
+    fn give_up(&mut self) {
+        self.fuel = 0;
+    }
+
+    fn is_out_of_fuel(&self) -> bool {
+        self.fuel == 0
     }
 }

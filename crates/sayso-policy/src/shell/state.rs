@@ -7,7 +7,11 @@ use std::rc::Rc;
 use super::tree::Node;
 use crate::programs::{Arg, Feed};
 
+/// With more possible folders than this after a join, the folder counts as unknown.
 const MAX_FOLDERS: usize = 4;
+/// How much of a state one unit of fuel copies.
+const NAMES_PER_FUEL: usize = 8;
+const BYTES_PER_FUEL: usize = 4096;
 
 #[derive(Clone, Default)]
 pub(super) struct State {
@@ -17,17 +21,25 @@ pub(super) struct State {
     pub variables: BTreeMap<String, Arg>,
     /// The variables that may change what later programs do.
     pub exported: BTreeMap<String, Arg>,
-    /// `None` for one that may or may not be defined.
-    pub functions: BTreeMap<String, Option<Rc<Node>>>,
+    pub functions: BTreeMap<String, Function>,
+    /// `$1` and those after it, if they can be told.
     pub parameters: Option<Rc<[Arg]>>,
     /// Nothing gets here, as after `exit`.
     pub unreachable: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Function {
+    Defined(Rc<Node>),
+    /// It may or may not be defined, or has one of several bodies.
+    Doubtful,
 }
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Folder {
     /// What `cd ..` goes by.
     pub logical: PathBuf,
+    /// With every link followed.
     pub real: PathBuf,
 }
 
@@ -36,8 +48,11 @@ pub(super) struct Folder {
 pub(super) enum Stream {
     /// Anything that is not known to be a pipe.
     Inherited,
+    /// Exactly this text.
     Text(String),
+    /// The paths that a search turned up.
     Paths(Rc<Feed>),
+    /// Text that cannot be told.
     #[default]
     Other,
 }
@@ -51,61 +66,91 @@ pub(super) struct Flow {
 
 impl State {
     pub fn at(cwd: &Path) -> Self {
-        Self { folders: [Folder { logical: cwd.into(), real: cwd.into() }].into(), ..Self::default() }
+        Self { folders: [Folder::without_links(cwd.into())].into(), ..Self::default() }
     }
 
     pub fn only_folder(&self) -> Option<&Folder> {
-        self.folders.first().filter(|_| self.folders.len() == 1)
+        match &*self.folders {
+            [only] => Some(only),
+            _ => None,
+        }
     }
 
     /// What holds whichever of the two ways was taken.
     pub fn join(mut self, other: Self) -> Self {
-        if self.unreachable || other.unreachable {
-            return if other.unreachable { self } else { other };
+        if other.unreachable {
+            return self;
         }
-        if self.folders != other.folders {
-            let mut all = self.folders.to_vec();
-            all.extend(other.folders.iter().filter(|folder| !self.folders.contains(folder)).cloned());
-            let is_lost = self.folders.is_empty() || other.folders.is_empty() || all.len() > MAX_FOLDERS;
-            self.folders = if is_lost { Rc::default() } else { all.into() };
+        if self.unreachable {
+            return other;
         }
-        self.variables.retain(|name, value| {
-            let theirs = other.variables.get(name);
-            if theirs != Some(value) {
-                *value = Arg::unknown(format!("${name}"), false);
-            }
-            theirs.is_some()
-        });
-        for (name, theirs) in other.exported {
-            let value = self.exported.entry(name.clone()).or_insert_with(|| theirs.clone());
-            if *value != theirs {
-                *value = Arg::unknown(format!("${name}"), false);
-            }
+        self.join_folders(&other.folders);
+        self.join_variables(&other.variables);
+        self.join_exported(other.exported);
+        self.join_functions(other.functions);
+        if self.parameters != other.parameters {
+            self.parameters = None;
         }
-        let same =
-            |a: &Option<Rc<Node>>, b: &Option<Rc<Node>>| a.as_ref().map(Rc::as_ptr) == b.as_ref().map(Rc::as_ptr);
-        for (name, body) in &mut self.functions {
-            if !other.functions.get(name).is_some_and(|theirs| same(body, theirs)) {
-                *body = None;
-            }
-        }
-        other.functions.into_keys().for_each(|name| _ = self.functions.entry(name).or_default());
-        self.parameters = self.parameters.filter(|mine| other.parameters.as_ref() == Some(mine));
         self
+    }
+
+    fn join_folders(&mut self, theirs: &[Folder]) {
+        if *self.folders == *theirs {
+            return;
+        }
+        let mut all = self.folders.to_vec();
+        all.extend(theirs.iter().filter(|folder| !self.folders.contains(folder)).cloned());
+        let is_lost = self.folders.is_empty() || theirs.is_empty() || all.len() > MAX_FOLDERS;
+        self.folders = if is_lost { Rc::default() } else { all.into() };
+    }
+
+    /// A variable that only one way set may still have its inherited value.
+    fn join_variables(&mut self, theirs: &BTreeMap<String, Arg>) {
+        self.variables.retain(|name, _| theirs.contains_key(name));
+        for (name, value) in &mut self.variables {
+            if theirs.get(name) != Some(value) {
+                *value = Arg::unknown_variable(name);
+            }
+        }
+    }
+
+    /// A variable that either way exported may reach later programs.
+    fn join_exported(&mut self, theirs: BTreeMap<String, Arg>) {
+        for (name, their_value) in theirs {
+            let differs = self.exported.get(&name).is_some_and(|value| *value != their_value);
+            let joined = if differs { Arg::unknown_variable(&name) } else { their_value };
+            self.exported.insert(name, joined);
+        }
+    }
+
+    fn join_functions(&mut self, theirs: BTreeMap<String, Function>) {
+        for (name, function) in &mut self.functions {
+            let is_shared = theirs.get(name).is_some_and(|other| function.has_same_body(other));
+            if !is_shared {
+                *function = Function::Doubtful;
+            }
+        }
+        for name in theirs.into_keys() {
+            self.functions.entry(name).or_insert(Function::Doubtful);
+        }
     }
 
     /// Whether another round of a loop would start from the same knowledge.
     pub fn is_same(&self, other: &Self) -> bool {
-        let defined = |state: &Self| state.functions.values().map(Option::is_some).collect::<Vec<_>>();
-        (&self.folders, &self.variables, &self.exported, &self.parameters)
-            == (&other.folders, &other.variables, &other.exported, &other.parameters)
-            && defined(self) == defined(other)
+        let defined_here = self.functions.values().map(Function::is_defined);
+        let defined_there = other.functions.values().map(Function::is_defined);
+        self.folders == other.folders
+            && self.variables == other.variables
+            && self.exported == other.exported
+            && self.parameters == other.parameters
+            && defined_here.eq(defined_there)
     }
 
     /// The cost of copying this state, in fuel.
     pub fn weight(&self) -> usize {
+        let names = self.variables.len() + self.exported.len() + self.functions.len();
         let bytes: usize = self.variables.values().map(|value| value.text.len()).sum();
-        (self.variables.len() + self.exported.len() + self.functions.len()) / 8 + bytes / 4096
+        names / NAMES_PER_FUEL + bytes / BYTES_PER_FUEL
     }
 
     pub fn ended(self) -> Self {
@@ -113,10 +158,41 @@ impl State {
     }
 }
 
+impl Function {
+    fn is_defined(&self) -> bool {
+        matches!(self, Self::Defined(_))
+    }
+
+    fn has_same_body(&self, other: &Self) -> bool {
+        let Self::Defined(body) = self else { return false };
+        matches!(other, Self::Defined(other_body) if Rc::ptr_eq(body, other_body))
+    }
+}
+
+impl Folder {
+    pub fn without_links(real: PathBuf) -> Self {
+        Self { logical: real.clone(), real }
+    }
+}
+
+impl Stream {
+    /// What one of several commands gets from this input, since each takes an unknown part of it.
+    pub fn shared(&self) -> &Self {
+        match self {
+            Self::Inherited => &Self::Inherited,
+            Self::Text(_) | Self::Paths(_) | Self::Other => &Self::Other,
+        }
+    }
+}
+
 impl Flow {
     /// After a command that changed nothing and may have ended either way.
     pub fn either(state: State) -> Self {
         Self { ok: state.clone(), failed: state, output: Stream::Other }
+    }
+
+    pub fn with_output(self, output: Stream) -> Self {
+        Self { output, ..self }
     }
 
     pub fn merged(self) -> State {

@@ -5,30 +5,72 @@ use std::rc::Rc;
 pub(super) enum Node {
     Simple(Simple),
     Sequence(Vec<Node>),
-    /// Each later command runs if the one before succeeded (`true`) or failed (`false`).
-    Chain(Box<Node>, Vec<(bool, Node)>),
+    /// Commands joined by `&&` and `||`.
+    Chain {
+        first: Box<Node>,
+        rest: Vec<Link>,
+    },
     Not(Box<Node>),
     Pipe(Vec<Node>),
     Subshell(Box<Node>),
-    /// Conditions with their bodies. An `else` has an empty condition.
-    If(Vec<(Node, Node)>),
+    If(Vec<Branch>),
     /// Any of these may run, in order.
     Cases(Vec<Node>),
-    While(Box<Node>, Box<Node>),
-    For(String, Vec<Word>, Box<Node>),
-    Function(String, Rc<Node>),
-    Redirected(Box<Node>, Vec<Redirect>, Rc<str>),
+    /// Also `until`.
+    While {
+        condition: Box<Node>,
+        body: Box<Node>,
+    },
+    For(ForLoop),
+    Function {
+        name: String,
+        body: Rc<Node>,
+    },
+    /// A compound command with redirects. `source` is those redirects as written.
+    Redirected {
+        inner: Box<Node>,
+        redirects: Vec<Redirect>,
+        source: Rc<str>,
+    },
     /// Words that are only expanded, as in `[[ … ]]`.
     Words(Vec<Word>),
+    /// Something that is not followed, and why.
     Opaque(&'static str),
+}
+
+/// A later command of a chain.
+pub(super) enum Link {
+    /// Runs if the one before succeeded.
+    And(Node),
+    /// Runs if the one before failed.
+    Or(Node),
+}
+
+pub(super) struct Branch {
+    /// Empty for an `else`.
+    pub condition: Node,
+    pub body: Node,
+}
+
+pub(super) struct ForLoop {
+    pub variable: String,
+    pub words: Vec<Word>,
+    pub body: Box<Node>,
 }
 
 #[derive(Default)]
 pub(super) struct Simple {
+    /// The command as written.
     pub source: Rc<str>,
-    pub assignments: Vec<(String, Word)>,
+    /// Those that stand before the first word.
+    pub assignments: Vec<Assignment>,
     pub words: Vec<Word>,
     pub redirects: Vec<Redirect>,
+}
+
+pub(super) struct Assignment {
+    pub name: String,
+    pub value: Word,
 }
 
 pub(super) enum Redirect {
@@ -39,6 +81,7 @@ pub(super) enum Redirect {
 }
 
 pub(super) struct Word {
+    /// As written.
     pub raw: String,
     pub pieces: Vec<Piece>,
 }
@@ -46,23 +89,56 @@ pub(super) struct Word {
 pub(super) enum Piece {
     Text {
         text: String,
-        quoted: bool,
+        quoting: Quoting,
     },
     Variable {
         name: String,
-        quoted: bool,
+        quoting: Quoting,
     },
+    /// `$(…)` or backticks.
     Substitution {
         node: Node,
-        quoted: bool,
+        quoting: Quoting,
     },
     /// Some value that is worked out from these.
     Derived {
         from: Vec<Piece>,
-        quoted: bool,
+        quoting: Quoting,
     },
+    /// Some number, such as `$?`.
     Number,
     /// `<(…)` or `>(…)`.
     Process(Node),
+    /// Something that is not followed, and why.
     Opaque(&'static str),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quoting {
+    /// Its value is taken as it is.
+    Quoted,
+    /// Its value may be split into words and globbed.
+    Bare,
+}
+
+impl Word {
+    pub fn opaque(raw: &str, why: &'static str) -> Self {
+        Self { raw: raw.to_owned(), pieces: vec![Piece::Opaque(why)] }
+    }
+}
+
+impl Piece {
+    pub fn quoted(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), quoting: Quoting::Quoted }
+    }
+
+    /// Some value that takes no variable or command to work out.
+    pub fn unknown(quoting: Quoting) -> Self {
+        Self::Derived { from: Vec::new(), quoting }
+    }
+
+    /// Whether it is `$@`, which is many words even in quotes.
+    pub fn is_all_parameters(&self) -> bool {
+        matches!(self, Self::Variable { name, .. } if name == "@")
+    }
 }

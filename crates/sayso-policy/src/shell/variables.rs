@@ -30,7 +30,8 @@ fn is_in(list: &str, name: &str) -> bool {
 }
 
 pub(super) fn is_harmless(name: &str, value: Option<&str>) -> bool {
-    is_in(HARMLESS, name) || is_in(HELPERS, name) && matches!(value, Some("" | "cat" | "true" | ":"))
+    let is_idle_program = matches!(value, Some("" | "cat" | "true" | ":"));
+    is_in(HARMLESS, name) || (is_idle_program && is_in(HELPERS, name))
 }
 
 pub(super) fn is_public(name: &str) -> bool {

@@ -1,0 +1,148 @@
+//! Lowers a simple command: its assignments, words and redirects.
+
+use std::rc::Rc;
+
+use brush_parser::SourceSpan;
+use brush_parser::ast::{
+    self, CommandPrefixOrSuffixItem as Item, IoFileRedirectKind as Direction, IoFileRedirectTarget as Target,
+    IoRedirect as Io,
+};
+
+use super::Parser;
+use crate::shell::tree::{Assignment, Node, Piece, Redirect, Simple, Word};
+
+const ARRAYS: &str = "arrays are not followed";
+const STDIN: i32 = 0;
+
+impl Parser {
+    pub(super) fn simple(&mut self, command: &ast::SimpleCommand) -> Node {
+        let mut simple = Simple { source: self.source_of(command), ..Simple::default() };
+        for item in items_before_name(command) {
+            match item {
+                Item::AssignmentWord(assignment, word) => simple.assignments.push(self.assignment(assignment, word)),
+                other => self.item(other, &mut simple),
+            }
+        }
+        if let Some(name) = &command.word_or_name {
+            simple.words.extend(self.words(&name.value));
+        }
+        for item in items_after_name(command) {
+            self.item(item, &mut simple);
+        }
+        if stores_descriptor(&simple) {
+            return Node::Opaque("it stores a file descriptor in a variable");
+        }
+        Node::Simple(simple)
+    }
+
+    fn assignment(&mut self, assignment: &ast::Assignment, word: &ast::Word) -> Assignment {
+        let (name, raw_value) = word.value.split_once('=').unwrap_or_default();
+        let is_plain = matches!(assignment.name, ast::AssignmentName::VariableName(_))
+            && matches!(assignment.value, ast::AssignmentValue::Scalar(_));
+        let value = if !is_plain {
+            Word::opaque(raw_value, ARRAYS)
+        } else if let Some(appended_to) = name.strip_suffix('+') {
+            self.word(&format!("${{{appended_to}}}{raw_value}"))
+        } else {
+            self.word(raw_value)
+        };
+        Assignment { name: name.trim_end_matches('+').to_owned(), value }
+    }
+
+    fn item(&mut self, item: &Item, simple: &mut Simple) {
+        match item {
+            Item::IoRedirect(redirect) => simple.redirects.extend(self.redirect(redirect)),
+            Item::AssignmentWord(ast::Assignment { value: ast::AssignmentValue::Array(_), .. }, word) => {
+                simple.words.push(Word::opaque(&word.value, ARRAYS));
+            }
+            Item::Word(word) | Item::AssignmentWord(_, word) => simple.words.extend(self.words(&word.value)),
+            Item::ProcessSubstitution(_, subshell) => simple.words.push(self.process(subshell)),
+        }
+    }
+
+    fn process(&mut self, subshell: &ast::SubshellCommand) -> Word {
+        Word { raw: "<(…)".to_owned(), pieces: vec![Piece::Process(self.list(&subshell.list))] }
+    }
+
+    /// `None` for one that only copies or closes a file descriptor.
+    pub(super) fn redirect(&mut self, redirect: &Io) -> Option<Redirect> {
+        let lowered = match redirect {
+            Io::HereDocument(Some(fd), _) | Io::HereString(Some(fd), _) if *fd != STDIN => {
+                Redirect::Read(Word::opaque("<<", "text for another file descriptor is not followed"))
+            }
+            Io::HereDocument(_, heredoc) => Redirect::Text(self.heredoc(heredoc)),
+            Io::HereString(_, word) => Redirect::Text(self.word(&word.value)),
+            Io::OutputAndError(word, _) => Redirect::Write(self.file(&word.value)),
+            Io::File(_, Direction::Read, target) => Redirect::Read(self.target(target)?),
+            Io::File(_, _, target) => Redirect::Write(self.target(target)?),
+        };
+        Some(lowered)
+    }
+
+    /// `None` for a file descriptor.
+    fn target(&mut self, target: &Target) -> Option<Word> {
+        match target {
+            Target::Fd(_) => None,
+            Target::Duplicate(word) if word.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => None,
+            // Bash expands the word after `>&` a second time.
+            Target::Duplicate(word) if word.value.contains(['$', '`', '\'', '"', '\\', '*', '?', '[']) => {
+                Some(Word::opaque(&word.value, "the target of `>&` is not plain"))
+            }
+            Target::Filename(word) | Target::Duplicate(word) => Some(self.file(&word.value)),
+            Target::ProcessSubstitution(_, subshell) => Some(self.process(subshell)),
+        }
+    }
+
+    fn file(&mut self, raw: &str) -> Word {
+        match <[Word; 1]>::try_from(self.words(raw)) {
+            Ok([word]) => word,
+            Err(_) => Word::opaque(raw, "a redirect names several files"),
+        }
+    }
+
+    /// From the command's first word to its last, with redirects but without a heredoc's body.
+    fn source_of(&self, command: &ast::SimpleCommand) -> Rc<str> {
+        let items = items_before_name(command).iter().chain(items_after_name(command));
+        let name_span = command.word_or_name.as_ref().and_then(|word| word.loc.as_ref());
+        let mut start = usize::MAX;
+        let mut end = 0;
+        for span in items.filter_map(span_of).chain(name_span) {
+            start = start.min(span.start.index);
+            end = end.max(span.end.index);
+        }
+        let characters = self.text.get(start..end.min(self.text.len())).unwrap_or_default();
+        let text: String = characters.iter().collect();
+        self.lifted.restore(text.trim()).into()
+    }
+}
+
+fn items_before_name(command: &ast::SimpleCommand) -> &[Item] {
+    match &command.prefix {
+        Some(ast::CommandPrefix(items)) => items,
+        None => &[],
+    }
+}
+
+fn items_after_name(command: &ast::SimpleCommand) -> &[Item] {
+    match &command.suffix {
+        Some(ast::CommandSuffix(items)) => items,
+        None => &[],
+    }
+}
+
+fn span_of(item: &Item) -> Option<&SourceSpan> {
+    match item {
+        Item::Word(word) | Item::AssignmentWord(_, word) => word.loc.as_ref(),
+        Item::ProcessSubstitution(_, subshell) => Some(&subshell.loc),
+        Item::IoRedirect(Io::File(_, _, Target::Filename(word) | Target::Duplicate(word)))
+        | Item::IoRedirect(Io::OutputAndError(word, _) | Io::HereString(_, word)) => word.loc.as_ref(),
+        Item::IoRedirect(_) => None,
+    }
+}
+
+/// `{name}>file` sets a variable.
+fn stores_descriptor(simple: &Simple) -> bool {
+    let is_name_in_braces = |word: &Word| word.raw.starts_with('{') && word.raw.ends_with('}') && word.raw != "{}";
+    let redirects_after_brace = simple.source.contains("}>") || simple.source.contains("}<");
+    redirects_after_brace && simple.words.iter().any(is_name_in_braces)
+}

@@ -1,0 +1,107 @@
+//! How much a program may do, going by its flags and operands.
+
+use super::state::State;
+use crate::effect::{Nature, Risk};
+use crate::programs::{Arg, Class, Does, Entry, Flag, Invocation, Role};
+use crate::rules::wildcard_matches;
+
+pub(super) fn nature_of(call: &Invocation, state: &State) -> Nature {
+    let Some(entry) = call.entry else { return Nature::Acts };
+    let asks_for_help = only_asks_for_help(call);
+    if entry.does == Does::Gate && !asks_for_help {
+        return Nature::ChangesGate;
+    }
+    if !call.is_system_program() || !state.exported.is_empty() || call.may_hide_flags {
+        return Nature::Acts;
+    }
+    if matches!(entry.does, Does::Read | Does::Find) && call.own_flags().all(is_harmless) {
+        return Nature::ReadOnly;
+    }
+    if asks_for_help && answers_help(entry) {
+        return Nature::ReadOnly;
+    }
+    Nature::Acts
+}
+
+fn only_asks_for_help(call: &Invocation) -> bool {
+    // Yarn can be told by a project to run that project's own copy of it, even for its version.
+    if call.program == "yarn" {
+        return false;
+    }
+    call.positionals.is_empty() && matches!(&call.flags[..], [only] if only.asks_for_help())
+}
+
+/// Whether the program is known to do nothing else when asked for help or its version.
+fn answers_help(entry: &Entry) -> bool {
+    entry.does == Does::Read || entry.flag("--version").is_some()
+}
+
+fn is_harmless(flag: &Flag) -> bool {
+    let has_unexpected_value = flag.value.is_some() && flag.role().is_none();
+    matches!(flag.class(), Some(Class::Harmless | Class::Global)) && !has_unexpected_value
+}
+
+/// The first is the one that a person is told of.
+pub(super) fn risks_of(call: &Invocation) -> Vec<Risk> {
+    let Some(entry) = call.entry else { return Vec::new() };
+    let mut risks = Vec::new();
+    if entry.does == Does::Risk {
+        risks.push(risk_of_program(call));
+    }
+    risks.extend(call.own_flags().filter_map(risk_of_known_flag));
+    // An unknown flag may take a value or start a walk, and then no operand is what it seems.
+    if names_files(entry) {
+        risks.extend(call.own_flags().filter_map(risk_of_unknown_flag));
+    }
+    risks.extend(call.operands().filter_map(|word| risk_of_operand(&word.arg, entry)));
+    if may_hide_risk(call, entry) {
+        let what = "an argument that cannot be told may make it a riskier form".to_owned();
+        risks.push(Risk { what, spellings: Vec::new() });
+    }
+    risks
+}
+
+fn risk_of_program(call: &Invocation) -> Risk {
+    let word = match call.positionals[..call.first_operand].last() {
+        Some(subcommand) => &subcommand.arg.text,
+        None => &call.written_program,
+    };
+    Risk { what: "that is hard to undo, or reaches far".to_owned(), spellings: vec![word.clone()] }
+}
+
+fn risk_of_known_flag(flag: &Flag) -> Option<Risk> {
+    let spec = flag.spec?;
+    let value = flag.value.as_ref().and_then(Arg::literal);
+    let is_http_get = flag.name == "-X" && value.is_some_and(|method| method.eq_ignore_ascii_case("GET"));
+    if spec.class != Class::Risky || is_http_get {
+        return None;
+    }
+    let long_name = spec.spellings.last().unwrap_or(&flag.name);
+    Some(Risk { what: format!("`{long_name}` is a riskier form"), spellings: spec.spellings.clone() })
+}
+
+fn names_files(entry: &Entry) -> bool {
+    entry.usual_roles().iter().any(|role| matches!(role, Role::Read | Role::Count | Role::Write | Role::Url))
+}
+
+fn risk_of_unknown_flag(flag: &Flag) -> Option<Risk> {
+    if flag.spec.is_some() || flag.asks_for_help() {
+        return None;
+    }
+    let what = format!("`{}` is a flag that Sayso does not know", flag.name);
+    Some(Risk { what, spellings: vec![flag.name.clone()] })
+}
+
+fn risk_of_operand(arg: &Arg, entry: &Entry) -> Option<Risk> {
+    let is_risky = entry.risky_operands.split_whitespace().any(|pattern| wildcard_matches(pattern, &arg.text));
+    if !is_risky {
+        return None;
+    }
+    Some(Risk { what: format!("`{}` is a riskier form", arg.text), spellings: vec![arg.text.clone()] })
+}
+
+fn may_hide_risk(call: &Invocation, entry: &Entry) -> bool {
+    let hides_flag = call.may_hide_flags && entry.has_riskier_forms();
+    let hides_subcommand = entry.has_subcommands() && call.operands().next().is_some_and(|word| !word.arg.is_known());
+    hides_flag || hides_subcommand
+}
