@@ -23,7 +23,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use sayso_gate::Home;
 
-use crate::doors::{GLOSSARY, exec, hook as hooks, proxy, setup};
+use crate::doors::{GLOSSARY, acp, exec, hook as hooks, mcp, setup};
 use crate::process::block_on;
 
 /// How the log names a person at the command line.
@@ -124,10 +124,10 @@ enum Command {
     #[command(
         after_help = "Examples:\n  sayso mcp --name files -- npx @modelcontextprotocol/server-filesystem .\n  sayso mcp --name docs --url https://example.net/mcp"
     )]
-    Mcp(proxy::mcp::Args),
+    Mcp(mcp::Args),
     /// Stand between an editor and an ACP agent
     #[command(after_help = "Example:\n  sayso acp -- gemini --acp")]
-    Acp(proxy::acp::Args),
+    Acp(acp::Args),
     /// What an agent runs before each tool call. `sayso install` sets it up
     Hook(hooks::Args),
     /// Run, show or stop the daemon. It starts by itself when it is needed
@@ -168,10 +168,10 @@ impl Cli {
             }
             Command::Hook(args) => return Ok(hooks::run(&args)),
             Command::Mcp(args) => {
-                return block_on(async { proxy::mcp::run(args, crate::daemon::gate(&home()?, "mcp")).await });
+                return block_on(async { mcp::run(args, crate::daemon::gate(&home()?, "mcp")).await });
             }
             Command::Acp(args) => {
-                return block_on(async { proxy::acp::run(args, crate::daemon::gate(&home()?, "editor")).await });
+                return block_on(async { acp::run(args, crate::daemon::gate(&home()?, "editor")).await });
             }
             Command::Verify(args) => return verify::run(&args, &home()?),
             Command::Demo(args) => block_on(demo::run(args)),

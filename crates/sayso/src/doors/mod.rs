@@ -1,8 +1,10 @@
 //! The ways in which a call comes to the gate. Each is given its gate.
 
+pub mod acp;
 pub mod exec;
 pub mod hook;
-pub mod proxy;
+pub mod mcp;
+mod proxy;
 pub mod setup;
 
 use std::sync::LazyLock;

@@ -18,7 +18,7 @@ pub struct Child {
     group: Group,
 }
 
-pub(super) fn start(command: &[String]) -> Result<Server> {
+pub fn start(command: &[String]) -> Result<Server> {
     let (program, args) = command.split_first().context("name the server's command after `--`")?;
     let mut command = tokio::process::Command::new(program);
     let started = command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn();

@@ -3,11 +3,7 @@
 //! A message that is not gated is forwarded byte for byte. One that cannot be read is not forwarded at all, since the
 //! other side might read a call in it.
 
-pub mod acp;
-mod acp_calls;
-mod child;
-mod http;
-pub mod mcp;
+pub mod child;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -32,36 +28,36 @@ const LAST_CALLS: Duration = Duration::from_millis(200);
 const GOODBYE: Duration = Duration::from_secs(2);
 
 /// The far side.
-struct Server {
-    input: Input,
-    output: Output,
-    child: Option<child::Child>,
+pub struct Server {
+    pub input: Input,
+    pub output: Output,
+    pub child: Option<child::Child>,
 }
 
 /// Looks at each message on its way. It returns `true` to have it forwarded as it is.
-trait Door {
+pub trait Door {
     fn on_client(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
     fn on_server(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
 }
 
 /// What a door can do besides forwarding.
-struct Relay {
-    client: Outbox,
-    server: Outbox,
+pub struct Relay {
+    pub client: Outbox,
+    pub server: Outbox,
     /// Work that waits for the gate, by the JSON text of the request's id.
     held: RefCell<HashMap<String, AbortHandle>>,
     starting: mpsc::UnboundedSender<LocalBoxFuture<'static, ()>>,
     /// The client's requests that have no response yet.
-    unanswered: RefCell<HashMap<String, Value>>,
+    pub unanswered: RefCell<HashMap<String, Value>>,
 }
 
-fn key(id: Option<&Value>) -> String {
+pub fn key(id: Option<&Value>) -> String {
     id.map(Value::to_string).unwrap_or_default()
 }
 
 impl Relay {
     /// Runs `work` without holding up any other message.
-    fn hold(&'static self, id: Option<&Value>, work: impl Future<Output = ()> + 'static) {
+    pub fn hold(&'static self, id: Option<&Value>, work: impl Future<Output = ()> + 'static) {
         let ((handle, registration), key) = (AbortHandle::new_pair(), key(id));
         self.held.borrow_mut().insert(key.clone(), handle);
         let work =
@@ -70,11 +66,11 @@ impl Relay {
     }
 
     /// Returns whether that request was being held.
-    fn withdraw(&self, id: Option<&Value>) -> bool {
+    pub fn withdraw(&self, id: Option<&Value>) -> bool {
         self.held.borrow_mut().remove(&key(id)).inspect(AbortHandle::abort).is_some()
     }
 
-    fn answer_client(&self, id: Option<&Value>, outcome: Result<Value, rpc::Error>) {
+    pub fn answer_client(&self, id: Option<&Value>, outcome: Result<Value, rpc::Error>) {
         self.unanswered.borrow_mut().remove(&key(id));
         id.inspect(|id| self.client.push(&rpc::response(id, outcome)));
     }
@@ -127,7 +123,7 @@ fn parsed(line: &Line) -> Result<(Incoming<'_>, &[u8]), rpc::Error> {
 }
 
 /// The relay and the door last as long as the process, so they are leaked and need no counting.
-async fn run<D: Door + 'static>(server: Server, door: impl FnOnce(&'static Relay) -> D) -> Result<ExitCode> {
+pub async fn run<D: Door + 'static>(server: Server, door: impl FnOnce(&'static Relay) -> D) -> Result<ExitCode> {
     let Server { input: from_server, output: to_server, mut child } = server;
     let ((from_client, to_client, _flags), (starting, mut started)) = (stdio()?, mpsc::unbounded_channel());
     let relay = Relay {

@@ -1,5 +1,7 @@
 //! `sayso mcp`: gates each `tools/call` on its way to an MCP server.
 
+mod http;
+
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::process::ExitCode;
@@ -13,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, oneshot};
 
-use super::{Door, Relay, child, http, key};
+use super::proxy::{self, Door, Relay, child, key};
 
 const FIRST_PROGRESS: Duration = Duration::from_millis(250);
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
@@ -69,7 +71,7 @@ pub async fn run(args: Args, gate: std::sync::Arc<dyn Gate>) -> Result<ExitCode>
     let server = args.url.map_or_else(|| child::start(&args.command), |url| http::connect(url, &args.header))?;
     let session = Session::new("mcp", uuid::Uuid::new_v4().to_string(), std::env::current_dir()?);
     let (tools, listings, one_listing_at_a_time, is_listed, own_listing) = Default::default();
-    super::run(server, |relay| Gateway {
+    proxy::run(server, |relay| Gateway {
         relay,
         gate,
         name: args.name,

@@ -13,7 +13,7 @@ use sayso_wire::{Line, Lines, MAX_LINE_BYTES, Outbox};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
-use super::Server;
+use crate::doors::proxy::Server;
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";

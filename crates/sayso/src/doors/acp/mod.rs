@@ -1,5 +1,7 @@
 //! `sayso acp`: answers an agent's permission requests on their way to the editor.
 
+mod calls;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -13,9 +15,9 @@ use sayso_wire::rpc::{self, Incoming};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::acp_calls::Reported;
-use super::{Door, Relay, child, key};
+use super::proxy::{self, Door, Relay, child, key};
 use crate::doors::hook::{AgentKind, tools};
+use calls::Reported;
 
 const MAX_TRACKED_CALLS: usize = 10_000;
 const REQUEST_CANCELLED: i64 = -32800;
@@ -59,7 +61,7 @@ struct Held {
 pub async fn run(args: Args, gate: std::sync::Arc<dyn Gate>) -> Result<ExitCode> {
     let state =
         RefCell::new(State { agent: agent_name(args.command.first().map_or("", String::as_str)), ..State::default() });
-    super::run(child::start(&args.command)?, |relay| Proxy { relay, gate, state }).await
+    proxy::run(child::start(&args.command)?, |relay| Proxy { relay, gate, state }).await
 }
 
 /// The same name as its hook has, where there is one.
