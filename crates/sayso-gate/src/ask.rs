@@ -1,16 +1,21 @@
 //! A tool's description of its call.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use sayso_policy::{Call, McpName};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::binding::BoundFile;
 use crate::display::{Block, DisplayBlock};
 
 // Wire's names for the two actions that its clients know.
 const RUN_COMMAND: &str = "run command";
 const EDIT_FILE: &str = "edit file";
+
+const OUTSIDE: &str = ", outside the sandbox";
 
 /// A tool's description of its call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +29,9 @@ pub struct Ask {
     /// What rules and grants are matched against. Without it, that is the action.
     #[serde(default)]
     pub call: Option<Call>,
+    /// The files that the display was made from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bound_to: Vec<BoundFile>,
 }
 
 impl Ask {
@@ -34,6 +42,7 @@ impl Ask {
             description: description.into(),
             display: Vec::new(),
             call: None,
+            bound_to: Vec::new(),
         }
     }
 
@@ -45,6 +54,7 @@ impl Ask {
             description: description_of(&call),
             display: call.command().map(DisplayBlock::shell).into_iter().collect(),
             call: Some(call),
+            bound_to: Vec::new(),
         }
     }
 
@@ -56,8 +66,13 @@ impl Ask {
     /// The same call, made outside the agent's sandbox.
     #[must_use]
     pub fn unsandboxed(self) -> Self {
-        let Some(call) = self.call else { return self };
-        Self::about(self.sender, Call::Unsandboxed { call: call.into() }).showing(self.display)
+        match self.call {
+            Some(call) if !call.leaves_sandbox() => {
+                let description = format!("{}{OUTSIDE}", self.description);
+                Self { description, call: Some(Call::Unsandboxed { call: call.into() }), ..self }
+            }
+            _ => self,
+        }
     }
 
     /// The call that is judged. An action that shows a command or a diff is never granted as a whole: that would be
@@ -98,11 +113,13 @@ fn action_of(call: &Call) -> String {
         Call::List { .. } => "list files".to_owned(),
         Call::Search { .. } => "search files".to_owned(),
         Call::Edit { .. } => EDIT_FILE.to_owned(),
+        Call::Delete { .. } => "delete file".to_owned(),
         Call::Fetch { .. } => "fetch".to_owned(),
         Call::Mcp { name, .. } => format!("mcp:{}", McpName::parse(name).map_or(name.as_str(), |name| name.tool)),
         Call::Tool { .. } | Call::Inert { .. } | Call::Opaque { .. } => "use tool".to_owned(),
         Call::Action { action } => action.clone(),
         Call::Unsandboxed { call } => action_of(call),
+        Call::Several { calls } => calls.first().map_or_else(|| "use tool".to_owned(), action_of),
     }
 }
 
@@ -112,16 +129,21 @@ pub(crate) fn description_of(call: &Call) -> String {
         Call::Read { path } => format!("Read file `{}`", path.display()),
         Call::List { path } => format!("List files in `{}`", path.display()),
         Call::Search { path, .. } => format!("Search files in `{}`", path.display()),
-        Call::Edit { paths } => {
-            let paths: Vec<String> = paths.iter().map(|path| format!("`{}`", path.display())).collect();
-            format!("Edit file {}", paths.join(", "))
-        }
+        Call::Edit { paths } => format!("Edit file {}", listed(paths)),
+        Call::Delete { paths } => format!("Delete file {}", listed(paths)),
         Call::Fetch { url } => format!("Fetch `{url}`"),
         Call::Mcp { name, arguments, .. } => format!("Call MCP tool `{name}` with {arguments}"),
         Call::Tool { name, arguments } => format!("Use `{name}` with {arguments}"),
         Call::Inert { name, .. } => format!("Use `{name}`"),
         Call::Action { action } => action.clone(),
-        Call::Opaque { name, why } => format!("Use `{name}` ({why})"),
-        Call::Unsandboxed { call } => format!("{}, outside the sandbox", description_of(call)),
+        Call::Opaque { name, why, arguments: Value::Null } => format!("Use `{name}` ({why})"),
+        Call::Opaque { name, arguments, .. } => format!("Use `{name}` with {arguments}"),
+        Call::Several { calls } => calls.iter().map(description_of).collect::<Vec<_>>().join("; "),
+        Call::Unsandboxed { call } => description_of(call) + OUTSIDE,
     }
+}
+
+fn listed(paths: &[PathBuf]) -> String {
+    let quoted: Vec<String> = paths.iter().map(|path| format!("`{}`", path.display())).collect();
+    quoted.join(", ")
 }

@@ -11,6 +11,9 @@ const CONTEXT_LINES: usize = 3;
 /// Past this the diff is still right, only less tight.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
+/// Where a hunk starts whose place in its file is not known.
+pub const UNKNOWN_LINE: usize = 0;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum DisplayBlock {

@@ -64,6 +64,21 @@ impl Wait {
     }
 }
 
+/// Which of an agent's checks of one call a question comes from. A person's approval at one answers the later ones.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The call is put only once.
+    #[default]
+    Sole,
+    /// The call is new, and may be put again.
+    Opening,
+    /// It is put again, and may be once more.
+    Repeat,
+    /// It is put for the last time, as by the agent's own prompt.
+    Closing,
+}
+
 /// One call, put to the gate.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
@@ -78,6 +93,8 @@ pub struct Question {
     /// The same for a call that an ask rule matches, or that changes the gate.
     #[serde(default)]
     pub wait_if_guarded: Wait,
+    #[serde(default)]
+    pub stage: Stage,
     #[serde(flatten)]
     pub conduct: Conduct,
     #[serde(default)]
@@ -93,6 +110,7 @@ impl Question {
             ask,
             wait: Wait::Hold,
             wait_if_guarded: Wait::Hold,
+            stage: Stage::Sole,
             conduct: Conduct::default(),
             timeout_ms: None,
         }

@@ -23,6 +23,9 @@ pub struct Session {
     /// The agent moves between folders, so the workspace is that of the first `cwd` seen.
     #[serde(default)]
     pub roams: bool,
+    /// The folder that gives the workspace, if the door knows that it may not be `cwd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<PathBuf>,
     #[serde(default)]
     pub added_folders: Vec<PathBuf>,
     /// Modes for this run alone, on top of those stored with the session.
@@ -39,6 +42,7 @@ impl Session {
             key: SessionKey { agent: agent.into(), session: id.into() },
             cwd: cwd.into(),
             roams: false,
+            start: None,
             added_folders: Vec::new(),
             mode: Mode::default(),
             run_since: jiff::Timestamp::now().as_millisecond(),

@@ -22,6 +22,8 @@ pub enum Call {
     Search { path: PathBuf, glob: Option<String>, hidden: bool },
     /// Creates, changes or removes files.
     Edit { paths: Vec<PathBuf> },
+    /// Removes files. `Edit` rules speak of this too.
+    Delete { paths: Vec<PathBuf> },
     /// Fetches a URL.
     Fetch { url: String },
     /// Calls the MCP tool `mcp__SERVER__TOOL`.
@@ -41,8 +43,16 @@ pub enum Call {
     Inert { name: String, arguments: Value },
     /// An embedder's action, named in plain words.
     Action { action: String },
-    /// A call whose arguments could not be recovered.
-    Opaque { name: String, why: String },
+    /// A call whose arguments are not understood. No grant covers it.
+    Opaque {
+        name: String,
+        why: String,
+        /// All that is known of it.
+        #[serde(default)]
+        arguments: Value,
+    },
+    /// Does each of these.
+    Several { calls: Vec<Call> },
     /// Runs the inner call outside the agent's own sandbox.
     Unsandboxed { call: Box<Call> },
 }
@@ -72,9 +82,33 @@ impl Call {
     /// The arguments, if this call is described by them.
     pub fn arguments_mut(&mut self) -> Option<&mut Value> {
         match self {
-            Self::Mcp { arguments, .. } | Self::Tool { arguments, .. } => Some(arguments),
+            Self::Mcp { arguments, .. } | Self::Tool { arguments, .. } | Self::Opaque { arguments, .. } => {
+                Some(arguments)
+            }
             Self::Unsandboxed { call } => call.arguments_mut(),
             _ => None,
+        }
+    }
+
+    /// The call itself, wherever it is made.
+    pub fn inner(&self) -> &Self {
+        match self {
+            Self::Unsandboxed { call } => call.inner(),
+            other => other,
+        }
+    }
+
+    /// Whether an `Unsandboxed` rule can stand for it: what is not understood may do anything the next time.
+    pub(crate) fn can_be_granted_unsandboxed(&self) -> bool {
+        self.leaves_sandbox() && !matches!(self.inner(), Self::Opaque { .. })
+    }
+
+    /// Whether the call says all that it will do, which one that runs code cannot.
+    pub fn is_fully_described(&self) -> bool {
+        match self {
+            Self::Edit { .. } | Self::Delete { .. } | Self::Mcp { .. } => true,
+            Self::Several { calls } => calls.iter().all(Self::is_fully_described),
+            _ => false,
         }
     }
 

@@ -30,6 +30,8 @@ pub enum Basis {
     Grant,
     Yolo,
     Afk,
+    /// The agent has a check of its own, or a way round the gate, that only a person may answer for.
+    AgentsOwn,
     /// A deny or ask rule might match, and that cannot be told.
     Doubt,
     AskRule,
@@ -87,6 +89,11 @@ impl Decision {
 
     /// Whether a person must answer every time, whatever grants and modes say.
     pub fn once_only(&self) -> bool {
+        self.verdict == Verdict::Ask && self.basis >= Basis::AgentsOwn
+    }
+
+    /// Whether it must not be left to the agent, which might run it unasked.
+    pub fn is_guarded(&self) -> bool {
         self.verdict == Verdict::Ask && self.basis >= Basis::Doubt
     }
 }

@@ -160,8 +160,12 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
             effects.push(bare(Kind::LiftSandbox));
             return effects;
         }
-        Call::Edit { paths } if paths.is_empty() => Kind::not_understood("the edit names no file"),
-        Call::Edit { paths } => {
+        Call::Several { calls } if calls.is_empty() => Kind::not_understood("the call names nothing"),
+        Call::Several { calls } => return effects_of_all(calls, cwd, place),
+        Call::Edit { paths } | Call::Delete { paths } if paths.is_empty() => {
+            Kind::not_understood("the edit names no file")
+        }
+        Call::Edit { paths } | Call::Delete { paths } => {
             return paths.iter().map(|path| bare(Kind::Path(Access::Write, target(path), None))).collect();
         }
         Call::Read { path } => Kind::Path(Access::Read, target(path), None),
@@ -180,12 +184,24 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
         Call::Tool { name, arguments } => Kind::Tool(tool(name, arguments)),
         Call::Inert { name, arguments } => Kind::Tool(Tool { inert: true, ..tool(name, arguments) }),
         Call::Action { action } => Kind::Action(action),
-        Call::Opaque { name, why } => {
+        Call::Opaque { name, why, arguments } => {
             // Its name is known, so a refusal that names it still holds.
             let unknown = Kind::NotUnderstood { why: format!("{name}: {why}"), hides_program: true };
-            let named = Kind::Tool(Tool { inert: true, ..tool(name, &Value::Null) });
+            let named = Kind::Tool(Tool { inert: true, ..tool(name, arguments) });
             return vec![bare(named), bare(unknown)];
         }
     };
     vec![bare(kind)]
+}
+
+fn effects_of_all<'call>(calls: &'call [Call], cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
+    let mut all = Vec::new();
+    for call in calls {
+        let first = all.len();
+        for mut effect in effects_of(call, cwd, place) {
+            effect.operand_of = effect.operand_of.map(|run| first + run);
+            all.push(effect);
+        }
+    }
+    all
 }

@@ -148,7 +148,7 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
 }
 
 /// Joins the two and removes `.` and `..`, without asking the file system.
-pub(crate) fn lexical(base: &Path, path: &Path) -> PathBuf {
+pub fn lexical(base: &Path, path: &Path) -> PathBuf {
     let mut joined = base.to_owned();
     path.components().for_each(|component| step(&mut joined, component));
     joined

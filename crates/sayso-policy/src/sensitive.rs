@@ -54,22 +54,32 @@ impl Folded {
         Self(format!("/{}/", path.to_string_lossy().to_lowercase()))
     }
 
-    /// The first entry of the list that is a part of this path.
-    pub fn find<'list>(&self, list: &'list [impl AsRef<str>]) -> Option<&'list str> {
+    /// The same with these parts left out.
+    pub fn without(mut self, parts: &[String]) -> Self {
+        for part in parts {
+            self.0 = self.0.replace(part, "/");
+        }
+        self
+    }
+
+    /// The first name in this path that an entry of the list matches, without the slashes around it.
+    pub fn name_matching(&self, list: &[impl AsRef<str>]) -> Option<&str> {
         for (at, _) in self.0.match_indices('/') {
             let rest = &self.0[at..];
             // The first letter rules out nearly every entry.
             let first_letter = rest.as_bytes().get(1);
             let fits = |entry: &&str| entry.as_bytes().get(1) == first_letter && rest.starts_with(entry);
             if let Some(entry) = list.iter().map(AsRef::as_ref).find(fits) {
-                return Some(entry);
+                let matched = entry.trim_end_matches('/').len();
+                let end = matched + rest[matched..].find('/').unwrap_or_default();
+                return rest.get(1..end);
             }
         }
         None
     }
 
     fn holds_any(&self, list: &[&str]) -> bool {
-        self.find(list).is_some()
+        self.name_matching(list).is_some()
     }
 
     /// The file's name, or that of the file which it is a backup of.

@@ -91,6 +91,7 @@ impl ApprovalRequest {
             description: self.description,
             display: self.display,
             call: details.call,
+            bound_to: Vec::new(),
         };
         Some(Request {
             id: self.id,

@@ -47,6 +47,9 @@ for_both_gates![
     a_request_dies_with_its_asker,
     the_agents_own_prompt_can_answer,
     only_a_session_grant_answers_an_agent_that_insists,
+    an_approval_answers_the_same_calls_last_check_once,
+    an_approval_does_not_answer_for_an_exit_that_was_not_shown,
+    an_edit_is_refused_if_its_file_has_changed,
     an_unknown_id_is_invalid,
 ];
 
@@ -159,4 +162,37 @@ async fn only_a_session_grant_answers_an_agent_that_insists(mut rig: Rig) {
 async fn an_unknown_id_is_invalid(rig: Rig) {
     assert!(matches!(rig.gate.answer(Answer::approve("none")).await, Err(GateError::Invalid(_))));
     assert!(matches!(rig.gate.revoke(Revocation::of("7")).await, Err(GateError::Invalid(_))));
+}
+
+async fn an_approval_answers_the_same_calls_last_check_once(mut rig: Rig) {
+    let held = rig.hold(Question { stage: Stage::Opening, ..rig.question("make") }).await;
+    rig.gate.answer(Answer::approve(&held.id)).await.unwrap();
+    let at = |stage, command| Question { stage, ..rig.question(command) };
+    assert_eq!(rig.unattended(at(Stage::Closing, "make other")).await, Ending::Denied);
+    assert_eq!(rig.unattended(at(Stage::Repeat, "make")).await, Ending::Approved);
+    assert_eq!(rig.unattended(at(Stage::Closing, "make")).await, Ending::Approved);
+    assert_eq!(rig.unattended(at(Stage::Closing, "make")).await, Ending::Denied);
+}
+
+async fn an_approval_does_not_answer_for_an_exit_that_was_not_shown(mut rig: Rig) {
+    let held = rig.hold(Question { stage: Stage::Opening, ..rig.question("make") }).await;
+    rig.gate.answer(Answer::approve(&held.id)).await.unwrap();
+    let mut leaving = Question { stage: Stage::Closing, ..rig.question("make") };
+    leaving.ask = leaving.ask.unsandboxed();
+    assert_eq!(rig.unattended(leaving).await, Ending::Denied);
+    // Nor does it outlast the next time that the call is made.
+    for stage in [Stage::Opening, Stage::Closing] {
+        assert_eq!(rig.unattended(Question { stage, ..rig.question("make") }).await, Ending::Denied, "{stage:?}");
+    }
+}
+
+async fn an_edit_is_refused_if_its_file_has_changed(mut rig: Rig) {
+    let file = rig.folder.path().join("a");
+    std::fs::write(&file, b"caf\xe9").unwrap();
+    let ask = Ask { bound_to: vec![BoundFile::of(&file)], ..Ask::about("Write", Call::edit(&file)) };
+    let held = rig.hold(Question { ask, ..rig.question("") }).await;
+    std::fs::write(&file, b"caf\xe8").unwrap();
+    assert!(!rig.gate.answer(Answer::approve(&held.id)).await.unwrap().first);
+    assert_eq!(held.asking.await.unwrap().result, Ending::Denied);
+    assert_eq!(rig.gate.log(Filter::default(), 1).await.unwrap()[0].result, Some(Ending::Denied));
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use sayso_policy::Verdict;
 use tokio::sync::oneshot;
 
+use super::carrying::Approved;
 use super::deciding::{Judged, automatic};
+use super::settle::Settlement;
 use super::{Pending, State};
 use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
@@ -26,7 +28,7 @@ pub(super) enum Admitted {
 
 impl State {
     pub(super) fn admit(&mut self, question: Question, asker: oneshot::Sender<Outcome>) -> Result<Admitted, GateError> {
-        let Question { id, session, origin, ask, wait, wait_if_guarded, conduct, timeout_ms: _ } = question;
+        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, timeout_ms: _ } = question;
         if !session.cwd.is_absolute() || !(1..=MAX_ID_BYTES).contains(&id.len()) {
             let needs = "a question needs an absolute `cwd`, and an `id` of at most 128 bytes";
             return Err(GateError::Invalid(needs.to_owned()));
@@ -54,7 +56,13 @@ impl State {
             return Ok(Admitted::Waiting(self.arrivals));
         }
 
-        let wait = if request.decision.once_only() { wait_if_guarded } else { wait };
+        if let Some(approved) = self.approvals.carry_to(&request, stage)
+            && request.decision.verdict != Verdict::Deny
+        {
+            self.carry(approved, &request).listeners.push(asker);
+            return Ok(Admitted::Ended);
+        }
+        let wait = if request.decision.is_guarded() { wait_if_guarded } else { wait };
         // After a restart the asker can be back before the inbox is.
         let awaits_inbox = first_asked.is_some() && wait == Wait::HoldOrRefuse;
         let mut at_once = automatic(&request.id, &request.decision);
@@ -68,8 +76,23 @@ impl State {
             self.settle(Record::asked(&request), outcome, wait).listeners.push(asker);
             return Ok(Admitted::Ended);
         }
-        self.hold(Pending { request: Arc::new(request), arrival: self.arrivals, wait, conduct, asker });
+        self.hold(Pending { request: Arc::new(request), arrival: self.arrivals, wait, stage, conduct, asker });
         Ok(Admitted::Waiting(self.arrivals))
+    }
+
+    /// Ends a request as the person ended an earlier one for the same call.
+    fn carry(&mut self, approved: Approved, request: &Request) -> &mut Settlement {
+        let outcome = Outcome {
+            request_id: request.id.clone(),
+            result: Ending::Approved,
+            granted: Vec::new(),
+            ..approved.outcome
+        };
+        let record = Record { follows: Some(approved.request.id.clone()), ..Record::asked(request) };
+        let settlement = self.settle(record, outcome, Wait::Hold);
+        // Leaving the sandbox is news to the log, if the first record does not say so.
+        settlement.is_on_record = approved.request.ask.call == request.ask.call;
+        settlement
     }
 
     fn hold(&mut self, pending: Pending) {
@@ -100,7 +123,7 @@ impl State {
         };
         let decision = &request.decision;
         let outcome = Outcome::new(&request.id, result, decision.basis.into(), format!("{}{advice}", decision.reason));
-        Some(Outcome { guarded: decision.once_only(), ..outcome })
+        Some(Outcome { guarded: decision.is_guarded(), ..outcome })
     }
 }
 

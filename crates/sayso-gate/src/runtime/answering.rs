@@ -9,7 +9,7 @@ use crate::gate::GateError;
 use crate::grant::{Grant, Holder};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
-use crate::request::Request;
+use crate::request::{Request, Stage};
 
 impl ApprovalRuntime {
     pub(super) async fn take_answer(&self, answer: Answer) -> Result<Answered, GateError> {
@@ -41,6 +41,12 @@ impl State {
             self.settle_by_policy(id, &decision);
         }
         let Some(pending) = self.pending.get(id) else { return Ok(None) };
+        let changed = pending.request.ask.bound_to.iter().find(|file| file.has_changed());
+        if let Some(file) = changed.filter(|_| answer.response != Reply::Reject) {
+            let reason = format!("{} changed while the edit waited. Read it again", file.path.display());
+            self.settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
+            return Ok(None);
+        }
         let glossary = self.home.as_ref().map_or(Glossary::empty(), |home| home.glossary);
         let grants = grants_for(&pending.request, &answer, glossary)?;
         let result = match answer.response {
@@ -54,7 +60,10 @@ impl State {
             granted: grants.iter().map(|grant| grant.rule.clone()).collect(),
             ..Outcome::new(id, result, ApprovalMode::Manual, &pending.request.decision.reason)
         };
+        let may_come_again = result.may_run() && matches!(pending.stage, Stage::Opening | Stage::Repeat);
+        let to_carry = may_come_again.then(|| pending.request.clone());
         let Some(settlement) = self.settle_pending(outcome) else { return Ok(None) };
+        settlement.to_carry = to_carry;
         let (listener, told) = oneshot::channel();
         settlement.grants = grants;
         settlement.listeners.push(listener);

@@ -36,13 +36,14 @@ impl State {
             self.sessions.clear();
             self.policies.forget();
         }
+        let given_start = session.start.as_ref().unwrap_or(&session.cwd);
         if let Some(known) = self.sessions.get(&session.key)
-            && (session.roams || known.start == session.cwd)
+            && (session.roams || known.start == *given_start)
         {
             return Ok(known.clone());
         }
-        let stored = self.store.session(&session.key, &session.cwd)?;
-        let start = if session.roams { stored.cwd.clone() } else { session.cwd.clone() };
+        let stored = self.store.session(&session.key, given_start)?;
+        let start = if session.roams { stored.cwd.clone() } else { given_start.clone() };
         let place = match &self.home {
             Some(home) => home.place(&start),
             None => Place::new(&start, &std::env::home_dir().unwrap_or_else(|| "/".into())),

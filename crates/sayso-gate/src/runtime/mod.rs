@@ -2,6 +2,7 @@
 
 mod admitting;
 mod answering;
+mod carrying;
 mod deciding;
 mod hub;
 mod own_prompt;
@@ -21,7 +22,7 @@ use crate::gate::{Gate, GateError, Update};
 use crate::home::Home;
 use crate::outcome::Outcome;
 use crate::policies::PolicyFiles;
-use crate::request::{Request, Wait};
+use crate::request::{Request, Stage, Wait};
 use crate::session::SessionKey;
 use crate::store::Store;
 
@@ -52,12 +53,14 @@ struct State {
     /// How many inboxes are open.
     inboxes: usize,
     recent: own_prompt::Recent,
+    approvals: carrying::Approvals,
 }
 
 struct Pending {
     request: Arc<Request>,
     arrival: u64,
     wait: Wait,
+    stage: Stage,
     conduct: Conduct,
     asker: oneshot::Sender<Outcome>,
 }
@@ -94,6 +97,7 @@ impl ApprovalRuntime {
             hub: broadcast::Sender::new(HUB_CAPACITY),
             inboxes: 0,
             recent: own_prompt::Recent::default(),
+            approvals: carrying::Approvals::default(),
         };
         Self { state: Arc::new(Mutex::new(state)) }
     }

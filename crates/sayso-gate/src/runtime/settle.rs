@@ -9,7 +9,7 @@ use crate::gate::{GateError, Update};
 use crate::grant::{Grant, Holder};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{Record, RecordKind};
-use crate::request::Wait;
+use crate::request::{Request, Wait};
 use crate::store::Writer;
 
 pub(super) struct Settlement {
@@ -19,6 +19,8 @@ pub(super) struct Settlement {
     pub listeners: Vec<oneshot::Sender<Outcome>>,
     /// An earlier record of the same call says how it ended.
     pub is_on_record: bool,
+    /// The request, if a person approved it and the agent may put its call again.
+    pub to_carry: Option<Arc<Request>>,
     /// Front-ends have been told of the request.
     was_shown: bool,
 }
@@ -35,6 +37,7 @@ impl State {
             grants: Vec::new(),
             listeners: Vec::new(),
             is_on_record,
+            to_carry: None,
             was_shown: false,
         })
     }
@@ -42,7 +45,7 @@ impl State {
     /// Taking the request out of `pending` is what makes the first answer win.
     pub(super) fn settle_pending(&mut self, outcome: Outcome) -> Option<&mut Settlement> {
         let pending = self.pending.remove(outcome.request_id.as_str())?;
-        let outcome = Outcome { guarded: pending.request.decision.once_only(), ..outcome };
+        let outcome = Outcome { guarded: pending.request.decision.is_guarded(), ..outcome };
         let settlement = self.settle(Record::asked(&pending.request), outcome, pending.wait);
         settlement.was_shown = true;
         settlement.listeners.push(pending.asker);
@@ -61,6 +64,9 @@ impl State {
                 match &saved {
                     Ok(()) => {
                         settlement.record.trace();
+                        if let Some(request) = settlement.to_carry.take() {
+                            self.approvals.remember(request, settlement.outcome.clone());
+                        }
                         widened.extend(settlement.grants.drain(..).map(|grant| grant.holder));
                     }
                     Err(error) => settlement.outcome = Outcome::error(&settlement.outcome.request_id, error),

@@ -3,15 +3,17 @@
 use std::collections::HashSet;
 
 use super::Case;
+use super::agents_checks::INSISTS;
 use crate::decision::{Basis, Decision, Part, Verdict};
 use crate::mask::mask_secrets;
 use crate::rules::Rule;
+use crate::suggest::exact;
 
 /// Nobody reviews a longer list.
 const MOST_SUGGESTED: usize = 24;
 
 impl Case<'_> {
-    pub(super) fn conclude(self) -> Decision {
+    pub(super) fn conclude(mut self) -> Decision {
         let mut decision = by_strictest(&self.parts);
         let problem = self.judge.policies.iter().find_map(|policy| policy.problems.first());
         if let Some(problem) = problem
@@ -20,9 +22,10 @@ impl Case<'_> {
             decision =
                 Decision::new(Verdict::Ask, Basis::BrokenPolicy, format!("the policy file is broken: {problem}"));
         }
-        let is_session_grant = decision.basis == Basis::Grant && !self.used_lasting_rule;
-        if self.conduct.agent_insists && decision.verdict == Verdict::Allow && !is_session_grant {
-            decision = Decision::new(Verdict::Ask, Basis::Default, "the agent's own settings ask about it");
+        if self.agent_insists() && decision.verdict == Verdict::Allow && decision.basis != Basis::Grant {
+            // It only reads, so no part has a rule to suggest.
+            decision = Decision::new(Verdict::Ask, Basis::Default, INSISTS);
+            self.suggested.push(exact(&self));
         }
         if self.judge.mode.afk && decision.verdict == Verdict::Ask {
             decision.verdict = Verdict::Deny;

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::Case;
 use crate::decision::Verdict;
 use crate::effect::{Access, Effect, Kind, Run};
@@ -24,7 +26,9 @@ impl<'a> Refusal<'a> {
 
 impl<'a> Case<'a> {
     fn on<'key>(&self, verdict: Verdict, shelf: Shelf<'key>) -> impl Iterator<Item = &'a Rule> + use<'a, 'key> {
-        self.judge.policies.iter().flat_map(move |policy| policy.on(verdict, shelf))
+        let needs_session_grant = verdict == Verdict::Allow && self.agent_insists();
+        let rules = self.judge.policies.iter().flat_map(move |policy| policy.on(verdict, shelf));
+        rules.filter(move |rule| !needs_session_grant || rule.is_session_grant())
     }
 
     /// The rule that names the effect's whole tool, its host or its action.
@@ -32,16 +36,28 @@ impl<'a> Case<'a> {
         self.on(verdict, Shelf::Others).find(|rule| rule.names(kind, self.judge.place.glossary))
     }
 
+    /// The rule that has one of the other names of the tool that makes the call.
+    fn naming_its_tool(&self, verdict: Verdict, kind: &Kind<'_>) -> Option<&'a Rule> {
+        let arguments = match kind {
+            Kind::Tool(tool) => tool.arguments,
+            _ => &Value::Null,
+        };
+        self.conduct.tool_names.iter().find_map(|name| {
+            let mut rules = self.on(verdict, Shelf::Others);
+            rules.find(|rule| matches!(&rule.pattern, Pattern::Tool(tool) if tool.matches_name(name, arguments)))
+        })
+    }
+
     /// The rule that spells this whole call.
     fn exact(&self, verdict: Verdict) -> Option<&'a Rule> {
-        let leaves_sandbox = self.call.leaves_sandbox();
+        let leaves_sandbox = self.call.can_be_granted_unsandboxed();
         let mut rules = self.on(verdict, Shelf::Digest(self.digest()));
         rules.find(|rule| leaves_sandbox || !matches!(rule.pattern, Pattern::Unsandboxed))
     }
 
     /// The `Unsandboxed` rule that spells this whole call, which covers all its effects.
     fn lifting_sandbox(&self) -> Option<&'a Rule> {
-        if !self.call.leaves_sandbox() {
+        if !self.call.can_be_granted_unsandboxed() {
             return None;
         }
         let mut rules = self.on(Verdict::Allow, Shelf::Digest(self.digest()));
@@ -49,7 +65,7 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn refusing(&self, verdict: Verdict, effect: &Effect<'_>) -> Refusal<'a> {
-        if let Some(rule) = self.naming(verdict, &effect.kind) {
+        if let Some(rule) = self.naming(verdict, &effect.kind).or_else(|| self.naming_its_tool(verdict, &effect.kind)) {
             return Refusal::by(Some(rule));
         }
         match &effect.kind {
@@ -150,20 +166,23 @@ impl<'a> Case<'a> {
     ) -> Option<&'a Rule> {
         let place = self.judge.place;
         let is_sensitive = place.is_sensitive(access, target);
+        let protected_name = self.protected_name(access, target);
+        let needs_naming = is_sensitive || protected_name.is_some();
         let is_free = |path: &Path| if access.changes() { place.contains(path) } else { place.is_free_to_read(path) };
-        if of_its_run.is_some() && !is_sensitive && target.all_reached(access, is_free) {
+        if of_its_run.is_some() && !needs_naming && target.all_reached(access, is_free) {
             return of_its_run;
         }
         let by_path = self.on(Verdict::Allow, Shelf::Paths).find(|rule| {
             let Pattern::Path { edit, pattern } = &rule.pattern else { return false };
             let is_strong_enough = *edit || !access.changes();
-            let is_specific_enough = pattern.names_sensitive || !is_sensitive;
+            let names_protected = protected_name.as_ref().is_none_or(|name| rule.text.to_lowercase().contains(name));
+            let is_specific_enough = (pattern.names_sensitive || !is_sensitive) && names_protected;
             is_strong_enough && is_specific_enough && target.all_reached(access, |path| pattern.matches(path, place))
         });
         if by_path.is_some() {
             return by_path;
         }
-        if !is_sensitive && let Some(rule) = self.naming(Verdict::Allow, &effect.kind) {
+        if !needs_naming && let Some(rule) = self.naming(Verdict::Allow, &effect.kind) {
             return Some(rule);
         }
         // A command that is spelled out whole names its own operands, unless a link leads elsewhere.

@@ -1,5 +1,6 @@
 //! Decides a call: each effect takes the first line of the table that fits, and the call takes its strictest effect.
 
+mod agents_checks;
 mod conclusion;
 mod files_under;
 mod lookup;
@@ -35,6 +36,7 @@ pub(crate) struct Case<'a> {
     pub judge: &'a Judge<'a>,
     pub call: &'a Call,
     pub conduct: &'a Conduct,
+    pass: Pass,
     /// By the index of each run: the rule that covers it, and with it its operands.
     covering: Vec<Option<&'a Rule>>,
     /// How many files its walks have looked at.
@@ -42,11 +44,16 @@ pub(crate) struct Case<'a> {
     parts: Vec<Part>,
     /// For each part that asks, the rule that would cover it, if one is narrow enough.
     suggested: Vec<Option<String>>,
-    /// Some rule that decided a part is no grant for this session.
-    used_lasting_rule: bool,
     digest: OnceCell<String>,
     mentions_gate: OnceCell<bool>,
     pub exact_rule: OnceCell<String>,
+}
+
+/// A call is judged by the person's rules. Unless they deny it, it is judged again if the agent's own checks apply.
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Rules,
+    AgentsChecks,
 }
 
 impl Judge<'_> {
@@ -62,39 +69,52 @@ impl Judge<'_> {
         } else {
             effects_of(call, &resolve(&self.place.start.join(cwd)), self.place)
         };
-        let mut case = Case {
-            judge: self,
-            call,
-            conduct,
-            covering: vec![None; effects.len()],
-            visited: 0,
-            parts: Vec::new(),
-            suggested: Vec::new(),
-            used_lasting_rule: false,
-            digest: OnceCell::new(),
-            mentions_gate: OnceCell::new(),
-            exact_rule: OnceCell::new(),
-        };
-        // Runs come first, since the rule for one covers its operands too.
-        for (at, effect) in effects.iter().enumerate() {
-            if matches!(effect.kind, Kind::Run(_)) {
-                case.covering[at] = case.allowing(effect);
-            }
+        let decision = Case::new(self, call, conduct, Pass::Rules).weigh(&effects);
+        let checks = Case::new(self, call, conduct, Pass::AgentsChecks);
+        if decision.verdict != Verdict::Deny && checks.applies_to(&effects, &decision) {
+            return checks.weigh(&effects);
         }
-        for (at, effect) in effects.iter().enumerate() {
-            let covering = match effect.kind {
-                Kind::Run(_) => case.covering[at],
-                _ => case.allowing(effect),
-            };
-            let ruling = case.rule_on(effect, covering);
-            case.add_part(effect, ruling, &effects);
-            case.weigh_files_under(effect, &effects);
-        }
-        case.conclude()
+        decision
     }
 }
 
 impl<'a> Case<'a> {
+    fn new(judge: &'a Judge<'a>, call: &'a Call, conduct: &'a Conduct, pass: Pass) -> Self {
+        Self {
+            judge,
+            call,
+            conduct,
+            pass,
+            covering: Vec::new(),
+            visited: 0,
+            parts: Vec::new(),
+            suggested: Vec::new(),
+            digest: OnceCell::new(),
+            mentions_gate: OnceCell::new(),
+            exact_rule: OnceCell::new(),
+        }
+    }
+
+    fn weigh(mut self, effects: &[Effect<'_>]) -> Decision {
+        // Runs come first, since the rule for one covers its operands too.
+        self.covering = vec![None; effects.len()];
+        for (at, effect) in effects.iter().enumerate() {
+            if matches!(effect.kind, Kind::Run(_)) {
+                self.covering[at] = self.allowing(effect);
+            }
+        }
+        for (at, effect) in effects.iter().enumerate() {
+            let covering = match effect.kind {
+                Kind::Run(_) => self.covering[at],
+                _ => self.allowing(effect),
+            };
+            let ruling = self.rule_on(effect, covering);
+            self.add_part(effect, ruling, effects);
+            self.weigh_files_under(effect, effects);
+        }
+        self.conclude()
+    }
+
     fn digest(&self) -> &str {
         self.digest.get_or_init(|| digest(&self.call.identity()))
     }
@@ -108,7 +128,6 @@ impl<'a> Case<'a> {
         if verdict == Verdict::Ask {
             self.suggested.push(suggest(effect, all, self));
         }
-        self.used_lasting_rule |= rule.is_some_and(|rule| !rule.is_session_grant());
         let source = &effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)];
         self.parts.push(Part {
             source: source.to_owned(),

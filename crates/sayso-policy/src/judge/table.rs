@@ -1,6 +1,7 @@
 //! The decision table of `docs/rules.md`, for one effect.
 
-use super::Case;
+use super::agents_checks::INSISTS;
+use super::{Case, Pass};
 use crate::decision::{Basis, Verdict};
 use crate::effect::{Access, Effect, Kind, Nature};
 use crate::rules::{McpName, Rule};
@@ -13,7 +14,7 @@ pub(super) struct Ruling<'a> {
     pub rule: Option<&'a Rule>,
 }
 
-fn ruling<'a>(verdict: Verdict, basis: Basis, reason: impl Into<String>) -> Ruling<'a> {
+pub(super) fn ruling<'a>(verdict: Verdict, basis: Basis, reason: impl Into<String>) -> Ruling<'a> {
     Ruling { verdict, basis, reason: reason.into(), rule: None }
 }
 
@@ -45,10 +46,13 @@ impl<'a> Case<'a> {
         if denial.might_match || question.might_match {
             return self.doubt(kind);
         }
+        if let Some(check) = self.agents_check(kind, covering) {
+            return check;
+        }
         if needs_nothing(kind) {
             return ruling(Verdict::Allow, Basis::NoEffect, "it has no effect of its own");
         }
-        let modes_count = !matches!(kind, Kind::LiftSandbox);
+        let modes_count = !matches!(kind, Kind::LiftSandbox) && !self.agent_insists();
         if mode.afk && modes_count {
             return ruling(Verdict::Allow, Basis::Afk, "the session is in afk mode");
         }
@@ -64,7 +68,14 @@ impl<'a> Case<'a> {
         if self.is_harmless(kind) && !needs_rule_to_read {
             return ruling(Verdict::Allow, Basis::ReadOnly, "it only reads");
         }
-        if self.judge.policies.iter().any(|policy| policy.denies_by_default) {
+        if self.is_own_business(kind) {
+            return ruling(Verdict::Allow, Basis::NoEffect, "that is the agent's own folder");
+        }
+        if self.agent_insists() {
+            return ruling(Verdict::Ask, Basis::Default, INSISTS);
+        }
+        // The second pass comes only if the first did not deny.
+        if self.pass == Pass::Rules && self.judge.policies.iter().any(|policy| policy.denies_by_default) {
             return ruling(Verdict::Deny, Basis::Default, format!("{}, and the default is to deny", self.gap(kind)));
         }
         ruling(Verdict::Ask, Basis::Default, self.gap(kind))
@@ -93,7 +104,7 @@ impl<'a> Case<'a> {
         *self.mentions_gate.get_or_init(|| self.judge.place.glossary.mentions_gate(command))
     }
 
-    fn only_looks(&self, kind: &Kind<'_>) -> bool {
+    pub(super) fn only_looks(&self, kind: &Kind<'_>) -> bool {
         match kind {
             Kind::Run(run) => matches!(run.nature, Nature::Transparent | Nature::ReadOnly),
             Kind::Path(access, ..) => !access.changes(),

@@ -45,6 +45,8 @@ pub(crate) struct Invocation {
     pub may_hide_flags: bool,
     /// It is given code to run that is not in a file.
     pub runs_inline_code: bool,
+    /// It runs what is typed to it, as a bare shell does.
+    pub takes_typing: bool,
 }
 
 impl Invocation {

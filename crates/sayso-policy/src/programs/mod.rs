@@ -8,6 +8,7 @@ mod invocation;
 mod role;
 mod split;
 mod table;
+mod typing;
 
 pub(crate) use arg::{Arg, Feed, Value};
 pub(crate) use filters::only_filters;
@@ -16,3 +17,4 @@ pub(crate) use invocation::{Flag, Invocation, Positional};
 pub(crate) use role::Role;
 pub(crate) use split::MAX_FLAGS;
 pub(crate) use table::{Does, Entry, Walks, lookup};
+pub(crate) use typing::waits_for_typing;

@@ -64,7 +64,11 @@ impl Rule {
 
     /// An allow rule that a person granted.
     pub fn grant(text: &str, glossary: &Glossary) -> Result<Self, RuleError> {
-        let rule = Self::parse(text, Verdict::Allow, glossary)?;
+        let mut rule = Self::parse(text, Verdict::Allow, glossary)?;
+        // A grant of an MCP tool that is called `replace` must not come to cover every edit.
+        if matches!(rule.pattern, Pattern::Tool(_)) && !rule.is_for_one_tool() {
+            rule = Self::parse(text, Verdict::Allow, Glossary::empty())?;
+        }
         match rule.never_matches() {
             Some(why) => Err(RuleError { rule: rule.text, fix: why.to_owned() }),
             None => Ok(Self { source: Source::LastingGrant, ..rule }),

@@ -1,9 +1,11 @@
 //! The pattern of a rule that names a tool.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::wildcard::matches;
-use crate::effect::{Access, Kind, Tool};
+use crate::effect::{Access, Kind};
 use crate::glossary::Glossary;
 
 /// The argument that `Agent(NAME)` speaks of.
@@ -49,7 +51,7 @@ impl ToolPattern {
     pub(super) fn new(name: &str, condition: Option<Condition>) -> Self {
         let is_server = name.starts_with(MCP_PREFIX) && McpName::parse(name).is_none() && !name.contains('*');
         let name = if is_server { format!("{name}__*") } else { name.to_owned() };
-        Self { name, condition }
+        Self { name: spelled_alike(&name).into_owned(), condition }
     }
 
     /// Whether a wildcard in it reaches beyond the tools of one MCP server.
@@ -65,7 +67,7 @@ impl ToolPattern {
     pub fn matches(&self, effect: &Kind<'_>, glossary: &Glossary) -> bool {
         let name = self.name.as_str();
         match effect {
-            Kind::Tool(tool) => self.matches_tool(tool, glossary),
+            Kind::Tool(tool) => self.matches_name(glossary.usual_name(tool.name), tool.arguments),
             Kind::Run(_) | Kind::Variable(_) | Kind::NotUnderstood { .. } => matches(name, "Bash"),
             Kind::Path(Access::Write, ..) => matches(name, "Edit"),
             Kind::Path(Access::Read | Access::List, ..) => matches(name, "Read"),
@@ -75,10 +77,27 @@ impl ToolPattern {
         }
     }
 
-    fn matches_tool(&self, tool: &Tool<'_>, glossary: &Glossary) -> bool {
-        matches(&self.name, glossary.usual_name(tool.name))
-            && self.condition.as_ref().is_none_or(|condition| condition.holds(tool.arguments))
+    pub fn matches_name(&self, tool: &str, arguments: &Value) -> bool {
+        matches(&self.name, &spelled_alike(tool))
+            && self.condition.as_ref().is_none_or(|condition| condition.holds(arguments))
     }
+}
+
+/// Each agent replaces the punctuation in an MCP tool's name in its own way, so any run of it counts as one `_`.
+fn spelled_alike(name: &str) -> Cow<'_, str> {
+    let Some(McpName { server, tool }) = McpName::parse(name) else { return Cow::Borrowed(name) };
+    let alike = |part: &str| {
+        let words = part.split(|c: char| !c.is_ascii_alphanumeric() && c != '*');
+        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+    };
+    let is_plain = |part: &str| {
+        part.split('_').all(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    };
+    // A name in another script would be left with no letters at all.
+    if !name.is_ascii() || (is_plain(server) && is_plain(tool)) {
+        return Cow::Borrowed(name);
+    }
+    Cow::Owned(McpName { server: &alike(server), tool: &alike(tool) }.to_string())
 }
 
 impl Condition {

@@ -121,7 +121,7 @@ impl Analysis<'_, '_> {
         for redirect in redirects {
             match redirect {
                 Redirect::Read(word) => {
-                    input = Some(Stream::Inherited);
+                    input = Some(Stream::File);
                     self.opened_for_reading = true;
                     self.open(Access::Read, word, state);
                 }

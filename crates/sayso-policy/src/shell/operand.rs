@@ -236,7 +236,8 @@ fn role_of_current_folder(owner: &Owner<'_>, uses: &Uses<'_>, input: &Stream) ->
     if !entry.here || uses.surely_has_path() {
         return None;
     }
-    let reads_input_instead = entry.is("rg") && role == Role::Read && !matches!(input, Stream::Inherited);
+    let reads_input_instead =
+        entry.is("rg") && role == Role::Read && !matches!(input, Stream::Inherited | Stream::File);
     let takes_folders = owner.walk.is_some() || role == Role::List;
     (takes_folders && !reads_input_instead).then_some(role)
 }

@@ -7,7 +7,7 @@ use super::run::module_word;
 use super::state::{State, Stream};
 use super::{Analysis, MAX_DEPTH};
 use crate::effect::{Kind, Nature};
-use crate::programs::{Arg, Does, Invocation, MAX_FLAGS, Role, lookup};
+use crate::programs::{Arg, Does, Invocation, MAX_FLAGS, Role, lookup, waits_for_typing};
 
 /// Among how many words of an unknown program's command a known program is looked for.
 const WORDS_SEARCHED: usize = 8;
@@ -34,12 +34,19 @@ impl Analysis<'_, '_> {
             self.lose_track("it has more than 256 flags");
             return Stream::Other;
         }
+        let first_effect = self.effects.len();
         self.depth += 1;
         let output = match self.wrapper(&call, args, state, input, written) {
             Some(output) => output,
             None => self.own_work(&call, args, state, input, written),
         };
         self.depth -= 1;
+        if matches!(input, Stream::Inherited)
+            && waits_for_typing(&call, args)
+            && let Some(run) = self.run_at(first_effect)
+        {
+            run.invocation.takes_typing = true;
+        }
         output
     }
 

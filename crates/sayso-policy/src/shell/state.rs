@@ -46,8 +46,10 @@ pub(super) struct Folder {
 /// What flows into or out of a command.
 #[derive(Clone, Default)]
 pub(super) enum Stream {
-    /// Anything that is not known to be a pipe.
+    /// The shell's own input, which may be a terminal.
     Inherited,
+    /// A redirect, which may or may not lead to a plain file.
+    File,
     /// Exactly this text.
     Text(String),
     /// The paths that a search turned up.
@@ -180,6 +182,7 @@ impl Stream {
     pub fn shared(&self) -> &Self {
         match self {
             Self::Inherited => &Self::Inherited,
+            Self::File => &Self::File,
             Self::Text(_) | Self::Paths(_) | Self::Other => &Self::Other,
         }
     }

@@ -15,7 +15,7 @@ const MAX_VALUE_BYTES: usize = 12;
 /// `None` if no rule is narrow enough.
 pub(crate) fn suggest(effect: &Effect<'_>, all: &[Effect<'_>], case: &Case<'_>) -> Option<String> {
     if case.call.leaves_sandbox() {
-        return Some(Rule::exact_text("Unsandboxed", &case.call.identity()));
+        return case.call.can_be_granted_unsandboxed().then(|| Rule::exact_text("Unsandboxed", &case.call.identity()));
     }
     let glossary = case.judge.place.glossary;
     let its_run = effect.operand_of.and_then(|at| all.get(at));
@@ -27,7 +27,7 @@ pub(crate) fn suggest(effect: &Effect<'_>, all: &[Effect<'_>], case: &Case<'_>) 
         Kind::Path(Access::WorkIn, target, _) if !path::is_scratch(&target.real, case.judge.place) => exact(case),
         Kind::Path(access, target, _) => match its_run {
             Some(run) => for_operand(*access, target, case, || suggest(run, all, case)),
-            None => path::rule_for(*access, target, case.judge.place),
+            None => path::rule_for(*access, target, case),
         },
         Kind::Fetch { host } if host.contains('*') => None,
         Kind::Fetch { host } => Some(format!("WebFetch(domain:{host})")),
@@ -43,7 +43,7 @@ pub(crate) fn suggest(effect: &Effect<'_>, all: &[Effect<'_>], case: &Case<'_>) 
 }
 
 /// The rule for the whole command.
-fn exact(case: &Case<'_>) -> Option<String> {
+pub(crate) fn exact(case: &Case<'_>) -> Option<String> {
     let command = case.call.command()?;
     Some(case.exact_rule.get_or_init(|| Rule::exact_text("Bash", command.trim())).clone())
 }
@@ -57,14 +57,14 @@ fn for_operand(
     let place = case.judge.place;
     // An exact rule covers no operand that a link leads elsewhere.
     let as_spelled = || if target.written == target.real { exact(case) } else { None };
-    if place.is_sensitive(access, target) {
+    if case.needs_naming(access, target) {
         // One command that touches a secret is no reason to open it to all others.
         return as_spelled();
     }
     if place.contains(&target.real) && place.contains(&target.entry) {
         return for_its_run();
     }
-    path::rule_for(access, target, place).or_else(as_spelled)
+    path::rule_for(access, target, case).or_else(as_spelled)
 }
 
 fn for_run(run: &Run) -> Option<String> {

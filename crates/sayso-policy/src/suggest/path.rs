@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::effect::Access;
+use crate::judge::Case;
 use crate::place::{Place, Target, resolve};
 
 const PROJECT_MARKS: &[&str] = &[".git", "Cargo.toml", "package.json", "go.mod", "pyproject.toml", "pom.xml"];
@@ -17,7 +18,8 @@ enum Reach<'path> {
     Tree(&'path Path),
 }
 
-pub(super) fn rule_for(access: Access, target: &Target, place: &Place) -> Option<String> {
+pub(super) fn rule_for(access: Access, target: &Target, case: &Case<'_>) -> Option<String> {
+    let place = case.judge.place;
     let tool = if access.changes() { "Edit" } else { "Read" };
     let path = target.real.as_path();
     let is_link = target.entry != target.real;
@@ -27,9 +29,9 @@ pub(super) fn rule_for(access: Access, target: &Target, place: &Place) -> Option
     }
     let is_folder = access == Access::WorkIn || path.is_dir();
     let nearest_folder = if is_folder { Some(path) } else { path.parent() };
-    let reach = if place.is_sensitive(access, target) {
+    let reach = if case.needs_naming(access, target) {
         // A link with a secret's name: no rule for the file that it leads to would name a secret.
-        if !place.is_sensitive(access, &Target::plain(path)) {
+        if !case.needs_naming(access, &Target::plain(path)) {
             return None;
         }
         Reach::File(path)

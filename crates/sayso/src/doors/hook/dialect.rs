@@ -144,7 +144,7 @@ impl Event {
         Question {
             wait,
             wait_if_guarded,
-            conduct: sayso_gate::Conduct { agent_insists },
+            conduct: sayso_gate::Conduct { agent_insists, ..Default::default() },
             ..Question::new(self.session.clone(), origin, self.ask())
         }
     }

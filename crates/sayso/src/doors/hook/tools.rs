@@ -105,8 +105,12 @@ pub fn translate(tool: &str, arguments: &Value, cwd: &Path) -> Ask {
 }
 
 pub fn opaque(tool: &str, arguments: &Value) -> Ask {
-    let call = Call::Opaque { name: tool.to_owned(), why: "its arguments are not understood".to_owned() };
-    Ask { description: format!("Use `{tool}` with {arguments}"), ..Ask::about(tool, call) }
+    let call = Call::Opaque {
+        name: tool.to_owned(),
+        why: "its arguments are not understood".to_owned(),
+        arguments: arguments.clone(),
+    };
+    Ask::about(tool, call)
 }
 
 fn understand(kind: Kind, tool: &str, arguments: &Value, cwd: &Path) -> Option<Ask> {

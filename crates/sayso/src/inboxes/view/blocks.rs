@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sayso_common::visible;
-use sayso_gate::{Block, DisplayBlock, TodoItem, TodoStatus};
+use sayso_gate::{Block, DisplayBlock, TodoItem, TodoStatus, UNKNOWN_LINE};
 use sayso_policy::Decision;
 use sayso_wire::view::{Line, LineKind, Span, TokenKind};
 use similar::{ChangeTag, TextDiff};
@@ -74,6 +74,7 @@ fn diff_lines(old: &str, new: &str, old_start: usize, new_start: usize) -> Vec<L
             ChangeTag::Insert => (LineKind::Added, change.new_index(), new_start),
             ChangeTag::Delete => (LineKind::Removed, change.old_index(), old_start),
         };
+        let index = index.filter(|_| start != UNKNOWN_LINE);
         plain_line(kind, index.map(|index| index.saturating_add(start)), change.value())
     };
     diff.iter_all_changes().map(line).collect()

@@ -82,13 +82,14 @@ fn wish(ask: &Ask, call: &Call) -> String {
         Call::Shell { .. } => "run a command".to_owned(),
         Call::Read { .. } => "read a file".to_owned(),
         Call::Edit { .. } => "edit a file".to_owned(),
+        Call::Delete { .. } => "delete a file".to_owned(),
         Call::Tool { .. } | Call::Inert { .. } | Call::Opaque { .. } => "use a tool".to_owned(),
         Call::Mcp { name, .. } => {
             let tool = McpName::parse(name).map_or(name.as_str(), |name| name.tool);
             one_line(&format!("call {tool}"), NAME_WIDTH)
         }
-        Call::Unsandboxed { call } => wish(ask, call),
-        Call::List { .. } | Call::Search { .. } | Call::Fetch { .. } | Call::Action { .. } => {
+        Call::Unsandboxed { call } => format!("{} outside its sandbox", wish(ask, call)),
+        Call::List { .. } | Call::Search { .. } | Call::Fetch { .. } | Call::Action { .. } | Call::Several { .. } => {
             one_line(&ask.action, NAME_WIDTH)
         }
     }

@@ -36,6 +36,7 @@ fn without_a_rule(basis: Option<Basis>) -> &'static str {
         Some(Basis::Plan) => "plan mode",
         Some(Basis::ChangesGate) => "gate guard",
         Some(Basis::BrokenPolicy) => "broken policy",
+        Some(Basis::AgentsOwn) => "agent's own check",
         Some(Basis::Doubt) => "possible rule",
         _ => "default",
     }

@@ -1,0 +1,56 @@
+//! Binds an edit to the file that its diff was made from.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use sayso_policy::resolve;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// A larger file is known by its times, so that binding stays quick.
+const MAX_HASHED_BYTES: u64 = 32 << 20;
+
+/// A file as it was when a call was described. If it changes before a person approves, the call is refused.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BoundFile {
+    pub path: PathBuf,
+    /// Changes with the file's bytes, and with where its path leads.
+    pub digest: String,
+}
+
+impl BoundFile {
+    /// Take it before reading the file for a diff, so that a change between the two shows.
+    pub fn of(path: &Path) -> Self {
+        Self { path: path.to_owned(), digest: digest_of(path) }
+    }
+
+    pub fn has_changed(&self) -> bool {
+        digest_of(&self.path) != self.digest
+    }
+}
+
+fn digest_of(path: &Path) -> String {
+    let real = resolve(path);
+    let mut hash = Sha256::new().chain_update(real.as_os_str().as_encoded_bytes());
+    if let Err(error) = add_contents(&real, &mut hash) {
+        hash.update(format!("\0no contents: {}", error.kind()));
+    }
+    hex::encode(hash.finalize())
+}
+
+fn add_contents(path: &Path, hash: &mut Sha256) -> io::Result<()> {
+    let found = path.metadata()?;
+    let readable = if found.is_file() && found.len() <= MAX_HASHED_BYTES { File::open(path).ok() } else { None };
+    let Some(file) = readable else {
+        hash.update(format!("\0times: {} {} {} {}", found.ino(), found.len(), found.ctime(), found.ctime_nsec()));
+        return Ok(());
+    };
+    let mut bytes = Vec::new();
+    file.take(MAX_HASHED_BYTES + 1).read_to_end(&mut bytes)?;
+    hash.update("\0bytes: ");
+    hash.update(bytes);
+    Ok(())
+}
