@@ -1,10 +1,12 @@
 //! `sayso agent`: the built-in agent, for a Wire client or in the terminal.
 
+mod asking;
 pub mod chat;
 mod transcript;
+mod turn;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -14,8 +16,13 @@ use sayso_common::parse_config;
 use sayso_gate::{Approval, ApprovalRuntime, Home, Mode, Session};
 use sayso_wire::WireServer;
 
+use self::chat::{Chat, Person};
+use crate::daemon;
+use crate::inboxes::view;
 use crate::process::{stdio, termination};
-use chat::{Chat, Person};
+
+/// A shell adds a signal's number to this, for the status of a process that the signal ended.
+const SIGNALLED: u8 = 128;
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -93,29 +100,18 @@ impl Args {
     fn options(&self, home: &Home) -> Result<Options> {
         if self.agent_file.is_some() || !self.skills_dir.is_empty() {
             bail!(
-                "--agent-file and --skills-dir are not supported: the built-in agent has no agent files or skills. Put instructions in AGENTS.md"
+                "--agent-file and --skills-dir are not supported: the built-in agent has no agent files or skills. \
+                 Put instructions in AGENTS.md"
             );
         }
-        let config = match (&self.config, &self.config_file) {
-            (Some(text), _) => parse_config("--config", text)?,
-            (_, Some(file)) => Config::read(file)?,
-            _ => Config::find(&home.config_file(), &home.user)?,
-        };
-        let mut mcp = McpConfig::default();
-        for file in &self.mcp_config_file {
-            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-            mcp.merge(parse_config(&file.to_string_lossy(), &text)?);
-        }
-        for text in &self.mcp_config {
-            mcp.merge(parse_config("--mcp-config", text)?);
-        }
+        let config = self.read_config(home)?;
+        let mcp = self.read_mcp_config()?;
         let mut limits = config.loop_control;
         limits.max_steps_per_turn = self.max_steps_per_turn.unwrap_or(limits.max_steps_per_turn);
         limits.max_retries_per_step = self.max_retries_per_step.unwrap_or(limits.max_retries_per_step);
-        let model = config.model(self.model.as_deref(), (self.thinking || self.no_thinking).then_some(self.thinking));
-        let resume = self.resume || self.session.is_some();
+        let model = config.model(self.model.as_deref(), self.wants_thinking());
         Ok(Options {
-            resume,
+            resume: self.resume || self.session.is_some(),
             limits,
             mcp,
             waits_for_background: !self.wire,
@@ -124,64 +120,103 @@ impl Args {
         })
     }
 
+    fn read_config(&self, home: &Home) -> Result<Config> {
+        if let Some(text) = &self.config {
+            return Ok(parse_config("--config", text)?);
+        }
+        if let Some(file) = &self.config_file {
+            return Ok(Config::read(file)?);
+        }
+        Ok(Config::find(&home.config_file(), &home.user)?)
+    }
+
+    fn read_mcp_config(&self) -> Result<McpConfig> {
+        let mut mcp = McpConfig::default();
+        for file in &self.mcp_config_file {
+            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+            mcp.merge(parse_config(&file.to_string_lossy(), &text)?);
+        }
+        for text in &self.mcp_config {
+            mcp.merge(parse_config("--mcp-config", text)?);
+        }
+        Ok(mcp)
+    }
+
+    /// `None` leaves it to the configuration.
+    fn wants_thinking(&self) -> Option<bool> {
+        if self.thinking || self.no_thinking { Some(self.thinking) } else { None }
+    }
+
     fn session(&self, options: &Options) -> Result<Session> {
-        let folder = |path: &PathBuf| {
-            let found = path.canonicalize().ok().filter(|found| found.is_dir());
-            found.with_context(|| format!("{} is not a folder", path.display()))
-        };
-        let cwd = folder(&self.work_dir)?;
+        let cwd = real_folder(&self.work_dir)?;
         let id = match &self.session {
             Some(id) => id.clone(),
             None if self.resume => latest_session(&options.store, &cwd)?
                 .context("this folder has no session to continue. Leave out --continue")?,
             None => uuid::Uuid::new_v4().to_string(),
         };
+        let added_folders = self.add_dir.iter().map(|path| real_folder(path)).collect::<Result<_>>()?;
         let mode = Mode { yolo: self.yolo, afk: self.afk, plan: self.plan, strict: self.strict };
-        Ok(Session {
-            added_folders: self.add_dir.iter().map(folder).collect::<Result<_>>()?,
-            mode,
-            ..Session::new("sayso", id, cwd)
-        })
+        Ok(Session { added_folders, mode, ..Session::new("sayso", id, cwd) })
     }
+
+    fn approval(&self, session: Session, home: Home) -> Result<Approval> {
+        let gate = if self.no_daemon { ApprovalRuntime::open(home)?.shared() } else { daemon::gate(&home, "agent") };
+        let mut approval = Approval::new(gate, session);
+        if let Some(seconds) = self.approval_timeout {
+            approval = approval.with_timeout(Duration::from_secs(seconds));
+        }
+        if !self.wire && !has_terminal() {
+            approval = approval.unattended();
+        }
+        Ok(approval)
+    }
+}
+
+fn real_folder(path: &Path) -> Result<PathBuf> {
+    let found = path.canonicalize().ok().filter(|found| found.is_dir());
+    found.with_context(|| format!("{} is not a folder", path.display()))
+}
+
+fn has_terminal() -> bool {
+    std::io::stdin().is_terminal()
 }
 
 pub async fn run(args: Args, home: Home) -> Result<ExitCode> {
     let options = args.options(&home)?;
-    if let (Err(why), false) = (&options.model, args.wire) {
-        bail!("{why}");
-    }
-    let session = args.session(&options)?;
-    let gate = if args.no_daemon { ApprovalRuntime::open(home)?.shared() } else { crate::daemon::gate(&home, "agent") };
-    let mut approval = Approval::new(gate, session);
-    if let Some(seconds) = args.approval_timeout {
-        approval = approval.with_timeout(Duration::from_secs(seconds));
-    }
-    let has_terminal = std::io::stdin().is_terminal();
-    if !args.wire && !has_terminal {
-        approval = approval.unattended();
-    }
-    let title = options.model.as_ref().map(|model| model.name().to_owned()).unwrap_or_default();
-    let agent = BuiltinAgent::new(approval.clone(), options)?;
-    let server = WireServer::new(agent.clone(), approval.clone()).with_views(crate::inboxes::view::of);
-    let work = async {
-        if args.wire {
-            let (input, output, _flags) = stdio()?;
-            server.serve(input, output).await;
-            return Ok(ExitCode::SUCCESS);
-        }
-        let chat = Chat::start(server, if has_terminal { Person::Keyboard } else { Person::Absent });
-        match args.prompt {
-            Some(prompt) => chat.once(&prompt).await,
-            None if has_terminal => chat.converse(&title, &approval.session()).await,
-            None => chat.once(&std::io::read_to_string(std::io::stdin())?).await,
-        }
+    let model_name = match &options.model {
+        Ok(model) => model.name().to_owned(),
+        // A Wire client is told when it sends a prompt.
+        Err(_) if args.wire => String::new(),
+        Err(why) => bail!("{why}"),
     };
+    let session = args.session(&options)?;
+    let approval = args.approval(session, home)?;
+    let agent = BuiltinAgent::new(approval.clone(), options)?;
+    let server = WireServer::new(agent.clone(), approval.clone()).with_views(view::of);
+    // In a chat, Ctrl-C ends only the turn.
+    let ends_on_interrupt = args.wire;
     // Ending by dropping the work kills the commands that it started.
     let ended = tokio::select! {
         biased;
-        signal = termination(args.wire) => Ok(ExitCode::from(128 + signal)),
-        ended = work => ended,
+        signal = termination(ends_on_interrupt) => Ok(ExitCode::from(SIGNALLED + signal)),
+        ended = work(server, &args, &model_name, &approval) => ended,
     };
     agent.shut_down().await;
     ended
+}
+
+async fn work(server: WireServer, args: &Args, model_name: &str, approval: &Approval) -> Result<ExitCode> {
+    if args.wire {
+        let (input, output, _flags) = stdio()?;
+        server.serve(input, output).await;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let person = if has_terminal() { Person::Keyboard } else { Person::Absent };
+    let chat = Chat::start(server, person);
+    match &args.prompt {
+        Some(prompt) => chat.once(prompt).await,
+        None if person == Person::Keyboard => chat.converse(model_name, &approval.session()).await,
+        None => chat.once(&std::io::read_to_string(std::io::stdin())?).await,
+    }
 }
