@@ -1,33 +1,46 @@
-//! The command line.
+//! The command line. Each command has a file, with its `Args` and its `run`.
 
+mod acp;
 mod agent;
-mod answer;
+mod approve;
 mod check;
+mod completions;
 mod daemon;
 mod demo;
 mod doctor;
-mod history;
+mod exec;
+mod grants;
+mod hook;
 mod import;
+mod inbox;
+mod info;
+mod install;
 mod log;
-mod manage;
-mod policy_file;
+mod man;
+mod mcp;
+mod mode;
+mod pending;
+mod prune;
+mod reject;
+mod revoke;
+mod schema;
+mod shared;
 mod stats;
 mod suggest;
+mod trust;
+mod uninstall;
 mod verify;
 mod web;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use sayso_gate::Home;
 
-use crate::doors::{GLOSSARY, acp, exec, hook as hooks, mcp, setup};
+use self::shared::Listing;
+use crate::doors::GLOSSARY;
 use crate::process::block_on;
-
-/// How the log names a person at the command line.
-const WHO: &str = "command line";
 
 /// One approval gate for every AI agent.
 #[derive(Parser)]
@@ -53,153 +66,124 @@ enum Command {
     /// Watch the gate at work on a scripted model, in a temporary folder
     Demo(demo::Args),
     /// Set up an agent's hook
-    #[command(after_help = "Examples:\n  sayso install claude\n  sayso install gemini --wait")]
-    Install(setup::InstallArgs),
+    #[command(after_help = install::EXAMPLES)]
+    Install(install::Args),
     /// Remove an agent's hook
-    Uninstall { agent: hooks::AgentKind },
+    Uninstall(uninstall::Args),
     /// Check the gate and every installed hook, and say how to fix what is wrong
     Doctor,
     /// Answer requests in this terminal
     Inbox,
     /// Answer requests in a browser, or on a phone
-    #[command(
-        after_help = "Examples:\n  sayso web\n  sayso web --port 7420 --public-url https://sayso.example.net\n  sayso web devices"
-    )]
+    #[command(after_help = web::EXAMPLES)]
     Web(web::Args),
     /// List the requests that are waiting
-    Pending(Listing),
+    Pending(pending::Args),
     /// Approve a request
-    #[command(
-        after_help = "Examples:\n  sayso approve 3f9a61c2\n  sayso approve 3f9a61c2 --for project --rule 'Bash(cargo *)'"
-    )]
-    Approve(answer::ApproveArgs),
+    #[command(after_help = approve::EXAMPLES)]
+    Approve(approve::Args),
     /// Reject a request
-    #[command(after_help = "Example:\n  sayso reject 3f9a61c2 -m 'Use pnpm'")]
-    Reject(answer::RejectArgs),
+    #[command(after_help = reject::EXAMPLES)]
+    Reject(reject::Args),
     /// List the grants in force
-    Grants(Listing),
+    Grants(grants::Args),
     /// Withdraw a grant
-    Revoke {
-        /// As `sayso grants` shows it
-        id: String,
-    },
+    Revoke(revoke::Args),
     /// Show the sessions' modes, or set one
-    #[command(after_help = "Examples:\n  sayso mode\n  sayso mode 7c12a4c4 yolo")]
-    Mode(manage::ModeArgs),
+    #[command(after_help = mode::EXAMPLES)]
+    Mode(mode::Args),
     /// Show what the gate would say to a call, without running it
-    #[command(
-        after_help = "Examples:\n  sayso check -- 'cargo test | tail'\n  sayso check --tool Edit -- src/lib.rs\n  sayso check --history --policy new.toml\n  sayso check"
-    )]
+    #[command(after_help = check::EXAMPLES)]
     Check(check::Args),
     /// Let the allow rules of this project's .sayso/policy.toml hold, as they are now
-    Trust(manage::TrustArgs),
+    Trust(trust::Args),
     /// Bring in another agent's permission rules
-    #[command(after_help = "Examples:\n  sayso import claude\n  sayso import kimi --write")]
+    #[command(after_help = import::EXAMPLES)]
     Import(import::Args),
     /// Propose rules for what you keep approving
-    #[command(after_help = "Examples:\n  sayso suggest\n  sayso suggest --min 5 --write")]
+    #[command(after_help = suggest::EXAMPLES)]
     Suggest(suggest::Args),
     /// Show the audit log
-    #[command(
-        after_help = "Examples:\n  sayso log --since 2h --result denied\n  sayso log --text 'git push' --csv\n  sayso log 1042"
-    )]
+    #[command(after_help = log::EXAMPLES)]
     Log(log::Args),
     /// Summarise the audit log
     Stats(stats::Args),
     /// Check that no record of the audit log was changed
-    #[command(after_help = "Examples:\n  sayso verify\n  sayso verify --head HASH")]
+    #[command(after_help = verify::EXAMPLES)]
     Verify(verify::Args),
     /// Delete old records from the audit log
-    #[command(after_help = "Example:\n  sayso prune --before 90d")]
-    Prune(verify::PruneArgs),
+    #[command(after_help = prune::EXAMPLES)]
+    Prune(prune::Args),
     /// Run the built-in agent, in the terminal or for a Wire client
-    #[command(
-        after_help = "Examples:\n  sayso agent --model claude-sonnet-4-5\n  sayso agent --model ollama/qwen3 -p 'Fix the failing test'\n  sayso --wire --work-dir ."
-    )]
+    #[command(after_help = agent::EXAMPLES)]
     Agent(Box<agent::Args>),
     /// Gate any command, then run it
-    #[command(after_help = "Example:\n  sayso exec -- terraform apply")]
+    #[command(after_help = exec::EXAMPLES)]
     Exec(exec::Args),
     /// Stand between an MCP client and a server
-    #[command(
-        after_help = "Examples:\n  sayso mcp --name files -- npx @modelcontextprotocol/server-filesystem .\n  sayso mcp --name docs --url https://example.net/mcp"
-    )]
+    #[command(after_help = mcp::EXAMPLES)]
     Mcp(mcp::Args),
     /// Stand between an editor and an ACP agent
-    #[command(after_help = "Example:\n  sayso acp -- gemini --acp")]
+    #[command(after_help = acp::EXAMPLES)]
     Acp(acp::Args),
     /// What an agent runs before each tool call. `sayso install` sets it up
-    Hook(hooks::Args),
+    Hook(hook::Args),
     /// Run, show or stop the daemon. It starts by itself when it is needed
     #[command(subcommand)]
     Daemon(daemon::Command),
     /// Show versions and where the files are
-    Info(Listing),
+    Info(info::Args),
     /// Print the JSON Schema of Wire with Sayso's extensions
     Schema,
     /// Print completions for a shell
-    #[command(after_help = "Example:\n  sayso completions bash > ~/.local/share/bash-completion/completions/sayso")]
-    Completions { shell: clap_complete::Shell },
+    #[command(after_help = completions::EXAMPLES)]
+    Completions(completions::Args),
     /// Print the man page
-    #[command(after_help = "Example:\n  sayso man > ~/.local/share/man/man1/sayso.1")]
+    #[command(after_help = man::EXAMPLES)]
     Man,
-}
-
-#[derive(clap::Args)]
-pub struct Listing {
-    /// Print one JSON object a line
-    #[arg(long)]
-    pub json: bool,
 }
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
-        let home = || Home::from_env().map(|home| Home { glossary: &GLOSSARY, ..home });
-        let print = |bytes: &[u8]| Ok(std::io::stdout().write_all(bytes)?);
-        let done: Result<()> = match self.command {
+        match self.command {
+            // These choose their own exit status.
+            Command::Acp(args) => return block_on(acp::run(args, &home()?)),
             Command::Agent(args) => return block_on(agent::run(*args, home()?)),
-            Command::Approve(args) => return block_on(answer::approve(args, &home()?)),
-            Command::Reject(args) => return block_on(answer::reject(args, &home()?)),
+            Command::Approve(args) => return block_on(approve::run(args, &home()?)),
             Command::Check(args) => return check::run(&args, &home()?),
             Command::Daemon(command) => return daemon::run(command, home()?),
             Command::Doctor => return block_on(doctor::doctor(&home()?)),
-            Command::Exec(args) => {
-                return block_on(async { exec::run(args, crate::daemon::gate(&home()?, "terminal")).await });
-            }
-            Command::Hook(args) => return Ok(hooks::run(&args)),
-            Command::Mcp(args) => {
-                return block_on(async { mcp::run(args, crate::daemon::gate(&home()?, "mcp")).await });
-            }
-            Command::Acp(args) => {
-                return block_on(async { acp::run(args, crate::daemon::gate(&home()?, "editor")).await });
-            }
+            Command::Exec(args) => return block_on(exec::run(args, &home()?)),
+            Command::Hook(args) => return Ok(hook::run(&args)),
+            Command::Mcp(args) => return block_on(mcp::run(args, &home()?)),
+            Command::Reject(args) => return block_on(reject::run(args, &home()?)),
             Command::Verify(args) => return verify::run(&args, &home()?),
-            Command::Demo(args) => block_on(demo::run(args)),
-            Command::Install(args) => setup::install(&args, &home()?),
-            Command::Uninstall { agent } => setup::uninstall(agent, &home()?),
-            Command::Inbox => {
-                block_on(async { crate::inboxes::terminal::run(crate::daemon::gate(&home()?, "inbox")).await })
-            }
-            Command::Web(args) => block_on(web::run(args, home()?)),
-            Command::Pending(listing) => block_on(answer::pending(&listing, &home()?)),
-            Command::Grants(listing) => manage::grants(&listing, &home()?),
-            Command::Revoke { id } => block_on(manage::revoke(id, &home()?)),
-            Command::Mode(args) => block_on(manage::mode(args, &home()?)),
-            Command::Trust(args) => manage::trust(&args, &home()?),
-            Command::Info(listing) => manage::info(&listing, &home()?),
-            Command::Import(args) => import::run(&args, &home()?),
-            Command::Suggest(args) => suggest::run(&args, &home()?),
-            Command::Log(args) => log::run(&args, &home()?),
-            Command::Stats(args) => stats::run(&args, &home()?),
-            Command::Prune(args) => verify::prune(&args, &home()?),
-            Command::Schema => print(format!("{:#}\n", sayso_wire::schema()).as_bytes()),
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Self::command(), "sayso", &mut script);
-                print(&script)
-            }
-            Command::Man => Ok(clap_mangen::Man::new(Self::command()).render(&mut std::io::stdout())?),
-        };
-        done.map(|()| ExitCode::SUCCESS)
+
+            Command::Completions(args) => completions::run(&args, Self::command())?,
+            Command::Demo(args) => block_on(demo::run(args))?,
+            Command::Grants(args) => grants::run(&args, &home()?)?,
+            Command::Import(args) => import::run(&args, &home()?)?,
+            Command::Inbox => block_on(inbox::run(&home()?))?,
+            Command::Info(args) => info::run(&args, &home()?)?,
+            Command::Install(args) => install::run(&args, &home()?)?,
+            Command::Log(args) => log::run(&args, &home()?)?,
+            Command::Man => man::run(Self::command())?,
+            Command::Mode(args) => block_on(mode::run(&args, &home()?))?,
+            Command::Pending(args) => block_on(pending::run(&args, &home()?))?,
+            Command::Prune(args) => prune::run(&args, &home()?)?,
+            Command::Revoke(args) => block_on(revoke::run(args, &home()?))?,
+            Command::Schema => schema::run()?,
+            Command::Stats(args) => stats::run(&args, &home()?)?,
+            Command::Suggest(args) => suggest::run(&args, &home()?)?,
+            Command::Trust(args) => trust::run(&args, &home()?)?,
+            Command::Uninstall(args) => uninstall::run(&args, &home()?)?,
+            Command::Web(args) => block_on(web::run(args, home()?))?,
+        }
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Found only for a command that needs it, so that the others work without `HOME`.
+fn home() -> Result<Home> {
+    Ok(Home { glossary: &GLOSSARY, ..Home::from_env()? })
 }

@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use sayso_gate::{Home, Store, Tally};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use sayso_gate::{Home, Stats, Store, Tally};
 
-use super::log::Selection;
-use crate::commands::Listing;
-use crate::output::{local_time, print_json, print_table, say, span};
+use super::shared::Listing;
+use super::shared::selection::Selection;
+use crate::output::{print_json, print_table, say, span};
 
 const DAYS_SHOWN: usize = 14;
+const ASKERS_SHOWN: usize = 10;
 const BAR_WIDTH: u64 = 30;
 
 #[derive(clap::Args)]
@@ -29,51 +33,69 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         say!("No decision matches. `sayso doctor` shows which agents are connected.");
         return Ok(());
     }
-    let listed = |counts: Vec<(&str, &u64)>| {
-        let each: Vec<String> =
-            counts.iter().map(|(name, count)| format!("{count} {}", name.replace('_', " "))).collect();
-        if each.is_empty() { String::new() } else { format!("({})", each.join(", ")) }
-    };
-    say!(
-        "Decisions:        {} {}",
-        stats.decisions,
-        listed(stats.by_result.iter().map(|(result, count)| (result.name(), count)).collect())
-    );
-    say!(
-        "Prompts avoided:  {} {}",
-        stats.prompts_avoided,
-        listed(stats.avoided_by.iter().map(|(mode, count)| (mode.name(), count)).collect())
-    );
-    say!("Prompts:          {}\nAgents waited:    {} in all\n", stats.prompts, span(stats.waited_ms));
-
-    let mut days: BTreeMap<String, Tally> = BTreeMap::new();
-    for (hour, tally) in &stats.by_hour {
-        *days.entry(local_time(jiff::Timestamp::from_millisecond(*hour)?).chars().take(10).collect()).or_default() +=
-            *tally;
-    }
-    let total = |tally: &Tally| tally.automatic + tally.approved + tally.refused + tally.other;
-    let shown: Vec<_> = days.iter().skip(days.len().saturating_sub(DAYS_SHOWN)).collect();
-    let busiest = shown.iter().map(|(_, tally)| total(tally)).max().unwrap_or(1).max(1);
-    let row = |(day, tally): (&String, &Tally)| {
-        let [automatic, approved, refused, other] =
-            [tally.automatic, tally.approved, tally.refused, tally.other].map(|count| count.to_string());
-        [
-            day.clone(),
-            automatic,
-            approved,
-            refused,
-            other,
-            "█".repeat((total(tally) * BAR_WIDTH).div_ceil(busiest) as usize),
-        ]
-    };
-    print_table(["DAY", "AUTOMATIC", "APPROVED", "REFUSED", "OTHER", ""], shown.into_iter().map(row))?;
+    show_totals(&stats)?;
+    show_days(&stats)?;
     if stats.prompts > 0 {
-        say!("");
-        print_table(
-            ["PROMPTS", "WHAT ASKS MOST"],
-            stats.askers().into_iter().take(10).map(|(name, count)| [count.to_string(), name.to_owned()]),
-        )?;
-        say!("\n`sayso suggest` turns what you keep approving into rules.");
+        show_askers(&stats)?;
     }
+    Ok(())
+}
+
+fn show_totals(stats: &Stats) -> Result<()> {
+    say!("Decisions:        {} {}", stats.decisions, breakdown(&stats.by_result));
+    say!("Prompts avoided:  {} {}", stats.prompts_avoided, breakdown(&stats.avoided_by));
+    say!("Prompts:          {}", stats.prompts);
+    say!("Agents waited:    {} in all\n", span(stats.waited_ms));
+    Ok(())
+}
+
+/// Such as `(3 approved, 1 timed out)`.
+fn breakdown<Kind: Copy + Into<&'static str>>(counts: &BTreeMap<Kind, u64>) -> String {
+    if counts.is_empty() {
+        return String::new();
+    }
+    let mut each = Vec::new();
+    for (&kind, count) in counts {
+        let name: &str = kind.into();
+        each.push(format!("{count} {}", name.replace('_', " ")));
+    }
+    format!("({})", each.join(", "))
+}
+
+fn show_days(stats: &Stats) -> Result<()> {
+    let mut days: BTreeMap<Date, Tally> = BTreeMap::new();
+    for (hour, tally) in &stats.by_hour {
+        let day = Timestamp::from_millisecond(*hour)?.to_zoned_datetime(TimeZone::system()).date();
+        *days.entry(day).or_default() += *tally;
+    }
+    while days.len() > DAYS_SHOWN {
+        days.pop_first();
+    }
+    let busiest = days.values().map(total).max().unwrap_or(1).max(1);
+    let rows = days.iter().map(|(day, tally)| day_row(*day, tally, busiest));
+    Ok(print_table(["DAY", "AUTOMATIC", "APPROVED", "REFUSED", "OTHER", ""], rows)?)
+}
+
+fn day_row(day: Date, tally: &Tally, busiest: u64) -> [String; 6] {
+    let bar_width = (total(tally) * BAR_WIDTH).div_ceil(busiest);
+    [
+        day.to_string(),
+        tally.automatic.to_string(),
+        tally.approved.to_string(),
+        tally.refused.to_string(),
+        tally.other.to_string(),
+        "█".repeat(bar_width as usize),
+    ]
+}
+
+fn total(tally: &Tally) -> u64 {
+    tally.automatic + tally.approved + tally.refused + tally.other
+}
+
+fn show_askers(stats: &Stats) -> Result<()> {
+    let rows = stats.askers().into_iter().take(ASKERS_SHOWN).map(|(name, count)| [count.to_string(), name.to_owned()]);
+    say!("");
+    print_table(["PROMPTS", "WHAT ASKS MOST"], rows)?;
+    say!("\n`sayso suggest` turns what you keep approving into rules.");
     Ok(())
 }

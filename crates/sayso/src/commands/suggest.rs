@@ -1,16 +1,26 @@
 //! `sayso suggest`: rules for what the person keeps approving and has never rejected.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use sayso_gate::{ApprovalMode, Ending, Filter, Home, Record, Store};
 use sayso_policy::{Basis, Policy, Rule, Verdict};
-use serde_json::json;
+use serde::Serialize;
 
-use super::history::Replayer;
-use super::policy_file::{NewRule, add_rules};
-use crate::commands::Listing;
+use super::shared::policy_file::{NewRule, add_rules};
+use super::shared::replayer::Replayer;
+use super::shared::{Listing, each_record, is_digest};
+use crate::doors::GLOSSARY;
 use crate::output::{print_json, print_table, say};
+
+/// What the log has in place of a secret.
+const MASK: &str = "[secret]";
+
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso suggest
+  sayso suggest --min 5 --write";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,81 +34,142 @@ pub struct Args {
     listing: Listing,
 }
 
-/// Calls that a person answered, each distinct one once, with how often.
-fn answered(store: &Store, results: &[Ending]) -> Result<Vec<(Record, u64)>> {
-    let mut calls: HashMap<_, (Record, u64)> = HashMap::new();
+/// A call that a person answered, and how often.
+struct AnsweredCall {
+    record: Record,
+    times: u64,
+}
+
+/// The rules that an approved call would still need today.
+struct Need {
+    rules: Vec<String>,
+    times: u64,
+}
+
+#[derive(Serialize)]
+struct Suggestion {
+    rule: String,
+    prompts_saved: u64,
+}
+
+pub fn run(args: &Args, home: &Home) -> Result<()> {
+    let store = Store::open_or_empty(&home.store_file())?;
+    let suggestions = suggest(&store, home, args.min)?;
+    show(&suggestions, args)?;
+    if args.write && !suggestions.is_empty() {
+        let rules: Vec<NewRule> =
+            suggestions.into_iter().map(|suggestion| NewRule::new(Verdict::Allow, suggestion.rule)).collect();
+        let edit = add_rules(&home.policy_file(), &rules)?;
+        if !args.listing.json {
+            edit.show()?;
+        }
+    }
+    Ok(())
+}
+
+fn suggest(store: &Store, home: &Home, min: u64) -> Result<Vec<Suggestion>> {
+    let mut replayer = Replayer::new(store, home, home.policy_file());
+    let mut needs = Vec::new();
+    for approved in answered(store, &[Ending::Approved, Ending::ApprovedForSession])? {
+        if let Some(decision) = replayer.decide(&approved.record, None)? {
+            needs.push(Need { rules: decision.suggested, times: approved.times });
+        }
+    }
+    let mut candidates: HashSet<String> = worthwhile(&needs, min).into_iter().map(|found| found.rule).collect();
+    for rejected in answered(store, &[Ending::Rejected])? {
+        drop_covering(&mut candidates, &rejected.record, &mut replayer)?;
+    }
+    // A prompt is saved only if all its rules are proposed.
+    needs.retain(|need| need.rules.iter().all(|rule| candidates.contains(rule)));
+    Ok(worthwhile(&needs, min))
+}
+
+/// Each distinct call once.
+fn answered(store: &Store, results: &[Ending]) -> Result<Vec<AnsweredCall>> {
+    let mut calls = HashMap::new();
     for result in results {
-        store.each(&Filter { result: Some(*result), ..Filter::default() }, |record| {
+        each_record(store, &Filter { result: Some(*result), ..Filter::default() }, |record| {
             if record.approval_mode == Some(ApprovalMode::Manual) {
-                calls.entry((record.cwd.clone(), record.description.clone())).or_insert((record, 0)).1 += 1;
+                let key = (record.cwd.clone(), record.description.clone());
+                let call = calls.entry(key).or_insert(AnsweredCall { record, times: 0 });
+                call.times += 1;
             }
-            true
+            Ok(())
         })?;
     }
     Ok(calls.into_values().collect())
 }
 
-pub fn run(args: &Args, home: &Home) -> Result<()> {
-    let store = Store::open_or_empty(&home.store_file())?;
-    let mut replayer = Replayer::new(&store, home, home.policy_file());
-    // What each approved call would still need today.
-    let mut needs = Vec::new();
-    for (record, times) in answered(&store, &[Ending::Approved, Ending::ApprovedForSession])? {
-        needs.extend(replayer.decide(&record, None)?.map(|decision| (decision.suggested, times)));
-    }
-    let count = |keep: &dyn Fn(&[String]) -> bool| {
-        let mut saved: HashMap<String, u64> = HashMap::new();
-        for (rules, times) in needs.iter().filter(|(rules, _)| keep(rules)) {
-            rules.iter().for_each(|rule| *saved.entry(rule.clone()).or_default() += times);
-        }
-        // A digest means nothing to the reader of a policy file.
-        saved.retain(|rule, prompts| *prompts >= args.min && !rule.contains("(sha256:") && !rule.contains("[secret]"));
-        saved
-    };
-    let mut candidates = count(&|_| true);
-    for (rejected, _) in answered(&store, &[Ending::Rejected])? {
-        rejected.suggested.iter().for_each(|rule| _ = candidates.remove(rule));
-        // Each round finds the candidates that come first for this call.
-        loop {
-            let mut policy = Policy::default();
-            candidates
-                .keys()
-                .filter_map(|rule| Rule::grant(rule, home.glossary).ok())
-                .for_each(|rule| policy.add(rule));
-            let parts = replayer.decide(&rejected, Some(&policy))?.map(|decision| decision.parts).unwrap_or_default();
-            let covering = parts.into_iter().filter(|part| part.basis == Basis::Grant).filter_map(|part| part.rule);
-            if covering.filter(|rule| candidates.remove(&rule.rule).is_some()).count() == 0 {
-                break;
-            }
+/// The readable rules that would save at least `min` prompts: the best first, and equals by their text.
+fn worthwhile(needs: &[Need], min: u64) -> Vec<Suggestion> {
+    let mut saved: BTreeMap<&str, u64> = BTreeMap::new();
+    for need in needs {
+        for rule in &need.rules {
+            *saved.entry(rule).or_default() += need.times;
         }
     }
-    // A prompt is saved only if all its rules are proposed.
-    let mut saved: Vec<_> =
-        count(&|rules| rules.iter().all(|rule| candidates.contains_key(rule))).into_iter().collect();
-    saved.sort_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
+    let mut suggestions = Vec::new();
+    for (rule, prompts_saved) in saved {
+        if prompts_saved >= min && is_readable(rule) {
+            suggestions.push(Suggestion { rule: rule.to_owned(), prompts_saved });
+        }
+    }
+    suggestions.sort_by_key(|suggestion| Reverse(suggestion.prompts_saved));
+    suggestions
+}
 
-    if args.listing.json {
-        saved.iter().try_for_each(|(rule, prompts)| print_json(&json!({ "rule": rule, "prompts_saved": prompts })))?;
-    } else if saved.is_empty() {
-        say!(
-            "Nothing to suggest: no rule would have saved {} prompts without covering a call that you rejected.",
-            args.min
-        );
-    } else {
-        print_table(["SAVES", "RULE"], saved.iter().map(|(rule, prompts)| [prompts.to_string(), rule.clone()]))?;
-        say!(
-            "{}",
-            if args.write {
-                ""
-            } else {
-                "\n`sayso suggest --write` adds these to your policy file, for every project."
-            }
-        );
+/// A digest or a masked secret means nothing to the reader of a policy file.
+fn is_readable(rule: &str) -> bool {
+    !is_digest(rule) && !rule.contains(MASK)
+}
+
+/// Drops the candidates that cover any part of a rejected call.
+fn drop_covering(candidates: &mut HashSet<String>, rejected: &Record, replayer: &mut Replayer<'_>) -> Result<()> {
+    for rule in &rejected.suggested {
+        candidates.remove(rule);
     }
-    if args.write && !saved.is_empty() {
-        let rules: Vec<_> =
-            saved.into_iter().map(|(rule, _)| NewRule { verdict: Verdict::Allow, rule, reason: None }).collect();
-        add_rules(&home.policy_file(), &rules, args.listing.json)?;
+    // Each round finds the candidates that come first for this call.
+    while let Some(decision) = replayer.decide(rejected, Some(&as_grants(candidates)))? {
+        let count_before = candidates.len();
+        for part in decision.parts {
+            if part.basis == Basis::Grant
+                && let Some(covering) = part.rule
+            {
+                candidates.remove(&covering.rule);
+            }
+        }
+        if candidates.len() == count_before {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn as_grants(rules: &HashSet<String>) -> Policy {
+    let mut policy = Policy::default();
+    for text in rules {
+        if let Ok(rule) = Rule::grant(text, &GLOSSARY) {
+            policy.add(rule);
+        }
+    }
+    policy
+}
+
+fn show(suggestions: &[Suggestion], args: &Args) -> Result<()> {
+    if args.listing.json {
+        for suggestion in suggestions {
+            print_json(suggestion)?;
+        }
+    } else if suggestions.is_empty() {
+        let min = args.min;
+        say!("Nothing to suggest: no rule would have saved {min} prompts without covering a call that you rejected.");
+    } else {
+        let rows = suggestions.iter().map(|found| [found.prompts_saved.to_string(), found.rule.clone()]);
+        print_table(["SAVES", "RULE"], rows)?;
+        say!("");
+        if !args.write {
+            say!("`sayso suggest --write` adds these to your policy file, for every project.");
+        }
     }
     Ok(())
 }

@@ -4,9 +4,16 @@ use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use sayso_gate::Home;
 
-use super::Listing;
+use super::shared::Listing;
+use crate::daemon;
 use crate::inboxes::web::{self, Options, Pairing, address, boxed, show_link};
 use crate::output::{age, print_json, print_table, say};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso web
+  sayso web --port 7420 --public-url https://sayso.example.net
+  sayso web devices";
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -39,30 +46,48 @@ enum Command {
 
 pub async fn run(args: Args, home: Home) -> Result<()> {
     let pairing = Pairing::new(&home)?;
-    match args.command {
-        Some(Command::Pair) => {
-            return show_link(
-                &pairing.link(&address(&home).context("the web inbox is not running. Start it with `sayso web`")?)?,
-            );
-        }
-        Some(Command::Devices(listing)) if listing.json => return pairing.devices()?.iter().try_for_each(print_json),
-        Some(Command::Devices(_)) => {
-            return Ok(print_table(
-                ["ID", "AGE", "DEVICE"],
-                pairing.devices()?.into_iter().map(|device| [device.id, age(device.paired_at), device.name]),
-            )?);
-        }
-        Some(Command::Revoke { id }) => {
-            say!("{} is unpaired.", pairing.revoke(&id)?.name);
-            return Ok(());
-        }
-        None => {}
+    match &args.command {
+        Some(Command::Pair) => pair(&pairing, &home),
+        Some(Command::Devices(listing)) => list_devices(&pairing, listing),
+        Some(Command::Revoke { id }) => unpair(&pairing, id),
+        None => serve(args, &home).await,
     }
+}
+
+fn pair(pairing: &Pairing, home: &Home) -> Result<()> {
+    let address = address(home).context("the web inbox is not running. Start it with `sayso web`")?;
+    show_link(&pairing.link(&address)?)
+}
+
+fn list_devices(pairing: &Pairing, listing: &Listing) -> Result<()> {
+    let devices = pairing.devices()?;
+    if listing.json {
+        for device in &devices {
+            print_json(device)?;
+        }
+    } else {
+        let rows = devices.into_iter().map(|device| [device.id, age(device.paired_at), device.name]);
+        print_table(["ID", "AGE", "DEVICE"], rows)?;
+    }
+    Ok(())
+}
+
+fn unpair(pairing: &Pairing, id: &str) -> Result<()> {
+    let device = pairing.revoke(id)?;
+    say!("{} is unpaired.", device.name);
+    Ok(())
+}
+
+async fn serve(args: Args, home: &Home) -> Result<()> {
     let daemon_home = home.clone();
     let connect = move || {
         let home = daemon_home.clone();
-        async move { crate::daemon::connect(&home).await.ok().map(|stream| boxed(stream.into_split())) }.boxed()
+        async move {
+            let stream = daemon::connect(&home).await.ok()?;
+            Some(boxed(stream.into_split()))
+        }
+        .boxed()
     };
     let options = Options { opens_browser: !args.no_open, port: args.port, public_url: args.public_url };
-    web::serve(options, &home, Box::new(connect)).await
+    web::serve(options, home, Box::new(connect)).await
 }

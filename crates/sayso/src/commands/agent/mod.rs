@@ -24,6 +24,12 @@ use crate::process::{stdio, termination};
 /// A shell adds a signal's number to this, for the status of a process that the signal ended.
 const SIGNALLED: u8 = 128;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso agent --model claude-sonnet-4-5
+  sayso agent --model ollama/qwen3 -p 'Fix the failing test'
+  sayso --wire --work-dir .";
+
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 pub struct Args {

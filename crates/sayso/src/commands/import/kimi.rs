@@ -4,113 +4,155 @@ use anyhow::Result;
 use sayso_policy::Verdict;
 use serde_json::Value;
 
-use super::Imported;
+use super::entry::{FOR_EVERY_TOOL, Imported, Translated, Translation, entries};
+
+/// With more, a pattern's braces could spell out too many rules.
+const MAX_COMMAS: usize = 12;
 
 pub(super) fn read(text: &str) -> Result<Vec<Imported>> {
+    // Read loosely, so that one odd entry is reported and the others still come over.
     let settings: Value = sayso_common::parse_config("config.toml", text)?;
+    let permission = &settings["permission"];
     let mut imported = Vec::new();
-    for table in ["rules", "deny", "ask", "allow"] {
-        let entries = super::entries(&settings["permission"][table]);
-        imported.extend(entries.iter().flat_map(|entry| convert_entry(entry, table)));
+    for entry in entries(&permission["rules"]) {
+        match serde_json::from_value(entry["decision"].clone()) {
+            Ok(verdict) => imported.extend(import_entry(entry, verdict)),
+            Err(_) => imported.push(Imported::dropped(entry.to_string(), "its `decision` is not allow, ask or deny")),
+        }
+    }
+    for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
+        for entry in entries(&permission[verdict.to_string()]) {
+            imported.extend(import_entry(entry, verdict));
+        }
     }
     Ok(imported)
 }
 
-fn convert_entry(entry: &Value, table: &str) -> Vec<Imported> {
-    let dropped = |why: &str| vec![Imported::dropped(entry.to_string(), why)];
-    let decision = if table == "rules" { entry["decision"].clone() } else { table.into() };
-    let Ok(verdict) = serde_json::from_value::<Verdict>(decision) else {
-        return dropped("its `decision` is not allow, ask or deny");
+fn import_entry(entry: &Value, verdict: Verdict) -> Vec<Imported> {
+    let original = match pattern_of(entry) {
+        Ok(pattern) => pattern,
+        Err(why) => return vec![Imported::dropped(entry.to_string(), why)],
     };
-    let original = match (entry["tool"].as_str(), entry["match"].as_str().or(entry["pattern"].as_str())) {
-        _ if entry["scope"] == "session-runtime" => {
-            return dropped("Kimi Code ignores a configured rule of this scope");
+    let mut all = Vec::new();
+    for pattern in alternatives(&original) {
+        let mut imported = Imported::new(&original, verdict, translate(&pattern, verdict));
+        if let Some(rule) = &mut imported.rule {
+            rule.reason = entry["reason"].as_str().map(str::to_owned);
         }
-        (Some(tool), Some(argument)) => format!("{tool}({argument})"),
-        (Some(whole), None) | (None, Some(whole)) => whole.trim().to_owned(),
-        (None, None) => return dropped("it has no `pattern`"),
-    };
-    let mut imported: Vec<Imported> =
-        alternatives(&original).iter().map(|pattern| convert(&original, pattern, verdict)).collect();
-    for rule in imported.iter_mut().filter_map(|entry| entry.rule.as_mut()) {
-        rule.reason = entry["reason"].as_str().map(str::to_owned);
+        all.push(imported);
     }
-    imported
+    all
+}
+
+/// An error says why the entry is dropped.
+fn pattern_of(entry: &Value) -> Result<String, &'static str> {
+    if entry["scope"] == "session-runtime" {
+        return Err("Kimi Code ignores a configured rule of this scope");
+    }
+    let tool = entry["tool"].as_str();
+    let argument = entry["match"].as_str().or(entry["pattern"].as_str());
+    match (tool, argument) {
+        (Some(tool), Some(argument)) => Ok(format!("{tool}({argument})")),
+        (Some(whole), None) | (None, Some(whole)) => Ok(whole.trim().to_owned()),
+        (None, None) => Err("it has no `pattern`"),
+    }
 }
 
 /// Spells out a pattern's `{a,b}`, up to a few of them.
 fn alternatives(pattern: &str) -> Vec<String> {
-    let braces = pattern.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
-    match braces
-        .filter(|(_, (inside, _))| inside.contains(',') && !inside.contains('{') && pattern.matches(',').count() <= 12)
+    if let Some((before, rest)) = pattern.split_once('{')
+        && let Some((choices, after)) = rest.split_once('}')
+        && choices.contains(',')
+        && !choices.contains('{')
+        && pattern.matches(',').count() <= MAX_COMMAS
     {
-        Some((before, (inside, after))) => {
-            inside.split(',').flat_map(|choice| alternatives(&format!("{before}{choice}{after}"))).collect()
+        return choices.split(',').flat_map(|choice| alternatives(&format!("{before}{choice}{after}"))).collect();
+    }
+    vec![pattern.to_owned()]
+}
+
+fn translate(pattern: &str, verdict: Verdict) -> Translated {
+    let (tool, argument) = match pattern.split_once('(') {
+        Some((tool, rest)) => (tool, rest.strip_suffix(')').ok_or("it does not end in `)`")?),
+        None => (pattern, ""),
+    };
+    if argument.is_empty() {
+        return whole_tool_rule(tool, verdict);
+    }
+    if argument.starts_with('!') {
+        let why = "Sayso has no negated patterns. With `default = \"deny\"`, allow rules make a list of what may run";
+        return Err(why.to_owned());
+    }
+    match tool {
+        "Bash" => command_rule(argument, verdict),
+        "Read" | "Write" | "Edit" | "ReadMediaFile" => Ok(file_rule(tool, argument)),
+        "FetchURL" => host_rule(argument, verdict),
+        "Agent" => Ok(Translation::same(format!("Agent({argument})"))),
+        "Grep" | "Glob" | "WebSearch" | "Skill" => {
+            Err("Sayso has no rules on a search's words or a skill's name".to_owned())
         }
-        None => vec![pattern.to_owned()],
+        _ => Err("with an argument, this never matched in Kimi Code".to_owned()),
     }
 }
 
-fn convert(original: &str, pattern: &str, verdict: Verdict) -> Imported {
-    let (tool, argument) = match pattern.split_once('(') {
-        Some((tool, rest)) => match rest.strip_suffix(')') {
-            Some(argument) => (tool, argument),
-            None => return Imported::dropped(original, "it does not end in `)`"),
-        },
-        None => (pattern, ""),
-    };
-    let allows = verdict == Verdict::Allow;
-    let ours = match tool {
+fn our_name(tool: &str) -> &str {
+    match tool {
         "Write" => "Edit",
         "ReadMediaFile" | "Grep" | "Glob" => "Read",
         "FetchURL" => "WebFetch",
         other => other,
+    }
+}
+
+/// Several of Kimi's tools share one name here.
+fn rule_for_tool(tool: &str, rule: String) -> Translation {
+    match tool {
+        "Write" | "Edit" | "ReadMediaFile" | "Grep" | "Glob" => Translation::widened(rule, FOR_EVERY_TOOL),
+        _ => Translation::same(rule),
+    }
+}
+
+fn whole_tool_rule(tool: &str, verdict: Verdict) -> Translated {
+    if verdict == Verdict::Allow && matches!(tool, "Grep" | "Glob" | "ReadMediaFile") {
+        return Err("here it would cover every read. Reads in the workspace need no rule".to_owned());
+    }
+    Ok(rule_for_tool(tool, our_name(tool).to_owned()))
+}
+
+fn command_rule(glob: &str, verdict: Verdict) -> Translated {
+    let allows = verdict == Verdict::Allow;
+    if allows && glob.contains(['?', '[']) {
+        return Err("`*` is the only wildcard in a command".to_owned());
+    }
+    let glob = glob.replace("**", "*").replace('?', "*");
+    let rule = format!("Bash({glob})");
+    if !glob.contains('*') {
+        return Ok(Translation::same(rule));
+    }
+    let why = if allows {
+        "`*` now crosses `/`. It is narrowed too: each command of a chain needs a rule, and so do riskier forms"
+    } else {
+        "`*` now crosses `/`, and the rule sees through chains and wrappers"
     };
-    let for_every_tool = matches!(tool, "Write" | "Edit" | "ReadMediaFile" | "Grep" | "Glob")
-        .then_some(("widened", "it now holds for every tool that does this"));
-    let (rule, change) = match (tool, argument) {
-        ("Grep" | "Glob" | "ReadMediaFile", "") if allows => {
-            return Imported::dropped(original, "here it would cover every read. Reads in the workspace need no rule");
-        }
-        (_, "") => (ours.to_owned(), for_every_tool),
-        (_, negated) if negated.starts_with('!') => {
-            return Imported::dropped(
-                original,
-                "Sayso has no negated patterns. With `default = \"deny\"`, allow rules make a list of what may run",
-            );
-        }
-        ("Bash", glob) if allows && glob.contains(['?', '[']) => {
-            return Imported::dropped(original, "`*` is the only wildcard in a command");
-        }
-        ("Bash", glob) => {
-            let glob = glob.replace("**", "*").replace('?', "*");
-            let change = glob.contains('*').then_some(match allows {
-                true => ("widened", "`*` now crosses `/`. It is narrowed too: each command of a chain needs a rule, and so do riskier forms"),
-                false => ("widened", "`*` now crosses `/`, and the rule sees through chains and wrappers"),
-            });
-            (format!("Bash({glob})"), change)
-        }
-        ("Read" | "Write" | "Edit" | "ReadMediaFile", path) => {
-            // There `/x` is absolute, and a bare name stands only for the working folder's.
-            let start = if path.starts_with('/') || !path.contains('/') && path != "**" { "/" } else { "" };
-            (format!("{ours}({start}{path})"), for_every_tool)
-        }
-        ("FetchURL", url) => {
-            let (host, path) =
-                url.split_once("://").map(|(_, rest)| rest.split_once('/').unwrap_or((rest, ""))).unwrap_or_default();
-            if host.is_empty() || allows && (!path.chars().all(|c| c == '*') || host.contains(':')) {
-                return Imported::dropped(original, "a rule here names a whole host, not a part of one");
-            }
-            (
-                format!("WebFetch(domain:{})", host.split(':').next().unwrap_or(host)),
-                Some(("widened", "it now holds for every URL of that host")),
-            )
-        }
-        ("Agent", name) => (format!("Agent({name})"), None),
-        ("Grep" | "Glob" | "WebSearch" | "Skill", _) => {
-            return Imported::dropped(original, "Sayso has no rules on a search's words or a skill's name");
-        }
-        _ => return Imported::dropped(original, "with an argument, this never matched in Kimi Code"),
-    };
-    Imported::as_rule(original, verdict, rule, change)
+    Ok(Translation::widened(rule, why))
+}
+
+fn file_rule(tool: &str, path: &str) -> Translation {
+    // There `/x` is absolute, and a bare name stands only for the working folder's.
+    let is_absolute = path.starts_with('/');
+    let is_bare_name = !path.contains('/') && path != "**";
+    let start = if is_absolute || is_bare_name { "/" } else { "" };
+    rule_for_tool(tool, format!("{}({start}{path})", our_name(tool)))
+}
+
+fn host_rule(url: &str, verdict: Verdict) -> Translated {
+    let after_scheme = url.split_once("://").map_or("", |(_, rest)| rest);
+    let (authority, path) = after_scheme.split_once('/').unwrap_or((after_scheme, ""));
+    let is_whole_host = !authority.contains(':') && path.chars().all(|c| c == '*');
+    let would_allow_more = verdict == Verdict::Allow && !is_whole_host;
+    if authority.is_empty() || would_allow_more {
+        return Err("a rule here names a whole host, not a part of one".to_owned());
+    }
+    let host = authority.split_once(':').map_or(authority, |(host, _)| host);
+    Ok(Translation::widened(format!("WebFetch(domain:{host})"), "it now holds for every URL of that host"))
 }

@@ -1,0 +1,104 @@
+//! `sayso check` without a call: the policy files in force, and what is wrong with them.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use sayso_gate::{PolicyFiles, PolicySet, Store};
+use sayso_policy::{Policy, Verdict, digest};
+use serde::Serialize;
+
+use crate::commands::shared::Listing;
+use crate::output::{print_json, print_table, say};
+
+/// The rules for one folder, and the files that they come from.
+pub(super) struct InForce {
+    pub rules: PolicySet,
+    pub user_file: PathBuf,
+    pub project_file: PathBuf,
+    pub is_project_trusted: bool,
+}
+
+/// One file, as `--json` prints it.
+#[derive(Default, Serialize)]
+struct Report {
+    file: String,
+    state: State,
+    allow: usize,
+    ask: usize,
+    deny: usize,
+    problems: Vec<String>,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, strum::Display, strum::IntoStaticStr)]
+#[serde(into = "&'static str")]
+enum State {
+    #[default]
+    #[strum(to_string = "absent")]
+    Absent,
+    #[strum(to_string = "broken: nothing is allowed unasked")]
+    Broken,
+    #[strum(to_string = "in force, but its allow rules wait for `sayso trust`")]
+    Untrusted,
+    #[strum(to_string = "in force")]
+    InForce,
+}
+
+/// Whether the project's file is trusted as it stands now.
+pub(super) fn is_trusted(store: &Store, project: &Path, project_file: &Path) -> Result<bool> {
+    let text = PolicyFiles::read(project_file).ok().flatten().unwrap_or_default();
+    Ok(store.is_trusted(project, &digest(&text))?)
+}
+
+impl InForce {
+    pub fn list(&self, listing: &Listing) -> Result<ExitCode> {
+        let all = self.rules.all();
+        let user = Report::new(&self.user_file, self.rules.user.as_deref(), &all);
+        let mut project = Report::new(&self.project_file, self.rules.project.as_deref(), &all);
+        if project.state == State::InForce && project.allow > 0 && !self.is_project_trusted {
+            project.state = State::Untrusted;
+        }
+        if listing.json {
+            print_json(&user)?;
+            print_json(&project)?;
+        } else {
+            print_table(["FILE", "ALLOW", "ASK", "DENY", "STATE"], [user.row(), project.row()])?;
+            user.show_faults()?;
+            project.show_faults()?;
+        }
+        let is_sound = all.iter().all(|policy| policy.problems().is_empty());
+        Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+impl Report {
+    fn new(file: &Path, policy: Option<&Policy>, all: &[&Policy]) -> Self {
+        let file = file.display().to_string();
+        let Some(policy) = policy else { return Self { file, ..Self::default() } };
+        let count = |verdict| policy.rules().iter().filter(|rule| rule.verdict() == verdict).count();
+        Self {
+            file,
+            state: if policy.problems().is_empty() { State::InForce } else { State::Broken },
+            allow: count(Verdict::Allow),
+            ask: count(Verdict::Ask),
+            deny: count(Verdict::Deny),
+            problems: policy.problems().iter().map(ToString::to_string).collect(),
+            warnings: policy.warnings(all).iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    fn row(&self) -> [String; 5] {
+        [self.file.clone(), self.allow.to_string(), self.ask.to_string(), self.deny.to_string(), self.state.to_string()]
+    }
+
+    fn show_faults(&self) -> Result<()> {
+        for problem in &self.problems {
+            say!("error: {problem}");
+        }
+        for warning in &self.warnings {
+            say!("warning: {warning}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! `sayso check`: a dry run of the gate's own engine.
+
+mod files;
+mod history;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use sayso_common::one_line;
+use sayso_gate::{Call, Filter, Home, Mode, PolicyFiles, Store, project_of};
+use sayso_policy::{Basis, Decision, Part, Verdict, resolve};
+use serde::Serialize;
+
+use super::shared::replayer::Replayer;
+use super::shared::selection::moment;
+use super::shared::{Listing, is_digest};
+use crate::output::{print_json, say};
+
+const USUAL_TOOL: &str = "Bash";
+const MAX_SOURCE_WIDTH: usize = 200;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso check -- 'cargo test | tail'
+  sayso check --tool Edit -- src/lib.rs
+  sayso check --history --policy new.toml
+  sayso check";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    listing: Listing,
+    /// Use this file in place of your own policy file
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Judge the call as made in this folder
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    cwd: PathBuf,
+    /// Bash takes a command, Read and Edit a path, WebFetch a URL, and any other tool its arguments as JSON
+    #[arg(long, value_name = "NAME", default_value = USUAL_TOOL)]
+    tool: String,
+    /// Ask about commands that only read, too
+    #[arg(long)]
+    strict: bool,
+    /// Replay past calls, and list those whose verdict would change
+    #[arg(long, conflicts_with = "subject")]
+    history: bool,
+    /// With --history: only calls since a time such as 2h, 7d or 2027-01-31
+    #[arg(long, value_name = "WHEN", requires = "history", value_parser = moment)]
+    since: Option<jiff::Timestamp>,
+    /// Without one, the files in force are listed
+    #[arg(trailing_var_arg = true)]
+    subject: Vec<String>,
+}
+
+/// A decision, as `--json` prints it.
+#[derive(Serialize)]
+struct Checked<'a> {
+    verdict: Verdict,
+    reason: &'a str,
+    rule: Option<&'a str>,
+    origin: Option<&'a str>,
+    suggested: &'a [String],
+    parts: &'a [Part],
+}
+
+impl<'a> Checked<'a> {
+    fn of(decision: &'a Decision) -> Self {
+        Self {
+            verdict: decision.verdict,
+            reason: &decision.reason,
+            rule: decision.rule.as_ref().map(|found| found.rule.as_str()),
+            origin: decision.rule.as_ref().map(|found| found.origin.as_str()),
+            suggested: &decision.suggested,
+            parts: &decision.parts,
+        }
+    }
+}
+
+pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
+    if let Some(file) = &args.policy {
+        ensure!(file.exists(), "there is no file {}", file.display());
+    }
+    let user_file = args.policy.clone().unwrap_or_else(|| home.policy_file());
+    let store = Store::open_or_empty(&home.store_file())?;
+    if args.history {
+        let filter = Filter { since: args.since, ..Filter::default() };
+        history::list_changes(&store, &filter, Replayer::new(&store, home, user_file), &args.listing)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let cwd = resolve(&args.cwd);
+    ensure!(cwd.is_dir(), "there is no folder {}", args.cwd.display());
+    let place = home.place(&cwd);
+    let project = project_of(place.root());
+    let rules = PolicyFiles::default().gather(&store, Some(&user_file), &place, &project, None)?;
+    if args.subject.is_empty() && args.tool == USUAL_TOOL {
+        let project_file = PolicyFiles::project_file(&place);
+        let is_project_trusted = files::is_trusted(&store, &project, &project_file)?;
+        let in_force = files::InForce { rules, user_file, project_file, is_project_trusted };
+        return in_force.list(&args.listing);
+    }
+    let mode = Mode { strict: args.strict, ..Mode::default() };
+    let decision = rules.decide(&call_of(args)?, &cwd, &place, mode);
+    if args.listing.json {
+        print_json(&Checked::of(&decision))?;
+    } else {
+        explain(&decision)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn call_of(args: &Args) -> Result<Call> {
+    let subject = match &args.subject[..] {
+        [] => String::new(),
+        [only] => only.clone(),
+        words => shlex::try_join(words.iter().map(String::as_str))?,
+    };
+    Ok(match args.tool.as_str() {
+        "Bash" | "Shell" => Call::shell(subject),
+        "Read" | "ReadFile" => Call::Read { path: subject.into() },
+        "Edit" | "Write" | "WriteFile" | "StrReplaceFile" => Call::edit(subject),
+        "WebFetch" => Call::Fetch { url: subject },
+        tool => {
+            let arguments = serde_json::from_str(if subject.is_empty() { "{}" } else { &subject });
+            let arguments = arguments.with_context(|| format!("give the arguments of {tool} as JSON"))?;
+            crate::doors::hook::tools::translate(tool, &arguments, &resolve(&args.cwd))
+                .call
+                .context("that tool is not known")?
+        }
+    })
+}
+
+fn explain(decision: &Decision) -> Result<()> {
+    say!("{}: {}\n", decision.verdict, decision.reason);
+    let mut last_source = "";
+    for part in &decision.parts {
+        if part.source != last_source {
+            last_source = &part.source;
+            say!("  {}", one_line(last_source, MAX_SOURCE_WIDTH));
+        }
+        let rule = part.rule.as_ref().map(|rule| format!(": {rule}")).unwrap_or_default();
+        say!("    {:5}  {}: {}{rule}", part.verdict, part.effect, part.reason);
+    }
+    if decision.basis == Basis::BrokenPolicy {
+        say!("\nUntil the policy file is fixed, nothing is allowed unasked.");
+    }
+    if !decision.suggested.is_empty() {
+        say!("\nThese rules would allow it: {}", decision.suggested.join(", "));
+    }
+    if decision.suggested.iter().any(|rule| is_digest(rule)) {
+        say!("A sha256 rule stands for this exact command.");
+    }
+    Ok(())
+}

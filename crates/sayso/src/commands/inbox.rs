@@ -1,0 +1,11 @@
+//! `sayso inbox`.
+
+use anyhow::Result;
+use sayso_gate::Home;
+
+use crate::daemon;
+use crate::inboxes::terminal;
+
+pub async fn run(home: &Home) -> Result<()> {
+    terminal::run(daemon::gate(home, "inbox")).await
+}

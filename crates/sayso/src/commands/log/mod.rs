@@ -1,0 +1,194 @@
+//! `sayso log`.
+
+mod fields;
+
+use std::io::{BufWriter, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use sayso_common::one_line;
+use sayso_gate::{Filter, Home, Record, Store};
+
+use super::shared::each_record;
+use super::shared::selection::Selection;
+use crate::inboxes::view::stored::{decider, result_of, what};
+use crate::output::{folder_name, json_line, local_time, print_json, print_table, say};
+
+const PAGE: usize = 50;
+const FOLLOW_EVERY: Duration = Duration::from_millis(100);
+const MAX_CELL_WIDTH: usize = 200;
+const MAX_DECIDER_WIDTH: usize = 32;
+/// Less than this is not taken for the end of a request's id.
+const SHORT_ID_BYTES: usize = 8;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso log --since 2h --result denied
+  sayso log --text 'git push' --csv
+  sayso log 1042";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show this one record whole: its number, or its request's id
+    record: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Grants, revocations and mode changes too
+    #[arg(long)]
+    all: bool,
+    /// Only the latest N. The table shows 50 unless told, and JSON and CSV all
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+    /// Go on printing records as they come
+    #[arg(short, long)]
+    follow: bool,
+    /// Print one JSON object a line
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
+    /// Print CSV
+    #[arg(long)]
+    csv: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+impl Args {
+    fn format(&self) -> Format {
+        if self.json {
+            Format::Json
+        } else if self.csv {
+            Format::Csv
+        } else {
+            Format::Table
+        }
+    }
+
+    fn page_size(&self) -> Option<usize> {
+        match self.format() {
+            Format::Table => self.limit.or(Some(PAGE)),
+            Format::Json | Format::Csv => self.limit,
+        }
+    }
+}
+
+pub fn run(args: &Args, home: &Home) -> Result<()> {
+    let file = home.store_file();
+    let store = if args.follow { Store::open(&file)? } else { Store::open_or_empty(&file)? };
+    let Some(name) = &args.record else { return list(&store, args, home) };
+    let record =
+        find(&store, name)?.with_context(|| format!("there is no record {name}. `sayso log` shows their numbers"))?;
+    if args.json { print_json(&record) } else { fields::show(&record) }
+}
+
+/// `name` is a request's id, a record's number, or the end of an id.
+fn find(store: &Store, name: &str) -> Result<Option<Record>> {
+    if let Some(record) = store.decision(name)? {
+        return Ok(Some(record));
+    }
+    if let Ok(seq @ 1..) = name.parse()
+        && let Some(record) = numbered(store, seq)?
+    {
+        return Ok(Some(record));
+    }
+    if name.len() < SHORT_ID_BYTES {
+        return Ok(None);
+    }
+    Ok(store.decision_ending_in(name)?)
+}
+
+fn numbered(store: &Store, seq: i64) -> Result<Option<Record>> {
+    let mut first = None;
+    store.each(&Filter { after: seq - 1, all_kinds: true, ..Filter::default() }, |record| {
+        first = Some(record);
+        false
+    })?;
+    Ok(first.filter(|record| record.seq == seq))
+}
+
+fn list(store: &Store, args: &Args, home: &Home) -> Result<()> {
+    let mut filter = Filter { all_kinds: args.all, ..args.selection.filter(home) };
+    let mut out = BufWriter::new(std::io::stdout());
+    if args.format() == Format::Csv {
+        out.write_all(&fields::csv_heading()?)?;
+    }
+    filter.after = match args.page_size() {
+        Some(size) => write_latest(&mut out, store, &filter, size, args)?,
+        None => write_matching(&mut out, store, &filter, args.format())?,
+    };
+    out.flush()?;
+    if !args.follow {
+        return Ok(());
+    }
+    loop {
+        filter.after = write_matching(&mut out, store, &filter, args.format())?;
+        out.flush()?;
+        std::thread::sleep(FOLLOW_EVERY);
+    }
+}
+
+/// Returns the number of the last record that it has looked at.
+fn write_latest(out: &mut impl Write, store: &Store, filter: &Filter, size: usize, args: &Args) -> Result<i64> {
+    let last = store.last_seq()?;
+    let mut page = store.latest(filter, size)?;
+    page.reverse();
+    if args.format() == Format::Table {
+        show_table(&page, args)?;
+    } else {
+        for record in &page {
+            write_record(out, record, args.format())?;
+        }
+    }
+    Ok(page.last().map_or(last, |latest| latest.seq.max(last)))
+}
+
+/// Returns the number of the last record that it has looked at.
+fn write_matching(out: &mut impl Write, store: &Store, filter: &Filter, format: Format) -> Result<i64> {
+    let mut last = store.last_seq()?;
+    each_record(store, filter, |record| {
+        last = last.max(record.seq);
+        write_record(out, &record, format)
+    })?;
+    Ok(last)
+}
+
+fn show_table(page: &[Record], args: &Args) -> Result<()> {
+    if page.is_empty() && !args.follow {
+        say!("No record matches.");
+        return Ok(());
+    }
+    print_table(["#", "TIME", "AGENT", "PROJECT", "RESULT", "BY", "CALL"], page.iter().map(row))?;
+    let may_be_cut_short = args.limit.is_none() && page.len() == PAGE;
+    if may_be_cut_short && !args.follow {
+        say!("These are the latest {PAGE}. -n shows more, and `sayso log NUMBER` one in full.");
+    }
+    Ok(())
+}
+
+fn write_record(out: &mut impl Write, record: &Record, format: Format) -> Result<()> {
+    match format {
+        Format::Json => writeln!(out, "{}", json_line(record)?)?,
+        Format::Csv => out.write_all(&fields::csv_row(record)?)?,
+        Format::Table => {
+            let cells = row(record).map(|cell| one_line(&cell, MAX_CELL_WIDTH));
+            writeln!(out, "{}", cells.join("  "))?;
+        }
+    }
+    Ok(())
+}
+
+fn row(record: &Record) -> [String; 7] {
+    [
+        record.seq.to_string(),
+        local_time(record.time),
+        record.agent.clone(),
+        folder_name(&record.project),
+        result_of(record).to_owned(),
+        one_line(&decider(record), MAX_DECIDER_WIDTH),
+        what(record),
+    ]
+}

@@ -1,0 +1,89 @@
+//! `sayso mode`.
+
+use anyhow::{Result, bail};
+use sayso_gate::{Home, Mode, SessionInfo, Store};
+
+use super::shared::{Listing, gate};
+use crate::output::{age, print_json, print_table, say};
+
+const SESSIONS_SHOWN: usize = 30;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso mode
+  sayso mode 7c12a4c4 yolo";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A session's id, or the start of it
+    session: Option<String>,
+    mode: Option<ModeName>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ModeName {
+    /// Ask about what no rule covers
+    Manual,
+    /// Allow calls unless a rule says to ask or deny
+    Yolo,
+    /// Like yolo, but deny what would ask
+    Afk,
+    /// Let only reads run
+    Plan,
+}
+
+impl ModeName {
+    fn mode(self) -> Mode {
+        match self {
+            Self::Manual => Mode::default(),
+            Self::Yolo => Mode { yolo: true, ..Mode::default() },
+            Self::Afk => Mode { afk: true, ..Mode::default() },
+            Self::Plan => Mode { plan: true, ..Mode::default() },
+        }
+    }
+}
+
+pub async fn run(args: &Args, home: &Home) -> Result<()> {
+    let mut sessions = Store::open_or_empty(&home.store_file())?.sessions()?;
+    if let Some(start) = &args.session {
+        keep_named(&mut sessions, start);
+        if sessions.is_empty() {
+            bail!("no session starts with {start}. `sayso mode` lists them, and `sayso mode SESSION yolo` sets one");
+        }
+    }
+    if let Some(name) = args.mode {
+        let [info] = &mut sessions[..] else { bail!("several sessions start with that. Give more of the id") };
+        info.mode = gate(home).set_mode(info.pick(name.mode())).await?;
+    }
+    if args.listing.json {
+        for info in &sessions {
+            print_json(info)?;
+        }
+    } else if sessions.is_empty() {
+        say!("There are no sessions yet. An agent's first call makes one.");
+    } else {
+        print_table(["SESSION", "AGENT", "AGE", "MODE", "FOLDER"], sessions.iter().take(SESSIONS_SHOWN).map(row))?;
+    }
+    Ok(())
+}
+
+/// A whole id means that session, even if others start with it.
+fn keep_named(sessions: &mut Vec<SessionInfo>, start: &str) {
+    if sessions.iter().any(|info| info.key.session == start) {
+        sessions.retain(|info| info.key.session == start);
+    } else {
+        sessions.retain(|info| info.key.session.starts_with(start));
+    }
+}
+
+fn row(info: &SessionInfo) -> [String; 5] {
+    [
+        info.key.session.clone(),
+        info.key.agent.clone(),
+        age(info.started_at),
+        SessionInfo::mode_name(info.mode),
+        info.cwd.display().to_string(),
+    ]
+}

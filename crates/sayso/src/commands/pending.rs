@@ -1,0 +1,87 @@
+//! `sayso pending`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use sayso_gate::{DisplayBlock, Home, Request};
+use serde::Serialize;
+
+use super::shared::{Listing, gate};
+use crate::inboxes::view;
+use crate::output::{age, folder_name, print_json, print_table, say, short_id};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    listing: Listing,
+}
+
+/// A request, as `--json` prints it.
+#[derive(Serialize)]
+struct Waiting<'a> {
+    id: &'a str,
+    session: &'a str,
+    agent: &'a str,
+    agent_id: Option<&'a str>,
+    subagent_type: Option<&'a str>,
+    tool_call_id: &'a str,
+    tool_name: &'a str,
+    action: &'a str,
+    description: &'a str,
+    display: &'a [DisplayBlock],
+    cwd: &'a Path,
+    project: &'a Path,
+    asked_at: i64,
+    reason: &'a str,
+    once_only: bool,
+    suggested: &'a [String],
+}
+
+impl<'a> Waiting<'a> {
+    fn of(request: &'a Request) -> Self {
+        let Request { id, session, origin, ask, project, asked_at, decision } = request;
+        Self {
+            id,
+            session: &session.key.session,
+            agent: &session.key.agent,
+            agent_id: origin.agent_id.as_deref(),
+            subagent_type: origin.subagent_type.as_deref(),
+            tool_call_id: &origin.tool_call_id,
+            tool_name: &ask.sender,
+            action: &ask.action,
+            description: &ask.description,
+            display: &ask.display,
+            cwd: &session.cwd,
+            project,
+            asked_at: *asked_at,
+            reason: &decision.reason,
+            once_only: decision.once_only(),
+            suggested: &decision.suggested,
+        }
+    }
+}
+
+pub async fn run(args: &Args, home: &Home) -> Result<()> {
+    let requests = gate(home).pending().await?;
+    if args.listing.json {
+        for request in &requests {
+            print_json(&Waiting::of(request))?;
+        }
+    } else if requests.is_empty() {
+        say!("Nothing is waiting.");
+    } else {
+        print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], requests.iter().map(|request| row(request)))?;
+        say!("\n`sayso inbox` shows each in full. `sayso approve ID` and `sayso reject ID` answer one.");
+    }
+    Ok(())
+}
+
+fn row(request: &Request) -> [String; 5] {
+    [
+        short_id(&request.id).to_owned(),
+        age(request.asked_at),
+        folder_name(&request.project),
+        view::asker(request),
+        view::summary(request),
+    ]
+}

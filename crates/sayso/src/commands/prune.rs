@@ -1,0 +1,46 @@
+//! `sayso prune`.
+
+use std::io::IsTerminal;
+
+use anyhow::{Result, ensure};
+use sayso_gate::{Home, Record, Store};
+
+use super::shared::WHO;
+use super::shared::selection::moment;
+use crate::daemon::EXPORT_CURSOR;
+use crate::output::{local_time, say};
+use crate::settings::Settings;
+
+pub const EXAMPLES: &str = "\
+Example:
+  sayso prune --before 90d";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Delete the records before a time such as 90d, 6mo or 2027-01-31
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    before: jiff::Timestamp,
+    /// Do not ask first on a terminal
+    #[arg(long)]
+    yes: bool,
+}
+
+pub fn run(args: &Args, home: &Home) -> Result<()> {
+    let store = Store::open_or_empty(&home.store_file())?;
+    let cut_off = local_time(args.before);
+    if !args.yes && std::io::stdin().is_terminal() {
+        say!("Delete every record from before {cut_off}? Type yes to go on.");
+        let mut typed = String::new();
+        std::io::stdin().read_line(&mut typed)?;
+        ensure!(typed.trim() == "yes", "nothing was pruned");
+    }
+    let is_exporting = Settings::read(home)?.otlp.is_some();
+    let last_exported = if is_exporting { Some(store.cursor(EXPORT_CURSOR)?) } else { None };
+    let may_go = |record: &Record| record.time < args.before && last_exported.is_none_or(|last| record.seq <= last);
+    let deleted = store.prune(may_go, WHO)?;
+    say!("Deleted {deleted} records from before {cut_off}. The log still verifies.");
+    if is_exporting {
+        say!("Records that are not exported yet were kept.");
+    }
+    Ok(())
+}

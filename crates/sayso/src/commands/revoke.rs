@@ -1,0 +1,20 @@
+//! `sayso revoke`.
+
+use anyhow::Result;
+use sayso_gate::{Home, Revocation};
+
+use super::shared::gate;
+use crate::inboxes::view::stored::reach;
+use crate::output::say;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// As `sayso grants` shows it
+    id: String,
+}
+
+pub async fn run(args: Args, home: &Home) -> Result<()> {
+    let grant = gate(home).revoke(Revocation::of(args.id)).await?;
+    say!("Revoked {}, which was for {}.", grant.rule, reach(&grant));
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Sends a person's answer, and says what came of it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use sayso_gate::{Answer, Answered, Ending, Filter, Gate, Home, Reply, Store};
+
+use super::gate;
+use crate::inboxes::view::ending;
+use crate::output::{say, warn};
+
+/// An id of such a length is taken for the end of a UUID.
+const SHORT_ID_BYTES: Range<usize> = 4..36;
+/// How far back in the log a short id is looked for.
+const RECENT_RECORDS: usize = 1000;
+
+pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
+    let gate = gate(home);
+    if SHORT_ID_BYTES.contains(&answer.request_id.len())
+        && let Some(whole) = id_ending_in(&answer.request_id, gate.as_ref(), home).await?
+    {
+        answer.request_id = whole;
+    }
+    let reply = answer.response;
+    let Answered { first, outcome } = gate.answer(answer).await?;
+    let ended_as_wanted = match reply {
+        Reply::Reject => outcome.result == Ending::Rejected,
+        Reply::Approve | Reply::ApproveForSession => outcome.result.may_run(),
+    };
+    if !ended_as_wanted {
+        warn(format_args!("that request has ended otherwise: {}", ending(&outcome)));
+        return Ok(ExitCode::FAILURE);
+    }
+    let verb = if first { "is" } else { "was already" };
+    say!("It {verb} {}.", ending(&outcome));
+    if reply == Reply::ApproveForSession && outcome.granted.is_empty() {
+        let why = if outcome.guarded { ": this call must be answered each time" } else { "" };
+        say!("Nothing was granted{why}.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Looks among the requests that wait, and those that ended lately.
+async fn id_ending_in(end: &str, gate: &(dyn Gate + 'static), home: &Home) -> Result<Option<String>> {
+    let waiting = gate.pending().await?;
+    let recent = Store::open_or_empty(&home.store_file())?.latest(&Filter::default(), RECENT_RECORDS)?;
+    let waiting_ids = waiting.iter().map(|request| &request.id);
+    let recent_ids = recent.iter().map(|record| &record.request_id);
+    let fitting: BTreeSet<&String> = waiting_ids.chain(recent_ids).filter(|id| id.ends_with(end)).collect();
+    ensure!(fitting.len() <= 1, "several requests end in {end}. `sayso pending --json` shows whole ids");
+    Ok(fitting.into_iter().next().cloned())
+}

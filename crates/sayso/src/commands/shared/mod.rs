@@ -1,0 +1,44 @@
+//! What several commands use.
+
+pub mod answer;
+pub mod policy_file;
+pub mod replayer;
+pub mod selection;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use sayso_gate::{Filter, Gate, Home, Record, Store};
+use sayso_policy::{Rule, Verdict};
+
+use crate::doors::GLOSSARY;
+
+/// How the log names a person at the command line.
+pub const WHO: &str = "command line";
+
+#[derive(clap::Args)]
+pub struct Listing {
+    /// Print one JSON object a line
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The daemon's gate, for a person at the command line.
+pub fn gate(home: &Home) -> Arc<dyn Gate> {
+    crate::daemon::gate(home, WHO)
+}
+
+/// Visits the records that match, oldest first, until one visit fails.
+pub fn each_record(store: &Store, filter: &Filter, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+    let mut visited = Ok(());
+    store.each(filter, |record| {
+        visited = visit(record);
+        visited.is_ok()
+    })?;
+    visited
+}
+
+/// Whether a suggested rule gives its command only as a digest.
+pub fn is_digest(suggested: &str) -> bool {
+    Rule::parse(suggested, Verdict::Allow, &GLOSSARY).is_ok_and(|rule| rule.is_digest())
+}

@@ -1,0 +1,86 @@
+//! The options that pick records from the log.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime, civil};
+use sayso_gate::{Ending, Filter, Home, Store, project_of};
+use strum::VariantNames;
+
+/// The conditions that `log` and `stats` share.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only since a time such as 2h, 7d, 2027-01-31 or '2027-01-31 14:00'
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<Timestamp>,
+    /// Only before such a time
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    until: Option<Timestamp>,
+    /// Only the project that this folder is in
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Only this agent, such as claude
+    #[arg(long)]
+    agent: Option<String>,
+    /// Only the session whose id is, or starts with, this
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Only this tool, by the agent's name for it
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// approved, approved_for_session, rejected, denied, cancelled, timed_out, error or deferred
+    #[arg(long, value_parser = ending)]
+    result: Option<Ending>,
+    /// Only if the description or the feedback holds this, in any case
+    #[arg(long, visible_alias = "grep")]
+    text: Option<String>,
+}
+
+impl Selection {
+    pub fn filter(&self, home: &Home) -> Filter {
+        Filter {
+            since: self.since,
+            until: self.until,
+            project: self.project.as_ref().map(|folder| project_of(home.place(folder).root())),
+            agent: self.agent.clone(),
+            session: self.session.as_deref().map(|start| whole_session(start, home)),
+            tool: self.tool.clone(),
+            result: self.result,
+            text: self.text.clone(),
+            ..Filter::default()
+        }
+    }
+}
+
+/// Reads a time stamp, a span back from now, or a local date and time.
+pub fn moment(text: &str) -> Result<Timestamp> {
+    let found = text.parse().ok().or_else(|| span_ago(text)).or_else(|| local_date(text));
+    found.context("give a span such as 2h or 7d, or a date such as 2027-01-31")
+}
+
+fn span_ago(text: &str) -> Option<Timestamp> {
+    let span: Span = text.parse().ok()?;
+    let then = ZonedDateTime::now().checked_sub(span.abs()).ok()?;
+    Some(then.timestamp())
+}
+
+fn local_date(text: &str) -> Option<Timestamp> {
+    let date: civil::DateTime = text.parse().ok()?;
+    let then = date.to_zoned_datetime(TimeZone::system()).ok()?;
+    Some(then.timestamp())
+}
+
+fn ending(text: &str) -> Result<Ending> {
+    text.parse().map_err(|_| anyhow!("use one of {}", Ending::VARIANTS.join(", ")))
+}
+
+/// `start` itself, unless it is the start of just one session's id.
+fn whole_session(start: &str, home: &Home) -> String {
+    let mut sessions = Store::open_or_empty(&home.store_file()).and_then(|store| store.sessions()).unwrap_or_default();
+    sessions.retain(|info| info.key.session.starts_with(start));
+    match &sessions[..] {
+        [only] => only.key.session.clone(),
+        _ => start.to_owned(),
+    }
+}
