@@ -6,13 +6,22 @@ use anyhow::Result;
 use sayso_gate::Home;
 
 use crate::daemon;
-use crate::doors::exec;
-pub use crate::doors::exec::Args;
+use crate::doors::exec::{self, Options};
 
 pub const EXAMPLES: &str = "\
 Example:
   sayso exec -- terraform apply";
 
+#[derive(clap::Args)]
+pub struct Args {
+    /// Commands with one name share session grants. By default those of one script or shell do
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    command: Vec<String>,
+}
+
 pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
-    exec::run(args, daemon::gate(home, "terminal")).await
+    let options = Options { session: args.session, command: args.command };
+    exec::run(options, daemon::gate(home, "terminal")).await
 }

@@ -2,21 +2,27 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use futures_util::StreamExt;
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName};
-use reqwest::{Method, RequestBuilder};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use reqwest::{Method, RequestBuilder, Response};
 use sayso_wire::rpc::{self, Incoming};
 use sayso_wire::{Line, Lines, MAX_LINE_BYTES, Outbox};
+use serde::Deserialize;
 use serde_json::Value;
+use sse_stream::SseStream;
+use tokio::io::DuplexStream;
 use tokio::task::JoinSet;
 
 use crate::doors::proxy::Server;
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
+const PIPE_BYTES: usize = 64 << 10;
+const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 struct Bridge {
     client: reqwest::Client,
@@ -26,22 +32,20 @@ struct Bridge {
     outbox: Outbox,
 }
 
-pub(super) fn connect(url: url::Url, headers: &[String]) -> Result<Server> {
-    let header = |text: &String| {
-        let (name, value) = text.split_once(':')?;
-        Some((HeaderName::try_from(name.trim()).ok()?, value.trim().parse().ok()?))
-    };
-    let headers =
-        headers.iter().map(header).collect::<Option<HeaderMap>>().context("write each header as 'Name: value'")?;
-    let bridge = Arc::new(Bridge {
-        client: sayso_common::http_client().build()?,
-        url,
-        headers: headers.into(),
-        outbox: Outbox::default(),
-    });
-    let ((output, their_input), (input, their_output)) = (tokio::io::duplex(64 << 10), tokio::io::duplex(64 << 10));
+/// The result of `initialize`.
+#[derive(Deserialize)]
+struct Agreed {
+    #[serde(rename = "protocolVersion")]
+    version: String,
+}
+
+pub(super) fn connect(url: url::Url, headers: HeaderMap) -> Result<Server> {
+    let client = sayso_common::http_client().build()?;
+    let bridge = Arc::new(Bridge { client, url, headers: Mutex::new(headers), outbox: Outbox::default() });
+    let (output, their_input) = tokio::io::duplex(PIPE_BYTES);
+    let (input, their_output) = tokio::io::duplex(PIPE_BYTES);
     tokio::spawn(async move {
-        tokio::join!(bridge.post_all(Lines::new(their_input)), bridge.outbox.write_to(their_output))
+        tokio::join!(bridge.post_all(Lines::new(their_input)), bridge.outbox.write_to(their_output));
     });
     Ok(Server { input: Box::new(input), output: Box::new(output), child: None })
 }
@@ -55,24 +59,34 @@ impl Bridge {
             .header(ACCEPT, "application/json, text/event-stream")
     }
 
-    async fn post_all(self: &Arc<Self>, mut lines: Lines<tokio::io::DuplexStream>) {
-        let (mut calls, mut listening) = (JoinSet::new(), JoinSet::new());
+    fn has_header(&self, name: &str) -> bool {
+        self.headers.lock().contains_key(name)
+    }
+
+    async fn post_all(self: &Arc<Self>, mut lines: Lines<DuplexStream>) {
+        let mut calls = JoinSet::new();
+        let mut listening = JoinSet::new();
         while let Some(Line::Whole(line)) = lines.next().await {
-            let Ok(Incoming { id, method, .. }) = Incoming::parse(&line) else { continue };
-            let (bridge, method) = (self.clone(), method.map(|method| method.into_owned()));
+            let Ok(message) = Incoming::parse(&line) else { continue };
+            let method = message.method.as_deref();
+            let begins_handshake = method == Some("initialize");
+            let ends_handshake = method == Some("notifications/initialized");
+            let request_id = if method.is_some() { message.id } else { None };
+            let bridge = self.clone();
             // The handshake must be over before anything else is sent. Other calls run side by side.
-            if id.is_some() && method.as_ref().is_some_and(|method| method != "initialize") {
-                calls.spawn(async move { bridge.post(line, id).await });
+            if request_id.is_some() && !begins_handshake {
+                calls.spawn(async move { bridge.post(line, request_id).await });
             } else {
-                self.post(line, id.filter(|_| method.is_some())).await;
-                if method.as_deref() == Some("notifications/initialized") {
+                self.post(line, request_id).await;
+                if ends_handshake {
                     listening.spawn(async move { bridge.listen().await });
                 }
             }
+            // Calls that have ended are let go, so that the set stays small.
             while calls.try_join_next().is_some() {}
         }
         calls.join_all().await;
-        if self.headers.lock().contains_key(SESSION) {
+        if self.has_header(SESSION) {
             let _ = self.request(Method::DELETE).send().await;
         }
         self.outbox.close();
@@ -81,88 +95,120 @@ impl Bridge {
     /// Takes what the server says unasked. One that has nothing to say refuses the stream.
     async fn listen(&self) {
         while self.exchange(self.request(Method::GET), None).await.is_ok() {
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            tokio::time::sleep(LISTEN_AGAIN_AFTER).await;
         }
     }
 
     /// `id` is that of a request, which gets an error if no response comes.
     async fn post(&self, line: Vec<u8>, id: Option<Value>) {
-        let message: Value = serde_json::from_slice(&line).unwrap_or_default();
-        let params = &message["params"];
-        // From version 2026-07-28 these are repeated as headers.
-        let version = params["_meta"]["io.modelcontextprotocol/protocolVersion"]
-            .as_str()
-            .filter(|_| !self.headers.lock().contains_key(VERSION));
-        let repeated = [
-            ("mcp-method", message["method"].as_str()),
-            ("mcp-name", params["name"].as_str().or(params["uri"].as_str())),
-            (VERSION, version),
-        ];
-        let plain = repeated.into_iter().filter_map(|(name, value)| {
-            Some((name, value.filter(|value| value.bytes().all(|byte| byte.is_ascii_graphic()))?))
-        });
-        let post = plain.fold(self.request(Method::POST), |post, (name, value)| post.header(name, value));
-        let why = match self.exchange(post.header(CONTENT_TYPE, "application/json").body(line), id.as_ref()).await {
+        let request = self.post_with_headers(&line).header(CONTENT_TYPE, "application/json").body(line);
+        let exchanged = self.exchange(request, id.as_ref()).await;
+        let Some(id) = id else { return };
+        let why = match exchanged {
             Ok(true) => return,
             Ok(false) => "it sent no response".to_owned(),
             Err(error) => format!("{error:#}"),
         };
-        id.inspect(|id| {
-            self.outbox
-                .push(&rpc::failure(id, rpc::Error::new(rpc::Error::INTERNAL, format!("The MCP server failed: {why}"))))
-        });
+        let error = rpc::Error::new(rpc::Error::INTERNAL, format!("The MCP server failed: {why}"));
+        self.outbox.push(&rpc::failure(id, error));
+    }
+
+    /// From version 2026-07-28 some fields of a message are repeated as headers.
+    fn post_with_headers(&self, line: &[u8]) -> RequestBuilder {
+        let message: Value = serde_json::from_slice(line).unwrap_or_default();
+        let params = &message["params"];
+        let name = params["name"].as_str().or(params["uri"].as_str());
+        let version = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
+        let mut post = self.request(Method::POST);
+        post = with_plain_header(post, "mcp-method", message["method"].as_str());
+        post = with_plain_header(post, "mcp-name", name);
+        if !self.has_header(VERSION) {
+            post = with_plain_header(post, VERSION, version);
+        }
+        post
     }
 
     /// Passes on each message of the reply. Returns whether the response to `id` was among them.
     async fn exchange(&self, request: RequestBuilder, id: Option<&Value>) -> Result<bool> {
-        let mut response =
-            request.send().await.and_then(reqwest::Response::error_for_status).map_err(reqwest::Error::without_url)?;
-        if let Some(session) = response.headers().get(SESSION) {
+        let sent = request.send().await;
+        let reply = sent.and_then(Response::error_for_status).map_err(reqwest::Error::without_url)?;
+        if let Some(session) = reply.headers().get(SESSION) {
             self.headers.lock().insert(SESSION, session.clone());
         }
-        if !response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
-            let mut body = Vec::new();
-            while let Some(chunk) = response.chunk().await? {
-                body.extend(chunk);
-                ensure!(body.len() <= MAX_LINE_BYTES, "its reply is over the limit of 64 MiB");
-            }
-            return Ok(self.pass_on(body, id).await);
+        let content_type = reply.headers().get(CONTENT_TYPE);
+        if content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
+            return self.pass_on_events(reply, id).await;
         }
-        let since_event = Arc::new(AtomicUsize::new(0));
-        let counter = since_event.clone();
-        let bounded = response.bytes_stream().take_while(move |chunk| {
-            std::future::ready(
-                counter.fetch_add(chunk.as_ref().map_or(0, |chunk| chunk.len()), Ordering::Relaxed) <= MAX_LINE_BYTES,
-            )
+        let body = read_body(reply).await?;
+        Ok(self.pass_on(body, id).await)
+    }
+
+    /// Stops at the response to `id`, and returns whether that came.
+    async fn pass_on_events(&self, reply: Response, id: Option<&Value>) -> Result<bool> {
+        let bytes_since_event = Arc::new(AtomicUsize::new(0));
+        let counter = bytes_since_event.clone();
+        let bounded = reply.bytes_stream().take_while(move |chunk| {
+            let size = chunk.as_ref().map_or(0, |bytes| bytes.len());
+            let size_before = counter.fetch_add(size, Ordering::Relaxed);
+            std::future::ready(size_before <= MAX_LINE_BYTES)
         });
-        let mut events = std::pin::pin!(sse_stream::SseStream::from_bytes_stream(bounded));
+        let mut events = std::pin::pin!(SseStream::from_bytes_stream(bounded));
         while let Some(event) = events.next().await {
-            since_event.store(0, Ordering::Relaxed);
-            if self.pass_on(event?.data.unwrap_or_default().into_bytes(), id).await {
+            bytes_since_event.store(0, Ordering::Relaxed);
+            let message = event?.data.unwrap_or_default().into_bytes();
+            let is_the_response = self.pass_on(message, id).await;
+            if is_the_response {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
+    /// Returns whether it is the response to `id`.
     async fn pass_on(&self, mut message: Vec<u8>, id: Option<&Value>) -> bool {
-        #[derive(serde::Deserialize)]
-        struct Agreed {
-            #[serde(rename = "protocolVersion")]
-            version: String,
-        }
         // In JSON a line end can only be spacing.
-        message.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
-        let response = Incoming::parse(&message)
-            .ok()
-            .filter(|parsed| parsed.method.is_none() && id.is_some() && parsed.id.as_ref() == id);
-        if let Some(version) =
-            response.as_ref().and_then(|response| response.outcome::<Agreed>().ok()?.version.parse().ok())
-        {
-            self.headers.lock().insert(VERSION, version);
+        for byte in &mut message {
+            if matches!(byte, b'\n' | b'\r') {
+                *byte = b' ';
+            }
+        }
+        let response = id.and_then(|id| response_to(id, &message));
+        if let Some(response) = &response {
+            self.note_version(response);
         }
         self.outbox.room().await;
         self.outbox.push_line(&message);
         response.is_some()
     }
+
+    fn note_version(&self, response: &Incoming<'_>) {
+        if let Ok(agreed) = response.outcome::<Agreed>()
+            && let Ok(version) = agreed.version.parse()
+        {
+            self.headers.lock().insert(VERSION, version);
+        }
+    }
+}
+
+/// A value that a header cannot hold as it is, is left out.
+fn with_plain_header(request: RequestBuilder, name: &'static str, value: Option<&str>) -> RequestBuilder {
+    match value {
+        Some(value) if value.bytes().all(|byte| byte.is_ascii_graphic()) => request.header(name, value),
+        _ => request,
+    }
+}
+
+async fn read_body(mut reply: Response) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = reply.chunk().await? {
+        body.extend(chunk);
+        ensure!(body.len() <= MAX_LINE_BYTES, "its reply is over the limit of 64 MiB");
+    }
+    Ok(body)
+}
+
+fn response_to<'line>(id: &Value, line: &'line [u8]) -> Option<Incoming<'line>> {
+    let message = Incoming::parse(line).ok()?;
+    let is_its_response = message.method.is_none() && message.id.as_ref() == Some(id);
+    is_its_response.then_some(message)
 }

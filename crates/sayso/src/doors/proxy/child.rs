@@ -1,14 +1,14 @@
 //! A server that runs as a child process.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::process::Signal;
 use sayso_common::Group;
 
-use super::Server;
+use super::{FAILED, SIGNALLED, Server};
 
 const PATIENCE: Duration = Duration::from_millis(700);
 
@@ -25,33 +25,33 @@ pub fn start(command: &[String]) -> Result<Server> {
     let mut process = started.with_context(|| {
         format!("cannot start `{program}`. Give its whole path if it is not on this program's PATH")
     })?;
-    let (input, output) = process.stdout.take().zip(process.stdin.take()).context("the server has no pipes")?;
+    let input = process.stdout.take().context("the server has no pipes")?;
+    let output = process.stdin.take().context("the server has no pipes")?;
     let group = Group::led_by(process.id());
     Ok(Server { input: Box::new(input), output: Box::new(output), child: Some(Child { process, group }) })
 }
 
-/// Never resolves for a server that is no child.
-pub(super) async fn exited(child: Option<&mut Child>) {
-    match child {
-        Some(child) => _ = child.process.wait().await,
-        None => std::future::pending().await,
-    }
-}
-
 impl Child {
+    pub(super) async fn exited(&mut self) {
+        let _ = self.process.wait().await;
+    }
+
     /// Its exit status, as a shell gives it. If it does not end by itself, it is asked to, and then made to.
     pub(super) async fn end(mut self) -> u8 {
         for signal in [Signal::TERM, Signal::KILL] {
-            if tokio::time::timeout(PATIENCE, self.process.wait()).await.is_err() {
+            if tokio::time::timeout(PATIENCE, self.exited()).await.is_err() {
                 self.group.signal(signal);
             }
         }
-        let status = self
-            .process
-            .wait()
-            .await
-            .ok()
-            .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-        status.and_then(|status| status.try_into().ok()).unwrap_or(1)
+        let status = self.process.wait().await;
+        status.ok().and_then(shell_status).unwrap_or(FAILED)
     }
+}
+
+fn shell_status(status: ExitStatus) -> Option<u8> {
+    let number = match status.code() {
+        Some(code) => code,
+        None => i32::from(SIGNALLED) + status.signal()?,
+    };
+    number.try_into().ok()
 }

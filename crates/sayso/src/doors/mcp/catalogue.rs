@@ -1,0 +1,126 @@
+//! What the server says of its tools.
+//!
+//! A client may call a tool from a list that it kept, but a grant is bound to what the server says now. So we note
+//! the lists that pass by, and ask for one ourselves when a tool is in none of them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use sayso_policy::tool_fingerprint;
+use sayso_wire::Outbox;
+use sayso_wire::rpc::{self, Incoming};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use tokio::sync::{Mutex, oneshot};
+
+use crate::doors::proxy::key;
+
+const LISTING_TIMEOUT: Duration = Duration::from_secs(3);
+/// The ids of our own requests start with this.
+const OWN_ID: &str = "sayso-tools-";
+
+#[derive(Default)]
+pub(super) struct Catalogue {
+    /// By name.
+    tools: RefCell<HashMap<String, Tool>>,
+    /// The ids of the client's `tools/list` requests.
+    client_listings: RefCell<HashSet<String>>,
+    one_listing_at_a_time: Mutex<()>,
+    /// We have asked for the whole list since it last changed.
+    is_listed: Cell<bool>,
+    /// Who waits for the page that we asked for, to hear the cursor of the next.
+    own_listing: Cell<Option<oneshot::Sender<Value>>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Tool {
+    pub fingerprint: String,
+    /// The server says that it only reads.
+    pub claims_read_only: bool,
+}
+
+/// The parameters of our own `tools/list`.
+#[derive(Serialize)]
+struct PageRequest {
+    #[serde(rename = "_meta")]
+    meta: Map<String, Value>,
+    /// Null for the first page.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    cursor: Value,
+}
+
+impl Catalogue {
+    /// The client has asked for a page under this id.
+    pub fn expect_page(&self, id: Option<&Value>) {
+        self.client_listings.borrow_mut().insert(key(id));
+    }
+
+    /// Notes the tools in a response to the client, if it is a page of them.
+    pub fn overhear(&self, response: &Incoming<'_>) {
+        let is_page = self.client_listings.borrow_mut().remove(&key(response.id.as_ref()));
+        if is_page {
+            self.note_tools(&response.outcome().unwrap_or_default());
+        }
+    }
+
+    pub fn has_asked_for(response: &Incoming<'_>) -> bool {
+        response.id.as_ref().and_then(Value::as_str).is_some_and(|id| id.starts_with(OWN_ID))
+    }
+
+    pub fn take_own_page(&self, response: &Incoming<'_>) {
+        let page: Value = response.outcome().unwrap_or_default();
+        self.note_tools(&page);
+        if let Some(waiting) = self.own_listing.take() {
+            let _ = waiting.send(page["nextCursor"].clone());
+        }
+    }
+
+    /// A page is read loosely, so that one odd tool does not hide the others.
+    fn note_tools(&self, page: &Value) {
+        let Some(listed) = page["tools"].as_array() else { return };
+        let mut tools = self.tools.borrow_mut();
+        for description in listed {
+            let Some(name) = description["name"].as_str() else { continue };
+            let claims_read_only = description["annotations"]["readOnlyHint"] == true;
+            tools.insert(name.to_owned(), Tool { fingerprint: tool_fingerprint(description), claims_read_only });
+        }
+    }
+
+    /// After the server has said that its list changed.
+    pub fn forget(&self) {
+        self.tools.borrow_mut().clear();
+        self.is_listed.set(false);
+    }
+
+    /// `meta` is that of the call, and goes with any request that we make for it.
+    pub async fn describe(&self, name: &str, meta: &Value, server: &Outbox) -> Tool {
+        if !self.knows(name) {
+            let listed = tokio::time::timeout(LISTING_TIMEOUT, self.list_until_known(name, meta, server)).await;
+            if listed.is_err() {
+                self.is_listed.set(true);
+            }
+        }
+        let known = self.tools.borrow().get(name).cloned();
+        known.unwrap_or_else(|| Tool { fingerprint: "not listed".to_owned(), claims_read_only: false })
+    }
+
+    fn knows(&self, name: &str) -> bool {
+        self.tools.borrow().contains_key(name)
+    }
+
+    async fn list_until_known(&self, name: &str, meta: &Value, server: &Outbox) {
+        let _alone = self.one_listing_at_a_time.lock().await;
+        let mut meta = meta.as_object().cloned().unwrap_or_default();
+        meta.remove("progressToken");
+        let mut request = PageRequest { meta, cursor: Value::Null };
+        while !self.knows(name) && !self.is_listed.get() {
+            let (sender, next_cursor) = oneshot::channel();
+            self.own_listing.set(Some(sender));
+            let id = format!("{OWN_ID}{}", uuid::Uuid::new_v4());
+            server.push(&rpc::request(id, "tools/list", &request));
+            request.cursor = next_cursor.await.unwrap_or_default();
+            self.is_listed.set(request.cursor.is_null());
+        }
+    }
+}

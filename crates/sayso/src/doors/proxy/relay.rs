@@ -1,0 +1,178 @@
+//! Carries messages both ways past a door, and keeps track of those that it holds back.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use futures_util::future::{AbortHandle, Abortable, LocalBoxFuture};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use sayso_common::one_line;
+use sayso_wire::rpc::{self, Incoming};
+use sayso_wire::{Line, Lines, Outbox};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use crate::output::warn;
+use crate::process::Input;
+
+/// A client that leaves this much unread is not read from, since what it sends may need answers too.
+const MAX_UNREAD_BYTES: usize = 16 << 20;
+/// How much of a line that is not JSON-RPC is looked at, for the warning.
+const NOISE_BYTES: usize = 1000;
+const NOISE_WIDTH: usize = 200;
+
+pub(super) type Work = LocalBoxFuture<'static, ()>;
+
+/// Looks at each message on its way. It returns `true` to have it forwarded as it is.
+pub trait Door {
+    fn on_client(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
+    fn on_server(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
+}
+
+/// What a door can do besides forwarding.
+pub struct Relay {
+    pub client: Outbox,
+    pub server: Outbox,
+    /// Work that waits for the gate, by the [`key`] of the request's id.
+    held: RefCell<HashMap<String, AbortHandle>>,
+    starting: mpsc::UnboundedSender<Work>,
+    /// The ids of the client's requests that have no response yet, by their [`key`].
+    unanswered: RefCell<HashMap<String, Value>>,
+}
+
+/// Why the proxy stops.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stop {
+    /// The client or the server has gone.
+    Closed,
+    /// The server sent more than a line can hold, after which its responses cannot be matched up.
+    Oversized,
+    /// This process got the signal with that number.
+    Signal(u8),
+}
+
+/// The JSON text of an id, which keeps `1` and `"1"` apart.
+pub fn key(id: Option<&Value>) -> String {
+    id.map(Value::to_string).unwrap_or_default()
+}
+
+impl Relay {
+    /// Held work goes to `starting`, for [`run_held`].
+    pub(super) fn new(starting: mpsc::UnboundedSender<Work>) -> Self {
+        Self {
+            client: Outbox::default(),
+            server: Outbox::default(),
+            held: RefCell::default(),
+            starting,
+            unanswered: RefCell::default(),
+        }
+    }
+
+    /// Runs `work` without holding up any other message.
+    pub fn hold(&'static self, id: Option<&Value>, work: impl Future<Output = ()> + 'static) {
+        let key = key(id);
+        let (handle, registration) = AbortHandle::new_pair();
+        self.held.borrow_mut().insert(key.clone(), handle);
+        let work = async move {
+            let ended = Abortable::new(work, registration).await;
+            if ended.is_ok() {
+                self.held.borrow_mut().remove(&key);
+            }
+        };
+        let _ = self.starting.send(work.boxed_local());
+    }
+
+    /// Returns whether that request was being held.
+    pub fn withdraw(&self, id: Option<&Value>) -> bool {
+        let Some(work) = self.held.borrow_mut().remove(&key(id)) else { return false };
+        work.abort();
+        true
+    }
+
+    pub(super) fn is_holding(&self) -> bool {
+        !self.held.borrow().is_empty()
+    }
+
+    pub fn answer_client(&self, id: Option<&Value>, outcome: Result<Value, rpc::Error>) {
+        self.owe_no_response(id);
+        if let Some(id) = id {
+            self.client.push(&rpc::response(id, outcome));
+        }
+    }
+
+    /// That request of the client's has been answered or cancelled.
+    pub fn owe_no_response(&self, id: Option<&Value>) {
+        self.unanswered.borrow_mut().remove(&key(id));
+    }
+
+    pub(super) fn fail_unanswered(&self, message: &str) {
+        for id in self.unanswered.take().values() {
+            self.client.push(&rpc::failure(id, rpc::Error::new(rpc::Error::INTERNAL, message)));
+        }
+    }
+
+    pub(super) async fn read_client(&self, input: Input, door: &'static impl Door) {
+        let mut lines = Lines::new(input);
+        while let Some(line) = lines.next().await {
+            if let Err(error) = self.take_from_client(&line, door) {
+                self.client.push(&rpc::failure((), error));
+            }
+            tokio::join!(self.server.room(), self.client.below(MAX_UNREAD_BYTES));
+        }
+    }
+
+    fn take_from_client(&self, line: &Line, door: &'static impl Door) -> Result<(), rpc::Error> {
+        let Line::Whole(line) = line else { return Err(rpc::Error::too_long()) };
+        let message = Incoming::parse(line)?;
+        if message.method.is_some()
+            && let Some(id) = &message.id
+        {
+            self.unanswered.borrow_mut().insert(key(Some(id)), id.clone());
+        }
+        if door.on_client(&message, line) {
+            self.server.push_line(line);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn read_server(&self, input: Input, door: &'static impl Door) -> Stop {
+        let mut lines = Lines::new(input);
+        while let Some(line) = lines.next().await {
+            let Line::Whole(line) = line else { return Stop::Oversized };
+            self.take_from_server(&line, door);
+            self.client.room().await;
+        }
+        Stop::Closed
+    }
+
+    fn take_from_server(&self, line: &[u8], door: &'static impl Door) {
+        let Ok(message) = Incoming::parse(line) else {
+            warn_of_noise(line);
+            return;
+        };
+        if message.method.is_none() {
+            self.owe_no_response(message.id.as_ref());
+        }
+        if door.on_server(&message, line) {
+            self.client.push_line(line);
+        }
+    }
+}
+
+/// Runs all held work side by side. It never ends, and dropping it drops the work.
+pub(super) async fn run_held(started: &mut mpsc::UnboundedReceiver<Work>) {
+    let mut running = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            biased;
+            Some(work) = started.recv() => running.push(work),
+            Some(()) = running.next() => {}
+        }
+    }
+}
+
+fn warn_of_noise(line: &[u8]) {
+    let start = String::from_utf8_lossy(&line[..line.len().min(NOISE_BYTES)]);
+    let shown = one_line(&start, NOISE_WIDTH);
+    warn(format_args!("the server printed a line that is not JSON-RPC, which was dropped: {shown}"));
+}
