@@ -1,57 +1,67 @@
 //! What the inbox knows. It does no I/O, and is told the time.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::inboxes::view;
 use ratatui::text::Line;
-use sayso_gate::{Answered, GateError, Grant, Record, Request, Scope, SessionInfo, Update};
+use sayso_common::one_line;
+use sayso_gate::{GateError, Grant, Outcome, Record, Request, SessionInfo, Update};
+use strum::{Display, EnumCount, VariantArray};
 
-use super::editor::Editor;
+use super::dialog::Dialog;
 use super::errand::{Errand, Report};
-use crate::inboxes::view::ending;
+use super::queue::Queue;
+use crate::inboxes::view;
 
-const RECENT_ENDINGS: usize = 3;
+const RECENT_NOTICES: usize = 3;
+const NOTICE_WIDTH: usize = 300;
+/// How much of a request is named in the notice of its ending.
+const SUMMARY_WIDTH: usize = 40;
 const QUIET_AFTER_BELL: Duration = Duration::from_secs(2);
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Display, EnumCount, VariantArray)]
 pub enum Tab {
+    #[default]
     Inbox,
     History,
     Grants,
     Sessions,
 }
 
-/// Sorts requests by project, then asker, then arrival.
-pub type Place = (std::path::PathBuf, String, u64);
+impl Tab {
+    /// Counts from 0, and goes round past the last tab.
+    pub fn at(index: usize) -> Self {
+        Self::VARIANTS[index % Self::COUNT]
+    }
 
-pub enum Dialog {
-    Help,
-    /// The ids are fixed when a dialog opens, so that nothing that comes later is answered by it.
-    Feedback(Vec<String>, Editor),
-    Grant {
-        ids: Vec<String>,
-        scope: Scope,
-        editor: Editor,
-        is_editable: bool,
-    },
+    pub fn next(self) -> Self {
+        Self::at(self as usize + 1)
+    }
+
+    pub fn previous(self) -> Self {
+        Self::at(self as usize + Self::COUNT - 1)
+    }
 }
 
+/// The wrapped lines of what is on show.
+pub struct LaidOut {
+    /// The width that they were made for.
+    pub width: u16,
+    pub lines: Vec<Line<'static>>,
+}
+
+#[derive(Default)]
 pub struct App {
     pub tab: Tab,
-    pub requests: BTreeMap<Place, Arc<Request>>,
-    pub places: HashMap<String, Place>,
-    arrivals: u64,
-    pub selected: Option<Place>,
-    pub marked: HashSet<String>,
+    pub queue: Queue,
     /// When what is on show last changed.
     pub shown_at: Option<Instant>,
+    /// How many lines of the detail pane are above its top.
     pub scroll: usize,
-    /// The height of the detail pane when it was last drawn.
+    /// How many lines a key scrolls by. Each drawing fits it to the detail pane.
     pub page: usize,
-    /// The wrapped lines of what is on show, with the width that they were made for.
-    pub laid_out: Option<(u16, Vec<Line<'static>>)>,
+    pub laid_out: Option<LaidOut>,
     pub dialog: Option<Dialog>,
     /// The latest endings and errors, the newest first.
     pub notices: VecDeque<String>,
@@ -60,6 +70,7 @@ pub struct App {
     pub sessions: Vec<SessionInfo>,
     /// The selected row of any tab but the inbox.
     pub row: usize,
+    /// What is still to be asked of the gate.
     pub outgoing: Vec<Errand>,
     pub has_colour: bool,
     pub wants_bell: bool,
@@ -68,123 +79,89 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(has_colour: bool) -> Self {
-        Self {
-            tab: Tab::Inbox,
-            requests: BTreeMap::new(),
-            places: HashMap::new(),
-            arrivals: 0,
-            selected: None,
-            marked: HashSet::new(),
-            shown_at: None,
-            scroll: 0,
-            page: 10,
-            laid_out: None,
-            dialog: None,
-            notices: VecDeque::new(),
-            history: Vec::new(),
-            grants: Vec::new(),
-            sessions: Vec::new(),
-            row: 0,
-            outgoing: Vec::new(),
-            has_colour,
-            wants_bell: false,
-            rang_at: None,
-            wants_to_quit: false,
-        }
-    }
-
-    /// What an answer would go to, and what the detail pane shows: the marked requests, else the selected one.
-    pub fn targets(&self) -> Vec<&Arc<Request>> {
-        match self.marked.is_empty() {
-            true => self.selected.iter().filter_map(|place| self.requests.get(place)).collect(),
-            false => self.requests.values().filter(|request| self.marked.contains(&request.id)).collect(),
-        }
-    }
-
     /// Something else is on show now.
     pub fn show_anew(&mut self, now: Instant) {
-        (self.shown_at, self.scroll, self.laid_out) = (Some(now), 0, None);
+        self.shown_at = Some(now);
+        self.scroll = 0;
+        self.laid_out = None;
     }
 
-    pub fn notice(&mut self, text: String) {
-        self.notices.push_front(sayso_common::one_line(&text, 300));
-        self.notices.truncate(RECENT_ENDINGS);
+    pub fn notice(&mut self, text: &str) {
+        self.notices.push_front(one_line(text, NOTICE_WIDTH));
+        self.notices.truncate(RECENT_NOTICES);
     }
 
     pub fn take_update(&mut self, update: Update, now: Instant) {
         match update {
-            Update::Requested(request) => {
-                self.arrivals += 1;
-                let place = (request.project.clone(), view::asker(&request), self.arrivals);
-                self.places.insert(request.id.clone(), place.clone());
-                self.requests.insert(place.clone(), request);
-                if self.selected.is_none() {
-                    self.selected = Some(place);
-                    self.show_anew(now);
-                }
-                if self.rang_at.is_none_or(|then| now - then > QUIET_AFTER_BELL) {
-                    (self.wants_bell, self.rang_at) = (true, Some(now));
-                }
-            }
-            Update::Settled(outcome) => {
-                let id = &outcome.request_id;
-                let Some((place, request)) =
-                    self.places.remove(id).and_then(|place| self.requests.remove_entry(&place))
-                else {
-                    return;
-                };
-                self.notice(format!("{}: {}", sayso_common::one_line(&view::summary(&request), 40), ending(&outcome)));
-                let was_selected = self.selected.as_ref() == Some(&place);
-                if was_selected {
-                    let next = self.requests.range(&place..).next().or(self.requests.last_key_value());
-                    self.selected = next.map(|(place, _)| place.clone());
-                }
-                if self.marked.remove(id) || was_selected {
-                    self.show_anew(now);
-                }
-                if let Some(Dialog::Feedback(ids, _) | Dialog::Grant { ids, .. }) = &mut self.dialog {
-                    ids.retain(|other| other != id);
-                }
-            }
+            Update::Requested(request) => self.take_request(request, now),
+            Update::Settled(outcome) => self.take_outcome(&outcome, now),
         }
     }
 
+    fn take_request(&mut self, request: Arc<Request>, now: Instant) {
+        if self.queue.is_empty() {
+            self.show_anew(now);
+        }
+        self.queue.add(request);
+        if self.rang_at.is_none_or(|then| now - then > QUIET_AFTER_BELL) {
+            self.wants_bell = true;
+            self.rang_at = Some(now);
+        }
+    }
+
+    fn take_outcome(&mut self, outcome: &Outcome, now: Instant) {
+        let id = &outcome.request_id;
+        if self.queue.is_selected_or_marked(id) {
+            self.show_anew(now);
+        }
+        let Some(request) = self.queue.remove(id) else { return };
+        let summary = one_line(&view::summary(&request), SUMMARY_WIDTH);
+        self.notice(&format!("{summary}: {}", view::ending(outcome)));
+        if let Some(Dialog::Answer(form)) = &mut self.dialog {
+            form.forget(id);
+        }
+    }
+
+    /// Fetches the open tab's rows again. The inbox's come by themselves.
     pub fn refresh(&mut self) {
-        self.outgoing.extend(match self.tab {
-            Tab::Inbox => None,
-            Tab::History => Some(Errand::FetchHistory),
-            Tab::Grants => Some(Errand::FetchGrants),
-            Tab::Sessions => Some(Errand::FetchSessions),
-        });
+        match self.tab {
+            Tab::Inbox => {}
+            Tab::History => self.outgoing.push(Errand::FetchHistory),
+            Tab::Grants => self.outgoing.push(Errand::FetchGrants),
+            Tab::Sessions => self.outgoing.push(Errand::FetchSessions),
+        }
     }
 
     pub fn take_report(&mut self, report: Result<Report, GateError>) {
-        let report = match report {
-            Ok(report) => report,
-            Err(error) => return self.notice(format!("Error: {error}")),
-        };
-        match (report, self.tab) {
-            (Report::History(new), Tab::History) => replace(&mut self.history, new, &mut self.row, |record| record.seq),
-            (Report::Grants(new), Tab::Grants) => {
-                replace(&mut self.grants, new, &mut self.row, |grant| grant.id.clone())
+        match report {
+            Ok(Report::History(history)) if self.tab == Tab::History => {
+                self.row = follow_row(self.row, &self.history, &history, |old, new| old.seq == new.seq);
+                self.history = history;
             }
-            (Report::Sessions(new), Tab::Sessions) => {
-                replace(&mut self.sessions, new, &mut self.row, |info| info.key.clone())
+            Ok(Report::Grants(grants)) if self.tab == Tab::Grants => {
+                self.row = follow_row(self.row, &self.grants, &grants, |old, new| old.id == new.id);
+                self.grants = grants;
             }
-            (Report::Answered(Answered { first: false, outcome }), _) => {
-                self.notice(format!("That was already {}", ending(&outcome)));
+            Ok(Report::Sessions(sessions)) if self.tab == Tab::Sessions => {
+                self.row = follow_row(self.row, &self.sessions, &sessions, |old, new| old.key == new.key);
+                self.sessions = sessions;
             }
-            (Report::Changed, _) => self.refresh(),
-            _ => {}
+            // The tab that asked for them has been left.
+            Ok(Report::History(_) | Report::Grants(_) | Report::Sessions(_)) => {}
+            Ok(Report::Answered(answered)) => {
+                if !answered.first {
+                    self.notice(&format!("That was already {}", view::ending(&answered.outcome)));
+                }
+            }
+            Ok(Report::Changed) => self.refresh(),
+            Err(error) => self.notice(&format!("Error: {error}")),
         }
     }
 }
 
-/// Keeps the selection on the same item.
-fn replace<T, K: PartialEq>(rows: &mut Vec<T>, new: Vec<T>, row: &mut usize, key: impl Fn(&T) -> K) {
-    let selected = rows.get(*row).map(&key);
-    *rows = new;
-    let nearest = (*row).min(rows.len().saturating_sub(1));
-    *row = rows.iter().position(|item| Some(key(item)) == selected).unwrap_or(nearest);
+/// Where the item in a row of `old` is in `new`. If it has gone, the nearest row.
+fn follow_row<T>(row: usize, old: &[T], new: &[T], is_same: impl Fn(&T, &T) -> bool) -> usize {
+    let nearest = row.min(new.len().saturating_sub(1));
+    let Some(selected) = old.get(row) else { return nearest };
+    new.iter().position(|item| is_same(selected, item)).unwrap_or(nearest)
 }

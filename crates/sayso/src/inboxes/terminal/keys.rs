@@ -1,157 +1,180 @@
 //! What each key does.
 
-use std::ops::Bound::{Excluded, Unbounded};
 use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use sayso_gate::{Answer, Mode, Revocation, Scope};
 
-use super::app::{App, Dialog, Tab};
-use super::editor::Editor;
+use super::SETTLING_TIME;
+use super::app::{App, Tab};
+use super::dialog::{Dialog, Form};
 use super::errand::Errand;
-use crate::inboxes::terminal::prompt::SETTLING_TIME;
+use super::queue::Queue;
 
-pub const TABS: [Tab; 4] = [Tab::Inbox, Tab::History, Tab::Grants, Tab::Sessions];
+/// Past any last line, with room to add a page. Drawing brings it back to the end.
+const SCROLLED_TO_END: usize = usize::MAX / 2;
+
+/// Whether a key was pressed alone, or with Shift only.
+pub fn is_plain(key: KeyEvent) -> bool {
+    key.modifiers.difference(KeyModifiers::SHIFT).is_empty()
+}
+
+pub fn is_control(key: KeyEvent, letter: char) -> bool {
+    key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL
+}
 
 impl App {
     pub fn paste(&mut self, text: &str) {
-        if let Some(Dialog::Feedback(_, editor) | Dialog::Grant { editor, is_editable: true, .. }) = &mut self.dialog {
-            editor.insert(text);
+        if let Some(Dialog::Answer(form)) = &mut self.dialog
+            && form.is_editable()
+        {
+            form.editor.insert(text);
         }
     }
 
     pub fn press(&mut self, key: KeyEvent, now: Instant) {
-        if (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL) {
+        if is_control(key, 'c') {
             self.wants_to_quit = true;
-        } else if let Some(dialog) = self.dialog.take() {
-            self.dialog = self.press_in_dialog(dialog, key, now);
-        } else if (key.modifiers - KeyModifiers::SHIFT).is_empty() {
+        } else if self.dialog.is_some() {
+            self.press_in_dialog(key, now);
+        } else if is_plain(key) {
             self.press_in_tab(key.code, now);
         }
     }
 
+    fn press_in_dialog(&mut self, key: KeyEvent, now: Instant) {
+        let Some(Dialog::Answer(form)) = &mut self.dialog else {
+            // Any key closes the help.
+            return self.close_dialog(now);
+        };
+        match key.code {
+            KeyCode::Esc => self.close_dialog(now),
+            KeyCode::Enter => {
+                self.outgoing.extend(form.answers().into_iter().map(Errand::Answer));
+                self.close_dialog(now);
+            }
+            _ if form.is_editable() => form.editor.press(key),
+            _ => {}
+        }
+    }
+
+    fn close_dialog(&mut self, now: Instant) {
+        self.dialog = None;
+        self.shown_at = Some(now);
+    }
+
     fn press_in_tab(&mut self, code: KeyCode, now: Instant) {
-        let tab = self.tab as usize;
+        let is_in_inbox = self.tab == Tab::Inbox;
+        let is_settling = self.shown_at.is_some_and(|then| now - then < SETTLING_TIME);
         match code {
             KeyCode::Char('q') => self.wants_to_quit = true,
             KeyCode::Char('?') => self.dialog = Some(Dialog::Help),
-            KeyCode::Char(digit @ '1'..='4') => self.open(digit as usize - '1' as usize, now),
-            KeyCode::Tab => self.open(tab + 1, now),
-            KeyCode::BackTab => self.open(tab + TABS.len() - 1, now),
-            KeyCode::Char('j') | KeyCode::Down => self.step(true, now),
-            KeyCode::Char('k') | KeyCode::Up => self.step(false, now),
+            KeyCode::Char(digit @ '1'..='4') => self.open(Tab::at(digit as usize - '1' as usize), now),
+            KeyCode::Tab => self.open(self.tab.next(), now),
+            KeyCode::BackTab => self.open(self.tab.previous(), now),
+            KeyCode::Char('j') | KeyCode::Down => self.step_down(now),
+            KeyCode::Char('k') | KeyCode::Up => self.step_up(now),
             KeyCode::Char('d') | KeyCode::PageDown => self.scroll += self.page,
             KeyCode::Char('u') | KeyCode::PageUp => self.scroll = self.scroll.saturating_sub(self.page),
             KeyCode::Char('g') | KeyCode::Home => self.scroll = 0,
-            KeyCode::Char('G') | KeyCode::End => self.scroll = usize::MAX / 2,
-            KeyCode::Char(' ' | '*') | KeyCode::Esc if self.tab == Tab::Inbox => self.mark(code, now),
+            KeyCode::Char('G') | KeyCode::End => self.scroll = SCROLLED_TO_END,
+            KeyCode::Char(' ') if is_in_inbox => self.change_marks(Queue::toggle_mark, now),
+            KeyCode::Char('*') if is_in_inbox => self.change_marks(Queue::mark_group, now),
+            KeyCode::Esc if is_in_inbox => self.change_marks(Queue::clear_marks, now),
             // Somebody who is still typing has not seen what is on show, so each early key puts it off again.
-            _ if self.shown_at.is_some_and(|then| now - then < SETTLING_TIME) => self.shown_at = Some(now),
+            _ if is_settling => self.shown_at = Some(now),
             KeyCode::Char(letter) => self.act(letter, now),
             _ => {}
         }
     }
 
-    fn open(&mut self, tab: usize, now: Instant) {
-        (self.tab, self.row) = (TABS[tab % TABS.len()], 0);
+    fn open(&mut self, tab: Tab, now: Instant) {
+        self.tab = tab;
+        self.row = 0;
         self.history.clear();
         self.show_anew(now);
         self.refresh();
     }
 
-    fn step(&mut self, down: bool, now: Instant) {
-        let rows = [0, self.history.len(), self.grants.len(), self.sessions.len()][self.tab as usize];
-        if let (Tab::Inbox, Some(place)) = (self.tab, &self.selected) {
-            let next = if down {
-                self.requests.range((Excluded(place), Unbounded)).next()
-            } else {
-                self.requests.range(..place).next_back()
-            };
-            self.selected = Some(next.map_or(place, |(next, _)| next).clone());
+    fn step_down(&mut self, now: Instant) {
+        match self.tab {
+            Tab::Inbox => self.queue.select_next(),
+            Tab::History => self.row = row_below(self.row, &self.history),
+            Tab::Grants => self.row = row_below(self.row, &self.grants),
+            Tab::Sessions => self.row = row_below(self.row, &self.sessions),
         }
-        self.row = if down { (self.row + 1).min(rows.saturating_sub(1)) } else { self.row.saturating_sub(1) };
         self.show_anew(now);
     }
 
-    fn mark(&mut self, code: KeyCode, now: Instant) {
-        let Some((place, request)) = self.selected.as_ref().and_then(|place| self.requests.get_key_value(place)) else {
+    fn step_up(&mut self, now: Instant) {
+        match self.tab {
+            Tab::Inbox => self.queue.select_previous(),
+            Tab::History | Tab::Grants | Tab::Sessions => self.row = self.row.saturating_sub(1),
+        }
+        self.show_anew(now);
+    }
+
+    fn change_marks(&mut self, change: fn(&mut Queue), now: Instant) {
+        if self.queue.is_empty() {
             return;
-        };
-        match code {
-            KeyCode::Esc => self.marked.clear(),
-            KeyCode::Char('*') => {
-                let group = self.requests.iter().filter(|(other, _)| (&other.0, &other.1) == (&place.0, &place.1));
-                self.marked.extend(group.map(|(_, request)| request.id.clone()));
-            }
-            _ if self.marked.remove(&request.id) => {}
-            _ => _ = self.marked.insert(request.id.clone()),
         }
+        change(&mut self.queue);
         self.show_anew(now);
     }
 
+    /// The keys that decide something.
     fn act(&mut self, letter: char, now: Instant) {
-        let targets = self.targets();
-        let ids: Vec<String> = targets.iter().map(|request| request.id.clone()).collect();
         match (self.tab, letter) {
-            (Tab::Inbox, _) if ids.is_empty() => {}
-            (Tab::Inbox, 'y') => self.send(&ids, Answer::approve, now),
-            (Tab::Inbox, 'n') => self.send(&ids, |id| Answer::reject(id, None), now),
-            (Tab::Inbox, 'f') => self.dialog = Some(Dialog::Feedback(ids, Editor::new(Vec::new()))),
-            (Tab::Inbox, 's' | 'p' | 'a') if targets.iter().any(|request| request.decision.once_only()) => {
-                self.notice("No grant can cover that: it must be answered each time.".to_owned());
-            }
-            (Tab::Inbox, 's' | 'p' | 'a') => {
-                let mut rules: Vec<String> = Vec::new();
-                for rule in targets.iter().flat_map(|request| &request.decision.suggested) {
-                    rules.extend((!rules.contains(rule)).then(|| rule.clone()));
-                }
-                let scope = match letter {
-                    's' => Scope::Session,
-                    'p' => Scope::Project,
-                    _ => Scope::Always,
-                };
-                self.dialog =
-                    Some(Dialog::Grant { is_editable: ids.len() == 1, ids, scope, editor: Editor::new(rules) });
-            }
-            (Tab::Grants, 'x') => {
-                self.outgoing.extend(self.grants.get(self.row).map(|grant| Errand::Revoke(Revocation::of(&grant.id))))
-            }
-            (Tab::Sessions, 'Y' | 'A' | 'P' | 'M') => self.outgoing.extend(self.sessions.get(self.row).map(|info| {
-                Errand::SetMode(info.pick(Mode {
-                    yolo: letter == 'Y',
-                    afk: letter == 'A',
-                    plan: letter == 'P',
-                    ..Mode::default()
-                }))
-            })),
+            (Tab::Inbox, _) if self.queue.is_empty() => {}
+            (Tab::Inbox, 'y') => self.answer_targets(Answer::approve, now),
+            (Tab::Inbox, 'n') => self.answer_targets(|id| Answer::reject(id, None), now),
+            (Tab::Inbox, 'f') => self.ask_for_feedback(),
+            (Tab::Inbox, 's') => self.offer_grant(Scope::Session),
+            (Tab::Inbox, 'p') => self.offer_grant(Scope::Project),
+            (Tab::Inbox, 'a') => self.offer_grant(Scope::Always),
+            (Tab::Grants, 'x') => self.revoke_selected(),
+            (Tab::Sessions, 'Y') => self.set_mode(Mode { yolo: true, ..Mode::default() }),
+            (Tab::Sessions, 'A') => self.set_mode(Mode { afk: true, ..Mode::default() }),
+            (Tab::Sessions, 'P') => self.set_mode(Mode { plan: true, ..Mode::default() }),
+            (Tab::Sessions, 'M') => self.set_mode(Mode::default()),
             _ => {}
         }
     }
 
-    fn send(&mut self, ids: &[String], answer: impl Fn(&str) -> Answer, now: Instant) {
-        self.outgoing.extend(ids.iter().map(|id| Errand::Answer(answer(id))));
+    fn answer_targets(&mut self, answer: fn(&str) -> Answer, now: Instant) {
+        for request in self.queue.targets() {
+            self.outgoing.push(Errand::Answer(answer(&request.id)));
+        }
         self.shown_at = Some(now);
     }
 
-    /// Returns the dialog if it stays open.
-    fn press_in_dialog(&mut self, mut dialog: Dialog, key: KeyEvent, now: Instant) -> Option<Dialog> {
-        match (&mut dialog, key.code) {
-            (Dialog::Help, _) | (_, KeyCode::Esc) => self.shown_at = Some(now),
-            (Dialog::Feedback(ids, editor), KeyCode::Enter) => {
-                self.send(ids, |id| Answer::reject(id, editor.lines.first().cloned()), now)
-            }
-            (Dialog::Grant { ids, scope, editor, is_editable }, KeyCode::Enter) => {
-                // Each of several gets its own suggestion, since they may belong to different sessions.
-                let rules = editor.lines.iter().filter(|rule| !rule.trim().is_empty()).cloned().collect();
-                let rules = Some(rules).filter(|_| *is_editable);
-                self.send(ids, |id| Answer { rules: rules.clone(), ..Answer::grant(id, *scope) }, now);
-            }
-            (Dialog::Grant { is_editable: false, .. }, _) => return Some(dialog),
-            (Dialog::Feedback(_, editor) | Dialog::Grant { editor, is_editable: true, .. }, _) => {
-                editor.press(key);
-                return Some(dialog);
-            }
-        }
-        None
+    fn ask_for_feedback(&mut self) {
+        self.dialog = Some(Dialog::Answer(Form::feedback(&self.queue.targets())));
     }
+
+    fn offer_grant(&mut self, scope: Scope) {
+        let targets = self.queue.targets();
+        if targets.iter().any(|request| request.decision.once_only()) {
+            self.notice("No grant can cover that: it must be answered each time.");
+        } else {
+            self.dialog = Some(Dialog::Answer(Form::grant(&targets, scope)));
+        }
+    }
+
+    fn revoke_selected(&mut self) {
+        if let Some(grant) = self.grants.get(self.row) {
+            self.outgoing.push(Errand::Revoke(Revocation::of(&grant.id)));
+        }
+    }
+
+    fn set_mode(&mut self, mode: Mode) {
+        if let Some(session) = self.sessions.get(self.row) {
+            self.outgoing.push(Errand::SetMode(session.pick(mode)));
+        }
+    }
+}
+
+/// It stops at the last row.
+fn row_below<T>(row: usize, rows: &[T]) -> usize {
+    (row + 1).min(rows.len().saturating_sub(1))
 }

@@ -1,73 +1,119 @@
 //! `sayso inbox`: the terminal front-end.
 
 mod app;
+mod dialog;
 mod draw;
+mod echo;
 mod editor;
 mod errand;
 mod keys;
 pub mod paint;
 pub mod prompt;
+mod queue;
 #[cfg(test)]
 mod tests;
+mod wrap;
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use app::App;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyEventKind};
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
-use sayso_gate::{Gate, Watch};
+use futures_util::{FutureExt, Stream, StreamExt};
+use sayso_gate::{Gate, Update, Watch};
 
+use crate::output::wants_colour;
 use crate::process::termination;
+use app::App;
+
+/// Keys that come this soon after a request appears were meant for something else.
+const SETTLING_TIME: Duration = Duration::from_millis(500);
+const REFRESH_EVERY: Duration = Duration::from_secs(1);
+/// After this many updates the screen is drawn, even if more are ready.
+const LONGEST_BURST: usize = 5000;
+const BELL: &[u8] = b"\x07";
 
 /// Puts the terminal back, however the inbox ends. ratatui's panic hook does so before the message is printed.
-struct Screen(ratatui::DefaultTerminal);
+struct Screen {
+    terminal: ratatui::DefaultTerminal,
+}
+
+impl Screen {
+    fn open() -> io::Result<Self> {
+        let screen = Self { terminal: ratatui::try_init()? };
+        // Pasted text then arrives as one event, and cannot press keys.
+        crossterm::execute!(io::stdout(), EnableBracketedPaste)?;
+        Ok(screen)
+    }
+
+    fn draw(&mut self, app: &mut App) -> io::Result<()> {
+        let now_ms = jiff::Timestamp::now().as_millisecond();
+        self.terminal.draw(|frame| draw::draw(frame, app, now_ms))?;
+        Ok(())
+    }
+}
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        let _ = crossterm::execute!(std::io::stdout(), DisableBracketedPaste);
+        let _ = crossterm::execute!(io::stdout(), DisableBracketedPaste);
         let _ = ratatui::try_restore();
     }
 }
 
-pub async fn run(gate: std::sync::Arc<dyn Gate>) -> Result<()> {
+pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
     ensure!(
-        std::io::stdout().is_terminal(),
+        io::stdout().is_terminal(),
         "the inbox needs a terminal. In a script, use `sayso pending` and `sayso approve`"
     );
+    // A gate that cannot be reached is reported before the screen is taken over.
     gate.grants().await?;
-    let (mut updates, mut terminated) = (gate.watch(Watch::Everything), std::pin::pin!(termination(true)));
-    let mut screen = Screen(ratatui::try_init()?);
-    // Pasted text then arrives as one event, and cannot press keys.
-    crossterm::execute!(std::io::stdout(), EnableBracketedPaste)?;
-    let (mut app, mut events, mut queries) =
-        (App::new(crate::output::wants_colour()), EventStream::new(), FuturesUnordered::new());
-    let mut ticks = tokio::time::interval(Duration::from_secs(1));
+    let mut updates = gate.watch(Watch::Everything);
+    let mut terminated = std::pin::pin!(termination(true));
+    let mut screen = Screen::open()?;
+    let mut app = App::default();
+    app.has_colour = wants_colour();
+    let mut events = EventStream::new();
+    let mut errands = FuturesUnordered::new();
+    let mut ticks = tokio::time::interval(REFRESH_EVERY);
+
     while !app.wants_to_quit {
-        screen.0.draw(|frame| draw::draw(frame, &mut app, jiff::Timestamp::now().as_millisecond()))?;
+        screen.draw(&mut app)?;
         tokio::select! {
             biased;
             _ = &mut terminated => break,
-            event = events.next() => match event {
-                Some(Ok(Event::Key(key))) if key.kind == KeyEventKind::Press => app.press(key, Instant::now()),
-                Some(Ok(Event::Paste(text))) => app.paste(&text),
-                Some(Ok(_)) => {}
-                _ => break,
-            },
-            Some(report) = queries.next() => app.take_report(report),
-            Some(first) = updates.next() => {
-                // A burst is drawn once.
-                let burst = std::iter::from_fn(|| updates.next().now_or_never().flatten()).take(5000);
-                std::iter::once(first).chain(burst).for_each(|update| app.take_update(update, Instant::now()));
-            }
+            event = events.next() => take_event(&mut app, event),
+            Some(report) = errands.next() => app.take_report(report),
+            Some(first) = updates.next() => take_burst(&mut app, first, &mut updates),
             _ = ticks.tick() => app.refresh(),
         }
-        queries.extend(app.outgoing.drain(..).map(|errand| errand.run(gate.as_ref())));
-        if std::mem::take(&mut app.wants_bell) {
-            std::io::stdout().write_all(b"\x07")?;
+        for errand in app.outgoing.drain(..) {
+            errands.push(errand.run(gate.as_ref()));
+        }
+        if app.wants_bell {
+            app.wants_bell = false;
+            io::stdout().write_all(BELL)?;
         }
     }
     Ok(())
+}
+
+fn take_event(app: &mut App, event: Option<io::Result<Event>>) {
+    match event {
+        Some(Ok(Event::Key(key))) if key.kind == KeyEventKind::Press => app.press(key, Instant::now()),
+        Some(Ok(Event::Paste(text))) => app.paste(&text),
+        Some(Ok(_)) => {}
+        // The terminal has gone.
+        Some(Err(_)) | None => app.wants_to_quit = true,
+    }
+}
+
+/// Takes every update that is ready, so that a burst is drawn once.
+fn take_burst(app: &mut App, first: Update, updates: &mut (impl Stream<Item = Update> + Unpin)) {
+    app.take_update(first, Instant::now());
+    for _ in 0..LONGEST_BURST {
+        let Some(update) = updates.next().now_or_never().flatten() else { break };
+        app.take_update(update, Instant::now());
+    }
 }

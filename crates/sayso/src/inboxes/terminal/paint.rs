@@ -9,6 +9,9 @@ use ratatui::text::{Line, Span};
 use sayso_policy::mask_secrets;
 use sayso_wire::view::{self, LineKind, TokenKind};
 
+use crate::inboxes::view::block_lines;
+use crate::output::{print_line, wants_colour};
+
 /// Added and removed lines also have a sign, and marked parts an underline, so that colour is never the only cue.
 pub fn styled(line: &view::Line) -> Line<'static> {
     let (sign, style) = match line.kind {
@@ -18,36 +21,55 @@ pub fn styled(line: &view::Line) -> Line<'static> {
         LineKind::Added => ("+ ", Style::new().green()),
         LineKind::Removed => ("- ", Style::new().red()),
     };
-    let number = line.number.map(|number| Span::styled(format!("{number:>4} "), Style::new().dim()));
-    let span = |span: &view::Span| {
-        let style = match span.kind {
-            TokenKind::Plain => style,
-            TokenKind::Program => style.bold(),
-            TokenKind::Flag => style.fg(Color::Cyan),
-            TokenKind::Quoted => style.fg(Color::Green),
-            TokenKind::Expansion => style.fg(Color::Magenta),
-            TokenKind::Operator => style.fg(Color::Blue),
-        };
-        Span::styled(span.text.clone(), if span.marked { style.underlined() } else { style })
-    };
-    number.into_iter().chain([Span::styled(sign, style)]).chain(line.spans.iter().map(span)).collect()
+    let mut spans = Vec::new();
+    if let Some(number) = line.number {
+        spans.push(Span::styled(format!("{number:>4} "), Style::new().dim()));
+    }
+    spans.push(Span::styled(sign, style));
+    spans.extend(line.spans.iter().map(|span| styled_span(span, style)));
+    Line::from(spans)
 }
 
-/// A line with escape codes for its styles, or as plain text.
-pub fn ansi(line: &Line<'_>, with_styles: bool) -> String {
-    let paint = |span: &Span<'_>| {
-        let style = line.style.patch(span.style);
-        let style = if crate::output::wants_colour() { style } else { Style { fg: None, bg: None, ..style } };
-        if with_styles { style.into_crossterm().apply(&span.content).to_string() } else { span.content.to_string() }
+fn styled_span(span: &view::Span, line_style: Style) -> Span<'static> {
+    let mut style = match span.kind {
+        TokenKind::Plain => line_style,
+        TokenKind::Program => line_style.bold(),
+        TokenKind::Flag => line_style.fg(Color::Cyan),
+        TokenKind::Quoted => line_style.fg(Color::Green),
+        TokenKind::Expansion => line_style.fg(Color::Magenta),
+        TokenKind::Operator => line_style.fg(Color::Blue),
     };
-    line.spans.iter().map(paint).collect()
+    if span.marked {
+        style = style.underlined();
+    }
+    Span::styled(span.text.clone(), style)
+}
+
+/// A line with escape codes for its styles if it goes to a terminal, and as plain text if not.
+pub fn ansi(line: &Line<'_>, is_terminal: bool) -> String {
+    if is_terminal { with_escape_codes(line) } else { line.to_string() }
+}
+
+pub(super) fn with_escape_codes(line: &Line<'_>) -> String {
+    let has_colour = wants_colour();
+    let mut text = String::new();
+    for span in &line.spans {
+        let mut style = line.style.patch(span.style);
+        if !has_colour {
+            style.fg = None;
+            style.bg = None;
+        }
+        text += &style.into_crossterm().apply(&span.content).to_string();
+    }
+    text
 }
 
 /// Prints how a file of the person's changes, with its secrets masked.
 pub fn print_change(path: &Path, old: &str, new: &str) -> std::io::Result<()> {
     let blocks = sayso_gate::diff_blocks(&path.to_string_lossy(), &mask_secrets(old), &mask_secrets(new));
-    for line in crate::inboxes::view::block_lines(&blocks, None) {
-        crate::output::print_line(&ansi(&styled(&line), std::io::stdout().is_terminal()))?;
+    let is_terminal = std::io::stdout().is_terminal();
+    for line in block_lines(&blocks, None) {
+        print_line(&ansi(&styled(&line), is_terminal))?;
     }
     Ok(())
 }

@@ -1,24 +1,30 @@
 //! Asks about one request at a time on the controlling terminal.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::io::{self, BufWriter, Write};
+use std::time::Instant;
 
-use crossterm::event::{Event, EventStream, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{Event, EventStream, KeyCode, KeyEvent, KeyEventKind};
 use futures_util::StreamExt;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::visible;
 use sayso_gate::{Answer, Request, Scope};
 
-use super::paint::{ansi, styled};
+use super::SETTLING_TIME;
+use super::echo::Echo;
+use super::editor::Editor;
+use super::keys::{is_control, is_plain};
+use super::paint::{styled, with_escape_codes};
+use crate::inboxes::view;
 
-/// Keys that come this soon after a request appears were meant for something else.
-pub const SETTLING_TIME: Duration = Duration::from_millis(500);
+const TERMINAL: &str = "/dev/tty";
+/// For a terminal that does not say how wide it is.
+const USUAL_WIDTH: usize = 80;
 
 /// The whole request, as lines.
 pub fn describe(request: &Request) -> Vec<Line<'static>> {
-    let view = crate::inboxes::view::of(request);
+    let view = view::of(request);
     let heading = format!("{} wants to {}", view.asker, view.wish);
     let mut lines = vec![Line::from(heading).bold().yellow()];
     lines.extend(view.lines.iter().map(styled));
@@ -26,102 +32,126 @@ pub fn describe(request: &Request) -> Vec<Line<'static>> {
     lines
 }
 
+fn answer_keys() -> Line<'static> {
+    Line::from_iter([
+        "y".bold(),
+        " approve once   ".into(),
+        "n".bold(),
+        " reject   ".into(),
+        "f".bold(),
+        " reject with feedback".into(),
+    ])
+}
+
+fn grant_keys(rules: &[String]) -> Line<'static> {
+    Line::from_iter([
+        "s".bold(),
+        " this session, ".into(),
+        "p".bold(),
+        " this project, ".into(),
+        "a".bold(),
+        " always: allow ".into(),
+        visible(&rules.join(", ")).into_owned().cyan(),
+    ])
+}
+
 /// The terminal, in raw mode for as long as this lives.
 pub struct Keyboard {
-    screen: File,
+    screen: BufWriter<File>,
     events: EventStream,
-    opened: Instant,
+    /// When the question appeared, or the last key that came too soon after it.
+    shown_at: Instant,
 }
 
 impl Keyboard {
     /// Whether there is a terminal, with this process in its foreground.
     pub fn is_there() -> bool {
-        File::open("/dev/tty")
-            .is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+        let Ok(terminal) = File::open(TERMINAL) else { return false };
+        rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
     }
 
     pub fn open() -> io::Result<Self> {
-        let screen = File::options().write(true).open("/dev/tty")?;
+        let screen = BufWriter::new(File::options().write(true).open(TERMINAL)?);
         crossterm::terminal::enable_raw_mode()?;
-        Ok(Self { screen, events: EventStream::new(), opened: Instant::now() })
+        Ok(Self { screen, events: EventStream::new(), shown_at: Instant::now() })
     }
 
     pub fn show(&mut self, line: &Line<'_>) -> io::Result<()> {
-        write!(self.screen, "{}\r\n", ansi(line, true))
+        write!(self.screen, "{}\r\n", with_escape_codes(line))?;
+        self.screen.flush()
     }
 
-    async fn key(&mut self) -> io::Result<KeyCode> {
+    fn width(&self) -> usize {
+        match rustix::termios::tcgetwinsize(self.screen.get_ref()) {
+            Ok(size) if size.ws_col > 0 => size.ws_col.into(),
+            _ => USUAL_WIDTH,
+        }
+    }
+
+    async fn key(&mut self) -> io::Result<KeyEvent> {
         loop {
-            match self.events.next().await.ok_or(io::ErrorKind::UnexpectedEof)?? {
-                Event::Key(KeyEvent { code: KeyCode::Char('c' | 'd'), modifiers: KeyModifiers::CONTROL, .. }) => {
-                    return Err(io::ErrorKind::Interrupted.into());
-                }
+            let Some(event) = self.events.next().await else {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            };
+            let Event::Key(key) = event? else { continue };
+            if is_control(key, 'c') || is_control(key, 'd') {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
+            if self.shown_at.elapsed() < SETTLING_TIME {
                 // Somebody who is still typing has not seen the question, so each early key puts it off again.
-                Event::Key(_) if self.opened.elapsed() < SETTLING_TIME => self.opened = Instant::now(),
-                Event::Key(key)
-                    if key.kind == KeyEventKind::Press && (key.modifiers - KeyModifiers::SHIFT).is_empty() =>
-                {
-                    return Ok(key.code);
-                }
-                _ => {}
+                self.shown_at = Instant::now();
+            } else if key.kind == KeyEventKind::Press {
+                return Ok(key);
             }
         }
     }
 
     pub async fn read_line(&mut self, label: &str) -> io::Result<String> {
-        let mut text = String::new();
-        write!(self.screen, "{label}")?;
+        let mut editor = Editor::default();
+        let mut echo = Echo::new(label, self.width());
         loop {
-            match self.key().await? {
-                KeyCode::Enter => return write!(self.screen, "\r\n").map(|()| text),
-                KeyCode::Backspace if text.pop().is_some() => write!(self.screen, "\x08 \x08")?,
-                KeyCode::Char(c) => {
-                    text.push(c);
-                    write!(self.screen, "{c}")?;
-                }
-                _ => {}
+            echo.show(&mut self.screen, &editor)?;
+            let key = self.key().await?;
+            if key.code == KeyCode::Enter && is_plain(key) {
+                echo.finish(&mut self.screen)?;
+                return Ok(editor.current_line().to_owned());
             }
+            editor.press(key);
         }
     }
 
     /// Ctrl-C gives an `Interrupted` error. Enter alone does nothing.
     pub async fn ask(&mut self, request: &Request) -> io::Result<Answer> {
+        let rules = &request.decision.suggested;
+        let can_grant = !rules.is_empty();
         self.show(&Line::default())?;
-        describe(request).iter().try_for_each(|line| self.show(line))?;
-        let can_grant = !request.decision.suggested.is_empty();
-        self.show(&Line::from_iter([
-            "y".bold(),
-            " approve once   ".into(),
-            "n".bold(),
-            " reject   ".into(),
-            "f".bold(),
-            " reject with feedback".into(),
-        ]))?;
-        if can_grant {
-            let rules = visible(&request.decision.suggested.join(", ")).into_owned();
-            let scopes = [
-                "s".bold(),
-                " this session, ".into(),
-                "p".bold(),
-                " this project, ".into(),
-                "a".bold(),
-                " always: allow ".into(),
-            ];
-            self.show(&Line::from_iter(scopes.into_iter().chain([rules.cyan()])))?;
+        for line in describe(request) {
+            self.show(&line)?;
         }
-        self.opened = Instant::now();
+        self.show(&answer_keys())?;
+        if can_grant {
+            self.show(&grant_keys(rules))?;
+        }
+        self.shown_at = Instant::now();
+
+        let id = &request.id;
         loop {
-            return Ok(match self.key().await? {
-                KeyCode::Char('y') => Answer::approve(&request.id),
-                KeyCode::Char('s') if can_grant => Answer::grant(&request.id, Scope::Session),
-                KeyCode::Char('p') if can_grant => Answer::grant(&request.id, Scope::Project),
-                KeyCode::Char('a') if can_grant => Answer::grant(&request.id, Scope::Always),
-                KeyCode::Char('n') | KeyCode::Esc => Answer::reject(&request.id, None),
+            let key = self.key().await?;
+            if !is_plain(key) {
+                continue;
+            }
+            match key.code {
+                KeyCode::Char('y') => return Ok(Answer::approve(id)),
+                KeyCode::Char('s') if can_grant => return Ok(Answer::grant(id, Scope::Session)),
+                KeyCode::Char('p') if can_grant => return Ok(Answer::grant(id, Scope::Project)),
+                KeyCode::Char('a') if can_grant => return Ok(Answer::grant(id, Scope::Always)),
+                KeyCode::Char('n') | KeyCode::Esc => return Ok(Answer::reject(id, None)),
                 KeyCode::Char('f') => {
-                    Answer::reject(&request.id, Some(self.read_line("What should it do instead? ").await?))
+                    let feedback = self.read_line("What should it do instead? ").await?;
+                    return Ok(Answer::reject(id, Some(feedback)));
                 }
-                _ => continue,
-            });
+                _ => {}
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossterm::event::KeyCode;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::style::Color;
@@ -9,6 +9,7 @@ use sayso_gate::*;
 use sayso_policy::{Judge, Place};
 
 use super::app::App;
+use super::errand::Errand;
 
 struct Desk {
     app: App,
@@ -17,7 +18,9 @@ struct Desk {
 
 impl Desk {
     fn new() -> Self {
-        Self { app: App::new(true), now: Instant::now() }
+        let mut app = App::default();
+        app.has_colour = true;
+        Self { app, now: Instant::now() }
     }
 
     fn arrive(&mut self, id: &str, project: &str, ask: Ask) {
@@ -46,13 +49,16 @@ impl Desk {
     fn press(&mut self, keys: &str, gap: u64) -> Vec<Answer> {
         for key in keys.chars() {
             self.now += Duration::from_millis(gap);
-            self.app.press(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into(), self.now);
+            let code = if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) };
+            self.app.press(code.into(), self.now);
         }
-        self.app
-            .outgoing
-            .drain(..)
-            .filter_map(|query| if let super::errand::Errand::Answer(answer) = query { Some(answer) } else { None })
-            .collect()
+        let mut answers = Vec::new();
+        for errand in self.app.outgoing.drain(..) {
+            if let Errand::Answer(answer) = errand {
+                answers.push(answer);
+            }
+        }
+        answers
     }
 
     fn screen(&mut self, width: u16, height: u16) -> TestBackend {
@@ -105,23 +111,47 @@ fn no_key_decides_by_accident() {
 }
 
 #[test]
-fn a_long_command_and_a_long_diff_can_be_read_in_full() {
+fn a_long_command_can_be_read_in_full() {
     let mut desk = Desk::new();
     desk.arrive_command("a", "shop", &format!("make {}", "é".repeat(595)));
-    assert!(desk.screen(80, 24).to_string().lines().skip(5).flat_map(str::chars).filter(|c| *c == 'é').count() >= 595);
-    desk.settle("a");
+    let screen = desk.screen(80, 24).to_string();
+    let below_the_list: String = screen.lines().skip(5).collect();
+    assert!(below_the_list.matches('é').count() >= 595);
+}
+
+#[test]
+fn a_long_diff_can_be_read_in_full() {
+    let mut desk = Desk::new();
     let text: String = (1..=5000).map(|line| format!("line {line}.\n")).collect();
     desk.arrive("b", "shop", Ask::about("Write", Call::edit("a")).showing(diff_blocks("a", "", &text)));
     let mut seen = std::collections::HashSet::new();
     for _ in 0..400 {
-        seen.extend(
-            desk.screen(80, 24)
-                .to_string()
-                .split("+ line ")
-                .skip(1)
-                .map(|rest| rest.split('.').next().unwrap().to_owned()),
-        );
+        let screen = desk.screen(80, 24).to_string();
+        for rest in screen.split("+ line ").skip(1) {
+            let (number, _) = rest.split_once('.').unwrap();
+            seen.insert(number.to_owned());
+        }
         desk.press("d", 1);
     }
     assert_eq!(seen.len(), 5000);
+}
+
+#[test]
+fn a_paste_goes_in_at_the_cursor_and_presses_no_key() {
+    let mut desk = Desk::new();
+    desk.arrive_command("a", "shop", "make a");
+    desk.press("féz", 600);
+    desk.app.press(KeyCode::Left.into(), desk.now);
+    desk.app.paste("日\n本");
+    assert_eq!(desk.press("!\n", 600), [Answer::reject("a", Some("é日 本!z".into()))]);
+}
+
+#[test]
+fn control_u_keeps_what_is_after_the_cursor() {
+    let mut desk = Desk::new();
+    desk.arrive_command("a", "shop", "make a");
+    desk.press("fabc", 600);
+    desk.app.press(KeyCode::Left.into(), desk.now);
+    desk.app.press(KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL), desk.now);
+    assert_eq!(desk.press("\n", 600), [Answer::reject("a", Some("c".into()))]);
 }
