@@ -1,5 +1,6 @@
 //! `sayso web`: the inbox in a browser, and Wire over WebSocket.
 
+mod page;
 mod pairing;
 mod routes;
 mod socket;
@@ -11,88 +12,117 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
-pub use pairing::Pairing;
-use routes::{Connect, Site};
+use qrcode::QrCode;
+use qrcode::render::unicode::Dense1x2;
 use sayso_gate::{Gate, Home};
 use sayso_wire::WireServer;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use url::Url;
 
+use super::view;
 use crate::output::{print_line, say};
 use crate::process::{Input, Output, termination};
 use crate::settings::Settings;
+pub use pairing::Pairing;
+use routes::{Connect, Site};
 
 /// A browser keeps its pairing for one address, so the port should stay the same.
 const USUAL_PORT: u16 = 7420;
+/// Asks the system for a port that is free.
+const ANY_PORT: u16 = 0;
 const ADDRESS_FILE: &str = "web/address";
-
-/// Where the inbox is being served. A server holds a lock on the file for as long as it runs.
-pub fn address(home: &Home) -> Option<String> {
-    let file = File::open(home.data.join(ADDRESS_FILE)).ok().filter(|file| file.try_lock().is_err())?;
-    std::io::read_to_string(file).ok()
-}
+/// The buffer between a page and a gate in this process.
+const PIPE_BYTES: usize = 64 * 1024;
 
 /// How to serve the inbox.
 pub struct Options {
     pub opens_browser: bool,
+    /// Without one, the usual port, or any if that is taken.
     pub port: Option<u16>,
+    /// Takes the place of the one in the settings.
     pub public_url: Option<String>,
 }
 
+/// Where the inbox is being served. A server holds a lock on the file for as long as it runs.
+pub fn address(home: &Home) -> Option<String> {
+    let file = File::open(home.data.join(ADDRESS_FILE)).ok()?;
+    let is_left_over = file.try_lock().is_ok();
+    if is_left_over {
+        return None;
+    }
+    std::io::read_to_string(file).ok()
+}
+
+/// `address` gives this address until the returned file is dropped.
+fn publish_address(home: &Home, address: &str) -> Result<File> {
+    let path = home.data.join(ADDRESS_FILE);
+    std::fs::write(&path, address)?;
+    let file = File::open(path)?;
+    file.lock_shared()?;
+    Ok(file)
+}
+
 /// Serves until the process is told to end. `connect` makes a connection to the gate for each page.
-pub async fn serve(args: Options, home: &Home, connect: Connect) -> Result<()> {
+pub async fn serve(options: Options, home: &Home, connect: Connect) -> Result<()> {
     let pairing = Pairing::new(home)?;
-    let public = args.public_url.or(Settings::read(home)?.web.public_url).map(|text| public_url(&text)).transpose()?;
-    let listener = match (listen(args.port.unwrap_or(USUAL_PORT)).await, args.port) {
-        (Err(_), None) => listen(0).await?,
-        (bound, _) => bound?,
+    let settings = Settings::read(home)?;
+    let public = match options.public_url.or(settings.web.public_url) {
+        Some(text) => Some(parse_public_url(&text)?),
+        None => None,
     };
-    let local = format!("http://{}/", listener.local_addr()?);
-    let address = public.as_ref().map_or(local.clone(), Url::to_string);
-    std::fs::write(home.data.join(ADDRESS_FILE), &address)?;
-    let while_serving = File::open(home.data.join(ADDRESS_FILE))?;
-    while_serving.lock_shared()?;
+    let listener = match options.port {
+        Some(port) => listen(port).await?,
+        None => listen_on_usual_port().await?,
+    };
+    let local = local_address(&listener)?;
+    let address = public.as_ref().map_or(local.as_str(), Url::as_str);
+    let _published = publish_address(home, address)?;
+
     let terminated = termination(true);
-    let link = pairing.link(&address)?;
+    let link = pairing.link(address)?;
     show_link(&link)?;
     say!("The link pairs one browser, within ten minutes. `sayso web pair` makes another. Ctrl-C stops.");
-    if args.opens_browser {
-        let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-        let link = if public.is_some() { pairing.link(&local)? } else { link };
-        // Where there is no browser to open, the printed link is enough.
-        let _ = tokio::process::Command::new(opener)
-            .arg(link)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
+    if options.opens_browser {
+        // A public link is left for the other device.
+        let local_link = if public.is_some() { pairing.link(&local)? } else { link };
+        open_browser(&local_link);
     }
+
+    let site = Site::new(pairing, &listener, public, connect)?;
     tokio::select! {
-        served = Site::new(pairing, &listener, public, connect)?.serve(listener) => Ok(served?),
+        served = site.serve(listener) => Ok(served?),
         _ = terminated => Ok(()),
     }
 }
 
 /// Serves a gate in this process, for as long as the process lives. Returns the link.
 pub async fn serve_gate(gate: Arc<dyn Gate>, home: &Home) -> Result<String> {
-    let (listener, pairing) = (listen(0).await?, Pairing::new(home)?);
-    let link = pairing.link(&format!("http://{}/", listener.local_addr()?))?;
+    let listener = listen(ANY_PORT).await?;
+    let pairing = Pairing::new(home)?;
+    let link = pairing.link(&local_address(&listener)?)?;
     let connect = move || {
-        let (ours, theirs) = tokio::io::duplex(64 << 10);
-        let (input, output) = tokio::io::split(theirs);
-        tokio::spawn(WireServer::for_gate(gate.clone()).with_views(super::view::of).serve(input, output));
-        std::future::ready(Some(boxed(tokio::io::split(ours)))).boxed()
+        let connection = connect_in_process(gate.clone());
+        std::future::ready(Some(connection)).boxed()
     };
-    tokio::spawn(Site::new(pairing, &listener, None, Box::new(connect))?.serve(listener));
+    let site = Site::new(pairing, &listener, None, Box::new(connect))?;
+    tokio::spawn(site.serve(listener));
     Ok(link)
 }
 
-pub fn boxed(
-    (input, output): (
-        impl tokio::io::AsyncRead + Send + Unpin + 'static,
-        impl tokio::io::AsyncWrite + Send + Unpin + 'static,
-    ),
-) -> (Input, Output) {
+fn connect_in_process(gate: Arc<dyn Gate>) -> (Input, Output) {
+    let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
+    let (input, output) = tokio::io::split(theirs);
+    let server = WireServer::for_gate(gate).with_views(view::of);
+    tokio::spawn(server.serve(input, output));
+    boxed(tokio::io::split(ours))
+}
+
+pub fn boxed<R, W>((input, output): (R, W)) -> (Input, Output)
+where
+    R: AsyncRead + Send + Unpin + 'static,
+    W: AsyncWrite + Send + Unpin + 'static,
+{
     (Box::new(input), Box::new(output))
 }
 
@@ -102,28 +132,44 @@ async fn listen(port: u16) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on port {port}. Choose another with --port"))
 }
 
-fn public_url(text: &str) -> Result<Url> {
-    let url = Url::parse(&format!("{}/", text.trim_end_matches('/')))
-        .with_context(|| format!("{text} is not a URL. Write it as https://HOST"))?;
+async fn listen_on_usual_port() -> Result<TcpListener> {
+    match listen(USUAL_PORT).await {
+        Ok(listener) => Ok(listener),
+        Err(_) => listen(ANY_PORT).await,
+    }
+}
+
+fn local_address(listener: &TcpListener) -> Result<String> {
+    Ok(format!("http://{}/", listener.local_addr()?))
+}
+
+fn parse_public_url(text: &str) -> Result<Url> {
+    let with_one_slash = format!("{}/", text.trim_end_matches('/'));
+    let url = Url::parse(&with_one_slash).with_context(|| format!("{text} is not a URL. Write it as https://HOST"))?;
     ensure!(
         url.scheme() == "https",
         "the public URL must start with https://, or the pairing would cross the network in the clear"
     );
-    ensure!(
-        url.query().is_none() && url.fragment().is_none() && url.username().is_empty(),
-        "give the public URL without a query or a user"
-    );
+    let is_bare = url.query().is_none() && url.fragment().is_none() && url.username().is_empty();
+    ensure!(is_bare, "give the public URL without a query or a user");
     Ok(url)
+}
+
+fn open_browser(link: &str) {
+    let program = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let mut opener = tokio::process::Command::new(program);
+    opener.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // Where there is no browser to open, the printed link is enough.
+    let _ = opener.spawn();
 }
 
 /// A link for another device is also shown as a QR code.
 pub fn show_link(link: &str) -> Result<()> {
     say!("{link}");
     if link.starts_with("https://") {
-        use qrcode::render::unicode::Dense1x2;
-        print_line(
-            &qrcode::QrCode::new(link)?.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build(),
-        )?;
+        let code = QrCode::new(link)?;
+        let picture = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+        print_line(&picture)?;
     }
     Ok(())
 }

@@ -2,15 +2,21 @@
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use sayso_common::one_line;
 use sayso_gate::Home;
 use sayso_policy::digest;
 use serde::{Deserialize, Serialize};
 
 const CODE_LIFE: Duration = Duration::from_secs(600);
+const SECRET_BYTES: usize = 32;
+/// How much of the hash of a device's token is its id.
+const ID_CHARACTERS: usize = 8;
+const NAME_WIDTH: usize = 40;
+const OWNER_ONLY: u32 = 0o700;
 
 pub struct Pairing {
     codes: PathBuf,
@@ -25,69 +31,116 @@ pub struct Device {
     pub paired_at: i64,
 }
 
-/// 244 bits from the system's generator.
-fn secret() -> String {
-    format!("{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple())
-}
-
-fn is_fresh(code: &std::path::Path) -> bool {
-    code.metadata().and_then(|found| found.modified()).is_ok_and(|made| made.elapsed().unwrap_or_default() < CODE_LIFE)
+/// A device, with the file that pairs it.
+struct Stored {
+    file: PathBuf,
+    device: Device,
 }
 
 impl Pairing {
     pub fn new(home: &Home) -> Result<Self> {
-        let [codes, devices] = ["web/codes", "web/devices"].map(|name| home.data.join(name));
-        for folder in [&codes, &devices] {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(folder)
-                .with_context(|| format!("cannot make {}", folder.display()))?;
-        }
+        let codes = home.data.join("web/codes");
+        let devices = home.data.join("web/devices");
+        make_private_folder(&codes)?;
+        make_private_folder(&devices)?;
         Ok(Self { codes, devices })
     }
 
     /// The code is in the fragment, which no server or proxy is sent.
     pub fn link(&self, address: &str) -> Result<String> {
-        for stale in self.codes.read_dir()?.flatten().map(|entry| entry.path()).filter(|code| !is_fresh(code)) {
-            let _ = std::fs::remove_file(stale);
-        }
-        let code = secret();
+        self.remove_stale_codes()?;
+        let code = secret()?;
         std::fs::write(self.codes.join(digest(&code)), "")?;
         Ok(format!("{address}#pair={code}"))
     }
 
-    /// Trades a code for a device's token. Only one caller can remove the code's file, so it works once.
+    fn remove_stale_codes(&self) -> Result<()> {
+        for entry in self.codes.read_dir()?.flatten() {
+            let file = entry.path();
+            if !is_fresh(&file) {
+                let _ = std::fs::remove_file(file);
+            }
+        }
+        Ok(())
+    }
+
+    /// Trades a code for a device's token.
     pub fn pair(&self, code: &str, name: &str) -> Option<String> {
         let file = self.codes.join(digest(code));
-        is_fresh(&file).then(|| std::fs::remove_file(&file).ok())??;
-        let token = secret();
-        let (hash, name) = (digest(&token), sayso_common::one_line(name, 40));
-        let device = Device { id: hash[..8].to_owned(), name, paired_at: jiff::Timestamp::now().as_millisecond() };
-        std::fs::write(self.devices.join(hash), serde_json::to_vec(&device).ok()?).ok().map(|()| token)
+        if !is_fresh(&file) {
+            return None;
+        }
+        // Only one caller can remove the code's file, so it works once.
+        std::fs::remove_file(&file).ok()?;
+        self.add_device(name).ok()
+    }
+
+    /// Returns its token.
+    fn add_device(&self, name: &str) -> Result<String> {
+        let token = secret()?;
+        let hash = digest(&token);
+        let device = Device {
+            id: hash[..ID_CHARACTERS].to_owned(),
+            name: one_line(name, NAME_WIDTH),
+            paired_at: jiff::Timestamp::now().as_millisecond(),
+        };
+        std::fs::write(self.devices.join(hash), serde_json::to_vec(&device)?)?;
+        Ok(token)
     }
 
     pub fn device(&self, token: &str) -> Option<Device> {
-        serde_json::from_slice(&std::fs::read(self.devices.join(digest(token))).ok()?).ok()
+        read_device(&self.devices.join(digest(token)))
     }
 
-    fn files(&self) -> Result<impl Iterator<Item = (PathBuf, Device)>> {
-        let read = |file: PathBuf| Some((file.clone(), serde_json::from_slice(&std::fs::read(file).ok()?).ok()?));
-        Ok(self.devices.read_dir()?.flatten().map(|entry| entry.path()).filter_map(read))
+    pub fn is_paired(&self, token: &str) -> bool {
+        self.device(token).is_some()
+    }
+
+    fn stored(&self) -> Result<Vec<Stored>> {
+        let mut stored = Vec::new();
+        for entry in self.devices.read_dir()?.flatten() {
+            let file = entry.path();
+            if let Some(device) = read_device(&file) {
+                stored.push(Stored { file, device });
+            }
+        }
+        Ok(stored)
     }
 
     pub fn devices(&self) -> Result<Vec<Device>> {
-        let mut devices: Vec<Device> = self.files()?.map(|(_, device)| device).collect();
+        let mut devices: Vec<Device> = self.stored()?.into_iter().map(|stored| stored.device).collect();
         devices.sort_by_key(|device| device.paired_at);
         Ok(devices)
     }
 
     pub fn revoke(&self, id: &str) -> Result<Device> {
-        let (file, device) = self
-            .files()?
-            .find(|(_, device)| device.id == id)
-            .with_context(|| format!("no device has the id {id}. `sayso web devices` lists them"))?;
-        std::fs::remove_file(file)?;
-        Ok(device)
+        let found = self.stored()?.into_iter().find(|stored| stored.device.id == id);
+        let stored = found.with_context(|| format!("no device has the id {id}. `sayso web devices` lists them"))?;
+        std::fs::remove_file(stored.file)?;
+        Ok(stored.device)
     }
+}
+
+fn secret() -> Result<String> {
+    let mut bytes = [0; SECRET_BYTES];
+    getrandom::fill(&mut bytes).context("cannot get random bytes from the system")?;
+    Ok(hex::encode(bytes))
+}
+
+fn make_private_folder(folder: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(OWNER_ONLY)
+        .create(folder)
+        .with_context(|| format!("cannot make {}", folder.display()))
+}
+
+fn is_fresh(code_file: &Path) -> bool {
+    let Ok(made) = code_file.metadata().and_then(|found| found.modified()) else { return false };
+    made.elapsed().unwrap_or_default() < CODE_LIFE
+}
+
+fn read_device(file: &Path) -> Option<Device> {
+    let bytes = std::fs::read(file).ok()?;
+    serde_json::from_slice(&bytes).ok()
 }

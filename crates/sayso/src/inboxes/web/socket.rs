@@ -2,60 +2,102 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
+use axum::body::Bytes;
 use axum::extract::ws::{Message, WebSocket};
+use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use sayso_wire::{Line, Lines, rpc};
-use serde_json::json;
+use serde::Serialize;
 use tokio::io::AsyncWriteExt;
+use tokio::time::{Interval, timeout};
 
+use super::pairing::{Device, Pairing};
 use super::routes::Site;
+use crate::process::{Input, Output};
 
 const PAIRING_CHECK: Duration = Duration::from_millis(500);
 const PING_EVERY: Duration = Duration::from_secs(15);
 /// A phone that has dropped off the network must not count as an open inbox for long.
 const SILENCE_LIMIT: Duration = Duration::from_secs(45);
 
-/// Ends when either side does, or when the device is unpaired.
-pub async fn relay(socket: WebSocket, site: &Site, token: &str) -> Option<()> {
-    let (device, (from_gate, mut to_gate)) = (site.pairing.device(token)?, (site.connect)().await?);
-    let identity = rpc::notification("sayso/identify", json!({ "name": format!("web ({})", device.name) }));
-    to_gate.write_all(format!("{}\n", json!(identity)).as_bytes()).await.ok()?;
-    let (mut to_browser, mut from_browser) = socket.split();
-    let inward = async {
-        loop {
-            if let Message::Text(text) = tokio::time::timeout(SILENCE_LIMIT, from_browser.next()).await.ok()??.ok()? {
-                site.pairing.device(token)?;
-                to_gate.write_all((text.replace('\n', " ") + "\n").as_bytes()).await.ok()?;
-            }
-        }
-    };
-    let outward = async {
-        let (mut lines, mut pings) = (Lines::new(from_gate), tokio::time::interval(PING_EVERY));
-        loop {
-            // A burst is flushed once.
-            let line = match lines.next().now_or_never() {
-                Some(line) => line,
-                None => {
-                    to_browser.flush().await.ok()?;
-                    tokio::select! {
-                        line = lines.next() => line,
-                        _ = pings.tick() => { to_browser.feed(Message::Ping(Default::default())).await.ok()?; continue }
-                    }
-                }
-            };
-            if let Line::Whole(line) = line? {
-                to_browser.feed(Message::Text(String::from_utf8(line).ok()?.into())).await.ok()?;
-            }
-        }
-    };
-    let unpaired = async {
-        while site.pairing.device(token).is_some() {
-            tokio::time::sleep(PAIRING_CHECK).await;
-        }
-    };
+type ToBrowser = SplitSink<WebSocket, Message>;
+
+/// The name that a device's answers are logged under.
+#[derive(Serialize)]
+struct Identity {
+    name: String,
+}
+
+/// Ends when either side does, or when the device is unpaired. Nobody is left to tell why.
+pub async fn relay(browser: WebSocket, site: &Site, token: &str) {
+    let Some(device) = site.pairing.device(token) else { return };
+    let Some((from_gate, mut to_gate)) = (site.connect)().await else { return };
+    let Ok(()) = identify(&mut to_gate, &device).await else { return };
+    let (mut to_browser, mut from_browser) = browser.split();
     tokio::select! {
-        ended = inward => ended,
-        ended = outward => ended,
-        () = unpaired => None,
+        _ = carry_to_gate(&mut from_browser, &mut to_gate, &site.pairing, token) => {}
+        _ = carry_to_browser(from_gate, &mut to_browser) => {}
+        () = until_unpaired(&site.pairing, token) => {}
+    }
+}
+
+async fn identify(to_gate: &mut Output, device: &Device) -> Result<()> {
+    let identity = Identity { name: format!("web ({})", device.name) };
+    let message = serde_json::to_string(&rpc::notification("sayso/identify", identity))?;
+    send_line(to_gate, message).await
+}
+
+async fn send_line(to_gate: &mut Output, mut line: String) -> Result<()> {
+    line.push('\n');
+    Ok(to_gate.write_all(line.as_bytes()).await?)
+}
+
+async fn carry_to_gate(
+    from_browser: &mut SplitStream<WebSocket>,
+    to_gate: &mut Output,
+    pairing: &Pairing,
+    token: &str,
+) -> Result<()> {
+    while let Some(message) = timeout(SILENCE_LIMIT, from_browser.next()).await? {
+        let Message::Text(text) = message? else { continue };
+        // An unpaired device gets nothing through, even before the next regular check.
+        if !pairing.is_paired(token) {
+            break;
+        }
+        send_line(to_gate, text.replace('\n', " ")).await?;
+    }
+    Ok(())
+}
+
+async fn carry_to_browser(from_gate: Input, to_browser: &mut ToBrowser) -> Result<()> {
+    let mut lines = Lines::new(from_gate);
+    let mut pings = tokio::time::interval(PING_EVERY);
+    while let Some(line) = next_line(&mut lines, &mut pings, to_browser).await? {
+        if let Line::Whole(bytes) = line {
+            let text = String::from_utf8(bytes)?;
+            to_browser.feed(Message::Text(text.into())).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Flushes only when it has to wait, so that a burst is flushed once. While it waits, it pings.
+async fn next_line(lines: &mut Lines<Input>, pings: &mut Interval, to_browser: &mut ToBrowser) -> Result<Option<Line>> {
+    loop {
+        if let Some(ready) = lines.next().now_or_never() {
+            return Ok(ready);
+        }
+        to_browser.flush().await?;
+        tokio::select! {
+            line = lines.next() => return Ok(line),
+            _ = pings.tick() => to_browser.feed(Message::Ping(Bytes::new())).await?,
+        }
+    }
+}
+
+async fn until_unpaired(pairing: &Pairing, token: &str) {
+    while pairing.is_paired(token) {
+        tokio::time::sleep(PAIRING_CHECK).await;
     }
 }

@@ -3,8 +3,13 @@ import { byId, refreshAges, toast } from "./dom.js";
 import { historyPage } from "./history.js";
 import * as inbox from "./inbox.js";
 import { grantsPage, sessionsPage } from "./manage.js";
+import { startSettling } from "./settling.js";
 import { statsPage } from "./stats.js";
 import { connect, pair } from "./wire.js";
+
+/** @import { State } from "./wire.js" */
+
+const REFRESH_AGES_MS = 1000;
 
 /** @type {Map<string, (redraw: () => void) => Promise<Node[]>>} */
 const PAGES = new Map([
@@ -14,39 +19,58 @@ const PAGES = new Map([
   ["#stats", statsPage],
 ]);
 
+/** @type {State} */
 let state = "offline";
+
+/** @param {string} hash */
+function markCurrentLink(hash) {
+  for (const link of document.querySelectorAll("a")) {
+    link.ariaCurrent = link.hash === hash ? "page" : null;
+  }
+}
 
 async function show() {
   const { hash } = location;
   const page = PAGES.get(hash);
-  byId("unpaired").hidden = state !== "unpaired";
-  byId("inbox").hidden = state === "unpaired" || page !== undefined;
-  byId("page").hidden = state === "unpaired" || page === undefined;
-  for (const link of document.querySelectorAll("a"))
-    link.ariaCurrent = link.hash === (page ? hash : "#inbox") ? "page" : null;
-  inbox.settle();
-  if (!page || state !== "online") return;
-  const content = await page(() => void show().catch(toast));
-  if (location.hash === hash) byId("page").replaceChildren(...content);
+  const isPaired = state !== "unpaired";
+  const isInbox = page === undefined;
+  byId("unpaired").hidden = isPaired;
+  byId("inbox").hidden = !isPaired || !isInbox;
+  byId("page").hidden = !isPaired || isInbox;
+  markCurrentLink(isInbox ? "#inbox" : hash);
+  startSettling();
+  if (isInbox || state !== "online") return;
+
+  const content = await page(redraw);
+  const isStillWanted = location.hash === hash;
+  if (isStillWanted) byId("page").replaceChildren(...content);
 }
 
-addEventListener("hashchange", () => {
-  if (location.hash.startsWith("#pair=")) return location.reload();
-  byId("page").replaceChildren();
+function redraw() {
   show().catch(toast);
-});
-setInterval(refreshAges, 1000);
+}
+
+function onHashChange() {
+  if (location.hash.startsWith("#pair=")) {
+    location.reload();
+    return;
+  }
+  byId("page").replaceChildren();
+  redraw();
+}
+
+/** @param {State} next */
+function onState(next) {
+  state = next;
+  byId("offline").hidden = state !== "offline";
+  // The gate sends all that is still waiting when the connection is back.
+  if (state !== "online") inbox.clear();
+  byId("inbox").classList.toggle("offline", state !== "online");
+  redraw();
+}
+
+addEventListener("hashchange", onHashChange);
+setInterval(refreshAges, REFRESH_AGES_MS);
 
 await pair().catch(toast);
-connect({
-  onState(next) {
-    state = next;
-    byId("offline").hidden = state !== "offline";
-    // The gate sends all that is still waiting when the connection is back.
-    if (state !== "online") inbox.clear();
-    byId("inbox").classList.toggle("offline", state !== "online");
-    show().catch(toast);
-  },
-  onRequest: inbox.add,
-  onSettled: inbox.remove,
-});
+connect({ onState, onRequest: inbox.add, onSettled: inbox.remove });

@@ -1,17 +1,44 @@
 // Builds elements. Text only ever goes in as text nodes.
 
+/** @import { Ending } from "wire-schema" */
+
 /** @typedef {Node | string | null | undefined | false} Child */
+
+const MINUTE = 60;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+const TOAST_MS = 6000;
+
+/** Control characters but for line ends and tabs, bidi marks, and invisible characters. */
+const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+/** @type {Record<Ending, {label: string, tone: string}>} */
+const BADGES = {
+  approved: { label: "approved", tone: "good" },
+  approved_for_session: { label: "granted", tone: "good" },
+  rejected: { label: "rejected", tone: "bad" },
+  denied: { label: "denied", tone: "bad" },
+  error: { label: "error", tone: "bad" },
+  cancelled: { label: "cancelled", tone: "" },
+  timed_out: { label: "timed out", tone: "" },
+  deferred: { label: "deferred", tone: "" },
+};
+
+let toastTimer = 0;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
- * @param {Child[]} children
+ * @param {Child[]} children Those that are empty are left out.
  * @returns {HTMLElementTagNameMap[Tag]}
  */
 export function el(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.flatMap((child) => (child ? [child] : [])));
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
+  for (const child of children) {
+    if (child) element.append(child);
+  }
   return element;
 }
 
@@ -20,14 +47,18 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/** @param {string} character */
+function spelledOut(character) {
+  const hex = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
+  return `<U+${hex.padStart(4, "0")}>`;
+}
+
 /**
- * Spells out control characters, bidi marks and invisible ones, in text that did not come as a view.
+ * Spells out hidden characters, in text that did not come as a view.
  * @param {string} text
  */
 export function visible(text) {
-  const spelled = (/** @type {string} */ c) =>
-    `<U+${(c.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}>`;
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, spelled);
+  return text.replace(HIDDEN, spelledOut);
 }
 
 /** @param {string} path */
@@ -35,12 +66,16 @@ export function folderName(path) {
   return visible(path.split("/").findLast(Boolean) ?? "/");
 }
 
-/** @param {number} milliseconds */
+/**
+ * A span of time in its largest unit, such as `4m`.
+ * @param {number} milliseconds
+ */
 export function span(milliseconds) {
   const seconds = Math.max(0, Math.floor(milliseconds / 1000));
-  if (seconds < 60) return `${seconds}s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
-  return seconds < 172800 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86400)}d`;
+  if (seconds < MINUTE) return `${seconds}s`;
+  if (seconds < HOUR) return `${Math.floor(seconds / MINUTE)}m`;
+  if (seconds < 2 * DAY) return `${Math.floor(seconds / HOUR)}h`;
+  return `${Math.floor(seconds / DAY)}d`;
 }
 
 /**
@@ -58,23 +93,23 @@ export function refreshAges() {
   }
 }
 
-/** @param {string} result */
+/** @param {Ending} result */
 export function badge(result) {
-  const tone = result.startsWith("approved") ? "good" : ["rejected", "denied", "error"].includes(result) ? "bad" : "";
-  return el(
-    "span",
-    { className: `badge ${tone}` },
-    result.replace("approved_for_session", "granted").replace("_", " "),
-  );
+  // The page may have been open since before the gate was upgraded.
+  const { label, tone } = BADGES[result] ?? { label: result, tone: "" };
+  return el("span", { className: `badge ${tone}` }, label);
 }
 
-let toastTimer = 0;
+function hideToast() {
+  byId("toast").hidden = true;
+}
 
 /** @param {unknown} problem */
 export function toast(problem) {
+  const message = problem instanceof Error ? problem.message : String(problem);
   const box = byId("toast");
-  box.textContent = visible(problem instanceof Error ? problem.message : String(problem));
+  box.textContent = visible(message);
   box.hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = window.setTimeout(() => (box.hidden = true), 6000);
+  toastTimer = window.setTimeout(hideToast, TOAST_MS);
 }

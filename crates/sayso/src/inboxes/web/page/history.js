@@ -2,33 +2,41 @@
 import { age, badge, el, folderName, toast, visible } from "./dom.js";
 import { call } from "./wire.js";
 
+/** @import { DecisionRecord } from "./wire.js" */
+
+const MOST_ROWS = 200;
+const SUMMARY_LENGTH = 300;
+/** Where a rule is written, in brackets after it. */
+const RULE_ORIGIN = / \([^(]*\)$/;
+
 /**
- * @typedef {object} Decision
- * @property {string} time
- * @property {string} agent
- * @property {string} project
- * @property {string} cwd
- * @property {string} description
- * @property {string} result
- * @property {string} reason
- * @property {string} feedback
- * @property {string | null} policy_name
- * @property {string | null} answered_by
- * @property {{command?: string} | null} call
+ * A record's command, or its description with the project's folder left out.
+ * @param {DecisionRecord} record
  */
+function what(record) {
+  if (record.call?.kind === "shell") return record.call.command;
+  return record.description.replaceAll(`\`${record.project}/`, "").replaceAll("`", "");
+}
 
-const ROWS = 200;
+/** @param {DecisionRecord} record */
+function why(record) {
+  if (record.answered_by) return `by ${record.answered_by}`;
+  return record.policy_name?.replace(RULE_ORIGIN, "") ?? record.reason;
+}
 
-/** @param {Decision} record */
-function row(record) {
-  const what = visible(
-    record.call?.command ?? record.description.replaceAll(`\`${record.project}/`, "").replaceAll("`", ""),
-  );
-  const why = record.answered_by
-    ? `by ${record.answered_by}`
-    : (record.policy_name?.replace(/ \([^(]*\)$/, "") ?? record.reason);
+/** @param {DecisionRecord} record */
+function summary(record) {
+  const code = el("code", {}, visible(what(record)).slice(0, SUMMARY_LENGTH));
+  const who = `${visible(record.agent)} in ${folderName(record.project)}`;
+  const note = el("span", { className: "soft note" }, `${who} · ${visible(why(record))}`);
+  const when = age(Date.parse(record.time));
+  return el("summary", { className: "row" }, badge(record.result), el("div", {}, code, note), when);
+}
+
+/** @param {DecisionRecord} record */
+function factList(record) {
   const facts = {
-    Call: what,
+    Call: what(record),
     Why: record.reason,
     Rule: record.policy_name,
     "Answered by": record.answered_by,
@@ -36,37 +44,34 @@ function row(record) {
     Folder: record.cwd,
     Time: new Date(record.time).toLocaleString(),
   };
-  const given = Object.entries(facts).flatMap(([name, value]) =>
-    value ? [el("dt", {}, name), el("dd", {}, visible(value))] : [],
-  );
-  const note = el(
-    "span",
-    { className: "soft note" },
-    `${visible(record.agent)} in ${folderName(record.project)} · ${visible(why)}`,
-  );
-  const summary = el(
-    "summary",
-    { className: "row" },
-    badge(record.result),
-    el("div", {}, el("code", {}, what.slice(0, 300)), note),
-    age(Date.parse(record.time)),
-  );
-  return el("li", {}, el("details", {}, summary, el("dl", {}, ...given)));
+  const list = el("dl");
+  for (const [name, value] of Object.entries(facts)) {
+    if (value) list.append(el("dt", {}, name), el("dd", {}, visible(value)));
+  }
+  return list;
+}
+
+/** @param {DecisionRecord[]} records */
+function rows(records) {
+  if (records.length === 0) return [el("li", { className: "row soft" }, "No decision matches.")];
+  return records.map((record) => el("li", {}, el("details", {}, summary(record), factList(record))));
+}
+
+/**
+ * @param {HTMLUListElement} list
+ * @param {HTMLInputElement} search
+ */
+async function load(list, search) {
+  const text = search.value;
+  const records = await call("sayso/log", { limit: MOST_ROWS, filter: { text: text || null } });
+  const isStillWanted = text === search.value;
+  if (isStillWanted) list.replaceChildren(...rows(records));
 }
 
 export async function historyPage() {
   const list = el("ul", { className: "rows" });
   const search = el("input", { type: "search", placeholder: "Search", ariaLabel: "Search the history" });
-  const load = async () => {
-    const text = search.value;
-    /** @type {Decision[]} */
-    const records = await call("sayso/log", { limit: ROWS, filter: { text: text || null } });
-    if (text === search.value)
-      list.replaceChildren(
-        ...(records.length ? records.map(row) : [el("li", { className: "row soft" }, "No decision matches.")]),
-      );
-  };
-  search.oninput = () => load().catch(toast);
-  await load();
+  search.oninput = () => load(list, search).catch(toast);
+  await load(list, search);
   return [el("div", { className: "title" }, el("h2", {}, "History"), search), list];
 }

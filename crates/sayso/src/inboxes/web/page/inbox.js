@@ -1,19 +1,18 @@
 // The list of waiting requests, and which of them are on show.
-import { isSettling, settle, showRequests } from "./detail.js";
+import { showRequests, startReading, stopReading } from "./detail.js";
 import { age, badge, byId, el, folderName, visible } from "./dom.js";
+import { isSettling, startSettling } from "./settling.js";
 
-export { settle };
+/** @import { Outcome } from "wire-schema" */
+/** @import { Request } from "./wire.js" */
 
-/**
- * @typedef {import("./wire.js").Request} Request
- * @typedef {{request: Request, row: HTMLLIElement, box: HTMLInputElement, open: HTMLButtonElement}} Entry
- */
+/** @typedef {{request: Request, row: HTMLLIElement, box: HTMLInputElement, opener: HTMLButtonElement}} Entry */
 
-const RECENT = 5;
+const RECENT_ENDINGS = 5;
 
 /** @type {Map<string, Entry>} */
 const entries = new Map();
-/** @type {Map<string, HTMLUListElement>} */
+/** @type {Map<string, {section: HTMLElement, list: HTMLUListElement}>} */
 const groups = new Map();
 /** @type {Set<Entry>} */
 const checked = new Set();
@@ -21,67 +20,72 @@ const checked = new Set();
 let selected;
 let isRedrawDue = false;
 
-/** @param {Request} request */
-const groupOf = ({ sayso }) => `${sayso.project}\0${sayso.view.asker}`;
+/**
+ * Sorts by project, then asker.
+ * @param {Request} request
+ */
+function groupKey({ sayso }) {
+  return `${sayso.project}\0${sayso.view.asker}`;
+}
 
 /** @param {Request} request */
-function listFor(request) {
-  const key = groupOf(request);
-  const known = groups.get(key);
-  if (known) return known;
+function addGroup(request) {
   const { project, view } = request.sayso;
+  const heading = el("h2", { title: visible(project) });
+  heading.append(el("b", {}, folderName(project)), " ", el("span", {}, view.asker));
   const list = el("ul");
-  const heading = el(
-    "h2",
-    { title: visible(project) },
-    el("b", {}, folderName(project)),
-    " ",
-    el("span", {}, view.asker),
-  );
-  const next = [...groups.keys()].sort().find((other) => other > key);
-  byId("groups").insertBefore(el("section", {}, heading, list), groups.get(next ?? "")?.parentElement ?? null);
-  groups.set(key, list);
-  return list;
+  const group = { section: el("section", {}, heading, list), list };
+
+  const key = groupKey(request);
+  const nextKey = [...groups.keys()].sort().find((other) => other > key);
+  const next = nextKey === undefined ? undefined : groups.get(nextKey);
+  byId("groups").insertBefore(group.section, next?.section ?? null);
+  groups.set(key, group);
+  return group;
+}
+
+/** @param {Request} request */
+function newEntry(request) {
+  const { view, asked_at } = request.sayso;
+  const box = el("input", { type: "checkbox", ariaLabel: `Select ${view.summary}` });
+  const opener = el("button", {}, el("code", {}, view.summary), age(asked_at));
+  const row = el("li", {}, el("label", {}, box), opener);
+  const entry = { request, row, box, opener };
+  box.onchange = () => toggleCheck(entry);
+  opener.onclick = () => openAlone(entry);
+  return entry;
 }
 
 /** @param {Request} request */
 export function add(request) {
   if (entries.has(request.id)) return;
-  const { view, asked_at } = request.sayso;
-  const box = el("input", { type: "checkbox", ariaLabel: `Select ${view.summary}` });
-  const open = el("button", {}, el("code", {}, view.summary), age(asked_at));
-  const entry = { request, row: el("li", {}, el("label", {}, box), open), box, open };
-  box.onchange = () => check(entry, box.checked);
-  open.onclick = () => {
-    for (const other of checked) check(other, false);
-    select(entry);
-    read();
-  };
+  const entry = newEntry(request);
   entries.set(request.id, entry);
-  listFor(request).append(entry.row);
+  const group = groups.get(groupKey(request)) ?? addGroup(request);
+  group.list.append(entry.row);
+  const { view } = request.sayso;
   byId("announcer").textContent = `${view.asker} asks: ${view.summary}`;
   if (!selected) select(entry);
-  count();
+  showCount();
 }
 
-/** @param {import("./wire.js").Outcome} outcome */
+/** @param {Outcome} outcome */
+function howItEnded({ answered_by, feedback, granted = [], reason }) {
+  if (!answered_by) return reason;
+  if (feedback) return `by ${answered_by}: “${feedback}”`;
+  if (granted.length > 0) return `by ${answered_by}: ${granted.join(", ")}`;
+  return `by ${answered_by}`;
+}
+
+/** @param {Outcome} outcome */
 export function remove(outcome) {
   const entry = entries.get(outcome.request_id);
   if (!entry) return;
-  const said = outcome.feedback
-    ? `: “${outcome.feedback}”`
-    : outcome.granted.length
-      ? `: ${outcome.granted.join(", ")}`
-      : "";
-  const how = visible(outcome.answered_by ? `by ${outcome.answered_by}${said}` : outcome.reason);
-  const ending = el(
-    "li",
-    {},
-    el("code", {}, entry.request.sayso.view.summary),
-    el("p", {}, badge(outcome.result), " ", how),
-  );
-  byId("endings").prepend(ending);
-  byId("endings").children[RECENT]?.remove();
+  const what = el("code", {}, entry.request.sayso.view.summary);
+  const how = el("p", {}, badge(outcome.result), " ", visible(howItEnded(outcome)));
+  const endings = byId("endings");
+  endings.prepend(el("li", {}, what, how));
+  endings.children[RECENT_ENDINGS]?.remove();
   byId("recent").hidden = false;
   drop(entry);
 }
@@ -93,92 +97,142 @@ export function clear() {
 
 /** @param {Entry} entry */
 function drop(entry) {
-  if (entry === selected) select(neighbour(1) ?? neighbour(-1));
-  if (checked.has(entry)) check(entry, false);
-  const list = entry.row.parentElement;
+  if (entry === selected) select(entryBelow() ?? entryAbove());
+  if (checked.has(entry)) uncheck(entry);
   entry.row.remove();
   entries.delete(entry.request.id);
-  if (list?.childElementCount === 0) {
-    list.parentElement?.remove();
-    groups.delete(groupOf(entry.request));
+  const key = groupKey(entry.request);
+  const group = groups.get(key);
+  if (group?.list.childElementCount === 0) {
+    group.section.remove();
+    groups.delete(key);
   }
-  count();
+  showCount();
 }
 
-function count() {
-  document.title = entries.size ? `(${entries.size}) Sayso` : "Sayso";
-  Object.assign(byId("count"), { textContent: String(entries.size), hidden: entries.size === 0 });
-  byId("empty").hidden = entries.size > 0;
-  if (entries.size === 0) byId("inbox").classList.remove("reading");
+function showCount() {
+  const isEmpty = entries.size === 0;
+  document.title = isEmpty ? "Sayso" : `(${entries.size}) Sayso`;
+  byId("count").textContent = String(entries.size);
+  byId("count").hidden = isEmpty;
+  byId("empty").hidden = !isEmpty;
+  if (isEmpty) stopReading();
 }
 
-/** @param {1 | -1} direction */
-function neighbour(direction) {
-  const row = selected?.row;
-  const step = direction > 0 ? "nextElementSibling" : "previousElementSibling";
-  const edge = direction > 0 ? "li:first-child" : "li:last-child";
-  const next = row?.[step] ?? row?.closest("section")?.[step]?.querySelector(edge);
-  return [...entries.values()].find((entry) => entry.row === next);
+/** @param {Element | null | undefined} row */
+function entryOf(row) {
+  return [...entries.values()].find((entry) => entry.row === row);
+}
+
+function entryBelow() {
+  if (!selected) return undefined;
+  const nextGroup = selected.row.closest("section")?.nextElementSibling;
+  return entryOf(selected.row.nextElementSibling ?? nextGroup?.querySelector("li:first-child"));
+}
+
+function entryAbove() {
+  if (!selected) return undefined;
+  const previousGroup = selected.row.closest("section")?.previousElementSibling;
+  return entryOf(selected.row.previousElementSibling ?? previousGroup?.querySelector("li:last-child"));
 }
 
 /** @param {Entry | undefined} entry */
 function select(entry) {
-  if (selected) selected.open.ariaCurrent = null;
-  if (entry) entry.open.ariaCurrent = "true";
+  if (selected) selected.opener.ariaCurrent = null;
+  if (entry) entry.opener.ariaCurrent = "true";
   selected = entry;
   if (checked.size === 0) redraw();
 }
 
-/**
- * @param {Entry} entry
- * @param {boolean} isOn
- */
-function check(entry, isOn) {
-  entry.box.checked = isOn;
-  if (isOn) checked.add(entry);
-  else checked.delete(entry);
-  Object.assign(byId("review"), { textContent: `Review ${checked.size} selected`, hidden: checked.size === 0 });
+/** @param {Entry} entry */
+function openAlone(entry) {
+  for (const other of checked) uncheck(other);
+  select(entry);
+  startReading();
+}
+
+/** @param {Entry} entry */
+function check(entry) {
+  entry.box.checked = true;
+  checked.add(entry);
+  showChecked();
+}
+
+/** @param {Entry} entry */
+function uncheck(entry) {
+  entry.box.checked = false;
+  checked.delete(entry);
+  showChecked();
+}
+
+/** @param {Entry} entry */
+function toggleCheck(entry) {
+  if (checked.has(entry)) {
+    uncheck(entry);
+  } else {
+    check(entry);
+  }
+}
+
+function showChecked() {
+  byId("review").textContent = `Review ${checked.size} selected`;
+  byId("review").hidden = checked.size === 0;
   redraw();
+}
+
+/** The checked requests, else the selected one. */
+function requestsOnShow() {
+  if (checked.size > 0) return [...checked].map((entry) => entry.request);
+  return selected ? [selected.request] : [];
 }
 
 /** Many changes in a row are drawn once, and nothing can be answered in between. */
 function redraw() {
-  settle();
+  startSettling();
   if (isRedrawDue) return;
   isRedrawDue = true;
   setTimeout(() => {
     isRedrawDue = false;
-    const shown = checked.size ? [...checked] : selected ? [selected] : [];
-    showRequests(shown.map((entry) => entry.request));
+    showRequests(requestsOnShow());
   });
 }
 
-/** On a narrow screen the request takes the list's place. */
-function read() {
-  byId("inbox").classList.add("reading");
-  byId("detail").focus();
-  settle();
+/** @param {Entry | undefined} entry At either end of the list there is none, and the selection stays. */
+function stepTo(entry) {
+  select(entry ?? selected);
+  selected?.row.scrollIntoView({ block: "nearest" });
 }
 
-byId("review").onclick = read;
+/** @param {KeyboardEvent} event */
+function pressButtonFor(event) {
+  const buttons = [...byId("detail").querySelectorAll("button")];
+  const button = buttons.find((button) => button.ariaKeyShortcuts === event.key);
+  if (!button?.checkVisibility()) return;
+  event.preventDefault();
+  button.click();
+}
 
-addEventListener("keydown", (event) => {
+/** @param {KeyboardEvent} event */
+function onKey(event) {
   const isTyping = event.target instanceof HTMLTextAreaElement;
-  if (byId("inbox").hidden || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "j" || event.key === "k") {
-    select(neighbour(event.key === "j" ? 1 : -1) ?? selected);
-    selected?.row.scrollIntoView({ block: "nearest" });
+  const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+  if (byId("inbox").hidden || isTyping || hasModifier) return;
+
+  const isCharacter = event.key.length === 1;
+  const isUnmeant = isSettling() || event.repeat;
+  if (event.key === "j") {
+    stepTo(entryBelow());
+  } else if (event.key === "k") {
+    stepTo(entryAbove());
   } else if (event.key === "x" && selected) {
-    check(selected, !checked.has(selected));
-  } else if (event.key.length === 1 && (isSettling() || event.repeat)) {
+    toggleCheck(selected);
+  } else if (isCharacter && isUnmeant) {
     // Somebody who is still typing has not seen what is on show.
-    settle();
+    startSettling();
   } else {
-    const button = [...byId("detail").querySelectorAll("button")].find(
-      (button) => button.ariaKeyShortcuts === event.key,
-    );
-    if (!button?.checkVisibility()) return;
-    event.preventDefault();
-    button.click();
+    pressButtonFor(event);
   }
-});
+}
+
+byId("review").onclick = startReading;
+addEventListener("keydown", onKey);

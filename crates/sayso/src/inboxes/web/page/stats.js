@@ -2,16 +2,31 @@
 import { el, span, visible } from "./dom.js";
 import { call } from "./wire.js";
 
-/**
- * @typedef {Record<string, number>} Counts
- * @typedef {{decisions: number, prompts: number, prompts_avoided: number, waited_ms: number, by_hour: Record<string, Counts>, asks_most: Counts, avoided_by: Counts}} Stats
- */
+/** @import { Stats, Tally } from "wire-schema" */
 
-const OUTCOMES = { automatic: "Automatic", approved: "Approved", refused: "Refused", other: "Other" };
-const AVOIDED = new Map(
-  Object.entries({ read_only: "Only reads", rule: "Rules", auto_session: "Grants", yolo: "Yolo", afk: "Afk" }),
-);
-const RANGES = new Map([
+/** @typedef {{start: number, tally: Tally}} Bucket */
+/** @typedef {{name: string, count: number}} Count */
+
+const HOUR_MS = 60 * 60 * 1000;
+const HOURS_A_DAY = 24;
+const MOST_RANKED = 8;
+
+/** @type {{outcome: keyof Tally, label: string}[]} */
+const OUTCOMES = [
+  { outcome: "automatic", label: "Automatic" },
+  { outcome: "approved", label: "Approved" },
+  { outcome: "refused", label: "Refused" },
+  { outcome: "other", label: "Other" },
+];
+const AVOIDED_BY = new Map([
+  ["read_only", "Only reads"],
+  ["rule", "Rules"],
+  ["auto_session", "Grants"],
+  ["yolo", "Yolo"],
+  ["afk", "Afk"],
+]);
+/** By their length in days. */
+const PERIODS = new Map([
   [1, "24 hours"],
   [7, "7 days"],
   [30, "30 days"],
@@ -20,124 +35,191 @@ const RANGES = new Map([
 
 let days = 7;
 
-/** The start of each hour of the last day, or of each day, in local time. */
-function buckets() {
-  const count = days === 1 ? 24 : days;
-  return Array.from({ length: count }, (_, index) => {
-    const [start, ago] = [new Date(), count - 1 - index];
-    if (days === 1) return (Math.floor(start.getTime() / 3600e3) - ago) * 3600e3;
-    start.setDate(start.getDate() - ago);
-    return start.setHours(0, 0, 0, 0);
-  });
+function isByHour() {
+  return days === 1;
 }
 
-/** @param {Counts} counts */
-const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+/** @param {number} hoursAgo */
+function startOfHour(hoursAgo) {
+  const thisHour = Math.floor(Date.now() / HOUR_MS);
+  return (thisHour - hoursAgo) * HOUR_MS;
+}
+
+/** @param {number} daysAgo */
+function startOfDay(daysAgo) {
+  const day = new Date();
+  day.setDate(day.getDate() - daysAgo);
+  day.setHours(0, 0, 0, 0);
+  return day.getTime();
+}
 
 /**
- * @param {Stats} stats
- * @param {number[]} starts
+ * One for each hour of the last day, or for each day in local time. The oldest is first.
+ * @returns {Bucket[]}
  */
-function overTime(stats, starts) {
-  const sums = starts.map(() => /** @type {Counts} */ ({ automatic: 0, approved: 0, refused: 0, other: 0 }));
-  for (const [hour, tally] of Object.entries(stats.by_hour)) {
-    const sum =
-      sums[
-        Math.max(
-          0,
-          starts.findLastIndex((start) => start <= Number(hour)),
-        )
-      ];
-    for (const outcome in sum) sum[outcome] += tally[outcome];
+function emptyBuckets() {
+  const count = isByHour() ? HOURS_A_DAY : days;
+  const buckets = [];
+  for (let ago = count - 1; ago >= 0; ago--) {
+    const start = isByHour() ? startOfHour(ago) : startOfDay(ago);
+    buckets.push({ start, tally: { automatic: 0, approved: 0, refused: 0, other: 0 } });
   }
-  const most = Math.max(1, ...sums.map(total));
-  const label = (/** @type {number} */ start) =>
-    new Date(start).toLocaleString([], days === 1 ? { hour: "numeric" } : { month: "short", day: "numeric" });
-  const columns = sums.map((sum, index) => {
-    const title = `${label(starts[index])}: ${Object.entries(sum)
-      .map(([outcome, count]) => `${count} ${outcome}`)
-      .join(", ")}`;
-    const pieces = Object.entries(sum).map(([outcome, count]) => {
-      const piece = el("div", { className: `fill-${outcome}` });
-      piece.style.height = `${(100 * count) / most}%`;
-      return piece;
-    });
-    return el("div", { className: "column", role: "img", title, ariaLabel: title }, ...pieces);
-  });
-  const ticks = [0, Math.floor(starts.length / 2), starts.length - 1].map((index) =>
-    el("span", {}, label(starts[index])),
-  );
-  const legend = Object.entries(OUTCOMES).map(([outcome, name]) =>
-    el("span", {}, el("i", { className: `fill-${outcome}` }), name),
-  );
-  const parts = [
-    el("p", { className: "soft" }, most.toLocaleString()),
-    el("div", { className: "columns" }, ...columns),
-    el("p", { className: "ticks soft" }, ...ticks),
-  ];
+  return buckets;
+}
+
+/**
+ * @param {Bucket[]} buckets
+ * @param {Stats} stats
+ */
+function fill(buckets, stats) {
+  for (const [hour, tally] of Object.entries(stats.by_hour)) {
+    // In some time zones a day starts in the middle of an hour.
+    const bucket = buckets.findLast(({ start }) => start <= Number(hour)) ?? buckets[0];
+    for (const { outcome } of OUTCOMES) bucket.tally[outcome] += tally[outcome];
+  }
+}
+
+/** @param {Bucket} bucket */
+function total({ tally }) {
+  return OUTCOMES.reduce((sum, { outcome }) => sum + tally[outcome], 0);
+}
+
+/** @param {Bucket} bucket */
+function bucketName({ start }) {
+  if (isByHour()) return new Date(start).toLocaleString([], { hour: "numeric" });
+  return new Date(start).toLocaleString([], { month: "short", day: "numeric" });
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function percentage(part, whole) {
+  return `${(100 * part) / whole}%`;
+}
+
+/**
+ * @param {Bucket} bucket
+ * @param {number} tallest
+ */
+function column(bucket, tallest) {
+  const counts = OUTCOMES.map(({ outcome }) => `${bucket.tally[outcome]} ${outcome}`);
+  const title = `${bucketName(bucket)}: ${counts.join(", ")}`;
+  const element = el("div", { className: "column", role: "img", title, ariaLabel: title });
+  for (const { outcome } of OUTCOMES) {
+    const piece = el("div", { className: `fill-${outcome}` });
+    piece.style.height = percentage(bucket.tally[outcome], tallest);
+    element.append(piece);
+  }
+  return element;
+}
+
+function legend() {
+  const element = el("p", { className: "legend" });
+  for (const { outcome, label } of OUTCOMES) {
+    element.append(el("span", {}, el("i", { className: `fill-${outcome}` }), label));
+  }
+  return element;
+}
+
+/** @param {Bucket[]} buckets */
+function ticks(buckets) {
+  const middle = Math.floor(buckets.length / 2);
+  const last = buckets.length - 1;
+  const names = [0, middle, last].map((index) => el("span", {}, bucketName(buckets[index])));
+  return el("p", { className: "ticks soft" }, ...names);
+}
+
+/** @param {Bucket[]} buckets */
+function overTime(buckets) {
+  const tallest = Math.max(1, ...buckets.map(total));
+  const columns = buckets.map((bucket) => column(bucket, tallest));
   return el(
     "figure",
     {},
-    el("figcaption", {}, el("h3", {}, "Decisions over time"), el("p", { className: "legend" }, ...legend)),
-    ...parts,
+    el("figcaption", {}, el("h3", {}, "Decisions over time"), legend()),
+    el("p", { className: "soft" }, tallest.toLocaleString()),
+    el("div", { className: "columns" }, ...columns),
+    ticks(buckets),
   );
+}
+
+/**
+ * @param {Count[]} counts
+ * @param {string} fillClass
+ */
+function bars(counts, fillClass) {
+  if (counts.length === 0) return el("p", { className: "soft" }, "Nothing yet.");
+  const ranked = counts.toSorted((a, b) => b.count - a.count).slice(0, MOST_RANKED);
+  const longest = ranked[0].count;
+  const list = el("ul", { className: "ranking" });
+  for (const { name, count } of ranked) {
+    const bar = el("div", { className: `bar ${fillClass}` });
+    bar.style.width = percentage(count, longest);
+    list.append(el("li", {}, el("span", {}, visible(name)), el("b", {}, count.toLocaleString()), bar));
+  }
+  return list;
 }
 
 /**
  * @param {string} title
- * @param {[string, number][]} counts
- * @param {string} className
+ * @param {HTMLElement} chart
  */
-function ranking(title, counts, className) {
-  const top = counts.toSorted((a, b) => b[1] - a[1]).slice(0, 8);
-  const rows = top.map(([name, count]) => {
-    const bar = el("div", { className: `bar ${className}` });
-    bar.style.width = `${(100 * count) / top[0][1]}%`;
-    return el("li", {}, el("span", {}, visible(name)), el("b", {}, count.toLocaleString()), bar);
-  });
+function figure(title, chart) {
+  return el("figure", {}, el("figcaption", {}, el("h3", {}, title)), chart);
+}
+
+/** @param {Stats} stats */
+function rankings(stats) {
+  const asking = Object.entries(stats.asks_most).map(([name, count]) => ({ name, count }));
+  const avoiding = Object.entries(stats.avoided_by).map(([by, count]) => ({ name: AVOIDED_BY.get(by) ?? by, count }));
   return el(
-    "figure",
-    {},
-    el("figcaption", {}, el("h3", {}, title)),
-    rows.length ? el("ul", { className: "ranking" }, ...rows) : el("p", { className: "soft" }, "Nothing yet."),
+    "div",
+    { className: "pair" },
+    figure("What asks most", bars(asking, "fill-approved")),
+    figure("What avoided prompts", bars(avoiding, "fill-automatic")),
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {string} value
+ */
+function tile(name, value) {
+  return el("p", {}, el("b", {}, value), el("span", { className: "soft" }, name));
+}
+
+/** @param {Stats} stats */
+function tiles(stats) {
+  return el(
+    "div",
+    { className: "tiles" },
+    tile("Decisions", stats.decisions.toLocaleString()),
+    tile("Prompts avoided", stats.prompts_avoided.toLocaleString()),
+    tile("Prompts", stats.prompts.toLocaleString()),
+    tile("Agents waited", span(stats.waited_ms)),
   );
 }
 
 /** @param {() => void} redraw */
-export async function statsPage(redraw) {
-  const starts = buckets();
-  /** @type {Stats} */
-  const stats = await call("sayso/stats", { filter: { since: new Date(starts[0]).toISOString() } });
-  const range = el(
-    "select",
-    { ariaLabel: "Period" },
-    ...[...RANGES].map(([value, label]) => el("option", { value: String(value), selected: value === days }, label)),
-  );
-  range.onchange = () => {
-    days = Number(range.value);
+function periodPicker(redraw) {
+  const picker = el("select", { ariaLabel: "Period" });
+  for (const [length, label] of PERIODS) {
+    picker.append(el("option", { value: String(length), selected: length === days }, label));
+  }
+  picker.onchange = () => {
+    days = Number(picker.value);
     redraw();
   };
-  const figures = {
-    Decisions: stats.decisions,
-    "Prompts avoided": stats.prompts_avoided,
-    Prompts: stats.prompts,
-    "Agents waited": span(stats.waited_ms),
-  };
-  const tiles = Object.entries(figures).map(([name, value]) =>
-    el("p", {}, el("b", {}, value.toLocaleString()), el("span", { className: "soft" }, name)),
-  );
-  const avoided = Object.entries(stats.avoided_by).map(
-    ([mode, count]) => /** @type {[string, number]} */ ([AVOIDED.get(mode) ?? mode, count]),
-  );
-  return [
-    el("div", { className: "title" }, el("h2", {}, "Stats"), range),
-    el("div", { className: "tiles" }, ...tiles),
-    overTime(stats, starts),
-    el(
-      "div",
-      { className: "pair" },
-      ranking("What asks most", Object.entries(stats.asks_most), "fill-approved"),
-      ranking("What avoided prompts", avoided, "fill-automatic"),
-    ),
-  ];
+  return picker;
+}
+
+/** @param {() => void} redraw */
+export async function statsPage(redraw) {
+  const buckets = emptyBuckets();
+  const since = new Date(buckets[0].start).toISOString();
+  const stats = await call("sayso/stats", { filter: { since } });
+  fill(buckets, stats);
+  const title = el("div", { className: "title" }, el("h2", {}, "Stats"), periodPicker(redraw));
+  return [title, tiles(stats), overTime(buckets), rankings(stats)];
 }

@@ -1,43 +1,94 @@
 // The connection to the gate: pairing, then Wire over a WebSocket that comes back by itself.
 
+// `.ci/run` makes these types from docs/wire.schema.json. Only the type checker reads them.
+/** @import * as Wire from "wire-schema" */
+
 /**
- * @typedef {{text: string, kind: string, marked: boolean}} Span
- * @typedef {{kind: string, number?: number, spans: Span[]}} Line
- * @typedef {{summary: string, asker: string, wish: string, reasons: string[], once_only: boolean, lines: Line[]}} View
- * @typedef {{session: {cwd: string}, project: string, asked_at: number, decision: {suggested: string[]}, view: View}} Details
- * @typedef {{id: string, sayso: Details}} Request
- * @typedef {{request_id: string, result: string, reason: string, feedback: string, answered_by: string | null, granted: string[]}} Outcome
- * @typedef {object} Listener
- * @property {(state: "online" | "offline" | "unpaired") => void} onState
- * @property {(request: Request) => void} onRequest
- * @property {(outcome: Outcome) => void} onSettled
+ * A request as it comes to a client that asked for views.
+ * @typedef {Wire.ApprovalRequest & {sayso: Wire.Details & {view: Wire.View}}} Request
  */
 
-const TOKEN = "sayso-token";
+/**
+ * A record of a call. The schema has its fields as optional, since they have defaults, but the gate sends them.
+ * @typedef {Required<Omit<Wire.Record, "rule">> & {result: Wire.Ending}} DecisionRecord
+ */
+
+/**
+ * What each method gives, which the schema does not say.
+ * @typedef {{
+ *   "sayso/answer": Wire.Answered,
+ *   "sayso/grants": Wire.Grant[],
+ *   "sayso/log": DecisionRecord[],
+ *   "sayso/mode": unknown,
+ *   "sayso/revoke": unknown,
+ *   "sayso/sessions": Wire.SessionInfo[],
+ *   "sayso/stats": Wire.Stats,
+ * }} Results
+ */
+
+/** @typedef {"online" | "offline" | "unpaired"} State */
+
+/**
+ * @typedef {object} Listener
+ * @property {(state: State) => void} onState
+ * @property {(request: Request) => void} onRequest
+ * @property {(outcome: Wire.Outcome) => void} onSettled
+ */
+
+const TOKEN_KEY = "sayso-token";
+const UNAUTHORIZED = 401;
+const FIRST_RETRY_MS = 100;
+const SLOWEST_RETRY_MS = 3000;
+
+/** @type {Wire.Initialize} */
+const INITIALIZE = { protocol_version: "1.10", capabilities: { sayso: { watch: "everything", views: true } } };
+
+// In order, since a browser also names those that it is built on.
+const BROWSERS = [
+  { sign: "Firefox", name: "Firefox" },
+  { sign: "Edg", name: "Edge" },
+  { sign: "Chrome", name: "Chrome" },
+  { sign: "Safari", name: "Safari" },
+];
+const SYSTEMS = ["iPhone", "iPad", "Android", "Mac", "Windows", "Linux"];
 
 /** @type {WebSocket | undefined} */
 let socket;
+/** How many tries in a row have failed to connect. */
+let failures = 0;
 /** @type {Map<number, {resolve: (result: any) => void, reject: (error: Error) => void}>} */
-const calls = new Map();
-let lastCall = 0;
+const unanswered = new Map();
+let lastId = 0;
 
 /**
  * @param {string} method
  * @param {object} params
  * @returns {Promise<any>}
  */
-export function call(method, params = {}) {
+function send(method, params) {
   return new Promise((resolve, reject) => {
     if (socket?.readyState !== WebSocket.OPEN) throw new Error("There is no connection to Sayso.");
-    calls.set(++lastCall, { resolve, reject });
-    socket.send(JSON.stringify({ jsonrpc: "2.0", id: lastCall, method, params }));
+    lastId += 1;
+    unanswered.set(lastId, { resolve, reject });
+    socket.send(JSON.stringify({ jsonrpc: "2.0", id: lastId, method, params }));
   });
 }
 
+/**
+ * @template {keyof Results} Method
+ * @param {Method} method
+ * @param {Extract<Wire.Query, {method: Method}>["params"]} params
+ * @returns {Promise<Results[Method]>}
+ */
+export function call(method, params) {
+  return send(method, params);
+}
+
 function deviceName() {
-  const first = (/** @type {string[]} */ names) => names.find((name) => navigator.userAgent.includes(name));
-  const system = first(["iPhone", "iPad", "Android", "Mac", "Windows", "Linux"]);
-  return `${first(["Firefox", "Edg", "Chrome", "Safari"])?.replace("Edg", "Edge") ?? "Browser"}${system ? ` on ${system}` : ""}`;
+  const { userAgent } = navigator;
+  const browser = BROWSERS.find(({ sign }) => userAgent.includes(sign))?.name ?? "Browser";
+  const system = SYSTEMS.find((name) => userAgent.includes(name));
+  return system ? `${browser} on ${system}` : browser;
 }
 
 /** Trades the code in the link, if there is one, for this browser's token. */
@@ -47,41 +98,83 @@ export async function pair() {
   history.replaceState(null, "", "#inbox");
   const body = JSON.stringify({ code, name: deviceName() });
   const response = await fetch("pair", { method: "POST", headers: { "content-type": "application/json" }, body });
-  if (response.ok) localStorage.setItem(TOKEN, (await response.json()).token);
+  if (!response.ok) return;
+  const { token } = await response.json();
+  localStorage.setItem(TOKEN_KEY, token);
+}
+
+/** @param {Listener} listener */
+export function connect(listener) {
+  const token = localStorage.getItem(TOKEN_KEY);
+  if (!token) {
+    listener.onState("unpaired");
+    return;
+  }
+  const address = new URL("wire", location.href).href.replace(/^http/, "ws");
+  socket = new WebSocket(address, ["wire", `token.${token}`]);
+  socket.onopen = () => onOpen(listener);
+  socket.onmessage = (event) => onMessage(listener, event.data);
+  socket.onclose = () => onClose(listener, token);
+}
+
+/** @param {Listener} listener */
+async function onOpen(listener) {
+  try {
+    await send("initialize", INITIALIZE);
+  } catch {
+    socket?.close();
+    return;
+  }
+  failures = 0;
+  listener.onState("online");
 }
 
 /**
  * @param {Listener} listener
- * @param {number} failures How many tries in a row have failed.
+ * @param {string} text
  */
-export function connect(listener, failures = 0) {
-  const token = localStorage.getItem(TOKEN);
-  if (!token) return listener.onState("unpaired");
-  const address = new URL("wire", location.href).href.replace(/^http/, "ws");
-  socket = new WebSocket(address, ["wire", `token.${token}`]);
-  socket.onopen = () => {
-    const capabilities = { sayso: { watch: "everything", views: true } };
-    const online = () => {
-      failures = 0;
-      listener.onState("online");
-    };
-    call("initialize", { protocol_version: "1.10", capabilities }).then(online, () => socket?.close());
-  };
-  socket.onmessage = ({ data }) => {
-    const { id, method, params, result, error } = JSON.parse(data);
-    if (method === "request") listener.onRequest(params.payload);
-    else if (params?.type === "ApprovalResponse") listener.onSettled(params.payload.sayso);
-    else if (error) calls.get(id)?.reject(new Error(error.message));
-    else calls.get(id)?.resolve(result);
-    calls.delete(id);
-  };
-  socket.onclose = async () => {
-    for (const { reject } of calls.values())
-      reject(new Error("The connection was lost. Check whether that took effect."));
-    calls.clear();
-    listener.onState("offline");
-    const check = await fetch("paired", { headers: { authorization: `Bearer ${token}` } }).catch(() => undefined);
-    if (check?.status === 401) listener.onState("unpaired");
-    else setTimeout(() => connect(listener, failures + 1), Math.min(3000, 100 * 2 ** failures));
-  };
+function onMessage(listener, text) {
+  const { id, method, params, result, error } = JSON.parse(text);
+  if (method === "request") {
+    listener.onRequest(params.payload);
+  } else if (params?.type === "ApprovalResponse") {
+    listener.onSettled(params.payload.sayso);
+  } else if (error) {
+    unanswered.get(id)?.reject(new Error(error.message));
+  } else {
+    unanswered.get(id)?.resolve(result);
+  }
+  unanswered.delete(id);
+}
+
+/**
+ * @param {Listener} listener
+ * @param {string} token
+ */
+async function onClose(listener, token) {
+  for (const { reject } of unanswered.values()) {
+    reject(new Error("The connection was lost. Check whether that took effect."));
+  }
+  unanswered.clear();
+  listener.onState("offline");
+  if (await isRefused(token)) {
+    listener.onState("unpaired");
+    return;
+  }
+  const delay = Math.min(SLOWEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures);
+  failures += 1;
+  setTimeout(() => connect(listener), delay);
+}
+
+/**
+ * A server that cannot be reached has not refused it.
+ * @param {string} token
+ */
+async function isRefused(token) {
+  try {
+    const response = await fetch("paired", { headers: { authorization: `Bearer ${token}` } });
+    return response.status === UNAUTHORIZED;
+  } catch {
+    return false;
+  }
 }
