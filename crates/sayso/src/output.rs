@@ -3,8 +3,23 @@
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
-use sayso_common::visible;
+use sayso_common::{is_hidden, one_line, visible};
 use unicode_width::UnicodeWidthStr;
+
+/// The one ASCII control character that JSON leaves as it is.
+const DELETE: char = '\u{7f}';
+
+const WIDEST_CELL: usize = 2000;
+const COLUMN_GAP: usize = 2;
+/// A table's last column is not cut to less than this, however narrow the terminal.
+const NARROWEST_LAST_COLUMN: usize = 30;
+
+const MINUTE: i64 = 60;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+const TWO_DAYS: i64 = 2 * DAY;
+
+const SHORT_ID_BYTES: usize = 8;
 
 /// Prints a line, with control characters made visible. A closed pipe is an error that `main` ends quietly on.
 macro_rules! say {
@@ -19,14 +34,23 @@ pub fn print_line(line: &str) -> std::io::Result<()> {
 /// One line of JSON. Characters that could steer a terminal are escaped, which leaves the value the same.
 pub fn json_line(value: &impl serde::Serialize) -> serde_json::Result<String> {
     let json = serde_json::to_string(value)?;
-    if json.is_ascii() && !json.contains('\u{7f}') {
+    if json.is_ascii() && !json.contains(DELETE) {
         return Ok(json);
     }
-    let escaped = |c: char| match sayso_common::is_hidden(c) {
-        true => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-        false => c.to_string(),
-    };
-    Ok(json.chars().map(escaped).collect())
+    let mut line = String::with_capacity(json.len());
+    for character in json.chars() {
+        if is_hidden(character) {
+            line += &json_escape(character);
+        } else {
+            line.push(character);
+        }
+    }
+    Ok(line)
+}
+
+fn json_escape(character: char) -> String {
+    let mut units = [0; 2];
+    character.encode_utf16(&mut units).iter().map(|unit| format!("\\u{unit:04x}")).collect()
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
@@ -38,8 +62,9 @@ pub fn warn(message: impl Display) {
 }
 
 pub fn wants_colour() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+    let is_declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    !is_declined && !is_dumb
 }
 
 /// Prints rows under their headings. On a terminal the last column is cut to fit, with `…`.
@@ -47,34 +72,55 @@ pub fn print_table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> std::io::Result<()> {
-    let cell = |text: String| sayso_common::one_line(&text, 2000);
-    let rows: Vec<[String; N]> =
-        std::iter::once(headings.map(str::to_owned)).chain(rows).map(|row| row.map(cell)).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let screen = std::io::stdout().is_terminal().then(|| crossterm::terminal::size().ok()).flatten();
+    let mut table = vec![headings.map(|heading| one_line(heading, WIDEST_CELL))];
+    for row in rows {
+        table.push(row.map(|cell| one_line(&cell, WIDEST_CELL)));
+    }
+    let mut widths = [0; N];
+    for row in &table {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.width().max(*width);
+        }
+    }
+    let screen_width = screen_width();
     let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-    for row in &rows {
-        let Some((last, others)) = row.split_last() else { continue };
-        let start: String = others
-            .iter()
-            .zip(widths)
-            .map(|(text, width)| format!("{text}{:1$}", "", width - text.width() + 2))
-            .collect();
-        let room =
-            screen.map_or(usize::MAX / 16, |(columns, _)| usize::from(columns).saturating_sub(start.width()).max(30));
-        writeln!(out, "{}", (start + &sayso_common::one_line(last, room)).trim_end())?;
+    for row in &table {
+        writeln!(out, "{}", table_line(row, &widths, screen_width).trim_end())?;
     }
     out.flush()
 }
 
+/// There is none unless standard output is a terminal.
+fn screen_width() -> Option<usize> {
+    if !std::io::stdout().is_terminal() {
+        return None;
+    }
+    let (columns, _rows) = crossterm::terminal::size().ok()?;
+    Some(columns.into())
+}
+
+fn table_line(row: &[String], widths: &[usize], screen_width: Option<usize>) -> String {
+    let mut line = String::new();
+    let Some((last, others)) = row.split_last() else { return line };
+    for (cell, width) in others.iter().zip(widths) {
+        line += cell;
+        line += &" ".repeat(width - cell.width() + COLUMN_GAP);
+    }
+    let room = match screen_width {
+        Some(width) => width.saturating_sub(line.width()).max(NARROWEST_LAST_COLUMN),
+        None => usize::MAX,
+    };
+    line + &one_line(last, room)
+}
+
 /// A span of time in its largest unit, such as `4m`.
 pub fn span(milliseconds: i64) -> String {
-    match milliseconds.max(0) / 1000 {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m", seconds / 60),
-        seconds @ ..172_800 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
+    let seconds = milliseconds.max(0) / 1000;
+    match seconds {
+        ..MINUTE => format!("{seconds}s"),
+        MINUTE..HOUR => format!("{}m", seconds / MINUTE),
+        HOUR..TWO_DAYS => format!("{}h", seconds / HOUR),
+        TWO_DAYS.. => format!("{}d", seconds / DAY),
     }
 }
 
@@ -88,7 +134,8 @@ pub fn local_time(time: jiff::Timestamp) -> String {
 
 /// The end of an id, which is its random part.
 pub fn short_id(id: &str) -> &str {
-    &id[id.floor_char_boundary(id.len().saturating_sub(8))..]
+    let start = id.floor_char_boundary(id.len().saturating_sub(SHORT_ID_BYTES));
+    &id[start..]
 }
 
 pub fn folder_name(path: &std::path::Path) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use sayso_gate::{Home, PolicyFiles};
 use serde::Deserialize;
 
@@ -17,10 +17,13 @@ pub struct Settings {
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Notify {
+    /// Whether to run a notifier, be it the desktop's own or `command`.
     pub desktop: bool,
     /// Run in place of the desktop's own notifier, with the title and the text as two more arguments.
     pub command: Vec<String>,
+    /// A URL to post each notification to.
     pub webhook: Option<String>,
+    /// Without one, it is guessed from the webhook's URL.
     pub format: Option<WebhookFormat>,
 }
 
@@ -37,6 +40,7 @@ pub enum WebhookFormat {
     Slack,
 }
 
+/// The OpenTelemetry collector that the log is exported to.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Otlp {
@@ -48,13 +52,15 @@ pub struct Otlp {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Web {
+    /// The https:// address of the person's own tunnel to the web inbox.
     pub public_url: Option<String>,
 }
 
 impl Settings {
     pub fn read(home: &Home) -> Result<Self> {
         let file = home.config_file();
-        let text = PolicyFiles::read(&file).map_err(|why| anyhow::anyhow!("cannot read {}: {why}", file.display()))?;
-        Ok(text.map(|text| sayso_common::parse_config(&file.to_string_lossy(), &text)).transpose()?.unwrap_or_default())
+        let text = PolicyFiles::read(&file).map_err(|why| anyhow!("cannot read {}: {why}", file.display()))?;
+        let Some(text) = text else { return Ok(Self::default()) };
+        Ok(sayso_common::parse_config(&file.to_string_lossy(), &text)?)
     }
 }
