@@ -15,11 +15,18 @@ export class Inbox {
   /** What the pages logged as errors, which includes whatever the content security policy stopped. */
   errors = [];
 
+  constructor(t, browser, home, link) {
+    this.t = t;
+    this.browser = browser;
+    this.home = home;
+    this.link = link;
+  }
+
   static async start(t, browser) {
-    const inbox = Object.assign(new Inbox(), { t, browser, home: await Home.create(t) });
-    const server = inbox.home.start([SAYSO, "web", "--no-open", "--port", "0"]);
-    inbox.link = await inbox.home.until("the link", () => server.said.match(/^(.*)\n/)?.[1]);
-    return inbox;
+    const home = await Home.create(t);
+    const server = home.start([SAYSO, "web", "--no-open", "--port", "0"]);
+    const link = await home.until("the link", () => server.said.match(/^(.*)\n/)?.[1]);
+    return new Inbox(t, browser, home, link);
   }
 
   async open(link, options = {}) {
@@ -28,13 +35,16 @@ export class Inbox {
     const page = await context.newPage();
     page.setDefaultTimeout(15_000);
     page.on("pageerror", (error) => this.errors.push(error.message));
-    page.on("console", (message) => message.type() === "error" && this.errors.push(message.text()));
+    page.on("console", (message) => {
+      if (message.type() === "error") this.errors.push(message.text());
+    });
     await page.goto(link);
     return page;
   }
 
   async paired(options) {
-    const page = await this.open((await this.home.sayso("web", "pair")).trim(), options);
+    const link = await this.home.sayso("web", "pair");
+    const page = await this.open(link.trim(), options);
     await page.locator("#inbox:not(.offline)").waitFor();
     return page;
   }
@@ -52,7 +62,9 @@ export class Inbox {
     const hook = this.home.start([SAYSO, "hook", agent, "--wait"], "pipe");
     this.home.mayExit(hook);
     let said = "";
-    hook.stdout.on("data", (text) => (said += text));
+    hook.stdout.on("data", (text) => {
+      said += text;
+    });
     hook.stdin.end(JSON.stringify(event));
     await once(hook, "close");
     return JSON.parse(said || "{}").hookSpecificOutput ?? {};

@@ -44,17 +44,20 @@ test("edit a grant, revoke it, and set a mode", async (t) => {
   await page.getByRole("textbox").fill("Bash(make *)");
   await click(page, "Approve and allow");
   await call;
-  assert.deepEqual(
-    (await inbox.home.list("grants")).map(({ rule, scope }) => [rule, scope]),
-    [["Bash(make *)", "project"]],
-  );
+  const grants = await inbox.home.list("grants");
+  assert.equal(grants.length, 1);
+  assert.equal(grants[0].rule, "Bash(make *)");
+  assert.equal(grants[0].scope, "project");
   await page.getByRole("link", { name: "Grants" }).click();
   await click(page, "Revoke");
   await page.getByText("There are none.").waitFor();
   await page.getByRole("link", { name: "Sessions" }).click();
   await page.getByRole("combobox").selectOption("plan");
   await click(page, "Set");
-  await inbox.home.until("plan mode", async () => (await inbox.home.list("mode"))[0].mode.plan);
+  await inbox.home.until("plan mode", async () => {
+    const [session] = await inbox.home.list("mode");
+    return session.mode.plan;
+  });
 });
 
 test("two browsers race, and both show who won", async (t) => {
@@ -79,7 +82,8 @@ test("the page comes back by itself after the daemon is killed", async (t) => {
   const call = inbox.bash("make test");
   await page.locator("article").waitFor();
   const reconnected = page.waitForEvent("websocket");
-  process.kill(JSON.parse(await inbox.home.sayso("daemon", "status", "--json")).pid, "SIGKILL");
+  const daemon = JSON.parse(await inbox.home.sayso("daemon", "status", "--json"));
+  process.kill(daemon.pid, "SIGKILL");
   await reconnected;
   await click(page, "Approve once");
   assert.equal((await call).permissionDecision, "allow");
@@ -110,7 +114,8 @@ test("an unpaired browser sees nothing, and a link works once", async (t) => {
     await page.getByText("This browser is not paired").waitFor();
     assert.doesNotMatch(await page.content(), /secret-plan/);
   }
-  await inbox.home.sayso("web", "revoke", JSON.parse(await inbox.home.sayso("web", "devices", "--json")).id);
+  const device = JSON.parse(await inbox.home.sayso("web", "devices", "--json"));
+  await inbox.home.sayso("web", "revoke", device.id);
   await first.getByText("This browser is not paired").waitFor();
 });
 
@@ -132,10 +137,7 @@ test("no key or arrival decides by accident, and several can be answered togethe
   await approve.press("Enter");
   for (const box of await page.getByRole("checkbox").all()) await box.check();
   await click(page, "Reject 2");
-  assert.deepEqual(
-    (await Promise.all(calls)).map((told) => told.permissionDecision),
-    ["deny", "deny"],
-  );
+  for (const told of await Promise.all(calls)) assert.equal(told.permissionDecision, "deny");
 });
 
 test("a long diff and a long command can be read in full on a phone", async (t) => {
@@ -146,5 +148,6 @@ test("a long diff and a long command can be read in full on a phone", async (t) 
   const last = page.locator(".line.added").nth(4999);
   await last.scrollIntoViewIfNeeded();
   const box = await last.locator(".text").boundingBox();
-  assert.ok(box.x + box.width <= 375 && box.height > 200, JSON.stringify(box));
+  assert.ok(box.x + box.width <= 375, `the line is wider than the screen: ${JSON.stringify(box)}`);
+  assert.ok(box.height > 200, `the line is not wrapped: ${JSON.stringify(box)}`);
 });
