@@ -5,6 +5,6 @@ import globals from "globals";
 export default [
   { ignores: ["target", "**/node_modules"] },
   js.configs.recommended,
-  { files: ["crates/sayso/src/web/**", "e2e/web/**"], languageOptions: { globals: globals.browser } },
-  { files: ["crates/sayso/src/setup/**", "e2e/**"], languageOptions: { globals: globals.node } },
+  { files: ["crates/sayso/src/inboxes/web/**", "e2e/web/**"], languageOptions: { globals: globals.browser } },
+  { files: ["crates/sayso/src/doors/**", "e2e/**"], languageOptions: { globals: globals.node } },
 ];
