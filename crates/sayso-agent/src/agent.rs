@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use sayso_gate::{Approval, GateError, Origin};
 use sayso_policy::Glossary;
-use sayso_wire::{Agent, Content, SlashCommand, Turn, TurnEnding, rpc};
+use sayso_wire::{Agent, Content, RecordedMessage, ReplayEntry, SlashCommand, Turn, TurnEnding, rpc};
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
@@ -136,11 +136,11 @@ impl Agent for BuiltinAgent {
         tools::Builtin::named(name).is_some()
     }
 
-    fn record(&self, request_id: Option<&str>, params: String) {
-        self.store.add(Change::Event(request_id.map(str::to_owned), params));
+    fn record(&self, message: RecordedMessage) {
+        self.store.add(Change::Event(message));
     }
 
-    fn recorded(&self, after: i64) -> Result<Vec<(i64, Option<String>, String)>, rpc::Error> {
+    fn recorded(&self, after: i64) -> Result<Vec<ReplayEntry>, rpc::Error> {
         Ok(self.store.events(after)?)
     }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 use sayso_gate::{GateError, open_database};
+use sayso_wire::{RecordedMessage, ReplayEntry};
 use tokio::sync::Notify;
 
 use crate::context::{Context, Message};
@@ -29,7 +30,8 @@ pub(crate) enum Change {
     Message(String),
     /// A message with no text marks where the context starts afresh. What came before stays stored.
     FreshStart,
-    Event(Option<String>, String),
+    /// Kept for a replay.
+    Event(RecordedMessage),
 }
 
 /// Changes are queued, and written together: at the end of a turn, and soon after they happen.
@@ -81,7 +83,7 @@ impl SessionStore {
             match change {
                 Change::Message(json) => message.execute(params![session, json])?,
                 Change::FreshStart => message.execute(params![session, ""])?,
-                Change::Event(request_id, json) => event.execute(params![session, request_id, json])?,
+                Change::Event(sent) => event.execute(params![session, sent.request_id, sent.params])?,
             };
         }
         drop((message, event));
@@ -104,19 +106,22 @@ impl SessionStore {
         })
     }
 
-    pub fn events(&self, after: i64) -> Result<Vec<(i64, Option<String>, String)>, GateError> {
+    pub fn events(&self, after: i64) -> Result<Vec<ReplayEntry>, GateError> {
         self.save()?;
         self.with(|connection| {
             let mut select = connection.prepare_cached(
                 "SELECT position, request_id, params FROM events JOIN sessions ON session = number
                  WHERE id = ? AND position > ? ORDER BY position",
             )?;
-            let (mut page, mut bytes) = (Vec::new(), 0);
             let mut rows = select.query(params![self.id, after])?;
-            while let Some(row) = rows.next()?.filter(|_| bytes < REPLAY_PAGE_BYTES) {
-                let params: String = row.get(2)?;
-                bytes += params.len();
-                page.push((row.get(0)?, row.get(1)?, params));
+            let mut page = Vec::new();
+            let mut bytes = 0;
+            while bytes < REPLAY_PAGE_BYTES
+                && let Some(row) = rows.next()?
+            {
+                let message = RecordedMessage { request_id: row.get(1)?, params: row.get(2)? };
+                bytes += message.params.len();
+                page.push(ReplayEntry { position: row.get(0)?, message });
             }
             Ok(page)
         })

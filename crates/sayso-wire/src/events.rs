@@ -73,12 +73,13 @@ impl Event {
     pub fn absorb(&mut self, next: Self) -> Option<Self> {
         use ContentPart::{Text, Think};
         match (self, &next) {
-            (Self::ContentPart(Text { text }), Self::ContentPart(Text { text: more }))
-            | (Self::ContentPart(Think { think: text, .. }), Self::ContentPart(Think { think: more, .. })) => {
-                *text += more
+            (Self::ContentPart(Text { text }), Self::ContentPart(Text { text: more })) => text.push_str(more),
+            (Self::ContentPart(Think { think, .. }), Self::ContentPart(Think { think: more, .. })) => {
+                think.push_str(more);
             }
             (Self::ToolCall(call), Self::ToolCallPart { arguments_part }) => {
-                call.function.arguments.get_or_insert_default().extend(arguments_part.as_deref());
+                let arguments = call.function.arguments.get_or_insert_default();
+                arguments.push_str(arguments_part.as_deref().unwrap_or_default());
             }
             _ => return Some(next),
         }
@@ -99,10 +100,8 @@ impl Content {
         match self {
             Self::Text(text) => text.clone(),
             Self::Parts(parts) => {
-                let texts = parts
-                    .iter()
-                    .filter_map(|part| if let ContentPart::Text { text } = part { Some(text.as_str()) } else { None });
-                texts.collect::<Vec<_>>().join("\n")
+                let texts: Vec<&str> = parts.iter().filter_map(ContentPart::as_text).collect();
+                texts.join("\n")
             }
         }
     }
@@ -116,6 +115,15 @@ pub enum ContentPart {
     ImageUrl { image_url: Media },
     AudioUrl { audio_url: Media },
     VideoUrl { video_url: Media },
+}
+
+impl ContentPart {
+    fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            Self::Think { .. } | Self::ImageUrl { .. } | Self::AudioUrl { .. } | Self::VideoUrl { .. } => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -42,4 +42,4 @@ pub use outbox::Outbox;
 pub use remote::{MAX_CALL_BYTES, MAX_FUTILE_CONNECTIONS, RemoteGate};
 pub use requests::{Choice, QuestionItem, ServerRequest};
 pub use schema::schema;
-pub use server::{Agent, Client, Turn, TurnEnding, WireServer};
+pub use server::{Agent, Client, RecordedMessage, ReplayEntry, Turn, TurnEnding, WireServer};

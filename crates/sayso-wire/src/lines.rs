@@ -4,10 +4,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 /// A longer line is refused, and the rest of it is dropped as it comes.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
+const BUFFER_BYTES: usize = 32 << 10;
 
 pub struct Lines<R> {
     reader: BufReader<R>,
     line: Vec<u8>,
+    /// Within the rest of a line that was too long.
     is_skipping: bool,
 }
 
@@ -20,23 +22,28 @@ pub enum Line {
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(32 << 10, reader), line: Vec::new(), is_skipping: false }
+        Self { reader: BufReader::with_capacity(BUFFER_BYTES, reader), line: Vec::new(), is_skipping: false }
     }
 
     /// `None` at the end of the stream, or if it fails. Nothing is lost if the future is dropped.
     pub async fn next(&mut self) -> Option<Line> {
         loop {
             let chunk = self.reader.fill_buf().await.ok()?;
-            let (at_end, newline) = (chunk.is_empty(), memchr::memchr(b'\n', chunk));
+            let at_end = chunk.is_empty();
+            let newline = memchr::memchr(b'\n', chunk);
             let piece = &chunk[..newline.unwrap_or(chunk.len())];
             let overflows = !self.is_skipping && self.line.len() + piece.len() > MAX_LINE_BYTES;
-            self.is_skipping |= overflows;
+            if overflows {
+                self.is_skipping = true;
+            }
             if !self.is_skipping {
                 self.line.extend_from_slice(piece);
             }
             let used = piece.len() + usize::from(newline.is_some());
             self.reader.consume(used);
-            self.is_skipping &= newline.is_none();
+            if newline.is_some() {
+                self.is_skipping = false;
+            }
             if overflows {
                 self.line = Vec::new();
                 return Some(Line::TooLong);

@@ -12,7 +12,9 @@ const ROOM_BYTES: usize = 256 << 10;
 /// Adding a line never waits, so order is kept. Producers wait for [`Outbox::room`], which bounds the memory that a
 /// stalled reader costs.
 #[derive(Clone, Default)]
-pub struct Outbox(Arc<Shared>);
+pub struct Outbox {
+    shared: Arc<Shared>,
+}
 
 #[derive(Default)]
 struct Shared {
@@ -28,26 +30,31 @@ struct Queue {
 }
 
 impl Outbox {
+    /// A message that cannot be written as JSON is left out.
     pub fn push(&self, message: &impl Serialize) {
-        self.add(|bytes| serde_json::to_writer(bytes, message).is_ok());
+        self.add(|bytes| serde_json::to_writer(bytes, message));
     }
 
     /// `line` has no newline in it.
     pub fn push_line(&self, line: &[u8]) {
         self.add(|bytes| {
             bytes.extend_from_slice(line);
-            true
+            Ok(())
         });
     }
 
-    fn add(&self, write: impl FnOnce(&mut Vec<u8>) -> bool) {
-        let mut queue = self.0.queue.lock();
+    fn add(&self, write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>) {
+        let mut queue = self.shared.queue.lock();
+        if queue.is_closed {
+            return;
+        }
         let start = queue.bytes.len();
-        if !queue.is_closed && write(&mut queue.bytes) {
-            queue.bytes.push(b'\n');
-            self.0.filled.notify_one();
-        } else {
-            queue.bytes.truncate(start);
+        match write(&mut queue.bytes) {
+            Ok(()) => {
+                queue.bytes.push(b'\n');
+                self.shared.filled.notify_one();
+            }
+            Err(_) => queue.bytes.truncate(start),
         }
     }
 
@@ -58,33 +65,48 @@ impl Outbox {
     /// Waits until fewer bytes than this are queued, or nothing will be written any more.
     pub async fn below(&self, bytes: usize) {
         loop {
-            let emptied = self.0.emptied.notified();
-            if matches!(&*self.0.queue.lock(), queue if queue.is_closed || queue.bytes.len() < bytes) {
+            let emptied = self.shared.emptied.notified();
+            if self.is_below(bytes) {
                 return;
             }
             emptied.await;
         }
     }
 
+    fn is_below(&self, bytes: usize) -> bool {
+        let queue = self.shared.queue.lock();
+        queue.is_closed || queue.bytes.len() < bytes
+    }
+
     /// What is queued is still written.
     pub fn close(&self) {
-        self.0.queue.lock().is_closed = true;
-        self.0.filled.notify_one();
-        self.0.emptied.notify_waiters();
+        self.shared.queue.lock().is_closed = true;
+        self.shared.filled.notify_one();
+        self.shared.emptied.notify_waiters();
     }
 
     /// Writes until the outbox is closed and empty, or the stream fails.
     pub async fn write_to(&self, mut stream: impl AsyncWrite + Unpin) {
         loop {
-            let (bytes, is_closed) = {
-                let mut queue = self.0.queue.lock();
-                (std::mem::take(&mut queue.bytes), queue.is_closed)
-            };
-            self.0.emptied.notify_waiters();
-            if stream.write_all(&bytes).await.is_err() || stream.flush().await.is_err() || is_closed {
-                return self.close();
+            let batch = self.take_queued();
+            self.shared.emptied.notify_waiters();
+            let written = write_and_flush(&mut stream, &batch.bytes).await;
+            if written.is_err() || batch.is_closed {
+                self.close();
+                return;
             }
-            self.0.filled.notified().await;
+            self.shared.filled.notified().await;
         }
     }
+
+    fn take_queued(&self) -> Queue {
+        let mut queue = self.shared.queue.lock();
+        let bytes = std::mem::take(&mut queue.bytes);
+        Queue { bytes, is_closed: queue.is_closed }
+    }
+}
+
+async fn write_and_flush(stream: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> std::io::Result<()> {
+    stream.write_all(bytes).await?;
+    stream.flush().await
 }

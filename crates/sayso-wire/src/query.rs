@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use strum::VariantNames;
 
-use crate::rpc::{self, Incoming};
-
 /// Each is the JSON-RPC method of that name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, strum::VariantNames)]
 #[serde(tag = "method", content = "params")]
@@ -58,9 +56,8 @@ pub(crate) enum Query {
 }
 
 impl Query {
-    /// `None` if the method is no query.
-    pub fn read(method: &str, message: &Incoming<'_>) -> Option<Result<Self, rpc::Error>> {
-        Self::VARIANTS.contains(&method).then(|| message.method_and_params())
+    pub fn has_method(method: &str) -> bool {
+        Self::VARIANTS.contains(&method)
     }
 
     /// Who is said to make the change, if this query makes one.

@@ -1,11 +1,16 @@
 //! JSON-RPC 2.0 messages. Bodies stay raw until somebody needs them.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
+use sayso_gate::GateError;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+const VERSION: &str = "2.0";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -35,12 +40,23 @@ impl Error {
     pub fn too_long() -> Self {
         Self::new(Self::INVALID_REQUEST, "The line is longer than the limit of 64 MiB")
     }
+
+    pub(crate) fn internal(why: impl Display) -> Self {
+        Self::new(Self::INTERNAL, why.to_string())
+    }
+
+    pub(crate) fn malformed_reply(why: impl Display) -> Self {
+        Self::new(Self::INTERNAL, format!("The reply is malformed: {why}"))
+    }
+
+    fn invalid_request() -> Self {
+        Self::new(Self::INVALID_REQUEST, "Invalid request")
+    }
 }
 
-impl From<sayso_gate::GateError> for Error {
-    fn from(error: sayso_gate::GateError) -> Self {
-        let code =
-            if matches!(error, sayso_gate::GateError::Invalid(_)) { Self::INVALID_PARAMS } else { Self::INTERNAL };
+impl From<GateError> for Error {
+    fn from(error: GateError) -> Self {
+        let code = if matches!(error, GateError::Invalid(_)) { Self::INVALID_PARAMS } else { Self::INTERNAL };
         Self::new(code, error.to_string())
     }
 }
@@ -61,24 +77,29 @@ pub struct Incoming<'line> {
     pub error: Option<&'line RawValue>,
 }
 
+/// Tells a result that is null from one that is absent.
 fn present<'line, D: Deserializer<'line>>(field: D) -> Result<Option<&'line RawValue>, D::Error> {
     Deserialize::deserialize(field).map(Some)
 }
 
 impl<'line> Incoming<'line> {
     pub fn parse(line: &'line [u8]) -> Result<Self, Error> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        let invalid = || Error::new(Error::INVALID_REQUEST, "Invalid request");
-        let message: Self =
-            serde_json::from_slice(line).map_err(|_| match serde_json::from_slice::<&RawValue>(line) {
-                Ok(_) => invalid(),
-                Err(_) => Error::new(Error::PARSE, "Invalid JSON format"),
-            })?;
-        let is_valid = line.starts_with(b"{")
-            && message.jsonrpc.as_deref().is_none_or(|version| version == "2.0")
-            && message.id.as_ref().is_none_or(|id| id.is_string() || id.is_number())
-            && (message.method.is_some() || message.id.is_some() || message.error.is_some());
-        if is_valid { Ok(message) } else { Err(invalid()) }
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
+        // serde would read an array into the fields too.
+        let is_object = line.starts_with(b"{");
+        match serde_json::from_slice::<Self>(line) {
+            Ok(message) if is_object && message.is_valid() => Ok(message),
+            Ok(_) => Err(Error::invalid_request()),
+            Err(_) if is_json(line) => Err(Error::invalid_request()),
+            Err(_) => Err(Error::new(Error::PARSE, "Invalid JSON format")),
+        }
+    }
+
+    fn is_valid(&self) -> bool {
+        let version_fits = self.jsonrpc.as_deref().is_none_or(|version| version == VERSION);
+        let id_fits = self.id.as_ref().is_none_or(|id| id.is_string() || id.is_number());
+        let says_something = self.method.is_some() || self.id.is_some() || self.error.is_some();
+        version_fits && id_fits && says_something
     }
 
     /// Absent parameters read as `{}`.
@@ -103,68 +124,66 @@ impl<'line> Incoming<'line> {
 
     /// A response's result. One that is malformed is an error.
     pub fn outcome<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let malformed =
-            |why: &dyn std::fmt::Display| Error::new(Error::INTERNAL, format!("The reply is malformed: {why}"));
-        match (self.error, self.result) {
-            (Some(error), _) => Err(serde_json::from_str(error.get()).unwrap_or_else(|why| malformed(&why))),
-            (None, Some(result)) => serde_json::from_str(result.get()).map_err(|why| malformed(&why)),
-            (None, None) => Err(malformed(&"it has no result")),
+        if let Some(error) = self.error {
+            return Err(serde_json::from_str(error.get()).unwrap_or_else(Error::malformed_reply));
         }
+        let result = self.result.ok_or_else(|| Error::malformed_reply("it has no result"))?;
+        serde_json::from_str(result.get()).map_err(Error::malformed_reply)
     }
+}
+
+fn is_json(line: &[u8]) -> bool {
+    serde_json::from_slice::<&RawValue>(line).is_ok()
 }
 
 #[derive(Serialize)]
-struct Outgoing<'a, Id, Params, Outcome> {
+struct Request<'a, Id, Params> {
     jsonrpc: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    method: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    params: Option<Params>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<Outcome>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Error>,
+    method: &'a str,
+    id: Id,
+    params: Params,
 }
 
 pub fn request(id: impl Serialize, method: &str, params: impl Serialize) -> impl Serialize {
-    Outgoing {
-        jsonrpc: "2.0",
-        method: Some(method),
-        id: Some(id),
-        params: Some(params),
-        result: None::<()>,
-        error: None,
-    }
+    Request { jsonrpc: VERSION, method, id, params }
+}
+
+#[derive(Serialize)]
+struct TaggedRequest<Call> {
+    jsonrpc: &'static str,
+    id: u64,
+    #[serde(flatten)]
+    call: Call,
 }
 
 /// A request whose method and parameters come from an enum of methods.
 pub(crate) fn tagged_request(id: u64, call: impl Serialize) -> impl Serialize {
-    #[derive(Serialize)]
-    struct Tagged<Call> {
-        jsonrpc: &'static str,
-        id: u64,
-        #[serde(flatten)]
-        call: Call,
-    }
-    Tagged { jsonrpc: "2.0", id, call }
+    TaggedRequest { jsonrpc: VERSION, id, call }
+}
+
+#[derive(Serialize)]
+struct Notification<'a, Params> {
+    jsonrpc: &'static str,
+    method: &'a str,
+    params: Params,
 }
 
 pub fn notification(method: &str, params: impl Serialize) -> impl Serialize {
-    Outgoing {
-        jsonrpc: "2.0",
-        method: Some(method),
-        id: None::<()>,
-        params: Some(params),
-        result: None::<()>,
-        error: None,
-    }
+    Notification { jsonrpc: VERSION, method, params }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Response<Id, T> {
+    Success { jsonrpc: &'static str, id: Id, result: T },
+    Failure { jsonrpc: &'static str, id: Id, error: Error },
 }
 
 pub fn response<T: Serialize>(id: impl Serialize, outcome: Result<T, Error>) -> impl Serialize {
-    let (result, error) = outcome.map_or_else(|error| (None, Some(error)), |result| (Some(result), None));
-    Outgoing { jsonrpc: "2.0", method: None, id: Some(id), params: None::<()>, result, error }
+    match outcome {
+        Ok(result) => Response::Success { jsonrpc: VERSION, id, result },
+        Err(error) => Response::Failure { jsonrpc: VERSION, id, error },
+    }
 }
 
 pub fn failure(id: impl Serialize, error: Error) -> impl Serialize {

@@ -24,11 +24,11 @@ pub trait Agent: Send + Sync + 'static {
         false
     }
 
-    /// Keeps a message for `replay`: the JSON of an event, or of a request with its id.
-    fn record(&self, _request_id: Option<&str>, _params: String) {}
+    /// Keeps a message for `replay`.
+    fn record(&self, _message: RecordedMessage) {}
 
     /// A page of what was recorded, starting after the position `after`. Empty at the end.
-    fn recorded(&self, _after: i64) -> Result<Vec<(i64, Option<String>, String)>, rpc::Error> {
+    fn recorded(&self, _after: i64) -> Result<Vec<ReplayEntry>, rpc::Error> {
         Ok(Vec::new())
     }
 
@@ -38,6 +38,23 @@ pub trait Agent: Send + Sync + 'static {
     }
 }
 
+/// An event or a request that the server sent.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RecordedMessage {
+    /// `None` for an event.
+    pub request_id: Option<String>,
+    /// The JSON of its `params`.
+    pub params: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReplayEntry {
+    /// Above zero, and above that of each earlier message.
+    pub position: i64,
+    pub message: RecordedMessage,
+}
+
+/// The result of `prompt`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum TurnEnding {
@@ -46,15 +63,22 @@ pub enum TurnEnding {
     MaxStepsReached { steps: u32 },
 }
 
+/// What the person has added to a turn, and the agent has not yet taken.
+pub(super) type Steers = Arc<Mutex<Vec<Content>>>;
+
 /// One turn of an agent.
 #[derive(Clone)]
 pub struct Turn {
     pub id: String,
     pub client: Client,
-    pub(super) steers: Arc<Mutex<Vec<Content>>>,
+    pub(super) steers: Steers,
 }
 
 impl Turn {
+    pub(super) fn new(client: Client) -> Self {
+        Self { id: uuid::Uuid::new_v4().to_string(), client, steers: Steers::default() }
+    }
+
     /// What the person has added since the last call.
     pub fn take_steers(&self) -> Vec<Content> {
         std::mem::take(&mut self.steers.lock())

@@ -2,12 +2,12 @@
 
 use sayso_gate::Question;
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{Handled, WireServer};
+use super::{Handled, Response, WireServer};
 use crate::query::{Query, Withdraw};
 use crate::rpc::{self, Error, Incoming};
 
+/// The parameters of `sayso/identify`.
 #[derive(Deserialize)]
 struct Identify {
     name: String,
@@ -15,21 +15,27 @@ struct Identify {
 
 impl WireServer {
     pub(super) fn extension(&mut self, method: &str, message: &Incoming<'_>) -> Handled {
-        let unknown = || Error::new(Error::UNKNOWN_METHOD, format!("Unexpected method received: {method}"));
         // A relay says who is behind it before that client can speak, and only the first word counts.
-        if method == "sayso/identify" && self.approval.is_none() && !self.is_relayed {
-            self.name = message.params::<Identify>()?.name;
-            self.is_relayed = true;
-            return Ok(Some(json!({})));
+        let may_identify = self.approval.is_none() && !self.is_relayed;
+        if method == "sayso/identify" && may_identify {
+            return self.identify(message);
         }
-        if self.link.peer.lock().capabilities.sayso.is_none() {
-            return Err(unknown());
+        if !self.link.is_extended() {
+            return Err(unknown(method));
         }
         match method {
             "sayso/ask" => self.ask(message),
             "sayso/withdraw" => self.withdraw(message),
-            _ => self.query(Query::read(method, message).ok_or_else(unknown)??, message),
+            _ if Query::has_method(method) => self.query(message),
+            _ => Err(unknown(method)),
         }
+    }
+
+    fn identify(&mut self, message: &Incoming<'_>) -> Handled {
+        let Identify { name } = message.params()?;
+        self.name = name;
+        self.is_relayed = true;
+        Response::empty()
     }
 
     fn ask(&mut self, message: &Incoming<'_>) -> Handled {
@@ -49,7 +55,7 @@ impl WireServer {
             outcome.request_id
         });
         self.withdrawals.insert(question_id, asking);
-        Ok(None)
+        Ok(Response::Apart)
     }
 
     fn withdraw(&mut self, message: &Incoming<'_>) -> Handled {
@@ -57,10 +63,11 @@ impl WireServer {
         if let Some(asking) = self.withdrawals.remove(&id) {
             asking.abort();
         }
-        Ok(Some(json!({})))
+        Response::empty()
     }
 
-    fn query(&mut self, mut query: Query, message: &Incoming<'_>) -> Handled {
+    fn query(&mut self, message: &Incoming<'_>) -> Handled {
+        let mut query: Query = message.method_and_params()?;
         if let Some(author) = query.author_mut()
             && (author.is_empty() || self.is_relayed)
         {
@@ -79,6 +86,10 @@ impl WireServer {
                 link.outbox.push(&rpc::response(id, outcome));
             }
         });
-        Ok(None)
+        Ok(Response::Apart)
     }
+}
+
+fn unknown(method: &str) -> Error {
+    Error::new(Error::UNKNOWN_METHOD, format!("Unexpected method received: {method}"))
 }

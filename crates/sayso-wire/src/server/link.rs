@@ -3,19 +3,21 @@
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
-use sayso_gate::{Request, Update};
+use sayso_gate::{Outcome, Request, Update};
+use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::Agent;
+use super::hooks::Hook;
+use super::{Agent, RecordedMessage};
 use crate::approvals::{ApprovalRequest, ApprovalResponse};
 use crate::events::Event;
-use crate::handshake::{Capabilities, ExternalTool, HookSubscription};
+use crate::handshake::{Capabilities, ExternalTool};
 use crate::outbox::Outbox;
 use crate::requests::ServerRequest;
 use crate::rpc;
@@ -40,7 +42,7 @@ pub(super) struct Link {
 pub(super) struct Peer {
     pub capabilities: Capabilities,
     pub tools: Vec<ExternalTool>,
-    pub hooks: Vec<(HookSubscription, Option<regex::Regex>)>,
+    pub hooks: Vec<Hook>,
 }
 
 #[derive(Default)]
@@ -48,38 +50,67 @@ pub(super) struct Approvals {
     pub updates: Option<BoxStream<'static, Update>>,
     /// Sent to this client and not settled. It can answer no others.
     pub shown: HashMap<String, Arc<Request>>,
+    /// Wakes [`Link::forward_approvals`], whoever polled `updates` last.
     pub forwarder: Option<Waker>,
 }
 
 impl Link {
+    /// Whether the client asked for the extensions.
+    pub fn is_extended(&self) -> bool {
+        self.peer.lock().capabilities.sayso.is_some()
+    }
+
     /// Whatever the gate did first goes out first, so a tool's result never overtakes its approval.
     pub fn send_event(&self, event: Event) {
         self.catch_up();
         self.outbox.push(&rpc::notification("event", &event));
-        let mut last = self.unrecorded.lock();
-        let next = match last.as_mut() {
-            Some(last) => last.absorb(event),
-            None => Some(event),
+        self.absorb_or_record(event);
+    }
+
+    /// For any request but an approval.
+    pub fn send_request(&self, id: &str, request: &ServerRequest) {
+        self.catch_up();
+        self.outbox.push(&rpc::request(id, "request", request));
+        let is_replayed = !matches!(request, ServerRequest::HookRequest { .. });
+        if is_replayed {
+            self.finish_recording();
+            self.record(Some(id), request);
+        }
+    }
+
+    fn absorb_or_record(&self, event: Event) {
+        let mut unrecorded = self.unrecorded.lock();
+        let Some(last) = unrecorded.as_mut() else {
+            *unrecorded = Some(event);
+            return;
         };
-        if let Some(next) = next {
-            self.record(last.replace(next));
+        if let Some(next) = last.absorb(event) {
+            self.record(None, last);
+            *last = next;
         }
     }
 
     pub fn finish_recording(&self) {
-        self.record(self.unrecorded.lock().take());
-    }
-
-    fn record(&self, event: Option<Event>) {
-        if let (Some(agent), Some(Ok(json))) = (&self.agent, event.as_ref().map(serde_json::to_string)) {
-            agent.record(None, json);
+        let mut unrecorded = self.unrecorded.lock();
+        if let Some(last) = unrecorded.take() {
+            self.record(None, &last);
         }
     }
 
-    pub fn catch_up(&self) {
+    fn record(&self, request_id: Option<&str>, params: &impl Serialize) {
+        if let Some(agent) = &self.agent
+            && let Ok(params) = serde_json::to_string(params)
+        {
+            agent.record(RecordedMessage { request_id: request_id.map(str::to_owned), params });
+        }
+    }
+
+    /// Sends the gate's updates that are ready now.
+    fn catch_up(&self) {
         let mut approvals = self.approvals.lock();
         let waker = approvals.forwarder.clone().unwrap_or_else(|| Waker::noop().clone());
-        while self.forward_one(&mut approvals, &mut Context::from_waker(&waker)).is_ready() {}
+        let mut context = Context::from_waker(&waker);
+        while self.forward_one(&mut approvals, &mut context).is_ready() {}
     }
 
     /// Sends the gate's updates for as long as the client takes them. The gate copes with one that falls behind.
@@ -97,20 +128,21 @@ impl Link {
     }
 
     fn forward_one(&self, approvals: &mut Approvals, context: &mut Context<'_>) -> Poll<()> {
-        match approvals.updates.as_mut().map(|updates| updates.poll_next_unpin(context)) {
-            Some(Poll::Ready(Some(Update::Requested(request)))) => {
-                if approvals.shown.insert(request.id.clone(), request.clone()).is_none() {
+        let Some(updates) = &mut approvals.updates else { return Poll::Pending };
+        match ready!(updates.poll_next_unpin(context)) {
+            Some(Update::Requested(request)) => {
+                let is_new = approvals.shown.insert(request.id.clone(), request.clone()).is_none();
+                if is_new {
                     self.send_approval(&request);
                 }
             }
-            Some(Poll::Ready(Some(Update::Settled(outcome)))) => {
-                if approvals.shown.remove(&outcome.request_id).is_some() {
-                    let response = ApprovalResponse::new(&outcome, self.peer.lock().capabilities.sayso.is_some());
-                    self.outbox.push(&rpc::notification("event", Event::ApprovalResponse(response)));
+            Some(Update::Settled(outcome)) => {
+                let was_shown = approvals.shown.remove(&outcome.request_id).is_some();
+                if was_shown {
+                    self.send_outcome(&outcome);
                 }
             }
-            Some(Poll::Ready(None)) => approvals.updates = None,
-            Some(Poll::Pending) | None => return Poll::Pending,
+            None => approvals.updates = None,
         }
         Poll::Ready(())
     }
@@ -118,9 +150,18 @@ impl Link {
     pub fn send_approval(&self, request: &Request) {
         let peer = self.peer.lock();
         let extensions = peer.capabilities.sayso.as_ref();
+        let is_extended = extensions.is_some();
         let wants_view = extensions.is_some_and(|extensions| extensions.views);
-        let view = self.layout.get().filter(|_| wants_view).map(|lay_out| lay_out(request));
-        let payload = ApprovalRequest::new(request, extensions.is_some(), view);
+        let view = match self.layout.get() {
+            Some(lay_out) if wants_view => Some(lay_out(request)),
+            _ => None,
+        };
+        let payload = ApprovalRequest::new(request, is_extended, view);
         self.outbox.push(&rpc::request(&request.id, "request", ServerRequest::ApprovalRequest(payload.into())));
+    }
+
+    fn send_outcome(&self, outcome: &Outcome) {
+        let response = ApprovalResponse::new(outcome, self.is_extended());
+        self.outbox.push(&rpc::notification("event", Event::ApprovalResponse(response)));
     }
 }

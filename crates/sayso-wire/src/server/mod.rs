@@ -5,21 +5,28 @@
 mod agent;
 mod client;
 mod extensions;
+mod hooks;
 mod initialize;
 mod link;
+mod replay;
+mod running;
 mod turns;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use agent::{Agent, Turn, TurnEnding};
-pub use client::Client;
-use link::Link;
 use sayso_gate::{Answer, Approval, Gate, GateError, Reply, Watch};
+use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::{AbortHandle, JoinSet};
+
+pub use agent::{Agent, RecordedMessage, ReplayEntry, Turn, TurnEnding};
+pub use client::Client;
+use link::Link;
+use running::Running;
 
 use crate::lines::{Line, Lines};
 use crate::rpc::{self, Incoming};
@@ -27,10 +34,33 @@ use crate::view::Layout;
 
 /// Answers are read even while the client is not reading, until this much waits for it.
 const MAX_BACKLOG_BYTES: usize = 16 << 20;
+/// With this many under way, the next line waits for one to end.
 const MAX_QUERIES: usize = 20_000;
+/// How long the last messages have to go out, once the connection is ending.
 const GOODBYE: Duration = Duration::from_secs(2);
 
 type Intercept = Arc<dyn Fn(&Incoming<'_>) -> Option<Value> + Send + Sync>;
+
+type Handled = Result<Response, rpc::Error>;
+
+enum Response {
+    /// The read loop sends this result.
+    Now(Box<RawValue>),
+    /// The method sends its response itself, perhaps much later.
+    Apart,
+}
+
+impl Response {
+    fn now(result: &impl Serialize) -> Handled {
+        to_raw_value(result).map(Self::Now).map_err(rpc::Error::internal)
+    }
+
+    fn empty() -> Handled {
+        #[derive(Serialize)]
+        struct Empty {}
+        Self::now(&Empty {})
+    }
+}
 
 pub struct WireServer {
     gate: Arc<dyn Gate>,
@@ -41,18 +71,22 @@ pub struct WireServer {
     name: String,
     /// A relay has said who is behind it, and the client cannot change that.
     is_relayed: bool,
-    running: Option<turns::Running>,
+    running: Option<Running>,
+    /// They may finish after the connection ends.
     queries: JoinSet<()>,
+    /// Each yields its question's id. They end with the connection.
     questions: JoinSet<String>,
+    /// By the question's id.
     withdrawals: HashMap<String, AbortHandle>,
 }
 
 impl WireServer {
     /// Serves an agent whose tools ask through `approval`.
     pub fn new(agent: Arc<dyn Agent>, approval: Approval) -> Self {
+        let gate = approval.gate().clone();
         let link = Link { agent: Some(agent), ..Link::default() };
-        link.approvals.lock().updates = Some(approval.gate().watch(Watch::Session(approval.session().key)));
-        Self { link: link.into(), approval: Some(approval.clone()), ..Self::for_gate(approval.gate().clone()) }
+        link.approvals.lock().updates = Some(gate.watch(Watch::Session(approval.session().key)));
+        Self { link: Arc::new(link), approval: Some(approval), ..Self::for_gate(gate) }
     }
 
     /// Serves a gate with no agent, to front-ends and to doors in other processes.
@@ -114,15 +148,7 @@ impl WireServer {
     async fn read(&mut self, input: impl AsyncRead + Unpin) {
         let mut lines = Lines::new(input);
         while let Some(line) = lines.next().await {
-            let message = match &line {
-                Line::Whole(bytes) => Incoming::parse(bytes),
-                Line::TooLong => Err(rpc::Error::too_long()),
-            };
-            match message {
-                Ok(message) if message.method.is_some() => self.take_request(&message).await,
-                Ok(message) => self.take_reply(&message),
-                Err(error) => self.link.outbox.push(&rpc::failure((), error)),
-            }
+            self.take_line(&line).await;
             while self.queries.try_join_next().is_some() {}
             if self.queries.len() >= MAX_QUERIES {
                 self.queries.join_next().await;
@@ -131,46 +157,81 @@ impl WireServer {
         }
     }
 
-    async fn take_request(&mut self, message: &Incoming<'_>) {
-        let (method, id) = (message.method.as_deref().unwrap_or_default(), message.id.clone());
-        let intercepted = self.intercept.as_ref().and_then(|intercept| intercept(message));
-        // `None` is a request whose response comes later.
-        let handled = match (method, intercepted) {
-            (_, Some(result)) => Ok(Some(result)),
-            ("initialize", _) => self.initialize(message),
-            ("prompt", _) => self.prompt(message),
-            ("steer", _) => self.steer(message),
-            ("cancel", _) => self.cancel(),
-            ("replay", _) => self.replay(message),
-            ("set_plan_mode", _) => self.set_plan_mode(message).await,
-            _ => self.extension(method, message),
+    async fn take_line(&mut self, line: &Line) {
+        let message = match line {
+            Line::Whole(bytes) => Incoming::parse(bytes),
+            Line::TooLong => Err(rpc::Error::too_long()),
         };
-        if let (Some(outcome), Some(id)) = (handled.transpose(), id) {
+        match message {
+            Ok(message) if message.method.is_some() => self.take_request(&message).await,
+            Ok(message) => self.take_reply(&message),
+            Err(error) => self.link.outbox.push(&rpc::failure((), error)),
+        }
+    }
+
+    async fn take_request(&mut self, message: &Incoming<'_>) {
+        let outcome = match self.handle(message).await {
+            Ok(Response::Now(result)) => Ok(result),
+            Ok(Response::Apart) => return,
+            Err(error) => Err(error),
+        };
+        if let Some(id) = &message.id {
             self.link.outbox.push(&rpc::response(id, outcome));
+        }
+    }
+
+    async fn handle(&mut self, message: &Incoming<'_>) -> Handled {
+        if let Some(intercept) = &self.intercept
+            && let Some(result) = intercept(message)
+        {
+            return Response::now(&result);
+        }
+        match message.method.as_deref().unwrap_or_default() {
+            "initialize" => self.initialize(message),
+            "prompt" => self.prompt(message),
+            "steer" => self.steer(message),
+            "cancel" => self.cancel(),
+            "replay" => self.replay(message),
+            "set_plan_mode" => self.set_plan_mode(message).await,
+            other => self.extension(other, message),
         }
     }
 
     fn take_reply(&mut self, message: &Incoming<'_>) {
         let Some(id) = message.id.as_ref().and_then(Value::as_str) else { return };
-        if let Some(waiter) = self.link.waiting.lock().remove(id) {
+        let waiter = self.link.waiting.lock().remove(id);
+        if let Some(waiter) = waiter {
             let _ = waiter.send(message.outcome());
-        } else if self.link.approvals.lock().shown.contains_key(id) {
-            let answer = match message.outcome::<Answer>() {
-                Ok(answer) if answer.request_id != id => Answer::reject(id, None),
-                Ok(answer) if self.link.peer.lock().capabilities.sayso.is_some() => answer,
-                Ok(answer) => Answer { feedback: answer.feedback, ..Answer::new(id, answer.response) },
-                Err(_) => Answer::reject(id, None),
-            };
-            let (gate, answer) = (self.gate.clone(), answer.by(&self.name));
-            let rejection = Answer::new(id, Reply::Reject).by(&self.name);
-            self.queries.spawn(async move {
-                // A reply has no way to be told that its rule is wrong, so that counts as malformed too.
-                if let Err(GateError::Invalid(_)) = gate.answer(answer).await {
-                    let _ = gate.answer(rejection).await;
-                }
-            });
+            return;
+        }
+        let was_shown = self.link.approvals.lock().shown.contains_key(id);
+        if was_shown {
+            self.take_answer(id, message);
         }
     }
-}
 
-type Handled = Result<Option<Value>, rpc::Error>;
+    fn take_answer(&mut self, id: &str, message: &Incoming<'_>) {
+        let answer = self.read_answer(id, message).by(&self.name);
+        let rejection = Answer::new(id, Reply::Reject).by(&self.name);
+        let gate = self.gate.clone();
+        self.queries.spawn(async move {
+            // A reply has no way to be told that its rule is wrong, so that counts as malformed too.
+            if let Err(GateError::Invalid(_)) = gate.answer(answer).await {
+                let _ = gate.answer(rejection).await;
+            }
+        });
+    }
+
+    /// A reply that is malformed, or names another request, rejects.
+    fn read_answer(&self, id: &str, message: &Incoming<'_>) -> Answer {
+        let Ok(answer) = message.outcome::<Answer>() else { return Answer::reject(id, None) };
+        if answer.request_id != id {
+            return Answer::reject(id, None);
+        }
+        if self.link.is_extended() {
+            return answer;
+        }
+        // Plain Wire has no scopes or rules.
+        Answer { feedback: answer.feedback, ..Answer::new(id, answer.response) }
+    }
+}
