@@ -13,7 +13,7 @@ use sayso_wire::{Agent, Content, RecordedMessage, ReplayEntry, SlashCommand, Tur
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
-use crate::config::LoopControl;
+use crate::config::{KEY_VARIABLES, LoopControl};
 use crate::context::Context;
 use crate::mcp::{McpConfig, McpTools};
 use crate::model::Model;
@@ -69,7 +69,7 @@ impl BuiltinAgent {
     pub fn new(approval: Approval, options: Options) -> Result<Arc<Self>, GateError> {
         let session = approval.session();
         let store = Arc::new(SessionStore::new(options.store.clone(), session.key.session, session.cwd.clone()));
-        let context = if options.resume { store.context()? } else { Context::default() }.into();
+        let context = if options.resume { store.context()? } else { Context::default() };
         Ok(Arc::new(Self {
             approval,
             options,
@@ -77,7 +77,7 @@ impl BuiltinAgent {
             store,
             mcp: OnceCell::new(),
             background: Mutex::default(),
-            context,
+            context: context.into(),
         }))
     }
 
@@ -91,16 +91,33 @@ impl BuiltinAgent {
         self.options.model.as_ref().map_err(|why| rpc::Error::new(rpc::Error::NO_MODEL, why))
     }
 
+    /// A command in the working folder that does not inherit the model's key, under any name.
+    pub(crate) fn command(&self, program: &str) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(program);
+        let key = self.model().map(Model::api_key).unwrap_or_default();
+        for (name, value) in std::env::vars_os() {
+            let is_named_as_key = KEY_VARIABLES.iter().any(|known| name == *known);
+            let holds_the_key = !key.is_empty() && value == key;
+            if is_named_as_key || holds_the_key {
+                command.env_remove(name);
+            }
+        }
+        command.current_dir(&self.folder);
+        command
+    }
+
     async fn run_turn(self: &Arc<Self>, input: Content, turn: Turn) -> Result<TurnEnding, rpc::Error> {
         let mut context = self.context.lock().await;
         let origin = Origin { source_id: turn.id.clone(), ..Origin::default() };
         let mut run = Run::new(self, turn.client.clone(), Role::Main(&turn), origin, &mut context);
-        if let Some(handled) = slash::run(&mut run, &input).await {
-            return handled.map(|()| TurnEnding::Finished);
+        if let Some(typed) = slash::Typed::parse(&input) {
+            slash::run(&mut run, &typed).await?;
+            return Ok(TurnEnding::Finished);
         }
         self.model()?.check_can_take(&input)?;
         // With the gate out of reach the model can still talk, and each call is told why it cannot run.
-        turn.client.note_plan_mode(self.approval.mode().await.is_ok_and(|mode| mode.plan));
+        let is_planning = self.approval.mode().await.is_ok_and(|mode| mode.plan);
+        turn.client.note_plan_mode(is_planning);
         self.mcp.get_or_init(|| McpTools::connect(&self.options.mcp, self, &turn.client)).await;
         run.converse(input).await
     }

@@ -7,51 +7,76 @@ use crate::model::Prompt;
 use crate::steps::Run;
 
 const MAX_RESULT_BYTES: usize = 2000;
-const INSTRUCTION: &str = "Summarise this conversation so that the work can go on from the summary alone. Keep the user's \
-goals and limits, what was rejected and why, the files touched, what is done, and what is left.";
+/// The context is compacted when no more than one part in this many is free.
+const RESERVE_PARTS: u64 = 5;
+/// Steps are numbered from 1, and a compaction is none of them.
+const NO_STEP: u32 = 0;
+const SYSTEM: &str = "You write summaries of coding sessions.";
+const INSTRUCTION: &str = "Summarise this conversation so that the work can go on from the summary alone. Keep the \
+user's goals and limits, what was rejected and why, the files touched, what is done, and what is left.";
 
 impl Run<'_> {
     pub fn is_nearly_full(&self) -> Result<bool, rpc::Error> {
         let max = self.agent.model()?.max_context_size;
-        Ok(self.context.messages.len() > 1 && self.context.tokens >= max - max / 5)
+        let threshold = max - max / RESERVE_PARTS;
+        Ok(self.context.messages.len() > 1 && self.context.tokens >= threshold)
     }
 
     /// If the model fails, the context stays as it was.
     pub async fn compact(&mut self, focus: &str) -> Result<(), rpc::Error> {
         self.close_open_calls();
-        let mut messages = &self.context.messages[..];
-        // What the person has only just said stays in their own words.
-        let unanswered =
-            messages.last().filter(|last| matches!(last, Message::User { .. }) && messages.len() > 1).cloned();
-        messages = &messages[..messages.len() - usize::from(unanswered.is_some())];
-        let request = [Message::user(format!(
-            "{}\n\n{INSTRUCTION} {focus}",
-            messages.iter().map(as_text).collect::<Vec<_>>().join("\n\n")
-        ))];
+        let unanswered = just_said(&self.context.messages).cloned();
+        let summarised = self.context.messages.len() - usize::from(unanswered.is_some());
+        let request = [summary_request(&self.context.messages[..summarised], focus)];
         self.client.emit(Event::CompactionBegin {}).await;
-        let prompt = Prompt { system: "You write summaries of coding sessions.", messages: &request, tools: &Vec::new };
-        let summary = self.ask_model(0, &prompt, &self.client.muted()).await.map(|reply| reply.text);
-        if let Some(summary) = summary.as_ref().ok().filter(|summary| !summary.trim().is_empty()) {
-            self.start_afresh();
-            self.remember(Message::user(format!("<system>The conversation so far, summarised:</system>\n{summary}")));
-            unanswered.into_iter().for_each(|message| self.remember(message));
+        let prompt = Prompt { system: SYSTEM, messages: &request, tools: &Vec::new };
+        let reply = self.ask_model(NO_STEP, &prompt, &self.client.muted()).await;
+        if let Ok(reply) = &reply
+            && !reply.text.trim().is_empty()
+        {
+            self.start_from(&reply.text, unanswered);
         }
         self.client.emit(Event::CompactionEnd {}).await;
-        summary.map(drop)
+        reply.map(drop)
+    }
+
+    fn start_from(&mut self, summary: &str, unanswered: Option<Message>) {
+        self.start_afresh();
+        self.remember(Message::user(format!("<system>The conversation so far, summarised:</system>\n{summary}")));
+        if let Some(message) = unanswered {
+            self.remember(message);
+        }
     }
 }
 
+/// What the person has only just said stays in their own words, unless there is nothing else to summarise.
+fn just_said(messages: &[Message]) -> Option<&Message> {
+    match messages {
+        [_, .., last @ Message::User { .. }] => Some(last),
+        _ => None,
+    }
+}
+
+fn summary_request(messages: &[Message], focus: &str) -> Message {
+    let texts: Vec<String> = messages.iter().map(as_text).collect();
+    Message::user(format!("{}\n\n{INSTRUCTION} {focus}", texts.join("\n\n")))
+}
+
 fn as_text(message: &Message) -> String {
-    let start = |text: &str| text[..text.floor_char_boundary(MAX_RESULT_BYTES)].to_owned();
     match message {
         Message::User { content } => format!("User: {}", content.text()),
-        Message::Assistant { text, calls, .. } => calls.iter().fold(format!("Assistant: {text}"), |text, call| {
-            format!(
-                "{text}\nCalled {} {}",
-                call.function.name,
-                start(call.function.arguments.as_deref().unwrap_or_default())
-            )
-        }),
-        Message::Tool { name, text, .. } => format!("Result of {name}: {}", start(text)),
+        Message::Assistant { text, calls, .. } => {
+            let mut said = format!("Assistant: {text}");
+            for call in calls {
+                let arguments = call.function.arguments.as_deref().unwrap_or_default();
+                said += &format!("\nCalled {} {}", call.function.name, start_of(arguments));
+            }
+            said
+        }
+        Message::Tool { name, text, .. } => format!("Result of {name}: {}", start_of(text)),
     }
+}
+
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_RESULT_BYTES)]
 }

@@ -1,11 +1,14 @@
 //! What the model is shown of a conversation.
 
+use std::collections::HashSet;
+
 use sayso_wire::{Content, ToolCall, ToolReturn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// What an image or a video is taken to cost, whatever the length of its URL.
 const MEDIA_TOKENS: usize = 1500;
+const BYTES_PER_TOKEN: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
@@ -30,10 +33,12 @@ impl Message {
     }
 
     pub fn result(call: &ToolCall, result: &ToolReturn) -> Self {
-        let note = match (result.is_error, result.message.as_str()) {
-            (true, message) => format!("<system>ERROR: {message}</system>\n"),
-            (false, "") => String::new(),
-            (false, message) => format!("<system>{message}</system>\n"),
+        let note = if result.is_error {
+            format!("<system>ERROR: {}</system>\n", result.message)
+        } else if result.message.is_empty() {
+            String::new()
+        } else {
+            format!("<system>{}</system>\n", result.message)
         };
         Self::Tool { call_id: call.id.clone(), name: call.function.name.clone(), text: note + &result.output.text() }
     }
@@ -43,12 +48,14 @@ impl Message {
         let arguments = |call: &ToolCall| call.function.arguments.as_ref().map_or(0, String::len);
         let bytes = match self {
             Self::User { content: content @ Content::Parts(parts) } => {
-                content.text().len() + parts.len().saturating_sub(1) * MEDIA_TOKENS * 4
+                // All parts but one are taken to be media.
+                let media = parts.len().saturating_sub(1);
+                content.text().len() + media * MEDIA_TOKENS * BYTES_PER_TOKEN
             }
             Self::User { content: Content::Text(text) } | Self::Tool { text, .. } => text.len(),
             Self::Assistant { text, calls, .. } => text.len() + calls.iter().map(arguments).sum::<usize>(),
         };
-        bytes.div_ceil(4) as u64
+        bytes.div_ceil(BYTES_PER_TOKEN) as u64
     }
 }
 
@@ -66,10 +73,12 @@ impl Context {
 
     /// The last step's calls that have no result, because the turn was cancelled or the process killed.
     pub fn unanswered(&self) -> Vec<ToolCall> {
-        let mut answered = std::collections::HashSet::new();
+        let mut answered = HashSet::new();
         for message in self.messages.iter().rev() {
             match message {
-                Message::Tool { call_id, .. } => _ = answered.insert(call_id),
+                Message::Tool { call_id, .. } => {
+                    answered.insert(call_id);
+                }
                 Message::Assistant { calls, .. } => {
                     return calls.iter().filter(|call| !answered.contains(&call.id)).cloned().collect();
                 }

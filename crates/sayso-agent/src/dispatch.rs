@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sayso_gate::Origin;
+use sayso_gate::{Origin, Rejection};
 use sayso_wire::{Client, ExternalTool, ToolCall, ToolReturn};
 use serde_json::Value;
+use strum::VariantArray;
 
 use crate::agent::BuiltinAgent;
-use crate::tools::{Builtin, Prepared, SubagentKind};
+use crate::tools::{Attempt, Builtin, Prepared, SubagentKind};
 
 /// What the calls of one step share.
 pub(crate) struct Step {
@@ -29,11 +30,12 @@ impl Step {
     }
 
     fn may_use(&self, tool: Builtin) -> bool {
-        match (tool, self.subagent) {
-            (Builtin::AskUserQuestion, None) => self.client.supports_questions(),
-            (Builtin::AskUserQuestion | Builtin::Agent | Builtin::SetTodoList, Some(_)) => false,
-            (Builtin::WriteFile | Builtin::StrReplaceFile, Some(SubagentKind::Explore)) => false,
-            _ => true,
+        let is_main = self.subagent.is_none();
+        match tool {
+            Builtin::AskUserQuestion => is_main && self.client.supports_questions(),
+            Builtin::Agent | Builtin::SetTodoList => is_main,
+            Builtin::WriteFile | Builtin::StrReplaceFile => self.subagent != Some(SubagentKind::Explore),
+            Builtin::Shell | Builtin::ReadFile | Builtin::Glob | Builtin::Grep => true,
         }
     }
 
@@ -43,33 +45,31 @@ impl Step {
 
     /// The tools that the model is told of.
     pub fn offered(&self) -> Vec<ExternalTool> {
-        let builtin = Builtin::ALL.into_iter().filter(|tool| self.may_use(*tool)).map(Builtin::definition);
+        let builtin = Builtin::VARIANTS.iter().copied().filter(|tool| self.may_use(*tool)).map(Builtin::definition);
         let mcp = self.agent.mcp.get().into_iter().flat_map(|mcp| mcp.definitions());
         builtin.chain(mcp).chain(self.external_tools()).collect()
     }
 
-    /// Also returns whether a person rejected the call without a word.
-    pub async fn dispatch(&self, call: &ToolCall) -> (ToolReturn, bool) {
-        let text = call.function.arguments.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}");
-        let arguments: Value = match serde_json::from_str(text) {
+    /// An error is the gate's. Any other failure is a result like the rest.
+    pub async fn dispatch(&self, call: &ToolCall) -> Result<ToolReturn, Rejection> {
+        let arguments = match arguments_of(call) {
             Ok(arguments) => arguments,
             Err(why) => {
-                return (ToolReturn::error(format!("The arguments are not JSON: {why}"), "Invalid arguments"), false);
+                return Ok(ToolReturn::error(format!("The arguments are not JSON: {why}"), "Invalid arguments"));
             }
         };
         if let Err(reason) = self.client.pre_tool_use(call, &arguments, || self.agent.approval.session()).await {
-            return (ToolReturn::error(format!("A hook blocked this call: {reason}"), "Blocked by a hook"), false);
+            return Ok(ToolReturn::error(format!("A hook blocked this call: {reason}"), "Blocked by a hook"));
         }
         loop {
             let Prepared { ask, run } = match self.prepare(call, &arguments) {
                 Ok(prepared) => prepared,
-                Err(error) => return (*error, false),
+                Err(error) => return Ok(*error),
             };
             let origin = Origin { tool_call_id: call.id.clone(), ..self.origin.clone() };
-            match self.agent.approval.dispatch(origin, ask, run).await {
-                Ok(Some(result)) => return (result, false),
-                Ok(None) => {}
-                Err(rejection) => return (rejection.clone().into(), rejection.is_plain()),
+            match self.agent.approval.dispatch(origin, ask, run).await? {
+                Attempt::Done(result) => return Ok(result),
+                Attempt::PrepareAgain => {}
             }
         }
     }
@@ -82,12 +82,18 @@ impl Step {
         if self.external_tools().iter().any(|tool| tool.name == *name) {
             return Ok(Prepared::inert(name, arguments, self.client.call_external_tool(call)));
         }
-        let unknown = || {
-            ToolReturn::error(
-                format!("There is no tool `{name}` here. Do not call it again."),
-                format!("No tool `{name}`"),
-            )
-        };
-        self.agent.mcp.get().and_then(|mcp| mcp.prepare(name, arguments)).ok_or_else(|| unknown().into())
+        if let Some(mcp) = self.agent.mcp.get()
+            && let Some(prepared) = mcp.prepare(name, arguments)
+        {
+            return Ok(prepared);
+        }
+        let message = format!("There is no tool `{name}` here. Do not call it again.");
+        Err(Box::new(ToolReturn::error(message, format!("No tool `{name}`"))))
     }
+}
+
+/// Arguments that are absent or blank read as `{}`.
+fn arguments_of(call: &ToolCall) -> serde_json::Result<Value> {
+    let written = call.function.arguments.as_deref().filter(|text| !text.trim().is_empty());
+    serde_json::from_str(written.unwrap_or("{}"))
 }

@@ -22,6 +22,7 @@ mod dispatch;
 mod mcp;
 mod model;
 mod prompt;
+mod retries;
 mod sessions;
 mod slash;
 mod steps;

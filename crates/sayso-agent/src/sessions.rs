@@ -11,24 +11,29 @@ use tokio::sync::Notify;
 use crate::context::{Context, Message};
 
 const MIGRATIONS: &[&str] = &["
-    CREATE TABLE sessions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, folder BLOB NOT NULL, used_at INTEGER NOT NULL);
+    CREATE TABLE sessions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, folder BLOB NOT NULL, \
+        used_at INTEGER NOT NULL);
     CREATE TABLE messages (position INTEGER PRIMARY KEY, session INTEGER NOT NULL, message TEXT NOT NULL);
     CREATE INDEX messages_of ON messages (session);
     CREATE TABLE events (position INTEGER PRIMARY KEY, session INTEGER NOT NULL, request_id TEXT, params TEXT NOT NULL);
     CREATE INDEX events_of ON events (session);
 "];
 const REPLAY_PAGE_BYTES: usize = 256 << 10;
+/// Stands in the place of a message, for [`Change::FreshStart`].
+const FRESH_START: &str = "";
 
 /// The id of the session that was last used in a folder.
 pub fn latest_session(store: &Path, folder: &Path) -> Result<Option<String>, GateError> {
     let sql = "SELECT id FROM sessions WHERE folder = ? ORDER BY used_at DESC LIMIT 1";
     let folder = folder.as_os_str().as_encoded_bytes();
-    Ok(open_database(store, MIGRATIONS)?.query_one(sql, [folder], |row| row.get(0)).optional()?)
+    let connection = open_database(store, MIGRATIONS)?;
+    Ok(connection.query_one(sql, [folder], |row| row.get(0)).optional()?)
 }
 
 pub(crate) enum Change {
+    /// The JSON of a message that joins the context.
     Message(String),
-    /// A message with no text marks where the context starts afresh. What came before stays stored.
+    /// Marks where the context starts afresh. What came before stays stored.
     FreshStart,
     /// Kept for a replay.
     Event(RecordedMessage),
@@ -56,7 +61,10 @@ impl SessionStore {
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T, GateError>) -> Result<T, GateError> {
         let mut slot = self.connection.lock();
-        let connection = slot.take().map_or_else(|| open_database(&self.file, MIGRATIONS), Ok)?;
+        let connection = match slot.take() {
+            Some(open) => open,
+            None => open_database(&self.file, MIGRATIONS)?,
+        };
         work(slot.insert(connection))
     }
 
@@ -64,8 +72,14 @@ impl SessionStore {
     pub fn save(&self) -> Result<(), GateError> {
         self.with(|connection| {
             let changes = std::mem::take(&mut *self.unsaved.lock());
-            let written = if changes.is_empty() { Ok(()) } else { self.write(connection, &changes) };
-            written.inspect_err(|_| drop(self.unsaved.lock().splice(..0, changes)))
+            if changes.is_empty() {
+                return Ok(());
+            }
+            let written = self.write(connection, &changes);
+            if written.is_err() {
+                self.unsaved.lock().splice(..0, changes);
+            }
+            written
         })
     }
 
@@ -82,11 +96,12 @@ impl SessionStore {
         for change in changes {
             match change {
                 Change::Message(json) => message.execute(params![session, json])?,
-                Change::FreshStart => message.execute(params![session, ""])?,
+                Change::FreshStart => message.execute(params![session, FRESH_START])?,
                 Change::Event(sent) => event.execute(params![session, sent.request_id, sent.params])?,
             };
         }
-        drop((message, event));
+        drop(message);
+        drop(event);
         Ok(transaction.commit()?)
     }
 
@@ -96,8 +111,14 @@ impl SessionStore {
                 "SELECT message FROM messages JOIN sessions ON session = number WHERE id = ? ORDER BY position DESC";
             let mut select = connection.prepare(sql)?;
             let rows = select.query_map([&self.id], |row| row.get::<_, String>(0))?;
-            let latest: Vec<String> =
-                rows.take_while(|row| !matches!(row.as_deref(), Ok(""))).collect::<Result<_, _>>()?;
+            let mut latest = Vec::new();
+            for row in rows {
+                let json = row?;
+                if json == FRESH_START {
+                    break;
+                }
+                latest.push(json);
+            }
             let mut context = Context::default();
             for json in latest.iter().rev() {
                 context.push(serde_json::from_str::<Message>(json)?);

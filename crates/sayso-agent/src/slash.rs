@@ -1,6 +1,7 @@
 //! The commands that a person can type in place of a prompt.
 
 use sayso_gate::ModeChange;
+use sayso_policy::Mode;
 use sayso_wire::{Content, Event, SlashCommand, Status, rpc};
 
 use crate::steps::Run;
@@ -17,62 +18,121 @@ pub(crate) const COMMANDS: &[SlashCommand] = &[
     command("plan", "Switch plan mode: only reads run"),
 ];
 
-/// `None` if the input is a prompt.
-pub(crate) async fn run(run: &mut Run<'_>, input: &Content) -> Option<Result<(), rpc::Error>> {
-    let text = input.text();
-    let line = text.trim().strip_prefix('/')?;
-    let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    // A prompt may start with a path.
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c));
-    is_name.then_some(())?;
-    Some(match obey(run, name, rest.trim()).await {
-        Ok((report, status)) => {
-            run.client.emit(Event::text(report)).await;
-            if let Some(status) = status {
-                run.client.emit(Event::StatusUpdate(status)).await;
-            }
-            Ok(())
-        }
-        Err(error) => Err(error),
-    })
+/// A command as it was typed.
+pub(crate) struct Typed {
+    name: String,
+    rest: String,
 }
 
-async fn obey(run: &mut Run<'_>, name: &str, rest: &str) -> Result<(String, Option<Status>), rpc::Error> {
-    let report = match name {
-        "yolo" | "afk" | "plan" => return switch(run, name, rest).await,
+impl Typed {
+    /// `None` if the input is a prompt.
+    pub fn parse(input: &Content) -> Option<Self> {
+        let text = input.text();
+        let line = text.trim().strip_prefix('/')?;
+        let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        // A prompt may start with a path.
+        if name.is_empty() || !name.chars().all(is_name_character) {
+            return None;
+        }
+        Some(Self { name: name.to_owned(), rest: rest.trim().to_owned() })
+    }
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_:".contains(c)
+}
+
+/// A mode that the command of its name switches.
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+enum Switch {
+    Yolo,
+    Afk,
+    Plan,
+}
+
+impl Switch {
+    fn is_on(self, mode: Mode) -> bool {
+        match self {
+            Self::Yolo => mode.yolo,
+            Self::Afk => mode.afk,
+            Self::Plan => mode.plan,
+        }
+    }
+
+    fn change_to(self, on: bool) -> ModeChange {
+        match self {
+            Self::Yolo => ModeChange { yolo: Some(on), ..ModeChange::default() },
+            Self::Afk => ModeChange { afk: Some(on), ..ModeChange::default() },
+            Self::Plan => ModeChange { plan: Some(on), ..ModeChange::default() },
+        }
+    }
+}
+
+/// What the client is told after a command.
+struct Report {
+    text: String,
+    status: Option<Status>,
+}
+
+impl Report {
+    fn plain(text: String) -> Self {
+        Self { text, status: None }
+    }
+
+    fn on_context(run: &Run<'_>, text: &str) -> Self {
+        Self { text: text.to_owned(), status: Some(run.context_status(run.context.tokens)) }
+    }
+}
+
+pub(crate) async fn run(run: &mut Run<'_>, typed: &Typed) -> Result<(), rpc::Error> {
+    let report = obey(run, typed).await?;
+    run.client.emit(Event::text(report.text)).await;
+    if let Some(status) = report.status {
+        run.client.emit(Event::StatusUpdate(status)).await;
+    }
+    Ok(())
+}
+
+async fn obey(run: &mut Run<'_>, typed: &Typed) -> Result<Report, rpc::Error> {
+    if let Ok(switch) = typed.name.parse() {
+        return set_mode(run, switch, &typed.rest).await;
+    }
+    match typed.name.as_str() {
         "clear" | "reset" => {
             run.start_afresh();
-            "The context is cleared."
+            Ok(Report::on_context(run, "The context is cleared."))
         }
-        "compact" if run.context.messages.is_empty() => "The context is empty.",
-        "compact" => run.compact(rest).await.map(|()| "The context is compacted.")?,
-        _ => {
-            let known: Vec<String> =
-                COMMANDS.iter().map(|command| format!("/{}: {}", command.name, command.description)).collect();
-            let unknown = if name == "help" { String::new() } else { format!("Unknown slash command \"/{name}\".\n") };
-            return Ok((unknown + &known.join("\n"), None));
+        "compact" if run.context.messages.is_empty() => Ok(Report::on_context(run, "The context is empty.")),
+        "compact" => {
+            run.compact(&typed.rest).await?;
+            Ok(Report::on_context(run, "The context is compacted."))
         }
-    };
-    Ok((report.to_owned(), Some(run.context_status(run.context.tokens))))
+        "help" => Ok(Report::plain(help())),
+        unknown => Ok(Report::plain(format!("Unknown slash command \"/{unknown}\".\n{}", help()))),
+    }
 }
 
-async fn switch(run: &Run<'_>, name: &str, wanted: &str) -> Result<(String, Option<Status>), rpc::Error> {
-    let now = run.agent.approval.mode().await?;
-    let mut change = ModeChange::default();
-    let (switch, is_on) = match name {
-        "yolo" => (&mut change.yolo, now.yolo),
-        "afk" => (&mut change.afk, now.afk),
-        _ => (&mut change.plan, now.plan),
-    };
+fn help() -> String {
+    let lines: Vec<String> =
+        COMMANDS.iter().map(|command| format!("/{}: {}", command.name, command.description)).collect();
+    lines.join("\n")
+}
+
+async fn set_mode(run: &Run<'_>, switch: Switch, wanted: &str) -> Result<Report, rpc::Error> {
+    let before = run.agent.approval.mode().await?;
     let on = match wanted {
-        "" => !is_on,
+        "" => !switch.is_on(before),
         "on" => true,
         "off" => false,
-        _ => return Ok((format!("Use /{name}, /{name} on or /{name} off."), None)),
+        _ => return Ok(Report::plain(format!("Use /{switch}, /{switch} on or /{switch} off."))),
     };
-    *switch = Some(on);
-    let mode = run.agent.approval.set_mode(change, &format!("/{name}")).await?;
+    let mode = run.agent.approval.set_mode(switch.change_to(on), &format!("/{switch}")).await?;
     run.client.note_plan_mode(mode.plan);
-    let status = change.plan.map(|_| Status { plan_mode: Some(mode.plan), ..Status::default() });
-    Ok((format!("{name} mode is {}.", if on { "on" } else { "off" }), status))
+    let state = if on { "on" } else { "off" };
+    let mut report = Report::plain(format!("{switch} mode is {state}."));
+    if switch == Switch::Plan {
+        report.status = Some(Status { plan_mode: Some(mode.plan), ..Status::default() });
+    }
+    Ok(report)
 }

@@ -11,6 +11,11 @@ use serde::Deserialize;
 
 use crate::context::{Message, Thought};
 
+const REQUEST_TIMEOUT: u16 = 408;
+const TOO_MANY_REQUESTS: u16 = 429;
+const FIRST_SERVER_ERROR: u16 = 500;
+const SCRIPTED_CONTEXT_SIZE: u64 = 1_000_000;
+
 #[derive(Debug, Clone, Deserialize)]
 pub(crate) struct Provider {
     #[serde(rename = "type")]
@@ -69,6 +74,7 @@ enum Backend {
 pub(crate) struct Prompt<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
+    /// Lists them only if the backend needs them, which a script does not.
     pub tools: &'a (dyn Fn() -> Vec<ExternalTool> + Sync),
 }
 
@@ -87,27 +93,22 @@ pub(crate) struct Failure {
     pub retry_after: Option<Duration>,
 }
 
-#[derive(Clone, Copy)]
+/// Displayed by the names that Kimi's clients know.
+#[derive(Clone, Copy, strum::Display)]
 pub(crate) enum FailureKind {
+    #[strum(to_string = "APIStatusError")]
     Status(u16),
+    #[strum(to_string = "APIConnectionError")]
     Connection,
+    #[strum(to_string = "APITimeoutError")]
     Timeout,
+    #[strum(to_string = "APIEmptyResponseError")]
     Empty,
+    #[strum(to_string = "ChatProviderError")]
     Other,
 }
 
 impl FailureKind {
-    /// The names that Kimi's clients know.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Status(_) => "APIStatusError",
-            Self::Connection => "APIConnectionError",
-            Self::Timeout => "APITimeoutError",
-            Self::Empty => "APIEmptyResponseError",
-            Self::Other => "ChatProviderError",
-        }
-    }
-
     pub fn status(self) -> Option<u16> {
         if let Self::Status(status) = self { Some(status) } else { None }
     }
@@ -119,8 +120,11 @@ impl FailureKind {
 
 impl Failure {
     pub fn may_pass(&self) -> bool {
-        !matches!(self.kind, FailureKind::Other)
-            && self.kind.status().is_none_or(|status| matches!(status, 408 | 429 | 500..))
+        match self.kind {
+            FailureKind::Status(status) => matches!(status, REQUEST_TIMEOUT | TOO_MANY_REQUESTS | FIRST_SERVER_ERROR..),
+            FailureKind::Connection | FailureKind::Timeout | FailureKind::Empty => true,
+            FailureKind::Other => false,
+        }
     }
 }
 
@@ -128,7 +132,7 @@ impl Model {
     /// A model that gives these replies in turn. `docs/agent.md` has their notation.
     pub fn scripted(replies: Vec<String>) -> Self {
         let backend = Backend::Scripted(scripted::Script::new(replies));
-        Self { name: "scripted".to_owned(), max_context_size: 1_000_000, capabilities: Vec::new(), backend }
+        Self { name: "scripted".to_owned(), max_context_size: SCRIPTED_CONTEXT_SIZE, capabilities: Vec::new(), backend }
     }
 
     /// `thinking` is `None` for a model that cannot be told whether to think.
@@ -162,15 +166,13 @@ impl Model {
 
     pub(crate) fn check_can_take(&self, input: &Content) -> Result<(), rpc::Error> {
         let Content::Parts(parts) = input else { return Ok(()) };
-        let mut needed = parts.iter().filter_map(|part| match part {
-            ContentPart::ImageUrl { .. } => Some("image_in"),
-            ContentPart::VideoUrl { .. } => Some("video_in"),
-            _ => None,
-        });
-        needed.find(|needed| !self.capabilities.iter().any(|has| has == needed)).map_or(Ok(()), |missing| {
-            let message = format!("LLM model '{}' does not support required capability: {missing}.", self.name);
-            Err(rpc::Error::new(rpc::Error::MODEL_LACKS_CAPABILITY, message))
-        })
+        for needed in parts.iter().filter_map(capability_for) {
+            if !self.capabilities.iter().any(|has| has == needed) {
+                let message = format!("LLM model '{}' does not support required capability: {needed}.", self.name);
+                return Err(rpc::Error::new(rpc::Error::MODEL_LACKS_CAPABILITY, message));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn reply(&self, prompt: &Prompt<'_>, listener: &Client) -> Result<Reply, Failure> {
@@ -179,9 +181,18 @@ impl Model {
             Backend::Scripted(script) => script.reply(listener).await?,
         };
         let is_empty = reply.text.is_empty() && reply.calls.is_empty() && reply.thoughts.is_empty();
-        if is_empty && !matches!(prompt.messages.last(), Some(Message::Tool { .. })) {
+        let follows_a_result = matches!(prompt.messages.last(), Some(Message::Tool { .. }));
+        if is_empty && !follows_a_result {
             return Err(FailureKind::Empty.with("The model's reply was empty"));
         }
         Ok(reply)
+    }
+}
+
+fn capability_for(part: &ContentPart) -> Option<&'static str> {
+    match part {
+        ContentPart::ImageUrl { .. } => Some("image_in"),
+        ContentPart::VideoUrl { .. } => Some("video_in"),
+        ContentPart::Text { .. } | ContentPart::Think { .. } | ContentPart::AudioUrl { .. } => None,
     }
 }

@@ -1,5 +1,6 @@
 //! The built-in tools. Each describes its call and hands back work that has not started; it cannot run that itself.
 
+mod change;
 mod edit;
 mod person;
 mod read;
@@ -14,7 +15,8 @@ use futures_util::future::BoxFuture;
 use sayso_gate::{Ask, Call};
 use sayso_wire::{ExternalTool, ToolCall, ToolReturn};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub(crate) use subagent::SubagentKind;
 
@@ -25,13 +27,19 @@ pub(crate) const MAX_OUTPUT_BYTES: usize = 50_000;
 
 pub(crate) struct Prepared<'a> {
     pub ask: Ask,
-    /// Yields `None` if the call must be prepared and approved again.
-    pub run: BoxFuture<'a, Option<ToolReturn>>,
+    pub run: BoxFuture<'a, Attempt>,
+}
+
+/// What comes of running a call that was approved.
+pub(crate) enum Attempt {
+    Done(ToolReturn),
+    /// What was approved is out of date, so the call must be prepared and approved again.
+    PrepareAgain,
 }
 
 impl<'a> Prepared<'a> {
     pub fn new(ask: Ask, run: impl Future<Output = ToolReturn> + Send + 'a) -> Self {
-        Self { ask, run: run.map(Some).boxed() }
+        Self { ask, run: run.map(Attempt::Done).boxed() }
     }
 
     pub fn inert(name: &str, arguments: &Value, run: impl Future<Output = ToolReturn> + Send + 'a) -> Self {
@@ -54,12 +62,18 @@ fn failed(why: &dyn std::fmt::Display) -> ToolReturn {
 impl Step {
     /// Gives a path the meaning that the policy gives it.
     fn path(&self, written: &str) -> PathBuf {
-        let in_home = Path::new(written).strip_prefix("~").ok().zip(std::env::home_dir());
-        in_home.map_or_else(|| self.agent.folder.join(written), |(rest, home)| home.join(rest)).components().collect()
+        let path = if let Ok(in_home) = Path::new(written).strip_prefix("~")
+            && let Some(home) = std::env::home_dir()
+        {
+            home.join(in_home)
+        } else {
+            self.agent.folder.join(written)
+        };
+        path.components().collect()
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 pub(crate) enum Builtin {
     Shell,
     WriteFile,
@@ -73,30 +87,16 @@ pub(crate) enum Builtin {
 }
 
 impl Builtin {
-    pub const ALL: [Self; 9] = [
-        Self::Shell,
-        Self::WriteFile,
-        Self::StrReplaceFile,
-        Self::ReadFile,
-        Self::Glob,
-        Self::Grep,
-        Self::SetTodoList,
-        Self::AskUserQuestion,
-        Self::Agent,
-    ];
-
     pub fn named(name: &str) -> Option<Self> {
-        Self::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name)).ok()
+        name.parse().ok()
+    }
+
+    fn name(self) -> &'static str {
+        self.into()
     }
 
     /// The doc comments of a tool's arguments are what the model reads.
     pub fn definition(self) -> ExternalTool {
-        fn schema<T: JsonSchema>() -> schemars::Schema {
-            let settings = schemars::generate::SchemaSettings::draft07().with(|settings| {
-                (settings.inline_subschemas, settings.meta_schema) = (true, None);
-            });
-            settings.into_generator().into_root_schema_for::<T>()
-        }
         let mut schema = match self {
             Self::Shell => schema::<shell::Shell>(),
             Self::WriteFile => schema::<edit::WriteFile>(),
@@ -109,9 +109,11 @@ impl Builtin {
             Self::Agent => schema::<subagent::Agent>(),
         };
         schema.remove("title");
-        let description =
-            schema.remove("description").and_then(|text| Some(text.as_str()?.to_owned())).unwrap_or_default();
-        ExternalTool { name: format!("{self:?}"), description, parameters: schema.to_value() }
+        let description = match schema.remove("description") {
+            Some(Value::String(text)) => text,
+            _ => String::new(),
+        };
+        ExternalTool { name: self.name().to_owned(), description, parameters: schema.to_value() }
     }
 
     pub fn prepare<'a>(
@@ -120,29 +122,37 @@ impl Builtin {
         call: &'a ToolCall,
         arguments: &Value,
     ) -> Result<Prepared<'a>, Box<ToolReturn>> {
-        fn parse<T: serde::de::DeserializeOwned>(arguments: &Value) -> Result<T, Box<ToolReturn>> {
-            let invalid = |why| ToolReturn::error(format!("Invalid arguments: {why}"), "Invalid arguments").into();
-            serde_path_to_error::deserialize(arguments).map_err(invalid)
-        }
         Ok(match self {
             Self::Shell => parse::<shell::Shell>(arguments)?.prepare(step),
-            Self::WriteFile => parse::<edit::WriteFile>(arguments)?.prepare(step),
-            Self::StrReplaceFile => parse::<edit::StrReplaceFile>(arguments)?.prepare(step),
+            Self::WriteFile => change::prepare(&parse::<edit::WriteFile>(arguments)?, step),
+            Self::StrReplaceFile => change::prepare(&parse::<edit::StrReplaceFile>(arguments)?, step),
             Self::ReadFile => parse::<read::ReadFile>(arguments)?.prepare(step),
             Self::Glob => parse::<search::Glob>(arguments)?.prepare(step),
             Self::Grep => parse::<search::Grep>(arguments)?.prepare(step),
             Self::SetTodoList => {
-                Prepared::inert("SetTodoList", arguments, parse::<person::SetTodoList>(arguments)?.run())
+                let list = parse::<person::SetTodoList>(arguments)?;
+                Prepared::inert(self.name(), arguments, list.run())
             }
-            Self::AskUserQuestion => Prepared::inert(
-                "AskUserQuestion",
-                arguments,
-                parse::<person::AskUserQuestion>(arguments)?.run(step, call),
-            ),
+            Self::AskUserQuestion => {
+                let questions = parse::<person::AskUserQuestion>(arguments)?;
+                Prepared::inert(self.name(), arguments, questions.run(step, call))
+            }
             Self::Agent => {
                 let agent = parse::<subagent::Agent>(arguments)?;
-                Prepared::inert("Agent", &agent.for_rules(), agent.run(step, call))
+                Prepared::inert(self.name(), &agent.for_rules(), agent.run(step, call))
             }
         })
     }
+}
+
+fn schema<T: JsonSchema>() -> schemars::Schema {
+    let mut settings = SchemaSettings::draft07();
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    settings.into_generator().into_root_schema_for::<T>()
+}
+
+fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Box<ToolReturn>> {
+    let invalid = |why| Box::new(ToolReturn::error(format!("Invalid arguments: {why}"), "Invalid arguments"));
+    serde_path_to_error::deserialize(arguments).map_err(invalid)
 }

@@ -1,5 +1,7 @@
 //! The tools that speak to the person.
 
+use std::collections::BTreeMap;
+
 use sayso_gate::{Block, DisplayBlock, TodoItem};
 use sayso_wire::{QuestionItem, ToolCall, ToolReturn};
 use schemars::JsonSchema;
@@ -30,16 +32,19 @@ pub(super) struct AskUserQuestion {
 impl AskUserQuestion {
     pub async fn run(self, step: &Step, call: &ToolCall) -> ToolReturn {
         let is_away = step.agent.approval.mode().await.is_ok_and(|mode| mode.afk);
-        let answers =
-            if is_away { Default::default() } else { step.client.ask_questions(&call.id, self.questions).await };
-        // Spaced as Kimi CLI spaces it, since clients compare this text.
-        let pairs: Vec<String> =
-            answers.iter().map(|(question, answer)| format!("{}: {}", json!(question), json!(answer))).collect();
-        let (note, brief) = match answers.is_empty() {
-            true => (r#", "note": "The question was dismissed. Use your own judgement.""#, "Dismissed"),
-            false => ("", "Answered"),
-        };
-        let output = format!(r#"{{"answers": {{{}}}{note}}}"#, pairs.join(", "));
-        ToolReturn { display: vec![DisplayBlock::brief(brief)], ..ToolReturn::ok(output, format!("{brief}.")) }
+        let answers = if is_away { BTreeMap::new() } else { step.client.ask_questions(&call.id, self.questions).await };
+        let brief = if answers.is_empty() { "Dismissed" } else { "Answered" };
+        let result = ToolReturn::ok(as_json(&answers), format!("{brief}."));
+        ToolReturn { display: vec![DisplayBlock::brief(brief)], ..result }
     }
+}
+
+/// Spaced as Kimi CLI spaces it, since clients compare this text.
+fn as_json(answers: &BTreeMap<String, String>) -> String {
+    if answers.is_empty() {
+        return r#"{"answers": {}, "note": "The question was dismissed. Use your own judgement."}"#.to_owned();
+    }
+    let pairs: Vec<String> =
+        answers.iter().map(|(question, answer)| format!("{}: {}", json!(question), json!(answer))).collect();
+    format!(r#"{{"answers": {{{}}}}}"#, pairs.join(", "))
 }

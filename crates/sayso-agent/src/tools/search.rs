@@ -1,17 +1,27 @@
 //! Finds files by name or by content.
 
 use std::io;
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use globset::GlobBuilder;
+use grep_regex::RegexMatcher;
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use ignore::WalkBuilder;
+use ignore::overrides::{Override, OverrideBuilder};
 use sayso_gate::{Ask, Call};
 use sayso_wire::ToolReturn;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{MAX_OUTPUT_BYTES, Prepared};
+use super::{Builtin, MAX_OUTPUT_BYTES, Prepared};
 use crate::dispatch::Step;
+
+const MAX_PATHS: usize = 1000;
+const USUAL_HEAD_LIMIT: usize = 250;
+/// How much of a matching line is shown.
+const MAX_LINE_BYTES: usize = 2000;
+const MAX_SEARCHER_BYTES: usize = 32 << 20;
 
 /// Lists the paths that fit a pattern such as `src/**/*.rs`. Files that git ignores are left out.
 #[derive(Deserialize, JsonSchema)]
@@ -56,22 +66,24 @@ impl Found {
         Self { lines: Vec::new(), bytes: 0, limit }
     }
 
-    /// False once there is more than will be shown.
-    fn add(&mut self, line: String) -> bool {
+    fn add(&mut self, line: String) {
         self.bytes += line.len();
         self.lines.push(line);
-        !self.is_over()
     }
 
+    /// There is more than will be shown.
     fn is_over(&self) -> bool {
         self.lines.len() > self.limit || self.bytes > MAX_OUTPUT_BYTES
     }
 
     fn into_result(mut self) -> ToolReturn {
-        let message = match self.is_over().then(|| self.lines.pop()) {
-            Some(_) => "The list is truncated: narrow the search.",
-            None if self.lines.is_empty() => "Nothing matches.",
-            None => "That is all that matches.",
+        let message = if self.is_over() {
+            self.lines.pop();
+            "The list is truncated: narrow the search."
+        } else if self.lines.is_empty() {
+            "Nothing matches."
+        } else {
+            "That is all that matches."
         };
         ToolReturn::ok(self.lines.join("\n"), message)
     }
@@ -87,64 +99,109 @@ fn walk(root: &Path) -> io::Result<WalkBuilder> {
 impl Glob {
     pub fn prepare(self, step: &Step) -> Prepared<'_> {
         let root = step.path(self.directory.as_deref().unwrap_or("."));
-        Prepared::blocking(Ask::about("Glob", Call::List { path: root.clone() }), move || {
-            let pattern = self.pattern.trim_start_matches("./");
-            let glob = globset::GlobBuilder::new(pattern)
-                .literal_separator(true)
-                .build()
-                .map_err(io::Error::other)?
-                .compile_matcher();
-            let depth = (!pattern.contains("**")).then(|| pattern.split('/').count());
-            let mut found = Found::up_to(1000);
-            for entry in walk(&root)?.hidden(false).max_depth(depth).build().flatten().skip(1) {
-                let path = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-                if glob.is_match(path) && !found.add(path.display().to_string()) {
-                    break;
-                }
+        let ask = Ask::about(Builtin::Glob.name(), Call::List { path: root.clone() });
+        Prepared::blocking(ask, move || self.list(&root))
+    }
+
+    fn list(&self, root: &Path) -> io::Result<ToolReturn> {
+        let pattern = self.pattern.trim_start_matches("./");
+        let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(io::Error::other)?;
+        let matcher = glob.compile_matcher();
+        let depth = if pattern.contains("**") { None } else { Some(pattern.split('/').count()) };
+        let entries = walk(root)?.hidden(false).max_depth(depth).build().flatten();
+        let mut found = Found::up_to(MAX_PATHS);
+        // The first entry is the root itself.
+        for entry in entries.skip(1) {
+            let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            if matcher.is_match(path) {
+                found.add(path.display().to_string());
             }
-            Ok(found.into_result())
-        })
-    }
-}
-
-impl Grep {
-    pub fn prepare(self, step: &Step) -> Prepared<'_> {
-        let (root, folder) = (step.path(self.path.as_deref().unwrap_or(".")), step.agent.folder.clone());
-        let call = Call::Search { path: root.clone(), glob: self.glob.clone(), hidden: false };
-        Prepared::blocking(Ask::about("Grep", call), move || self.search(&root, &folder))
-    }
-
-    fn search(&self, root: &Path, folder: &Path) -> io::Result<ToolReturn> {
-        let matcher = grep_regex::RegexMatcher::new_line_matcher(&self.pattern).map_err(io::Error::other)?;
-        let mut names = ignore::overrides::OverrideBuilder::new(root);
-        self.glob.as_ref().map(|glob| names.add(glob)).transpose().map_err(io::Error::other)?;
-        let files = walk(root)?.overrides(names.build().map_err(io::Error::other)?).build().flatten();
-        let mut searcher =
-            SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(32 << 20)).build();
-        let mut found = Found::up_to(self.head_limit.filter(|limit| *limit > 0).unwrap_or(250));
-        for file in files.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
-            let (name, mut count) = (file.path().strip_prefix(folder).unwrap_or(file.path()).display(), 0);
-            let each_line = sinks::Lossy(|number, line| {
-                count += 1;
-                Ok(match self.output_mode {
-                    OutputMode::Content => {
-                        found.add(format!("{name}:{number}:{}", line[..line.floor_char_boundary(2000)].trim_end()))
-                    }
-                    OutputMode::FilesWithMatches => false,
-                    OutputMode::CountMatches => true,
-                })
-            });
-            // A file that cannot be read has no matches.
-            let _ = searcher.search_path(&matcher, file.path(), each_line);
-            match self.output_mode {
-                OutputMode::FilesWithMatches if count > 0 => found.add(name.to_string()),
-                OutputMode::CountMatches if count > 0 => found.add(format!("{name}:{count}")),
-                _ => true,
-            };
             if found.is_over() {
                 break;
             }
         }
         Ok(found.into_result())
+    }
+}
+
+impl Grep {
+    pub fn prepare(self, step: &Step) -> Prepared<'_> {
+        let root = step.path(self.path.as_deref().unwrap_or("."));
+        let folder = step.agent.folder.clone();
+        let call = Call::Search { path: root.clone(), glob: self.glob.clone(), hidden: false };
+        Prepared::blocking(Ask::about(Builtin::Grep.name(), call), move || self.search(&root, &folder))
+    }
+
+    /// Files are named relative to `folder`.
+    fn search(&self, root: &Path, folder: &Path) -> io::Result<ToolReturn> {
+        let mut scanner = Scanner::new(&self.pattern)?;
+        let names = self.names(root).map_err(io::Error::other)?;
+        let entries = walk(root)?.overrides(names).build().flatten();
+        let mut found = Found::up_to(self.head_limit.filter(|limit| *limit > 0).unwrap_or(USUAL_HEAD_LIMIT));
+        for file in entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
+            let name = file.path().strip_prefix(folder).unwrap_or(file.path());
+            self.search_file(&mut scanner, file.path(), name, &mut found);
+            if found.is_over() {
+                break;
+            }
+        }
+        Ok(found.into_result())
+    }
+
+    fn names(&self, root: &Path) -> Result<Override, ignore::Error> {
+        let mut names = OverrideBuilder::new(root);
+        if let Some(glob) = &self.glob {
+            names.add(glob)?;
+        }
+        names.build()
+    }
+
+    fn search_file(&self, scanner: &mut Scanner, file: &Path, name: &Path, found: &mut Found) {
+        let name = name.display();
+        match self.output_mode {
+            OutputMode::FilesWithMatches => scanner.scan(file, |_, _| {
+                found.add(name.to_string());
+                ControlFlow::Break(())
+            }),
+            OutputMode::Content => scanner.scan(file, |number, line| {
+                let start = line[..line.floor_char_boundary(MAX_LINE_BYTES)].trim_end();
+                found.add(format!("{name}:{number}:{start}"));
+                if found.is_over() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            }),
+            OutputMode::CountMatches => {
+                let mut count = 0;
+                scanner.scan(file, |_, _| {
+                    count += 1;
+                    ControlFlow::Continue(())
+                });
+                if count > 0 {
+                    found.add(format!("{name}:{count}"));
+                }
+            }
+        }
+    }
+}
+
+/// Looks for one pattern in file after file.
+struct Scanner {
+    matcher: RegexMatcher,
+    searcher: Searcher,
+}
+
+impl Scanner {
+    fn new(pattern: &str) -> io::Result<Self> {
+        let matcher = RegexMatcher::new_line_matcher(pattern).map_err(io::Error::other)?;
+        let searcher = SearcherBuilder::new()
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(MAX_SEARCHER_BYTES))
+            .build();
+        Ok(Self { matcher, searcher })
+    }
+
+    /// Gives `on_match` the number and the text of each line that matches.
+    fn scan(&mut self, file: &Path, mut on_match: impl FnMut(u64, &str) -> ControlFlow<()>) {
+        let sink = sinks::Lossy(|number, line| Ok(on_match(number, line).is_continue()));
+        // A file that cannot be read has no matches.
+        let _ = self.searcher.search_path(&self.matcher, file, sink);
     }
 }

@@ -14,10 +14,15 @@ use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-use super::{MAX_OUTPUT_BYTES, Prepared, failed};
+use super::{Builtin, MAX_OUTPUT_BYTES, Prepared, failed};
 use crate::dispatch::Step;
 
 const LONGEST_TIMEOUT_SECS: u64 = 24 * 3600;
+/// How much is kept of each end of the output.
+const END_BYTES: usize = MAX_OUTPUT_BYTES / 2;
+const BUFFER_BYTES: usize = 16 << 10;
+/// Bounds the reading after the command has ended.
+const MAX_LAST_READS: usize = 64;
 
 /// Runs a command in a new bash, in the working folder, with no input.
 #[derive(Deserialize, JsonSchema)]
@@ -42,10 +47,13 @@ struct Output {
 
 impl Output {
     fn add(&mut self, bytes: &[u8]) {
-        let (first, rest) = bytes.split_at(bytes.len().min(MAX_OUTPUT_BYTES / 2 - self.head.len()));
+        let room = END_BYTES - self.head.len();
+        let (first, rest) = bytes.split_at(bytes.len().min(room));
         self.head.extend(first);
         self.tail.extend(rest);
-        self.left_out += self.tail.drain(..self.tail.len().saturating_sub(MAX_OUTPUT_BYTES / 2)).len();
+        let excess = self.tail.len().saturating_sub(END_BYTES);
+        self.tail.drain(..excess);
+        self.left_out += excess;
     }
 
     fn into_text(mut self) -> String {
@@ -59,15 +67,11 @@ impl Output {
 
 impl Shell {
     pub fn prepare(self, step: &Step) -> Prepared<'_> {
-        Prepared::new(Ask::about("Shell", Call::shell(&self.command)), async move {
+        Prepared::new(Ask::about(Builtin::Shell.name(), Call::shell(&self.command)), async move {
             let mut output = Output::default();
             let limit = Duration::from_secs(self.timeout.clamp(1, LONGEST_TIMEOUT_SECS));
             let result = match tokio::time::timeout(limit, self.run(step, &mut output)).await {
-                Ok(Ok(status)) if status.success() => ToolReturn::ok("", "The command succeeded."),
-                Ok(Ok(status)) => match (status.code(), status.signal()) {
-                    (Some(code), _) => failed(&format_args!("Failed with exit code {code}")),
-                    (None, signal) => failed(&format_args!("Killed by signal {}", signal.unwrap_or_default())),
-                },
+                Ok(Ok(status)) => ended(status),
                 Ok(Err(error)) => failed(&format_args!("Could not run bash: {error}")),
                 Err(_) => failed(&format_args!("Killed by its timeout of {} s", limit.as_secs())),
             };
@@ -84,8 +88,9 @@ impl Shell {
         let mut child = command.process_group(0).spawn()?;
         drop(command);
         let mut group = Group::led_by(child.id());
-        let (mut reader, mut buffer, mut is_open) =
-            (pipe::Receiver::from_owned_fd(reader.into())?, vec![0; 16 << 10], true);
+        let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
+        let mut buffer = vec![0; BUFFER_BYTES];
+        let mut is_open = true;
         let status = loop {
             tokio::select! {
                 status = child.wait() => break status?,
@@ -97,7 +102,7 @@ impl Shell {
         };
         group.release();
         // Something left running in the background may hold the pipe, so take only what is in it now.
-        for _ in 0..64 {
+        for _ in 0..MAX_LAST_READS {
             let Ok(count @ 1..) = rustix::io::read(&reader, &mut buffer) else { break };
             output.add(&buffer[..count]);
         }
@@ -105,17 +110,10 @@ impl Shell {
     }
 }
 
-impl crate::agent::BuiltinAgent {
-    /// A command in the working folder that does not inherit the model's key, under any name.
-    pub(crate) fn command(&self, program: &str) -> tokio::process::Command {
-        let mut command = tokio::process::Command::new(program);
-        let key = self.model().map(|model| model.api_key()).ok().filter(|key| !key.is_empty());
-        for (name, value) in std::env::vars_os() {
-            if crate::config::KEY_VARIABLES.iter().any(|known| name == *known) || key.is_some_and(|key| value == key) {
-                command.env_remove(name);
-            }
-        }
-        command.current_dir(&self.folder);
-        command
+fn ended(status: ExitStatus) -> ToolReturn {
+    match status.code() {
+        Some(0) => ToolReturn::ok("", "The command succeeded."),
+        Some(code) => failed(&format_args!("Failed with exit code {code}")),
+        None => failed(&format_args!("Killed by signal {}", status.signal().unwrap_or_default())),
     }
 }

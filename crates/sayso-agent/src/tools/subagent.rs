@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use sayso_gate::{Origin, SourceKind};
 use sayso_wire::{Client, Content, Event, ToolCall, ToolReturn, TurnEnding};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::agent::BuiltinAgent;
@@ -30,38 +30,56 @@ pub(super) struct Agent {
     run_in_background: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum SubagentKind {
     #[default]
     Coder,
     Explore,
 }
 
+/// The arguments that rules and the log see: all but the prompt.
+#[derive(Serialize)]
+struct ForRules<'a> {
+    description: &'a str,
+    subagent_type: &'static str,
+    run_in_background: bool,
+}
+
 impl Agent {
     fn kind(&self) -> &'static str {
-        match self.subagent_type {
-            SubagentKind::Coder => "coder",
-            SubagentKind::Explore => "explore",
-        }
+        self.subagent_type.into()
     }
 
     pub fn for_rules(&self) -> Value {
-        json!({ "description": self.description, "subagent_type": self.kind(), "run_in_background": self.run_in_background })
+        let arguments = ForRules {
+            description: &self.description,
+            subagent_type: self.kind(),
+            run_in_background: self.run_in_background,
+        };
+        json!(arguments)
     }
 
     pub async fn run(self, step: &Step, call: &ToolCall) -> ToolReturn {
-        let id = format!("a{:08x}", uuid::Uuid::new_v4().as_fields().0);
-        let (agent_id, subagent_type, task) =
-            (Some(id.clone()), Some(self.kind().to_owned()), Some(self.description.clone()));
-        let origin = Origin { agent_id, subagent_type, task, ..step.origin.clone() };
-        if !self.run_in_background {
-            let client = step.client.for_subagent(&call.id, &id, self.kind());
-            return match self.work(step.agent.clone(), client, origin).await {
-                Ok(report) => ToolReturn::ok(report, ""),
-                Err(why) => ToolReturn::error(why, "The subagent failed"),
-            };
+        let id = new_id();
+        let origin = Origin {
+            agent_id: Some(id.clone()),
+            subagent_type: Some(self.kind().to_owned()),
+            task: Some(self.description.clone()),
+            ..step.origin.clone()
+        };
+        if self.run_in_background {
+            return self.start_in_background(step, &id, origin);
         }
+        let client = step.client.for_subagent(&call.id, &id, self.kind());
+        match self.work(step.agent.clone(), client, origin).await {
+            Ok(report) => ToolReturn::ok(report, ""),
+            Err(why) => ToolReturn::error(why, "The subagent failed"),
+        }
+    }
+
+    fn start_in_background(self, step: &Step, id: &str, origin: Origin) -> ToolReturn {
         let origin = Origin { source_kind: SourceKind::BackgroundAgent, source_id: format!("agent-{id}"), ..origin };
         let name = format!("Background agent {id} ({})", self.description);
         let started = ToolReturn::ok(format!("{name} has started."), "Its report will come as a message.");
@@ -77,6 +95,7 @@ impl Agent {
         started
     }
 
+    /// Yields the report, or why there is none.
     fn work(
         self,
         agent: Arc<BuiltinAgent>,
@@ -84,16 +103,22 @@ impl Agent {
         origin: Origin,
     ) -> BoxFuture<'static, Result<String, String>> {
         Box::pin(async move {
-            let (input, mut context) = (Content::Text(self.prompt), Context::default());
+            let input = Content::Text(self.prompt);
             client.emit(Event::TurnBegin { user_input: input.clone() }).await;
-            let ending = Run::new(&agent, client.clone(), Role::Subagent(self.subagent_type), origin, &mut context)
-                .converse(input)
-                .await;
+            let mut context = Context::default();
+            let mut run = Run::new(&agent, client.clone(), Role::Subagent(self.subagent_type), origin, &mut context);
+            let ending = run.converse(input).await;
             client.emit(Event::TurnEnd {}).await;
-            match (ending.map_err(|error| error.message)?, context.messages.pop()) {
-                (TurnEnding::Finished, Some(Message::Assistant { text, .. })) => Ok(text),
+            let ending = ending.map_err(|error| error.message)?;
+            match context.messages.pop() {
+                Some(Message::Assistant { text, .. }) if ending == TurnEnding::Finished => Ok(text),
                 _ => Err("The subagent ran out of steps before it finished.".to_owned()),
             }
         })
     }
+}
+
+fn new_id() -> String {
+    let (random, ..) = uuid::Uuid::new_v4().as_fields();
+    format!("a{random:08x}")
 }
