@@ -27,7 +27,9 @@ impl WireServer {
             "sayso/ask" => self.ask(message),
             "sayso/withdraw" => self.withdraw(message),
             _ if Query::has_method(method) => self.query(message),
-            _ => Err(unknown(method)),
+            // Whoever is behind a relay may be on another machine.
+            _ if self.is_relayed => Err(unknown(method)),
+            _ => self.added.call(method, message, &self.link.outbox),
         }
     }
 
@@ -90,6 +92,6 @@ impl WireServer {
     }
 }
 
-fn unknown(method: &str) -> Error {
+pub(super) fn unknown(method: &str) -> Error {
     Error::new(Error::UNKNOWN_METHOD, format!("Unexpected method received: {method}"))
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing that takes time runs in the read loop. Messages go out in the order in which they happened.
 
+mod added;
 mod agent;
 mod client;
 mod extensions;
@@ -16,13 +17,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use sayso_gate::{Answer, Approval, Gate, GateError, Reply, Watch};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::{AbortHandle, JoinSet};
 
+use added::AddedMethods;
 pub use agent::{Agent, RecordedMessage, ReplayEntry, Turn, TurnEnding};
 pub use client::Client;
 use link::Link;
@@ -67,6 +71,7 @@ pub struct WireServer {
     approval: Option<Approval>,
     link: Arc<Link>,
     intercept: Option<Intercept>,
+    added: AddedMethods,
     /// Who is said to have answered.
     name: String,
     /// A relay has said who is behind it, and the client cannot change that.
@@ -96,6 +101,7 @@ impl WireServer {
             approval: None,
             link: Arc::default(),
             intercept: None,
+            added: AddedMethods::default(),
             name: "wire".to_owned(),
             is_relayed: false,
             running: None,
@@ -118,6 +124,24 @@ impl WireServer {
         Self { intercept: Some(Arc::new(intercept)), ..self }
     }
 
+    /// Adds a method, for clients that ask for the extensions and are not behind a relay. To others it is unknown.
+    ///
+    /// Each call runs in a task of its own, and is dropped when the connection ends. The server's own methods cannot
+    /// be replaced.
+    #[must_use]
+    pub fn with_method<Params, Output>(
+        mut self,
+        name: &'static str,
+        handler: impl Fn(Params) -> BoxFuture<'static, Output> + Send + Sync + 'static,
+    ) -> Self
+    where
+        Params: DeserializeOwned + Send + 'static,
+        Output: Serialize + 'static,
+    {
+        self.added.insert(name, handler);
+        self
+    }
+
     /// Serves until either stream closes. Then the turn is cancelled, and all that this client asked is withdrawn.
     pub async fn serve(mut self, input: impl AsyncRead + Unpin, output: impl AsyncWrite + Unpin) {
         let link = self.link.clone();
@@ -129,6 +153,7 @@ impl WireServer {
             () = &mut writing => false,
         };
         self.questions.shutdown().await;
+        self.added.drop_calls().await;
         let goodbye = async {
             self.end_running().await;
             while self.queries.join_next().await.is_some() {}
