@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use crate::decision::Verdict;
 use crate::glossary::Glossary;
-use crate::rules::{Policy, Rule};
+use crate::rules::{Policy, Rule, RuleError};
 
 /// Something wrong in a policy file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,6 +38,7 @@ struct File {
     trust_read_only: Vec<String>,
 }
 
+/// What becomes of a call that nothing covers.
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 enum Fallback {
@@ -46,10 +47,40 @@ enum Fallback {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = r#"write a rule as "Bash(ls *)" or { rule = "…", reason = "…" }"#)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = r#"write a rule as "Bash(ls *)" or { rule = "…", reason = "…" }"#)]
 enum Entry {
     Bare(String),
     Explained { rule: String, reason: Option<String> },
+}
+
+impl Entry {
+    fn into_rule(self, verdict: Verdict, glossary: &Glossary) -> Result<Rule, RuleError> {
+        match self {
+            Self::Bare(rule) => Rule::parse(&rule, verdict, glossary),
+            Self::Explained { rule, reason } => Ok(Rule::parse(&rule, verdict, glossary)?.with_reason(reason)),
+        }
+    }
+}
+
+/// Tells on which line of a file a byte stands.
+struct Lines<'name> {
+    file_name: &'name str,
+    /// The offset of each newline.
+    ends: Vec<usize>,
+}
+
+impl<'name> Lines<'name> {
+    fn of(file_name: &'name str, text: &str) -> Self {
+        let ends = text.match_indices('\n').map(|(at, _)| at).collect();
+        Self { file_name, ends }
+    }
+
+    /// `file:line`.
+    fn origin(&self, offset: usize) -> String {
+        let lines_before = self.ends.partition_point(|end| *end < offset);
+        format!("{}:{}", self.file_name, lines_before + 1)
+    }
 }
 
 /// The SHA-256 of a text, in hex.
@@ -61,32 +92,31 @@ impl Policy {
     /// Reads the text of a policy file. What is wrong with it is kept in [`Policy::problems`], and while there is
     /// any, nothing is allowed unasked.
     pub fn parse(file_name: &str, text: &str, glossary: &Glossary) -> Self {
-        let line_starts: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-        let origin = |offset: usize| format!("{file_name}:{}", line_starts.partition_point(|at| *at < offset) + 1);
+        let lines = Lines::of(file_name, text);
         let file: File = match toml::from_str(text) {
             Ok(file) => file,
             Err(error) => {
-                let origin = origin(error.span().map_or(0, |span| span.start));
-                return Self::broken(origin, format!("{}{}", error.message(), likely_fix(error.message())));
+                let offset = error.span().map_or(0, |span| span.start);
+                return Self::broken(lines.origin(offset), with_likely_fix(error.message()));
             }
         };
         let mut policy = Self::default();
         policy.denies_by_default = file.default == Some(Fallback::Deny);
         policy.trusted_servers = file.trust_read_only;
-        for (verdict, entries) in [(Verdict::Deny, file.deny), (Verdict::Ask, file.ask), (Verdict::Allow, file.allow)] {
-            for entry in entries {
-                let origin = origin(entry.span().start);
-                let (text, reason) = match entry.into_inner() {
-                    Entry::Bare(rule) => (rule, None),
-                    Entry::Explained { rule, reason } => (rule, reason),
-                };
-                match Rule::parse(&text, verdict, glossary) {
-                    Ok(rule) => policy.add(rule.with_origin(origin).with_reason(reason)),
-                    Err(error) => policy.problems.push(Problem { origin, message: error.to_string() }),
-                }
+        policy.add_list(Verdict::Deny, file.deny, &lines, glossary);
+        policy.add_list(Verdict::Ask, file.ask, &lines, glossary);
+        policy.add_list(Verdict::Allow, file.allow, &lines, glossary);
+        policy
+    }
+
+    fn add_list(&mut self, verdict: Verdict, entries: Vec<Spanned<Entry>>, lines: &Lines<'_>, glossary: &Glossary) {
+        for entry in entries {
+            let origin = lines.origin(entry.span().start);
+            match entry.into_inner().into_rule(verdict, glossary) {
+                Ok(rule) => self.add(rule.with_origin(origin)),
+                Err(error) => self.problems.push(Problem { origin, message: error.to_string() }),
             }
         }
-        policy
     }
 
     /// The policy of a file that could not be read.
@@ -97,15 +127,21 @@ impl Policy {
     }
 }
 
-fn likely_fix(message: &str) -> &'static str {
-    let fixes = [
-        ("escape", ". Put a rule that holds a backslash in single quotes"),
-        ("duplicate", ". Merge the two lists into one"),
-        ("expected a sequence", ". Put the rules in a list: allow = [\"Bash(ls *)\"]"),
-        ("unknown variant", ". To allow everything, use yolo mode"),
-        ("unknown field", ""),
-        ("write a rule", ""),
-    ];
-    let general = ". Check for a missing comma, quote or bracket on this line or the one before";
-    fixes.iter().find(|(sign, _)| message.contains(sign)).map_or(general, |(_, fix)| fix)
+/// Adds advice to a complaint of the TOML parser, which has no codes to tell them apart by.
+fn with_likely_fix(complaint: &str) -> String {
+    let fix = if complaint.contains("escape") {
+        "Put a rule that holds a backslash in single quotes"
+    } else if complaint.contains("duplicate") {
+        "Merge the two lists into one"
+    } else if complaint.contains("expected a sequence") {
+        r#"Put the rules in a list: allow = ["Bash(ls *)"]"#
+    } else if complaint.contains("unknown variant") {
+        "To allow everything, use yolo mode"
+    } else if complaint.contains("unknown field") || complaint.contains("write a rule") {
+        // These say what to write already.
+        return complaint.to_owned();
+    } else {
+        "Check for a missing comma, quote or bracket on this line or the one before"
+    };
+    format!("{complaint}. {fix}")
 }

@@ -1,9 +1,10 @@
 //! The pattern of a `Bash` rule.
 
+use super::fit::{Fit, MoreOperands, fit_flags, fit_operands};
 use super::wildcard::matches;
 use crate::decision::Verdict;
 use crate::effect::{Risk, Run};
-use crate::programs::{Arg, Invocation, Positional};
+use crate::programs::{Arg, Invocation};
 
 /// Joins words for matching, so that a space inside one is never taken for a boundary.
 pub(crate) const SEPARATOR: &str = "\0";
@@ -12,40 +13,49 @@ pub(crate) const SEPARATOR: &str = "\0";
 pub(crate) struct CommandPattern {
     /// Without a final `*` that stands alone.
     words: Vec<String>,
+    /// The words, joined by `SEPARATOR`.
     joined: String,
     /// The pattern for a command with more arguments, if the rule ends in ` *`.
     with_more: Option<String>,
     /// For refusals: the rule read as a command, so that the order and spelling of flags do not matter.
     shape: Option<Invocation>,
+    /// As written, but with a final `:*` turned into ` *`.
     raw: String,
+    /// It spans several commands, as `curl * | sh` does.
     pub has_operator: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fit {
-    No,
-    /// It depends on a word whose value is not known.
-    Maybe,
-    Yes,
 }
 
 impl CommandPattern {
     pub fn parse(text: &str, verdict: Verdict) -> Self {
-        let raw = text.strip_suffix(":*").map_or_else(|| text.to_owned(), |head| format!("{head} *"));
-        let plain_split = || raw.split_whitespace().map(str::to_owned).collect();
-        let mut words: Vec<String> = shlex::split(&raw).filter(|_| !raw.contains('#')).unwrap_or_else(plain_split);
-        let has_operator = raw.split_whitespace().any(|word| matches!(word, "|" | "||" | "&&") || word.ends_with(';'));
-        let open = words.len() > 1 && words.pop_if(|last| last == "*").is_some();
+        let raw = match text.strip_suffix(":*") {
+            Some(head) => format!("{head} *"),
+            None => text.to_owned(),
+        };
+        let has_operator = raw.split_whitespace().any(is_operator);
+
+        let mut words = split_words(&raw);
+        let takes_more = matches!(&words[..], [_, .., last] if last == "*");
+        if takes_more {
+            words.pop();
+        }
         let joined = words.join(SEPARATOR);
-        let args: Vec<Arg> = words.iter().map(Arg::known).collect();
-        let shape = (verdict != Verdict::Allow && !has_operator).then(|| Invocation::parse(&args));
-        Self { with_more: open.then(|| format!("{joined}{SEPARATOR}*")), words, joined, shape, raw, has_operator }
+        let with_more = takes_more.then(|| format!("{joined}{SEPARATOR}*"));
+
+        let refuses_one_command = verdict != Verdict::Allow && !has_operator;
+        let shape = refuses_one_command.then(|| as_command(&words));
+        Self { words, joined, with_more, shape, raw, has_operator }
     }
 
     /// The word that this rule is filed under, unless any command might match.
     pub fn program(&self) -> Option<&str> {
-        let first = self.words.first().filter(|first| !first.contains('*') && !self.has_operator)?;
-        Some(self.shape.as_ref().map_or(first, |shape| &shape.program))
+        let first = self.words.first()?;
+        if first.contains('*') || self.has_operator {
+            return None;
+        }
+        match &self.shape {
+            Some(shape) => Some(&shape.program),
+            None => Some(first),
+        }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -53,8 +63,11 @@ impl CommandPattern {
     }
 
     pub fn has_riskier_forms(&self) -> bool {
-        let entry = Invocation::parse(&self.words.iter().map(Arg::known).collect::<Vec<_>>()).entry;
-        !self.is_exact() && entry.is_some_and(|entry| entry.has_riskier_forms() || entry.has_subcommands())
+        if self.is_exact() {
+            return false;
+        }
+        let Some(entry) = as_command(&self.words).entry else { return false };
+        entry.has_riskier_forms() || entry.has_subcommands()
     }
 
     pub fn matches_words(&self, joined: &str) -> bool {
@@ -63,11 +76,7 @@ impl CommandPattern {
 
     /// Whether the rule holds this word, alone or among short flags.
     pub fn spells(&self, spelling: &str) -> bool {
-        let letter = spelling.strip_prefix('-').filter(|letter| letter.len() == 1);
-        self.words.iter().any(|word| {
-            let is_cluster = word.starts_with('-') && !word.starts_with("--");
-            word.split(['=', '*']).next() == Some(spelling) || is_cluster && letter.is_some_and(|l| word.contains(l))
-        })
+        self.words.iter().any(|word| name_in(word) == spelling || is_among_short_flags(spelling, word))
     }
 
     pub fn covers_risk(&self, risk: &Risk) -> bool {
@@ -76,60 +85,73 @@ impl CommandPattern {
 
     /// For a refusal that spans several commands, such as `curl * | sh`.
     pub fn matches_whole(&self, command: &str) -> bool {
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        self.has_operator && matches(&format!("*{}*", squeezed(&self.raw)), &squeezed(command))
+        if !self.has_operator {
+            return false;
+        }
+        let anywhere = format!("*{}*", without_whitespace(&self.raw));
+        matches(&anywhere, &without_whitespace(command))
     }
 
     /// How a refusal fits a command, whatever the order of its flags and its global options.
     pub fn fit(&self, run: &Run) -> Fit {
-        let call = &run.invocation;
-        if [Some(&run.words), run.written.as_ref()]
-            .iter()
-            .flatten()
-            .any(|words| self.matches_words(&words.join(SEPARATOR)))
-        {
+        if self.matches_word_for_word(run) {
             return Fit::Yes;
         }
-        let Some(shape) = self.shape.as_ref().filter(|shape| matches(&shape.program, &call.program)) else {
+        let call = &run.invocation;
+        let Some(shape) = &self.shape else { return Fit::No };
+        if !matches(&shape.program, &call.program) {
             return Fit::No;
-        };
-        let has_flag = |wanted: &crate::programs::Flag| {
-            call.flags.iter().any(|flag| {
-                matches(&wanted.name, &flag.name)
-                    && wanted.value.as_ref().zip(flag.value.as_ref()).is_none_or(|(wanted, got)| {
-                        !got.is_known() || matches(&wanted.text.to_lowercase(), &got.text.to_lowercase())
-                    })
-            })
-        };
-        let flags = match shape.flags.iter().all(has_flag) {
-            true => Fit::Yes,
-            false if call.may_hide_flags => Fit::Maybe,
-            false => Fit::No,
-        };
-        // More flags never make a refused command safe, so only more operands need the final `*`.
-        let open = self.with_more.is_some() || self.joined.ends_with('*');
-        flags.min(fit_operands(&shape.positionals, &call.positionals, open))
+        }
+        let flags = fit_flags(&shape.flags, call);
+        let operands = fit_operands(&shape.positionals, &call.positionals, self.more_operands());
+        flags.min(operands)
+    }
+
+    fn matches_word_for_word(&self, run: &Run) -> bool {
+        if self.matches_words(&run.words.join(SEPARATOR)) {
+            return true;
+        }
+        run.written.as_ref().is_some_and(|written| self.matches_words(&written.join(SEPARATOR)))
+    }
+
+    /// More flags never make a refused command safe, so only more operands need the final `*`.
+    fn more_operands(&self) -> MoreOperands {
+        let ends_in_star = self.with_more.is_some() || self.joined.ends_with('*');
+        if ends_in_star { MoreOperands::Fit } else { MoreOperands::DoNotFit }
     }
 }
 
-fn fit_operands(wanted: &[Positional], got: &[Positional], open: bool) -> Fit {
-    // reached[n]: how well the words so far can be taken for the first n wanted ones.
-    let mut reached = vec![Fit::No; wanted.len() + 1];
-    reached[0] = Fit::Yes;
-    for word in got {
-        let before = std::mem::replace(&mut reached, vec![Fit::No; wanted.len() + 1]);
-        for (count, fit) in before.into_iter().enumerate() {
-            let next = wanted.get(count);
-            if word.may_be_value || next.map_or(open, |next| next.may_be_value) {
-                reached[count] = reached[count].max(fit);
-            }
-            if !word.arg.is_known() {
-                let most = if word.arg.may_split() { wanted.len() } else { wanted.len().min(count + 1) };
-                reached[count..=most].iter_mut().for_each(|slot| *slot = (*slot).max(fit.min(Fit::Maybe)));
-            } else if next.is_some_and(|next| matches(&next.arg.text, &word.arg.text)) {
-                reached[count + 1] = reached[count + 1].max(fit);
-            }
-        }
+fn is_operator(word: &str) -> bool {
+    matches!(word, "|" | "||" | "&&") || word.ends_with(';')
+}
+
+/// Splits as a shell would, unless a quote is left open or a `#` could start a comment.
+fn split_words(text: &str) -> Vec<String> {
+    if !text.contains('#')
+        && let Some(words) = shlex::split(text)
+    {
+        return words;
     }
-    reached[wanted.len()]
+    text.split_whitespace().map(str::to_owned).collect()
+}
+
+fn as_command(words: &[String]) -> Invocation {
+    let args: Vec<Arg> = words.iter().map(Arg::known).collect();
+    Invocation::parse(&args)
+}
+
+/// The word up to its value or its wildcard.
+fn name_in(word: &str) -> &str {
+    word.split_once(['=', '*']).map_or(word, |(name, _)| name)
+}
+
+/// As `-f` is in `-rf`.
+fn is_among_short_flags(flag: &str, word: &str) -> bool {
+    let Some(letter) = flag.strip_prefix('-') else { return false };
+    let is_cluster = word.starts_with('-') && !word.starts_with("--");
+    letter.len() == 1 && is_cluster && word.contains(letter)
+}
+
+fn without_whitespace(text: &str) -> String {
+    text.split_whitespace().collect()
 }

@@ -13,9 +13,10 @@ use crate::place::{Place, lexical, resolve, strip_folded};
 /// Following every rule's links for every file of a walk would cost more than the walk.
 const LINKS_STAY_PUT: Duration = Duration::from_millis(100);
 
-/// When a path was followed, from which folder, and where it leads if that is through a link.
-type Followed = (Instant, PathBuf, Option<PathBuf>);
+/// The segment that stands for any number of folders.
+const ANY_DEPTH: &str = "**";
 
+/// The folder that a pattern starts from.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Anchor {
     Root,
@@ -36,64 +37,51 @@ pub(crate) struct PathPattern {
     /// For a refusal of one file or folder, its path.
     plain: Option<PathBuf>,
     followed: Arc<Mutex<Option<Followed>>>,
+    /// It is a deny or ask rule, which is read as widely as it can be meant.
     refuses: bool,
     /// The pattern spells a secret file, or one that runs code later.
     pub names_sensitive: bool,
 }
 
+/// What the last look at a refusal's own path found.
+#[derive(Debug)]
+struct Followed {
+    when: Instant,
+    /// The folder from which it was followed.
+    base: PathBuf,
+    /// Where it leads, if that is through a link.
+    leads_to: Option<PathBuf>,
+}
+
+/// A pattern's text, taken apart.
+struct Written<'text> {
+    anchor: Anchor,
+    segments: Vec<&'text str>,
+    /// It names no folder to start from, so it may match at any depth.
+    is_bare: bool,
+    refuses: bool,
+}
+
 impl PathPattern {
     pub fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, String> {
-        let refuses = verdict != Verdict::Allow;
-        let (anchor, rest) = [
-            ("//", Anchor::Root),
-            ("~/", Anchor::Home),
-            ("./", Anchor::Workspace),
-            ("/", if refuses { Anchor::WorkspaceOrRoot } else { Anchor::Workspace }),
-        ]
-        .into_iter()
-        .find_map(|(prefix, anchor)| Some((anchor, text.strip_prefix(prefix)?)))
-        .unwrap_or(if text == "~" { (Anchor::Home, "") } else { (Anchor::Workspace, text) });
-        let mut segments: Vec<&str> = rest.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
-        if segments.contains(&"..") {
-            return Err("`..` is not followed; start from ~/ or // instead".to_owned());
-        }
-        let is_wild = |segment: &&str| segment.contains(['*', '?', '[', '{', '\\']);
-        let plain = segments.strip_suffix(&["**"]).unwrap_or(&segments);
-        let plain = (refuses && !plain.is_empty() && !plain.iter().any(is_wild)).then(|| plain.iter().collect());
-        let is_bare = rest.len() == text.len() || refuses && text.starts_with("./");
-        if is_bare && (segments.len() == 1 || refuses && matches!(segments[..], [_, "**"])) {
-            segments.insert(0, "**");
-        }
-        let whole_folder = refuses || !segments.last().is_some_and(is_wild) || segments.last() == Some(&"**");
-        while segments.last() == Some(&"**") {
-            segments.pop();
-        }
-        let (fixed, wild) = segments.split_at(segments.iter().position(is_wild).unwrap_or(segments.len()));
-        let wild = wild.join("/");
-        let globs = [Some(wild.clone()), whole_folder.then(|| format!("{wild}/**"))]
-            .into_iter()
-            .flatten()
-            .filter(|_| !wild.is_empty())
-            .map(|glob| GlobBuilder::new(&glob).literal_separator(true).case_insensitive(refuses).build())
-            .collect::<Result<_, _>>()
-            .map_err(|error| error.kind().to_string())?;
+        let written = Written::parse(text, verdict)?;
+        let segments = written.segments_to_match();
+        let first_wild = segments.iter().position(|segment| is_wild(segment)).unwrap_or(segments.len());
+        let (fixed, wild) = segments.split_at(first_wild);
+        let fixed = match written.anchor {
+            Anchor::Root => with_top_resolved(fixed),
+            Anchor::Home | Anchor::Workspace | Anchor::WorkspaceOrRoot => fixed.iter().collect(),
+        };
         let spelled = PathBuf::from(text.replace('*', ""));
-        let names_sensitive = glossary.is_secret_file(&spelled) || glossary.runs_later(&spelled);
-        let mut fixed: PathBuf = fixed.iter().collect();
-        if let (Anchor::Root, Some(top)) = (anchor, fixed.iter().next()) {
-            // On macOS /tmp and /etc are links. Only the system can change a link at the top.
-            fixed = lexical(&resolve(&Path::new("/").join(top)), &fixed.iter().skip(1).collect::<PathBuf>());
-            fixed = fixed.iter().skip(1).collect();
-        }
         Ok(Self {
-            anchor,
+            anchor: written.anchor,
             fixed,
-            globs,
+            globs: written.globs_for(wild)?,
             compiled: OnceLock::new(),
-            plain,
+            plain: written.refused_path(),
             followed: Arc::default(),
-            refuses,
-            names_sensitive,
+            refuses: written.refuses,
+            names_sensitive: glossary.is_secret_file(&spelled) || glossary.runs_later(&spelled),
         })
     }
 
@@ -102,49 +90,161 @@ impl PathPattern {
     }
 
     pub fn matches(&self, path: &Path, place: &Place) -> bool {
-        let under = |base: &Path| self.matches_under(base, path);
-        let in_workspace = || place.roots.iter().any(|root| under(root)) || self.refuses && under(&place.start);
+        let root = Path::new("/");
         match self.anchor {
-            Anchor::Root => under("/".as_ref()),
-            Anchor::Home => under(&place.home),
-            Anchor::Workspace => in_workspace(),
-            Anchor::WorkspaceOrRoot => in_workspace() || under("/".as_ref()),
+            Anchor::Root => self.matches_under(root, path),
+            Anchor::Home => self.matches_under(&place.home, path),
+            Anchor::Workspace => self.matches_in_workspace(path, place),
+            Anchor::WorkspaceOrRoot => self.matches_in_workspace(path, place) || self.matches_under(root, path),
         }
     }
 
     /// Matches a refusal against where its own path really leads, when that is through a link.
     pub fn matches_through_links(&self, real: &Path, place: &Place) -> bool {
+        let Some(plain) = &self.plain else { return false };
         let base = match self.anchor {
             Anchor::Root => Path::new("/"),
             Anchor::Home => &place.home,
             Anchor::Workspace | Anchor::WorkspaceOrRoot => place.root(),
         };
-        let (Some(plain), Ok(mut followed)) = (&self.plain, self.followed.lock()) else { return false };
-        followed.take_if(|(when, from, _)| when.elapsed() > LINKS_STAY_PUT || from.as_os_str() != base.as_os_str());
-        let (.., leads_to) = followed.get_or_insert_with(|| {
-            let target = place.target(base, plain);
-            (Instant::now(), base.to_owned(), (target.real != target.written).then_some(target.real))
-        });
-        leads_to.as_ref().is_some_and(|leads_to| strip_folded(real, leads_to).is_some())
+        let Ok(mut last_look) = self.followed.lock() else { return false };
+        if last_look.as_ref().is_some_and(|followed| followed.is_stale(base)) {
+            *last_look = None;
+        }
+        let followed = last_look.get_or_insert_with(|| Followed::now(base, plain, place));
+        followed.leads_to.as_ref().is_some_and(|leads_to| strip_folded(real, leads_to).is_some())
+    }
+
+    /// A refusal holds from the starting folder too.
+    fn matches_in_workspace(&self, path: &Path, place: &Place) -> bool {
+        if place.roots.iter().any(|root| self.matches_under(root, path)) {
+            return true;
+        }
+        self.refuses && self.matches_under(&place.start, path)
     }
 
     fn matches_under(&self, base: &Path, path: &Path) -> bool {
-        let rest = if self.refuses {
-            strip_folded(path, base).and_then(|rest| strip_folded(rest, &self.fixed))
-        } else {
-            strip_exact(path, base).and_then(|rest| strip_exact(rest, &self.fixed))
-        };
-        rest.is_some_and(|rest| self.matches_rest(rest))
+        let Some(under_base) = self.strip(path, base) else { return false };
+        let Some(rest) = self.strip(under_base, &self.fixed) else { return false };
+        self.matches_rest(rest)
+    }
+
+    fn strip<'path>(&self, path: &'path Path, prefix: &Path) -> Option<&'path Path> {
+        if self.refuses { strip_folded(path, prefix) } else { strip_exact(path, prefix) }
     }
 
     fn matches_rest(&self, rest: &Path) -> bool {
-        let compiled = || self.compiled.get_or_init(|| GlobSet::new(&self.globs).ok());
-        self.globs.is_empty() || compiled().as_ref().map_or(self.refuses, |globs| globs.is_match(rest))
+        if self.globs.is_empty() {
+            return true;
+        }
+        match self.compiled.get_or_init(|| GlobSet::new(&self.globs).ok()) {
+            Some(globs) => globs.is_match(rest),
+            // Globs that do not compile refuse everything, and allow nothing.
+            None => self.refuses,
+        }
     }
+}
+
+impl Followed {
+    fn now(base: &Path, path: &Path, place: &Place) -> Self {
+        let target = place.target(base, path);
+        let is_through_link = target.real != target.written;
+        Self { when: Instant::now(), base: base.to_owned(), leads_to: is_through_link.then_some(target.real) }
+    }
+
+    fn is_stale(&self, base: &Path) -> bool {
+        self.when.elapsed() > LINKS_STAY_PUT || self.base.as_os_str() != base.as_os_str()
+    }
+}
+
+impl<'text> Written<'text> {
+    fn parse(text: &'text str, verdict: Verdict) -> Result<Self, String> {
+        let refuses = verdict != Verdict::Allow;
+        let anchor = if text.starts_with("//") {
+            Anchor::Root
+        } else if text == "~" || text.starts_with("~/") {
+            Anchor::Home
+        } else if text.starts_with('/') && refuses {
+            Anchor::WorkspaceOrRoot
+        } else {
+            Anchor::Workspace
+        };
+        let rest = if anchor == Anchor::Home { text.trim_start_matches('~') } else { text };
+        let segments: Vec<&str> = rest.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
+        if segments.contains(&"..") {
+            return Err("`..` is not followed; start from ~/ or // instead".to_owned());
+        }
+        // A leading `./` pins only an allow rule to the top of the workspace.
+        let is_pinned = text.starts_with('/') || (text.starts_with("./") && !refuses);
+        let is_bare = anchor == Anchor::Workspace && !is_pinned;
+        Ok(Self { anchor, segments, is_bare, refuses })
+    }
+
+    /// The one file or folder that it refuses, if it holds no wildcard.
+    fn refused_path(&self) -> Option<PathBuf> {
+        let segments = self.segments.strip_suffix(&[ANY_DEPTH]).unwrap_or(&self.segments);
+        let is_plain = !segments.is_empty() && !segments.iter().any(|segment| is_wild(segment));
+        if self.refuses && is_plain { Some(segments.iter().collect()) } else { None }
+    }
+
+    /// With `**` in front if it matches at any depth, and without a final `**`.
+    fn segments_to_match(&self) -> Vec<&'text str> {
+        let is_one_name = match self.segments[..] {
+            [_] => true,
+            [_, ANY_DEPTH] => self.refuses,
+            _ => false,
+        };
+        let mut segments = self.segments.clone();
+        if self.is_bare && is_one_name {
+            segments.insert(0, ANY_DEPTH);
+        }
+        while segments.last() == Some(&ANY_DEPTH) {
+            segments.pop();
+        }
+        segments
+    }
+
+    /// Whether it covers all that is under a folder that it matches.
+    fn covers_whole_folder(&self) -> bool {
+        let ends_in_wild_name = self.segments.last().is_some_and(|last| is_wild(last) && *last != ANY_DEPTH);
+        self.refuses || !ends_in_wild_name
+    }
+
+    /// The globs for the segments from the first wildcard on.
+    fn globs_for(&self, wild: &[&str]) -> Result<Vec<Glob>, String> {
+        if wild.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pattern = wild.join("/");
+        let mut globs = vec![self.glob(&pattern)?];
+        if self.covers_whole_folder() {
+            globs.push(self.glob(&format!("{pattern}/{ANY_DEPTH}"))?);
+        }
+        Ok(globs)
+    }
+
+    fn glob(&self, pattern: &str) -> Result<Glob, String> {
+        let built = GlobBuilder::new(pattern).literal_separator(true).case_insensitive(self.refuses).build();
+        built.map_err(|error| error.kind().to_string())
+    }
+}
+
+fn is_wild(segment: &str) -> bool {
+    segment.contains(['*', '?', '[', '{', '\\'])
+}
+
+/// The path below the root. On macOS /tmp and /etc are links, and only the system can change a link at the top.
+fn with_top_resolved(segments: &[&str]) -> PathBuf {
+    let Some((top, below)) = segments.split_first() else { return PathBuf::new() };
+    let real_top = resolve(&Path::new("/").join(top));
+    let below: PathBuf = below.iter().collect();
+    lexical(&real_top, &below).iter().skip(1).collect()
 }
 
 /// Comparing bytes first is much faster than comparing components, and rules out nearly every path.
 fn strip_exact<'path>(path: &'path Path, prefix: &Path) -> Option<&'path Path> {
-    let starts = path.as_os_str().as_encoded_bytes().starts_with(prefix.as_os_str().as_encoded_bytes());
-    starts.then(|| path.strip_prefix(prefix).ok())?
+    if !path.as_os_str().as_encoded_bytes().starts_with(prefix.as_os_str().as_encoded_bytes()) {
+        return None;
+    }
+    path.strip_prefix(prefix).ok()
 }
