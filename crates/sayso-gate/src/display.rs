@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use similar::TextDiff;
+use similar::{DiffOp, TextDiff};
 
 const CONTEXT_LINES: usize = 3;
 /// Past this the diff is still right, only less tight.
@@ -86,29 +86,43 @@ impl DisplayBlock {
 /// One block for each hunk of the change.
 pub fn diff_blocks(path: &str, old: &str, new: &str) -> Vec<DisplayBlock> {
     // Line ends are shown only if the edit changes or mixes them.
-    let is_crlf = |text: &str| text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
-    if is_crlf(old) && is_crlf(new) && !old.contains("\r\r") && !new.contains("\r\r") {
+    if is_plain_crlf(old) && is_plain_crlf(new) {
         return diff_blocks(path, &old.replace("\r\n", "\n"), &new.replace("\r\n", "\n"));
     }
-    let (old_lines, new_lines): (Vec<&str>, Vec<&str>) =
-        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
+    let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old_lines, &new_lines);
-    let hunk = |operations: &Vec<similar::DiffOp>| {
-        let (first, last) = (operations.first()?, operations.last()?);
-        let (old_start, new_start) = (first.old_range().start, first.new_range().start);
-        let text = |lines: &[&str]| {
-            let mut text = lines.concat();
-            text.truncate(text.strip_suffix('\n').map_or(text.len(), str::len));
-            text
-        };
-        Some(DisplayBlock::Known(Block::Diff {
-            path: path.to_owned(),
-            old_text: text(old_lines.get(old_start..last.old_range().end)?),
-            new_text: text(new_lines.get(new_start..last.new_range().end)?),
-            old_start: old_start + 1,
-            new_start: new_start + 1,
-            is_summary: false,
-        }))
-    };
-    diff.grouped_ops(CONTEXT_LINES).iter().filter_map(hunk).collect()
+    let hunks = diff.grouped_ops(CONTEXT_LINES);
+    hunks.iter().filter_map(|hunk| hunk_block(path, hunk, &old_lines, &new_lines)).collect()
+}
+
+/// Whether every line ends in CRLF, and would not still do so with one CR taken away.
+fn is_plain_crlf(text: &str) -> bool {
+    let crlf_ends = text.matches("\r\n").count();
+    crlf_ends > 0 && crlf_ends == text.matches('\n').count() && !text.contains("\r\r")
+}
+
+fn hunk_block(path: &str, hunk: &[DiffOp], old_lines: &[&str], new_lines: &[&str]) -> Option<DisplayBlock> {
+    let first = hunk.first()?;
+    let last = hunk.last()?;
+    let old_start = first.old_range().start;
+    let new_start = first.new_range().start;
+    let old_part = old_lines.get(old_start..last.old_range().end)?;
+    let new_part = new_lines.get(new_start..last.new_range().end)?;
+    Some(DisplayBlock::Known(Block::Diff {
+        path: path.to_owned(),
+        old_text: without_last_newline(old_part),
+        new_text: without_last_newline(new_part),
+        old_start: old_start + 1,
+        new_start: new_start + 1,
+        is_summary: false,
+    }))
+}
+
+fn without_last_newline(lines: &[&str]) -> String {
+    let mut text = lines.concat();
+    if text.ends_with('\n') {
+        text.pop();
+    }
+    text
 }
