@@ -1,11 +1,12 @@
 //! The built-in agent's tools, subagents and sessions.
 
+use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::support::peer::{Peer, done, shell, tool};
-use crate::support::{Sandbox, column, eventually, is_running, start_with_input, text};
+use crate::support::peer::{Peer, done, shell, together, tool};
+use crate::support::{Sandbox, assert_contains, column, is_running, start_with_input, string, text, wait_until};
 
 fn replace(id: &str, old: &str, new: &str) -> String {
     tool(id, "StrReplaceFile", json!({ "path": "a.txt", "edit": { "old": old, "new": new } }))
@@ -15,13 +16,14 @@ fn replace(id: &str, old: &str, new: &str) -> String {
 fn an_edit_keeps_line_ends_and_permissions() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", "\u{feff}one\r\ntwo\r\nthree\r\n");
-    std::fs::set_permissions(sandbox.path("a.txt"), std::fs::Permissions::from_mode(0o751)).unwrap();
+    std::fs::set_permissions(sandbox.path("a.txt"), Permissions::from_mode(0o751)).unwrap();
     // Both are worked out against the same text, and both must land.
-    let mut wire =
-        sandbox.wire(&[[replace("a", "one\ntwo", "1\n2"), replace("b", "three", "3")].join("\n"), done()], &["--yolo"]);
+    let edits = together(&[replace("a", "one\ntwo", "1\n2"), replace("b", "three", "3")]);
+    let mut wire = sandbox.wire(&[edits, done()], &["--yolo"]);
     wire.turn("go");
     assert_eq!(sandbox.read("a.txt"), "\u{feff}1\r\n2\r\n3\r\n");
-    assert_eq!(sandbox.path("a.txt").metadata().unwrap().permissions().mode() & 0o777, 0o751);
+    let mode = sandbox.path("a.txt").metadata().unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o751);
 }
 
 #[test]
@@ -31,14 +33,14 @@ fn what_was_shown_is_what_runs() {
     let mut wire = sandbox.wire(&[replace("a", "two", "2"), done()], &[]);
     wire.prompt("go");
     let request = wire.request();
-    assert_eq!(
-        (&request["display"][0]["old_text"], &request["display"][0]["new_text"]),
-        (&json!("one\ntwo"), &json!("one\n2"))
-    );
+    assert_eq!(request["display"][0]["old_text"], "one\ntwo");
+    assert_eq!(request["display"][0]["new_text"], "one\n2");
+
     sandbox.write("a.txt", "mine\ntwo\n");
     wire.answer(&request, "approve");
     wire.response("prompt");
-    assert_eq!((sandbox.read("a.txt").as_str(), &wire.result_of("a")["is_error"]), ("mine\ntwo\n", &json!(true)));
+    assert_eq!(sandbox.read("a.txt"), "mine\ntwo\n");
+    assert_eq!(wire.result_of("a")["is_error"], true);
 }
 
 #[test]
@@ -57,7 +59,7 @@ fn every_tool_passes_the_gate() {
         tool("8", "SetTodoList", json!({ "todos": [] })),
         tool("9", "Agent", json!({ "description": "d", "prompt": "p" })),
     ];
-    sandbox.wire(&[calls.join("\n"), done()], &["--yolo"]).turn("go");
+    sandbox.wire(&[together(&calls), done()], &["--yolo"]).turn("go");
     assert_eq!(column(&sandbox.rows(&["log"]), "result"), ["denied"; 9]);
 }
 
@@ -71,65 +73,63 @@ fn reading_tools_need_no_answer() {
         tool("glob", "Glob", json!({ "pattern": "**/*.rs" })),
         tool("grep", "Grep", json!({ "pattern": "tw.", "output_mode": "content" })),
     ];
-    let mut wire = sandbox.wire(&[calls.join("\n"), done()], &[]);
+    let mut wire = sandbox.wire(&[together(&calls), done()], &[]);
     wire.turn("go");
-    assert_eq!(
-        ["read", "glob", "grep"].map(|call| wire.result_of(call)["output"].take()),
-        ["     2\ttwo\n", "src/a.rs", "src/a.rs:2:two"]
-    );
+    assert_eq!(wire.result_of("read")["output"], "     2\ttwo\n");
+    assert_eq!(wire.result_of("glob")["output"], "src/a.rs");
+    assert_eq!(wire.result_of("grep")["output"], "src/a.rs:2:two");
 }
 
 #[test]
 fn a_command_is_bounded_and_has_no_key() {
     let sandbox = Sandbox::new();
     let slow = tool("slow", "Shell", json!({ "command": "sleep 600 & echo $! > first; wait", "timeout": 1 }));
-    let steps = [
-        [slow, shell("loud", "yes | head -c 9000000"), shell("key", "echo \"[$OPENAI_API_KEY]\"")].join("\n"),
-        shell("last", "sleep 600 & echo $! > second; wait"),
-    ];
-    let mut wire = Peer::start(
-        sandbox
-            .command(&["--wire", "--yolo", "--config-file", &sandbox.scripted(&steps)])
-            .env("OPENAI_API_KEY", "made-up"),
-    );
+    let loud = shell("loud", "yes | head -c 9000000");
+    let key = shell("key", "echo \"[$OPENAI_API_KEY]\"");
+    let last = shell("last", "sleep 600 & echo $! > second; wait");
+    let config = sandbox.scripted(&[together(&[slow, loud, key]), last]);
+    let mut agent = sandbox.command(&["--wire", "--yolo", "--config-file", &config]);
+    agent.env("OPENAI_API_KEY", "made-up");
+    let mut wire = Peer::start(&mut agent);
+
     wire.prompt("go");
     wire.until(|message| message["params"]["payload"]["id"] == "last");
-    eventually(|| sandbox.read("second").ends_with('\n').then_some(()));
+    wait_until(|| sandbox.read("second").ends_with('\n'));
     wire.call("cancel", json!({}));
-    eventually(|| ["first", "second"].iter().all(|file| !is_running(&sandbox.read(file))).then_some(()));
-    assert!(wire.result_of("loud")["output"].as_str().unwrap().len() < 51_000);
-    assert_eq!((&wire.result_of("key")["output"], &wire.result_of("slow")["is_error"]), (&json!("[]\n"), &json!(true)));
+    wait_until(|| !is_running(&sandbox.read("first")));
+    wait_until(|| !is_running(&sandbox.read("second")));
+
+    let kept_bytes = string(&wire.result_of("loud")["output"]).len();
+    assert!(kept_bytes < 51_000, "{kept_bytes}");
+    assert_eq!(wire.result_of("key")["output"], "[]\n");
+    assert_eq!(wire.result_of("slow")["is_error"], true);
 }
 
 #[test]
 fn subagents_ask_at_once_and_a_background_one_outlives_the_turn() {
     let sandbox = Sandbox::new();
-    let agent = |id: &str, background: bool| {
-        tool(id, "Agent", json!({ "description": id, "prompt": "work", "run_in_background": background }))
-    };
-    let steps = [
-        [agent("back", true), agent("front", false)].join("\n"),
-        shell("b", "touch b"),
-        shell("f", "touch f"),
-        done(),
-        done(),
-        done(),
+    let subagents = [
+        tool("back", "Agent", json!({ "description": "back", "prompt": "work", "run_in_background": true })),
+        tool("front", "Agent", json!({ "description": "front", "prompt": "work", "run_in_background": false })),
     ];
+    let steps = [together(&subagents), shell("b", "touch b"), shell("f", "touch f"), done(), done(), done()];
     let mut wire = sandbox.wire(&steps, &[]);
     wire.prompt("go");
-    let requests = [(); 2].map(|()| wire.request());
-    assert_eq!(column(&requests, "source_kind"), ["background_agent", "foreground_turn"]);
-    assert_ne!(requests[0]["agent_id"], requests[1]["agent_id"]);
-    wire.answer(&requests[1], "reject");
+    let background = wire.request();
+    let foreground = wire.request();
+    assert_eq!(background["source_kind"], "background_agent");
+    assert_eq!(foreground["source_kind"], "foreground_turn");
+    assert_ne!(background["agent_id"], foreground["agent_id"]);
+
+    wire.answer(&foreground, "reject");
     assert_eq!(wire.response("prompt")["result"]["status"], "finished");
-    assert_eq!(
-        (&wire.result_of("front")["output"], &wire.events("SubagentEvent")[0]["parent_tool_call_id"]),
-        (&json!("done"), &json!("front"))
-    );
+    assert_eq!(wire.result_of("front")["output"], "done");
+    assert_eq!(wire.events("SubagentEvent")[0]["parent_tool_call_id"], "front");
+
     wire.call("initialize", json!({ "protocol_version": "1.10" }));
-    assert_eq!(wire.request(), requests[0]);
-    wire.answer(&requests[0], "approve");
-    eventually(|| sandbox.path("b").exists().then_some(()));
+    assert_eq!(wire.request(), background);
+    wire.answer(&background, "approve");
+    wait_until(|| sandbox.path("b").exists());
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn the_context_is_compacted_before_it_fills() {
     ];
     let mut wire = sandbox.wire(&steps, &[]);
     wire.turn("go");
-    assert!(wire.kinds().contains("ToolResult CompactionBegin StepRetry CompactionEnd StepBegin"), "{}", wire.kinds());
+    assert_contains(&wire.kinds(), "ToolResult CompactionBegin StepRetry CompactionEnd StepBegin");
     assert_eq!(column(&wire.events("ContentPart"), "text"), ["done"]);
     wire.turn("/clear");
     assert_eq!(wire.events("StatusUpdate").last().unwrap()["context_tokens"], 0);
@@ -154,7 +154,9 @@ fn without_a_terminal_a_call_that_needs_a_person_is_refused() {
     let sandbox = Sandbox::new();
     let config = sandbox.scripted(&[shell("a", "touch made"), done()]);
     let refused = sandbox.run(&["agent", "--config-file", &config, "-p", "go"]);
-    assert!(text(&refused.stderr).contains("no terminal") && !sandbox.path("made").exists());
+    assert_contains(&text(&refused.stderr), "no terminal");
+    assert!(!sandbox.path("made").exists());
+
     assert_eq!(sandbox.ok(&["agent", "--config-file", &config, "-p", "go", "--yolo"]), "done\n");
     assert!(sandbox.path("made").exists());
 }
@@ -166,10 +168,11 @@ fn a_bad_config_names_its_file_line_and_key() {
         ("c.toml", "\u{feff}\r\n[loop_control]\r\nmax_steps_per_turn = 'x'"),
         ("c.json", "{\n\"loop_control\":\n{\"max_steps_per_turn\": \"x\"}}"),
     ] {
-        let said = sandbox.fails(&["--wire", "--config-file", &sandbox.write(name, config)]);
-        assert!(said.contains(&format!("{name}:3: at `loop_control.max_steps_per_turn`")), "{said}");
+        let path = sandbox.write(name, config);
+        let said = sandbox.fails(&["--wire", "--config-file", &path]);
+        assert_contains(&said, &format!("{name}:3: at `loop_control.max_steps_per_turn`"));
     }
-    assert!(sandbox.fails(&["--wire", "--skills-dir", "x"]).contains("not supported"));
+    assert_contains(&sandbox.fails(&["--wire", "--skills-dir", "x"]), "not supported");
 }
 
 #[test]
@@ -177,9 +180,11 @@ fn the_demo_finishes_on_piped_or_closed_input() {
     let sandbox = Sandbox::new();
     for (input, approved) in [("", 1), ("y\ns\nn\n", 4)] {
         let output = start_with_input(&mut sandbox.command(&["demo"]), input).wait_with_output().unwrap();
-        let lines = text(&output.stdout);
-        assert!(output.status.success() && lines.contains("git push origin main"));
-        assert_eq!(lines.lines().filter(|line| line.starts_with("approved")).count(), approved, "{lines}");
+        let said = text(&output.stdout);
+        assert!(output.status.success(), "with the input {input:?}: {said}");
+        assert_contains(&said, "git push origin main");
+        let approvals = said.lines().filter(|line| line.starts_with("approved"));
+        assert_eq!(approvals.count(), approved, "{said}");
     }
     assert_eq!(sandbox.home.read_dir().unwrap().count(), 0);
 }

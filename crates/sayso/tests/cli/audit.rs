@@ -3,11 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::support::peer::Peer;
-use crate::support::{Sandbox, column};
+use crate::support::{Sandbox, assert_contains, column, string};
 
+const POLICY: &str = "# mine\ndeny = [\n  'Bash(npm *)' # no npm\n]\n";
+
+/// Five records: a read, a denial, an approval and its grant, and a rejection.
 fn with_history() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.policy("# mine\ndeny = [\n  'Bash(npm *)' # no npm\n]\n");
+    sandbox.policy(POLICY);
     sandbox.call("ls", &[]);
     sandbox.call("npm i", &[]);
     sandbox.call("make test", &["approve", "--for", "session"]);
@@ -19,26 +22,39 @@ fn tamper(sandbox: &Sandbox, sql: &str) {
     rusqlite::Connection::open(sandbox.store()).unwrap().execute_batch(sql).unwrap();
 }
 
+/// The hash of the newest record.
+fn head(sandbox: &Sandbox) -> String {
+    string(&sandbox.rows(&["verify"])[0]["head"]).to_owned()
+}
+
 #[test]
-fn log_filters_and_shows_why() {
+fn log_filters() {
     let sandbox = with_history();
-    let results = |filter: &[&str]| column(&sandbox.rows(&[&["log"], filter].concat()), "result").join(" ");
-    assert_eq!(
-        results(&["--since", "2h", "--project", ".", "--session", "s1", "--tool", "Bash"]),
-        "approved denied approved_for_session rejected"
-    );
-    assert_eq!(results(&["--text", "MAKE", "-n", "1"]), "rejected");
-    assert_eq!(
-        results(&["--until", "2001-01-01"]) + &results(&["--agent", "codex"]) + &results(&["--result", "denied"]),
-        "denied"
-    );
+    for (command_line, wanted) in [
+        ("log --since 2h --project . --session s1 --tool Bash", "approved denied approved_for_session rejected"),
+        ("log --text MAKE -n 1", "rejected"),
+        ("log --until 2001-01-01", ""),
+        ("log --agent codex", ""),
+        ("log --result denied", "denied"),
+    ] {
+        let args: Vec<&str> = command_line.split(' ').collect();
+        assert_eq!(column(&sandbox.rows(&args), "result").join(" "), wanted, "{command_line}");
+    }
     sandbox.ok(&["mode", "s1", "plan"]);
     assert_eq!(column(&sandbox.rows(&["log", "--all"]), "kind")[3..], ["grant", "decision", "mode"]);
-    assert!(sandbox.ok(&["log"]).contains("Bash(npm *)") && sandbox.ok(&["log", "2"]).contains("policy.toml:3)"));
-    assert!(sandbox.ok(&["log", "5"]).contains("<ESC>[2J"));
+}
+
+#[test]
+fn log_shows_why_and_defuses_what_it_quotes() {
+    let sandbox = with_history();
+    assert_contains(&sandbox.ok(&["log"]), "Bash(npm *)");
+    assert_contains(&sandbox.ok(&["log", "2"]), "policy.toml:3)");
+    assert_contains(&sandbox.ok(&["log", "5"]), "<ESC>[2J");
+
     let csv = sandbox.ok(&["log", "--csv"]);
-    let last = csv::Reader::from_reader(csv.as_bytes()).into_records().last().unwrap().unwrap();
-    assert_eq!(last.iter().next_back(), Some("'=HYPERLINK(\"x\")<ESC>[2J"));
+    let rejection = csv::Reader::from_reader(csv.as_bytes()).into_records().last().unwrap().unwrap();
+    let feedback = rejection.iter().next_back();
+    assert_eq!(feedback, Some("'=HYPERLINK(\"x\")<ESC>[2J"));
 }
 
 #[test]
@@ -47,7 +63,7 @@ fn log_follows() {
     let mut follower = Peer::start(&mut sandbox.command(&["log", "--json", "--follow"]));
     for command in ["ls", "pwd"] {
         sandbox.call(command, &[]);
-        assert_eq!(follower.until(|_| true)["call"]["command"], command);
+        assert_eq!(follower.next_message()["call"]["command"], command);
     }
 }
 
@@ -64,25 +80,27 @@ fn verify_names_what_was_changed() {
         ("DELETE FROM log WHERE seq = 5", "removed from its end"),
     ] {
         let sandbox = with_history();
-        let head = sandbox.rows(&["verify"])[0]["head"].take();
+        let head = head(&sandbox);
         tamper(&sandbox, sql);
-        let said = sandbox.fails(&["verify", "--head", head.as_str().unwrap()]);
-        assert!(said.contains(wanted), "{said}");
+        assert_contains(&sandbox.fails(&["verify", "--head", &head]), wanted);
     }
 }
 
 #[test]
 fn a_pruned_log_still_verifies() {
     let sandbox = with_history();
-    let (head, third) = (sandbox.rows(&["verify"])[0]["head"].take(), sandbox.rows(&["log"])[2]["time"].take());
-    assert!(sandbox.ok(&["prune", "--before", third.as_str().unwrap()]).contains("Deleted 2 "));
+    let head = head(&sandbox);
+    let third = sandbox.rows(&["log"]).remove(2);
+    assert_contains(&sandbox.ok(&["prune", "--before", string(&third["time"])]), "Deleted 2 ");
     sandbox.call("ls", &[]);
-    assert_eq!(sandbox.rows(&["verify", "--head", head.as_str().unwrap()])[0]["pruned"], 2);
+    assert_eq!(sandbox.rows(&["verify", "--head", &head])[0]["pruned"], 2);
+
     sandbox.ok(&["prune", "--before", "0s"]);
     assert_eq!(sandbox.rows(&["verify"])[0]["records"], 1);
+
     sandbox.call("ls", &[]);
     tamper(&sandbox, "DELETE FROM log WHERE seq = (SELECT min(seq) FROM log)");
-    assert!(sandbox.fails(&["prune", "--before", "0s"]).contains("nothing was pruned"));
+    assert_contains(&sandbox.fails(&["prune", "--before", "0s"]), "nothing was pruned");
 }
 
 #[test]
@@ -90,9 +108,11 @@ fn stats_count_prompts_and_what_avoided_them() {
     let sandbox = with_history();
     sandbox.call("make test", &[]);
     let stats = sandbox.rows(&["stats"]).remove(0);
-    assert_eq!([&stats["decisions"], &stats["prompts"], &stats["prompts_avoided"]], [5, 2, 2]);
+    assert_eq!(stats["decisions"], 5);
+    assert_eq!(stats["prompts"], 2);
+    assert_eq!(stats["prompts_avoided"], 2);
     assert_eq!(stats["avoided_by"], json!({ "auto_session": 1, "read_only": 1 }));
-    assert!(sandbox.ok(&["stats"]).contains("Bash(make clean *)"));
+    assert_contains(&sandbox.ok(&["stats"]), "Bash(make clean *)");
 }
 
 #[test]
@@ -105,17 +125,16 @@ fn suggest_proposes_what_was_never_rejected_and_writes_only_on_request() {
     assert_eq!(sandbox.call("cargo test", &[]), "silence");
     sandbox.ok(&["suggest", "--min", "2", "--write"]);
     assert_eq!(sandbox.call("cargo test", &[]), "allow");
-    assert!(sandbox.read("~/.config/sayso/policy.toml").starts_with("# mine\ndeny = [\n  'Bash(npm *)' # no npm\n]\n"));
+    let written = sandbox.read("~/.config/sayso/policy.toml");
+    assert!(written.starts_with(POLICY), "{written}");
 }
 
 #[test]
 fn history_lists_the_calls_whose_verdict_would_change() {
     let sandbox = with_history();
-    assert_eq!(sandbox.rows(&["check", "--history"]), [] as [Value; 0]);
+    assert_eq!(sandbox.rows(&["check", "--history"]), Vec::<Value>::new());
     let policy = sandbox.write("~/new.toml", "allow = ['Bash(make test *)']\ndeny = ['Bash(ls *)']");
     let changes = sandbox.rows(&["check", "--history", "--policy", &policy]);
-    assert_eq!(
-        [column(&changes, "was"), column(&changes, "verdict")],
-        [["allow", "deny", "ask"], ["deny", "ask", "allow"]]
-    );
+    assert_eq!(column(&changes, "was"), ["allow", "deny", "ask"]);
+    assert_eq!(column(&changes, "verdict"), ["deny", "ask", "allow"]);
 }

@@ -2,18 +2,27 @@
 
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Output};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::peer::{done, shell};
-use crate::support::{SAYSO, Sandbox, column, eventually, is_running, kill, start_with_input, text, verdict};
+use crate::support::{
+    SAYSO, Sandbox, assert_contains, column, is_running, kill, start_with_input, string, text, verdict, wait_until,
+};
 
 #[test]
 fn forty_start_it_at_once_in_a_home_with_a_long_path() {
     let sandbox = Sandbox::with_home(&"long".repeat(40));
-    let hooks: Vec<_> = (0..40).map(|_| sandbox.hook(&["claude", "--wait"], &sandbox.bash("make test"))).collect();
-    sandbox.ok(&["approve", sandbox.pending(40)[0]["id"].as_str().unwrap(), "--for", "project"]);
-    assert_eq!(hooks.into_iter().map(verdict).collect::<Vec<_>>(), ["allow"; 40]);
+    let mut hooks = Vec::new();
+    for _ in 0..40 {
+        hooks.push(sandbox.hook(&["claude", "--wait"], &sandbox.bash("make test")));
+    }
+    let pending = sandbox.pending(40);
+    sandbox.ok(&["approve", string(&pending[0]["id"]), "--for", "project"]);
+    let verdicts: Vec<String> = hooks.into_iter().map(verdict).collect();
+    assert_eq!(verdicts, ["allow"; 40]);
     assert_eq!(sandbox.rows(&["log"]).len(), 40);
 }
 
@@ -22,26 +31,42 @@ fn it_is_private_keeps_no_environment_and_leaves_when_idle() {
     let sandbox = Sandbox::new();
     sandbox.command(&["pending"]).env("AGENT_KEY", "made-up").env("SAYSO_IDLE_EXIT_SECS", "1.5").output().unwrap();
     let pid = sandbox.daemon_pid().unwrap().to_string();
+    // Only Linux shows it.
     if let Ok(environment) = std::fs::read(format!("/proc/{pid}/environ")) {
-        assert!(text(&environment).contains("HOME") && !text(&environment).contains("made-up"));
+        let environment = text(&environment);
+        assert_contains(&environment, "HOME");
+        assert!(!environment.contains("made-up"), "{environment}");
     }
-    for file in [sandbox.store(), sandbox.store().with_extension("sock")] {
-        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0);
+    for file in [sandbox.store(), sandbox.socket()] {
+        let rights_of_others = file.metadata().unwrap().permissions().mode() & 0o077;
+        assert_eq!(rights_of_others, 0, "{file:?}");
     }
-    eventually(|| (!is_running(&pid)).then_some(()));
+    wait_until(|| !is_running(&pid));
 }
 
 #[test]
 fn a_client_of_another_version_replaces_it() {
     let sandbox = Sandbox::new();
     let held = sandbox.hook(&["claude", "--wait"], &sandbox.bash("make"));
-    let (request, old) = (sandbox.pending(1), sandbox.daemon_pid());
-    let mut newer = std::os::unix::net::UnixStream::connect(sandbox.store().with_extension("sock")).unwrap();
+    let request = sandbox.pending(1).remove(0);
+    let old_pid = sandbox.daemon_pid();
+
+    let mut newer = UnixStream::connect(sandbox.socket()).unwrap();
     let params = json!({ "protocol_version": "1.10", "capabilities": { "sayso": { "needs_version": "99.0.0" } } });
-    newer.write_all(format!("{}\n", json!({ "id": 1, "method": "initialize", "params": params })).as_bytes()).unwrap();
-    assert_eq!(newer.read(&mut [0]).unwrap_or(0), 0);
-    assert_eq!(sandbox.answer(&["approve"]), request[0]);
-    assert!(verdict(held) == "allow" && sandbox.daemon_pid() != old);
+    let greeting = json!({ "id": 1, "method": "initialize", "params": params });
+    newer.write_all(format!("{greeting}\n").as_bytes()).unwrap();
+    let bytes_answered = newer.read(&mut [0]).unwrap_or(0);
+    assert_eq!(bytes_answered, 0);
+
+    assert_eq!(sandbox.answer(&["approve"]), request);
+    assert_eq!(verdict(held), "allow");
+    assert_ne!(sandbox.daemon_pid(), old_pid);
+}
+
+fn sorted_ids(requests: &[Value]) -> Vec<&str> {
+    let mut ids = column(requests, "id");
+    ids.sort_unstable();
+    ids
 }
 
 #[test]
@@ -49,27 +74,39 @@ fn askers_outlive_a_kill_of_the_daemon_and_the_other_way_round() {
     let sandbox = Sandbox::new();
     let mut wire = sandbox.wire(&[shell("a", "touch made"), done()], &[]);
     wire.prompt("go");
-    let id = wire.request()["id"].take();
+    let request = wire.request();
     let mut doomed = sandbox.hook(&["codex", "--wait"], &sandbox.bash("make"));
     let before = sandbox.pending(2);
     kill("KILL", sandbox.daemon_pid().unwrap());
-    assert_eq!(column(&sandbox.pending(2), "id").iter().filter(|id| column(&before, "id").contains(id)).count(), 2);
+    let after = sandbox.pending(2);
+    assert_eq!(sorted_ids(&after), sorted_ids(&before));
+
     doomed.kill().unwrap();
     doomed.wait().unwrap();
-    assert_eq!(sandbox.answer(&["approve"])["id"], id);
+    assert_eq!(sandbox.answer(&["approve"])["id"], request["id"]);
     wire.response("prompt");
-    assert_eq!((wire.events("ApprovalRequest").len(), sandbox.path("made").exists()), (1, true));
+    assert_eq!(wire.events("ApprovalRequest").len(), 1);
+    assert!(sandbox.path("made").exists());
     assert_eq!(column(&sandbox.rows(&["log"]), "result"), ["cancelled", "approved"]);
-    assert!(sandbox.fails(&["reject", id.as_str().unwrap()]).contains("ended otherwise: approved by command line"));
+
+    let too_late = sandbox.fails(&["reject", string(&request["id"])]);
+    assert_contains(&too_late, "ended otherwise: approved by command line");
 }
 
 #[test]
 fn a_damaged_store_refuses_and_is_left_as_it_is() {
-    let (sandbox, damage) = (Sandbox::new(), "not a database ".repeat(500));
+    let sandbox = Sandbox::new();
+    let damage = "not a database ".repeat(500);
     sandbox.write("~/.local/share/sayso/sayso.db", &damage);
     assert_eq!(sandbox.call("ls", &[]), "exit 2");
-    assert!(sandbox.fails(&["pending"]).contains("sayso.db: file is not a database"));
+    assert_contains(&sandbox.fails(&["pending"]), "sayso.db: file is not a database");
     assert_eq!(sandbox.read("~/.local/share/sayso/sayso.db"), damage);
+}
+
+/// A daemon that this hook starts inherits its limit on the size of files.
+fn cramped_hook(sandbox: &Sandbox) -> Child {
+    let mut hook = sandbox.program("sh", &["-c", "ulimit -f 200; exec $0 hook claude", SAYSO]);
+    start_with_input(&mut hook, &sandbox.bash("ls").to_string())
 }
 
 #[test]
@@ -77,33 +114,39 @@ fn a_full_disk_refuses_and_loses_nothing() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.call("ls", &[]), "allow");
     sandbox.ok(&["daemon", "stop"]);
-    // The daemon inherits this limit on the size of its files.
-    let cramped = || {
-        start_with_input(
-            &mut sandbox.program("sh", &["-c", "ulimit -f 200; exec $0 hook claude", SAYSO]),
-            &sandbox.bash("ls").to_string(),
-        )
-    };
-    let allowed = (0..200).take_while(|_| verdict(cramped()) == "allow").count();
-    assert!(allowed < 200 && text(&cramped().wait_with_output().unwrap().stderr).contains("disk space"));
+
+    let mut allowed = 0;
+    while verdict(cramped_hook(&sandbox)) == "allow" {
+        allowed += 1;
+        assert!(allowed < 200, "the disk never filled");
+    }
+    let refused = cramped_hook(&sandbox).wait_with_output().unwrap();
+    assert_contains(&text(&refused.stderr), "disk space");
+
     sandbox.ok(&["daemon", "stop"]);
-    assert!(sandbox.ok(&["verify"]).contains(&format!("All {} records verify", allowed + 1)));
+    assert_contains(&sandbox.ok(&["verify"]), &format!("All {} records verify", allowed + 1));
 }
 
 #[test]
 fn secrets_reach_nothing_that_is_stored() {
-    let (sandbox, secret) = (Sandbox::new(), "hunter2hunter2");
+    let sandbox = Sandbox::new();
+    let secret = "hunter2hunter2";
     let command = format!("sudo deploy --token {secret}");
     let held = sandbox.hook(&["claude", "--wait"], &sandbox.bash(&command));
     sandbox.pending(1);
     // This saves what is pending.
     sandbox.ok(&["daemon", "stop"]);
     sandbox.answer(&["approve", "--rule", &format!("Bash({command})")]);
-    assert_eq!([verdict(held), sandbox.call(&command, &[])], ["allow"; 2]);
+    assert_eq!(verdict(held), "allow");
+    assert_eq!(sandbox.call(&command, &[]), "allow");
+
     sandbox.call("make", &["reject", "-m", &format!("use PASSWORD={secret}")]);
-    verdict(sandbox.hook(&["claude"], &sandbox.event("PreToolUse", "mcp__db__login", json!({ "password": secret }))));
+    let login = sandbox.event("PreToolUse", "mcp__db__login", json!({ "password": secret }));
+    verdict(sandbox.hook(&["claude"], &login));
+
     for file in sandbox.store().parent().unwrap().read_dir().unwrap().flatten() {
-        assert!(!text(&std::fs::read(file.path()).unwrap_or_default()).contains(secret), "{file:?}");
+        let stored = std::fs::read(file.path()).unwrap_or_default();
+        assert!(!text(&stored).contains(secret), "{file:?}");
     }
 }
 
@@ -111,15 +154,20 @@ fn secrets_reach_nothing_that_is_stored() {
 fn policy_edits_trust_and_revocation_count_from_the_next_call() {
     let sandbox = Sandbox::new();
     sandbox.write(".sayso/policy.toml", "allow = ['Bash(make *)']\ndeny = ['Bash(ls *)']");
-    assert_eq!([sandbox.call("make", &[]), sandbox.call("ls", &[])], ["silence", "deny"]);
-    assert!(sandbox.ok(&["check"]).contains("wait for `sayso trust`"));
+    assert_eq!(sandbox.call("make", &[]), "silence");
+    assert_eq!(sandbox.call("ls", &[]), "deny");
+    assert_contains(&sandbox.ok(&["check"]), "wait for `sayso trust`");
+
     sandbox.ok(&["trust"]);
     assert_eq!(sandbox.call("make", &[]), "allow");
-    assert!(sandbox.ok(&["check", "--", "make | wc"]).contains(".sayso/policy.toml:1)"));
+    assert_contains(&sandbox.ok(&["check", "--", "make | wc"]), ".sayso/policy.toml:1)");
+
     sandbox.write(".sayso/policy.toml", "allow = ['Bash(make *)', 'Bash']");
     assert_eq!(sandbox.call("make", &["approve", "--for", "always"]), "allow");
     assert_eq!(sandbox.call("make", &[]), "allow");
-    sandbox.ok(&["revoke", sandbox.rows(&["grants"])[0]["id"].as_str().unwrap()]);
+
+    let grant = sandbox.rows(&["grants"]).remove(0);
+    sandbox.ok(&["revoke", string(&grant["id"])]);
     assert_eq!(sandbox.call("make", &[]), "silence");
 }
 
@@ -127,52 +175,64 @@ fn policy_edits_trust_and_revocation_count_from_the_next_call() {
 fn a_project_grant_holds_in_its_worktrees_and_nowhere_else() {
     let sandbox = Sandbox::new();
     let pointer = format!("gitdir: {}", sandbox.path(".git/worktrees/tree").display());
-    sandbox.write(".git/worktrees/tree/gitdir", &sandbox.write("~/tree/.git", &pointer));
+    let pointer_file = sandbox.write("~/tree/.git", &pointer);
+    sandbox.write(".git/worktrees/tree/gitdir", &pointer_file);
     sandbox.write("~/impostor/.git", &pointer);
     sandbox.call("make test", &["approve", "--for", "project"]);
-    let verdict_in = |folder| {
-        sandbox.rows(&["check", "--cwd", sandbox.path(folder).to_str().unwrap(), "--", "make test"])[0]["verdict"]
-            .take()
-    };
-    assert_eq!(["~/tree", "~/impostor"].map(verdict_in), ["allow", "ask"]);
+    for (folder, wanted) in [("~/tree", "allow"), ("~/impostor", "ask")] {
+        let cwd = sandbox.path(folder);
+        let checked = sandbox.rows(&["check", "--cwd", cwd.to_str().unwrap(), "--", "make test"]);
+        assert_eq!(checked[0]["verdict"], wanted, "{folder}");
+    }
+}
+
+/// The exit status of `sayso exec` for a command that makes a file and exits with 7.
+fn exec_answered(sandbox: &Sandbox, answer: &str) -> Option<i32> {
+    let exec = start_with_input(&mut sandbox.command(&["exec", "--", "sh", "-c", "touch made; exit 7"]), "");
+    sandbox.answer(&[answer]);
+    exec.wait_with_output().unwrap().status.code()
 }
 
 #[test]
 fn exec_runs_a_command_only_once_it_is_approved() {
     let sandbox = Sandbox::new();
-    for (answer, status) in [("reject", 126), ("approve", 7)] {
-        let exec = start_with_input(&mut sandbox.command(&["exec", "--", "sh", "-c", "touch made; exit 7"]), "");
-        sandbox.answer(&[answer]);
-        assert_eq!(
-            (exec.wait_with_output().unwrap().status.code(), sandbox.path("made").exists()),
-            (Some(status), status == 7)
-        );
-    }
+    assert_eq!(exec_answered(&sandbox, "reject"), Some(126));
+    assert!(!sandbox.path("made").exists());
+    assert_eq!(exec_answered(&sandbox, "approve"), Some(7));
+    assert!(sandbox.path("made").exists());
+}
+
+/// The folder for data, and so the daemon, is the same whatever the folder for rules.
+fn run_with_rules_in(sandbox: &Sandbox, folder: &str, args: &[&str]) -> Output {
+    let mut command = sandbox.command(args);
+    command.env_remove("SAYSO_HOME");
+    command.env("XDG_DATA_HOME", sandbox.path("data"));
+    command.env("XDG_CONFIG_HOME", sandbox.path(folder));
+    command.output().unwrap()
 }
 
 #[test]
 fn a_daemon_with_other_rules_is_not_used() {
     let sandbox = Sandbox::new();
-    let run = |config: &str, args: &[&str]| {
-        let mut command = sandbox.command(args);
-        command.env_remove("SAYSO_HOME").env("XDG_DATA_HOME", sandbox.path("data"));
-        command.env("XDG_CONFIG_HOME", sandbox.path(config)).output().unwrap()
-    };
-    assert!(run("one", &["pending"]).status.success());
-    let refused = run("two", &["exec", "--", "ls"]);
-    assert!(run("two", &["daemon", "stop"]).status.success());
-    assert!(!refused.status.success() && crate::support::text(&refused.stderr).contains("XDG_CONFIG_HOME"));
+    let started = run_with_rules_in(&sandbox, "one", &["pending"]);
+    let refused = run_with_rules_in(&sandbox, "two", &["exec", "--", "ls"]);
+    let stopped = run_with_rules_in(&sandbox, "two", &["daemon", "stop"]);
+    assert!(started.status.success());
+    assert!(!refused.status.success());
+    assert_contains(&text(&refused.stderr), "XDG_CONFIG_HOME");
+    assert!(stopped.status.success());
 }
 
 #[test]
 fn a_mode_that_a_person_picks_replaces_the_flags_of_a_run() {
-    use crate::support::peer::{done, shell};
     let sandbox = Sandbox::new();
     let mut agent = sandbox.wire(&[shell("1", "touch a"), done(), shell("2", "touch b"), done()], &["--yolo"]);
     agent.turn("go");
     let listed = sandbox.rows(&["mode"]).remove(0);
     assert_eq!(listed["mode"]["yolo"], true);
-    assert_eq!(sandbox.rows(&["mode", listed["session"].as_str().unwrap(), "manual"])[0]["mode"]["yolo"], false);
+
+    let changed = sandbox.rows(&["mode", string(&listed["session"]), "manual"]).remove(0);
+    assert_eq!(changed["mode"]["yolo"], false);
     agent.prompt("go on");
     assert_eq!(agent.request()["tool_call_id"], "2");
 }

@@ -4,6 +4,7 @@
 //! each party does, but not how the system schedules them.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -13,136 +14,220 @@ use futures_util::StreamExt;
 use parking_lot::Mutex;
 use sayso_gate::*;
 use sayso_wire::RemoteGate;
+use tokio::net::UnixStream;
 use tokio::task::JoinSet;
 
-use crate::support::{Sandbox, eventually, kill};
+use crate::support::{Sandbox, eventually, kill, wait_until};
 
 const ASKERS: u64 = 24;
 const FRONT_ENDS: u64 = 6;
+/// `ls` needs no answer, `npm` is denied, and `make` waits for a front-end.
+const PROGRAMS: [&str; 5] = ["ls", "npm", "make", "make", "make"];
+/// Every request must have settled by then.
+const FULL_PATIENCE: Duration = Duration::from_secs(60);
 
 struct World {
     sandbox: Sandbox,
+    /// How many requests are to be made.
+    total: u64,
     asked: AtomicU64,
     /// How each request ended, by the word of every party that heard.
-    told: Mutex<Vec<(String, Ending)>>,
+    told: Mutex<Vec<Outcome>>,
     /// The requests that some front-end tried to approve.
     approved: Mutex<HashSet<String>>,
 }
 
-fn setting(name: &str, usual: u64) -> u64 {
-    std::env::var(name).map_or(usual, |value| value.parse().unwrap())
-}
+impl World {
+    fn start(total: u64) -> Arc<Self> {
+        let sandbox = Sandbox::new();
+        sandbox.policy("deny = ['Bash(npm *)']");
+        sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
+        let world = Self { sandbox, total, asked: 0.into(), told: Mutex::default(), approved: Mutex::default() };
+        world.start_daemon();
+        Arc::new(world)
+    }
 
-fn connect(world: &World) -> Arc<dyn Gate> {
-    let socket = world.sandbox.store().with_extension("sock");
-    RemoteGate::new("test", None, move || {
-        let socket = socket.clone();
-        async move {
-            loop {
-                match tokio::net::UnixStream::connect(&socket).await {
-                    Ok(stream) => return Ok(stream),
-                    Err(_) => tokio::time::sleep(Duration::from_millis(2)).await,
-                }
-            }
-        }
-    })
-}
+    fn start_daemon(&self) {
+        self.sandbox.ok(&["pending"]);
+    }
 
-async fn asker(world: Arc<World>, mut random: Rng, total: u64) {
-    let (mut gate, store) = (connect(&world), Mutex::new(Store::open(&world.sandbox.store()).unwrap()));
-    for number in
-        std::iter::repeat_with(|| world.asked.fetch_add(1, Ordering::Relaxed)).take_while(|number| *number < total)
-    {
-        let program = ["ls", "npm", "make", "make", "make"][random.usize(..5)];
-        let session = Session::new("test", format!("s{}", random.u8(..4)), &world.sandbox.work);
-        let mut question =
-            Question::new(session, Origin::default(), Ask::about("Shell", Call::shell(format!("{program} n{number}"))));
-        question.timeout_ms = (random.u8(..20) == 0).then_some(1);
-        let patience =
-            if random.u8(..8) == 0 { Duration::from_millis(random.u64(..3)) } else { Duration::from_secs(60) };
-        match tokio::time::timeout(patience, gate.ask(question)).await {
-            Ok(outcome) => {
-                // This is the moment at which the tool would run.
-                let record = store.lock().decision(&outcome.request_id).unwrap();
-                assert_eq!(record.and_then(|record| record.result), Some(outcome.result), "{outcome:?}");
-                let was_allowed =
-                    program == "ls" || program == "make" && world.approved.lock().contains(&outcome.request_id);
-                assert!(was_allowed || !outcome.result.may_run(), "{outcome:?}");
-            }
-            Err(_) if patience.as_secs() > 0 => panic!("request {number} was never settled"),
-            // The asker dies, connection and all.
-            Err(_) if random.bool() => gate = connect(&world),
-            Err(_) => {}
+    fn connect(&self) -> Arc<dyn Gate> {
+        let socket = self.sandbox.socket();
+        RemoteGate::new("test", None, move || {
+            let socket = socket.clone();
+            async move { Ok(wait_for_daemon(socket).await) }
+        })
+    }
+
+    /// The number of the next request, until all are made.
+    fn next_number(&self) -> Option<u64> {
+        let number = self.asked.fetch_add(1, Ordering::Relaxed);
+        (number < self.total).then_some(number)
+    }
+
+    fn was_allowed(&self, program: &str, request_id: &str) -> bool {
+        match program {
+            "ls" => true,
+            "make" => self.approved.lock().contains(request_id),
+            _ => false,
         }
     }
 }
 
+async fn wait_for_daemon(socket: PathBuf) -> UnixStream {
+    loop {
+        match UnixStream::connect(&socket).await {
+            Ok(stream) => return stream,
+            Err(_) => tokio::time::sleep(Duration::from_millis(2)).await,
+        }
+    }
+}
+
+fn setting(name: &str, usual: u64) -> u64 {
+    match std::env::var(name) {
+        Ok(value) => value.parse().unwrap(),
+        Err(_) => usual,
+    }
+}
+
+fn one_in(times: u8, random: &mut Rng) -> bool {
+    random.u8(..times) == 0
+}
+
+fn random_question(world: &World, command: String, random: &mut Rng) -> Question {
+    let session = Session::new("test", format!("s{}", random.u8(..4)), &world.sandbox.work);
+    let mut question = Question::new(session, Origin::default(), Ask::about("Shell", Call::shell(command)));
+    if one_in(20, random) {
+        question.timeout_ms = Some(1);
+    }
+    question
+}
+
+async fn asker(world: Arc<World>, mut random: Rng) {
+    let mut gate = world.connect();
+    let store = Store::open(&world.sandbox.store()).unwrap();
+    while let Some(number) = world.next_number() {
+        let program = PROGRAMS[random.usize(..PROGRAMS.len())];
+        let question = random_question(&world, format!("{program} n{number}"), &mut random);
+        let is_impatient = one_in(8, &mut random);
+        let patience = if is_impatient { Duration::from_millis(random.u64(..3)) } else { FULL_PATIENCE };
+
+        let Ok(outcome) = tokio::time::timeout(patience, gate.ask(question)).await else {
+            assert!(is_impatient, "request {number} was never settled");
+            if random.bool() {
+                // The asker dies, connection and all.
+                gate = world.connect();
+            }
+            continue;
+        };
+
+        // This is the moment at which the tool would run.
+        let record = store.decision(&outcome.request_id).unwrap();
+        assert_eq!(record.and_then(|record| record.result), Some(outcome.result), "{outcome:?}");
+        if outcome.result.may_run() {
+            assert!(world.was_allowed(program, &outcome.request_id), "{outcome:?}");
+        }
+    }
+}
+
+async fn random_answer(world: &World, id: &str, random: &mut Rng) -> Answer {
+    match random.u8(..100) {
+        0 => {
+            tokio::time::sleep(Duration::from_millis(30)).await;
+            Answer::reject(id, None)
+        }
+        1..30 => Answer::reject(id, Some("no".into())),
+        30 => {
+            world.approved.lock().insert(id.to_owned());
+            Answer::grant(id, Scope::Session)
+        }
+        _ => {
+            world.approved.lock().insert(id.to_owned());
+            Answer::approve(id)
+        }
+    }
+}
+
+/// Answers for a while, vanishes, and comes back on a new connection.
 async fn front_end(world: Arc<World>, mut random: Rng) {
     loop {
-        let gate = connect(&world);
+        let gate = world.connect();
         let mut updates = gate.watch(Watch::Everything).take(random.usize(1..400));
         while let Some(update) = updates.next().await {
             let Update::Requested(request) = update else { continue };
-            let answer = match random.u8(..100) {
-                0 => {
-                    tokio::time::sleep(Duration::from_millis(30)).await;
-                    Answer::reject(&request.id, None)
-                }
-                1..30 => Answer::reject(&request.id, Some("no".into())),
-                chance => {
-                    world.approved.lock().insert(request.id.clone());
-                    if chance == 30 { Answer::grant(&request.id, Scope::Session) } else { Answer::approve(&request.id) }
-                }
-            };
-            if let Ok(Answered { outcome, .. }) = gate.answer(answer).await {
-                world.told.lock().push((outcome.request_id, outcome.result));
+            let answer = random_answer(&world, &request.id, &mut random).await;
+            if let Ok(answered) = gate.answer(answer).await {
+                world.told.lock().push(answered.outcome);
             }
         }
     }
+}
+
+/// Kills the daemon once in each of so many equal shares of the requests.
+fn killer(world: &World, kills: u64, mut random: Rng) {
+    for round in 0..kills {
+        let due = (round * world.total + random.u64(..world.total)) / kills;
+        wait_until(|| world.asked.load(Ordering::Relaxed) >= due);
+        let pid = eventually(|| world.sandbox.daemon_pid());
+        let was_killed = kill("KILL", pid);
+        assert!(was_killed, "round {round}");
+        world.start_daemon();
+    }
+}
+
+/// What died together with the daemon is cancelled once its asker has had time to come back.
+fn wait_until_nothing_is_pending(sandbox: &Sandbox) {
+    let store = rusqlite::Connection::open(sandbox.store()).unwrap();
+    wait_until(|| {
+        let saved: i64 = store.query_one("SELECT count(*) FROM pending", [], |row| row.get(0)).unwrap();
+        saved == 0 && sandbox.rows(&["pending"]).is_empty()
+    });
+}
+
+/// By the id of each request.
+fn recorded_results(sandbox: &Sandbox) -> HashMap<String, Option<Ending>> {
+    let mut results = HashMap::new();
+    let keep_and_go_on = |record: Record| {
+        assert!(!results.contains_key(&record.request_id), "{} was settled twice", record.request_id);
+        results.insert(record.request_id, record.result);
+        true
+    };
+    Store::open(&sandbox.store()).unwrap().each(&Filter::default(), keep_and_go_on).unwrap();
+    results
 }
 
 #[tokio::test]
 async fn nothing_runs_unrecorded_and_everything_settles_once() {
-    let (total, kills) = (setting("SAYSO_FAULT_REQUESTS", 1500), setting("SAYSO_FAULT_KILLS", 15));
+    let total = setting("SAYSO_FAULT_REQUESTS", 1500);
+    let kills = setting("SAYSO_FAULT_KILLS", 15);
     let mut random = Rng::with_seed(setting("SAYSO_FAULT_SEED", 2027));
-    let world = Arc::new(World {
-        sandbox: Sandbox::new(),
-        asked: 0.into(),
-        told: Mutex::default(),
-        approved: Mutex::default(),
-    });
-    world.sandbox.policy("deny = ['Bash(npm *)']");
-    world.sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
-    world.sandbox.ok(&["pending"]);
-    let (mut askers, mut front_ends) = (JoinSet::new(), JoinSet::new());
-    (0..ASKERS).for_each(|_| _ = askers.spawn(asker(world.clone(), random.fork(), total)));
-    (0..FRONT_ENDS).for_each(|_| _ = front_ends.spawn(front_end(world.clone(), random.fork())));
-    let killing = world.clone();
-    let killer = tokio::task::spawn_blocking(move || {
-        for round in 0..kills {
-            let due = (round * total + random.u64(..total)) / kills;
-            eventually(|| (killing.asked.load(Ordering::Relaxed) >= due).then_some(()));
-            assert!(kill("KILL", eventually(|| killing.sandbox.daemon_pid())));
-            killing.sandbox.ok(&["pending"]);
-        }
+    let world = World::start(total);
+
+    let mut askers = JoinSet::new();
+    for _ in 0..ASKERS {
+        askers.spawn(asker(world.clone(), random.fork()));
+    }
+    let mut front_ends = JoinSet::new();
+    for _ in 0..FRONT_ENDS {
+        front_ends.spawn(front_end(world.clone(), random.fork()));
+    }
+    let killing = tokio::task::spawn_blocking({
+        let world = world.clone();
+        move || killer(&world, kills, random)
     });
     askers.join_all().await;
-    killer.await.unwrap();
+    killing.await.unwrap();
     front_ends.shutdown().await;
-
-    // What died together with the daemon is cancelled once its asker has had time to come back.
-    let store = rusqlite::Connection::open(world.sandbox.store()).unwrap();
-    let is_drained = || store.query_one("SELECT count(*) = 0 FROM pending", [], |row| row.get(0)).unwrap();
+    // The connections close on this thread, which the wait blocks.
     tokio::task::yield_now().await;
-    eventually(|| (is_drained() && world.sandbox.rows(&["pending"]).is_empty()).then_some(()));
-    let mut results = HashMap::new();
-    Store::open(&world.sandbox.store())
-        .unwrap()
-        .each(&Filter::default(), |record| {
-            results.insert(record.request_id, record.result).is_none() || panic!("settled twice")
-        })
-        .unwrap();
-    assert!(world.told.lock().iter().all(|(id, result)| results[id] == Some(*result)));
-    assert!(results.len() as u64 > total * 3 / 4);
-    println!("{} records after {kills} kills: {}", results.len(), world.sandbox.ok(&["verify"]));
+    wait_until_nothing_is_pending(&world.sandbox);
+
+    let results = recorded_results(&world.sandbox);
+    for outcome in world.told.lock().iter() {
+        assert_eq!(results.get(&outcome.request_id), Some(&Some(outcome.result)), "{outcome:?}");
+    }
+    let recorded = results.len() as u64;
+    assert!(recorded > total * 3 / 4, "only {recorded} of {total} requests were recorded");
+    let verified = world.sandbox.ok(&["verify"]);
+    println!("{recorded} records after {kills} kills: {verified}");
 }

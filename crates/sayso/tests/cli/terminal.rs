@@ -2,7 +2,11 @@
 
 use crate::support::peer::{done, shell};
 use crate::support::pty::Terminal;
-use crate::support::{Sandbox, column, verdict};
+use crate::support::{Sandbox, column, verdict, wait_until};
+
+const CTRL_D: &str = "\u{4}";
+/// Clears the line.
+const CTRL_U: &str = "\u{15}";
 
 #[test]
 fn the_inbox_answers_a_hook_and_gives_the_terminal_back() {
@@ -12,7 +16,7 @@ fn the_inbox_answers_a_hook_and_gives_the_terminal_back() {
     let held = sandbox.hook(&["claude", "--wait"], &sandbox.bash("make test # \u{1b}]0;title\u{7}"));
     inbox.wait_for("<ESC>]0;title");
     inbox.press_until("p", || inbox.shows("allow for this project"));
-    inbox.press("\u{15}Bash(make *)\r");
+    inbox.press(&format!("{CTRL_U}Bash(make *)\r"));
     assert_eq!(verdict(held), "allow");
     assert_eq!(column(&sandbox.rows(&["grants"]), "rule"), ["Bash(make *)"]);
 
@@ -22,7 +26,7 @@ fn the_inbox_answers_a_hook_and_gives_the_terminal_back() {
     assert_eq!(verdict(held), "deny");
     inbox.press("q");
     assert_eq!(inbox.exit_code(), 0);
-    crate::support::eventually(|| (!inbox.screen.lock().screen().alternate_screen()).then_some(()));
+    wait_until(|| !inbox.screen.lock().screen().alternate_screen());
 }
 
 #[test]
@@ -34,7 +38,7 @@ fn the_agent_asks_in_its_terminal() {
     agent.press("go\r");
     agent.wait_for("always: allow Bash(touch *)");
     agent.press_until("y", || sandbox.path("made").exists());
-    agent.press_until("\u{4}", || agent.shows("sayso agent --session"));
+    agent.press_until(CTRL_D, || agent.shows("sayso agent --session"));
     assert_eq!(agent.exit_code(), 0);
 }
 
@@ -45,5 +49,6 @@ fn exec_asks_on_its_terminal_and_in_the_inbox_at_once() {
     exec.wait_for("approve once");
     sandbox.pending(1);
     exec.press_until("n", || exec.shows("rejected by terminal"));
-    assert_eq!((exec.exit_code(), sandbox.path("made").exists()), (126, false));
+    assert_eq!(exec.exit_code(), 126);
+    assert!(!sandbox.path("made").exists());
 }

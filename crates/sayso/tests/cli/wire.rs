@@ -1,40 +1,73 @@
 //! The protocol, as a Kimi client sees it.
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::support::peer::{done, shell, tool};
-use crate::support::{Sandbox, column, eventually};
+use crate::support::peer::{Peer, done, shell, together, tool};
+use crate::support::{Sandbox, assert_contains, column, string, verdict, wait_until};
 
-fn initialize(extra: Value) -> Value {
-    let mut params = json!({ "protocol_version": "1.10" });
-    params.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
-    params
+// Clients know the codes by number, so they are not taken from the server's constants.
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const UNKNOWN_METHOD: i32 = -32601;
+const INVALID_PARAMS: i32 = -32602;
+const INVALID_STATE: i32 = -32000;
+const NO_MODEL: i32 = -32001;
+const MODEL_LACKS_CAPABILITY: i32 = -32002;
+const PROVIDER_FAILED: i32 = -32003;
+
+const MAX_LINE_BYTES: usize = 64 << 20;
+
+fn initialize(wire: &mut Peer, mut params: Value) -> Value {
+    params["protocol_version"] = "1.10".into();
+    wire.call("initialize", params)
+}
+
+/// Returns the agent, still running.
+fn a_call_waits_for_a_yes(sandbox: &Sandbox, flags: &[&str]) -> Peer {
+    let mut wire = sandbox.wire(&[shell("c1", "touch made"), done()], flags);
+    wire.prompt("go");
+    let request = wire.request();
+    let wanted = json!({
+        "id": request["id"],
+        "tool_call_id": "c1",
+        "sender": "Shell",
+        "action": "run command",
+        "description": "Run command `touch made`",
+        "source_kind": "foreground_turn",
+        "source_id": request["source_id"],
+        "agent_id": null,
+        "subagent_type": null,
+        "source_description": null,
+        "display": [{ "type": "shell", "language": "bash", "command": "touch made" }],
+    });
+    assert_eq!(request, wanted);
+    assert!(!sandbox.path("made").exists());
+
+    wire.answer(&request, "approve");
+    assert_eq!(wire.response("prompt")["result"], json!({ "status": "finished" }));
+    assert_eq!(
+        wire.kinds(),
+        "TurnBegin StepBegin ToolCall StatusUpdate ApprovalRequest ApprovalResponse ToolResult \
+         StepBegin ContentPart StatusUpdate TurnEnd"
+    );
+    assert!(sandbox.path("made").exists());
+    wire
 }
 
 #[test]
-fn a_call_waits_for_a_yes_with_the_daemon_and_without() {
-    for flags in [&[][..], &["--no-daemon"]] {
-        let sandbox = Sandbox::new();
-        let mut wire = sandbox.wire(&[shell("c1", "touch made"), done()], flags);
-        wire.prompt("go");
-        let request = wire.request();
-        let wanted = json!({
-            "id": request["id"], "tool_call_id": "c1", "sender": "Shell", "action": "run command",
-            "description": "Run command `touch made`", "source_kind": "foreground_turn", "source_id": request["source_id"],
-            "agent_id": null, "subagent_type": null, "source_description": null,
-            "display": [{ "type": "shell", "language": "bash", "command": "touch made" }],
-        });
-        assert_eq!((&request, sandbox.path("made").exists()), (&wanted, false));
-        wire.answer(&request, "approve");
-        assert_eq!(wire.response("prompt")["result"], json!({ "status": "finished" }));
-        assert_eq!(
-            wire.kinds(),
-            "TurnBegin StepBegin ToolCall StatusUpdate ApprovalRequest ApprovalResponse ToolResult StepBegin ContentPart StatusUpdate TurnEnd"
-        );
-        assert!(sandbox.path("made").exists());
-        assert_eq!(sandbox.daemon_pid().is_some(), flags.is_empty());
-    }
+fn a_call_waits_for_a_yes_with_the_daemon() {
+    let sandbox = Sandbox::new();
+    let _agent = a_call_waits_for_a_yes(&sandbox, &[]);
+    assert!(sandbox.daemon_pid().is_some());
+}
+
+#[test]
+fn a_call_waits_for_a_yes_without_the_daemon() {
+    let sandbox = Sandbox::new();
+    let _agent = a_call_waits_for_a_yes(&sandbox, &["--no-daemon"]);
+    assert_eq!(sandbox.daemon_pid(), None);
 }
 
 #[test]
@@ -47,20 +80,24 @@ fn a_plain_rejection_ends_the_turn_and_feedback_does_not() {
     let second = wire.request();
     wire.answer(&second, "reject");
     wire.response("prompt");
-    assert!(wire.result_of("c1")["message"].as_str().unwrap().contains("name it b"));
+    assert_contains(string(&wire.result_of("c1")["message"]), "name it b");
     assert_eq!(wire.events("ContentPart").len(), 0);
 }
 
 #[test]
 fn a_bad_reply_approves_nothing() {
     let sandbox = Sandbox::new();
-    let mut wire = sandbox.wire(&[["a", "b", "c", "d"].map(|id| shell(id, "touch made")).join("\n")], &[]);
+    let calls = ["a", "b", "c", "d"].map(|id| shell(id, "touch made"));
+    let mut wire = sandbox.wire(&[together(&calls)], &[]);
     wire.prompt("go");
-    let [a, b, c, d] = [(); 4].map(|()| wire.request()["id"].take());
-    wire.reply(&a, json!({ "request_id": b, "response": "approve" }));
-    wire.reply(&b, json!({ "request_id": b, "response": "maybe" }));
-    wire.send(json!({ "jsonrpc": "2.0", "id": c, "error": { "code": 1, "message": "no" } }));
-    wire.reply(&d, Value::Null);
+    let first = wire.request();
+    let second = wire.request();
+    let third = wire.request();
+    let fourth = wire.request();
+    wire.reply(&first["id"], json!({ "request_id": second["id"], "response": "approve" }));
+    wire.reply(&second["id"], json!({ "request_id": second["id"], "response": "maybe" }));
+    wire.send(json!({ "jsonrpc": "2.0", "id": third["id"], "error": { "code": 1, "message": "no" } }));
+    wire.reply(&fourth["id"], Value::Null);
     wire.response("prompt");
     assert_eq!(column(&wire.events("ApprovalResponse"), "response"), ["reject"; 4]);
     assert!(!sandbox.path("made").exists());
@@ -69,24 +106,24 @@ fn a_bad_reply_approves_nothing() {
 #[test]
 fn a_session_approval_releases_its_siblings_and_comes_back_with_the_session() {
     let sandbox = Sandbox::new();
-    let mut wire =
-        sandbox.wire(&[[shell("a", "echo 1"), shell("b", "echo 2")].join("\n"), done()], &["--strict", "-S", "mine"]);
+    let calls = together(&[shell("a", "echo 1"), shell("b", "echo 2")]);
+    let mut wire = sandbox.wire(&[calls, done()], &["--strict", "-S", "mine"]);
     wire.prompt("go");
-    let [first, _] = [(); 2].map(|()| wire.request());
+    let first = wire.request();
+    let _sibling = wire.request();
     wire.answer(&first, "approve_for_session");
     wire.response("prompt");
     assert_eq!(column(&wire.events("ApprovalResponse"), "response"), ["approve_for_session", "approve"]);
     wire.turn("/plan");
     wire.close();
 
-    let mut resumed =
-        sandbox.wire(&[[shell("c", "echo 3"), shell("d", "touch x")].join("\n"), done()], &["--strict", "--continue"]);
-    assert_eq!(
-        resumed.call("replay", json!({}))["result"],
-        json!({ "status": "finished", "events": 15, "requests": 0 })
-    );
+    let calls = together(&[shell("c", "echo 3"), shell("d", "touch x")]);
+    let mut resumed = sandbox.wire(&[calls, done()], &["--strict", "--continue"]);
+    let replayed = resumed.call("replay", json!({}));
+    assert_eq!(replayed["result"], json!({ "status": "finished", "events": 15, "requests": 0 }));
     resumed.turn("go");
-    assert_eq!((&resumed.result_of("c")["output"], &resumed.result_of("d")["is_error"]), (&json!("3\n"), &json!(true)));
+    assert_eq!(resumed.result_of("c")["output"], "3\n");
+    assert_eq!(resumed.result_of("d")["is_error"], true, "plan mode came back too");
 }
 
 #[test]
@@ -96,15 +133,16 @@ fn cancelling_or_closing_withdraws_the_request() {
     wire.prompt("go");
     let request = wire.request();
     assert_eq!(wire.call("steer", json!({ "user_input": "hurry" }))["result"]["status"], "steered");
-    assert_eq!(wire.call("prompt", json!({ "user_input": "again" }))["error"]["code"], -32000);
+    assert_eq!(wire.call("prompt", json!({ "user_input": "again" }))["error"]["code"], INVALID_STATE);
     assert_eq!(wire.call("cancel", json!({}))["result"], json!({}));
     assert_eq!(wire.response("prompt")["result"]["status"], "cancelled");
     assert_eq!(column(&wire.events("ApprovalResponse"), "response"), ["reject"]);
+
     wire.answer(&request, "approve");
     wire.prompt("go");
     wire.request();
     assert!(wire.close().success());
-    eventually(|| (column(&sandbox.rows(&["log"]), "result") == ["cancelled"; 2]).then_some(()));
+    wait_until(|| column(&sandbox.rows(&["log"]), "result") == ["cancelled"; 2]);
     assert!(!sandbox.path("made").exists());
 }
 
@@ -112,24 +150,26 @@ fn cancelling_or_closing_withdraws_the_request() {
 fn a_bad_line_gets_its_error_and_the_server_goes_on() {
     let sandbox = Sandbox::new();
     let mut wire = sandbox.wire(&["error: 400 no".to_owned()], &[]);
-    let image = json!({ "id": 1, "method": "prompt", "params": { "user_input": [{ "type": "image_url", "image_url": { "url": "x" } }] } });
+    let image = json!([{ "type": "image_url", "image_url": { "url": "x" } }]);
+    let image_prompt = json!({ "id": 1, "method": "prompt", "params": { "user_input": image } });
     for (line, code) in [
-        ("{oops".to_owned(), -32700),
-        ("[1]".to_owned(), -32600),
-        (r#"{"jsonrpc": "1.0", "id": "a", "method": "cancel"}"#.to_owned(), -32600),
-        ("x".repeat((64 << 20) + 1), -32600),
-        ("[".repeat(100_000), -32700),
-        (r#"{"id": 1, "method": "sayso/pending"}"#.to_owned(), -32601),
-        (r#"{"id": 1, "method": "prompt"}"#.to_owned(), -32602),
-        ("\u{feff}{\"id\": 1, \"method\": \"cancel\"}\r".to_owned(), -32000),
-        (image.to_string(), -32002),
-        (r#"{"id": 1, "method": "prompt", "params": {"user_input": "go"}}"#.to_owned(), -32003),
+        ("{oops", PARSE_ERROR),
+        ("[1]", INVALID_REQUEST),
+        (r#"{"jsonrpc": "1.0", "id": "a", "method": "cancel"}"#, INVALID_REQUEST),
+        (&"x".repeat(MAX_LINE_BYTES + 1), INVALID_REQUEST),
+        (&"[".repeat(100_000), PARSE_ERROR),
+        (r#"{"id": 1, "method": "sayso/pending"}"#, UNKNOWN_METHOD),
+        (r#"{"id": 1, "method": "prompt"}"#, INVALID_PARAMS),
+        ("\u{feff}{\"id\": 1, \"method\": \"cancel\"}\r", INVALID_STATE),
+        (&image_prompt.to_string(), MODEL_LACKS_CAPABILITY),
+        (r#"{"id": 1, "method": "prompt", "params": {"user_input": "go"}}"#, PROVIDER_FAILED),
     ] {
         wire.send(line);
-        assert_eq!(wire.until(|message| message.get("error").is_some())["error"]["code"], code);
+        let response = wire.until(|message| message.get("error").is_some());
+        assert_eq!(response["error"]["code"], code, "{line:.80}");
     }
-    let mut without_model = crate::support::peer::Peer::start(&mut sandbox.command(&["--wire"]));
-    assert_eq!(without_model.turn("go")["error"]["code"], -32001);
+    let mut without_model = Peer::start(&mut sandbox.command(&["--wire"]));
+    assert_eq!(without_model.turn("go")["error"]["code"], NO_MODEL);
 }
 
 #[test]
@@ -144,64 +184,90 @@ fn the_client_runs_tools_answers_questions_and_blocks_by_hook() {
         done(),
     ];
     let mut wire = sandbox.wire(&steps, &[]);
-    let tools =
-        ["open", "Shell"].map(|name| json!({ "name": name, "description": "d", "parameters": { "type": "object" } }));
-    let hooks = json!([{ "id": "h", "event": "PreToolUse", "matcher": "^Sh" }]);
-    let ready = wire.call(
-        "initialize",
-        initialize(json!({ "capabilities": { "supports_question": true }, "external_tools": tools, "hooks": hooks })),
-    );
+    let offer = json!({
+        "capabilities": { "supports_question": true },
+        "external_tools": [
+            { "name": "open", "description": "d", "parameters": { "type": "object" } },
+            { "name": "Shell", "description": "d", "parameters": { "type": "object" } },
+        ],
+        "hooks": [{ "id": "h", "event": "PreToolUse", "matcher": "^Sh" }],
+    });
+    let ready = initialize(&mut wire, offer);
     assert_eq!(ready["result"]["external_tools"]["accepted"], json!(["open"]));
+
     wire.prompt("go");
     let call = wire.request();
-    wire.reply(&call["id"], json!({ "tool_call_id": "a", "return_value": { "is_error": false, "output": "opened", "message": "", "display": [{ "type": "mine" }] } }));
+    let returned = json!({ "is_error": false, "output": "opened", "message": "", "display": [{ "type": "mine" }] });
+    wire.reply(&call["id"], json!({ "tool_call_id": "a", "return_value": returned }));
     let asked = wire.request();
     wire.reply(&asked["id"], json!({ "request_id": asked["id"], "answers": { "Which?": "A" } }));
-    let hook = wire.request();
-    wire.reply(&hook["id"], json!({ "request_id": hook["id"], "action": "allow" }));
-    let hook = wire.request();
-    wire.send(json!({ "id": hook["id"], "error": { "code": 1, "message": "crashed" } }));
+    let allowing_hook = wire.request();
+    wire.reply(&allowing_hook["id"], json!({ "request_id": allowing_hook["id"], "action": "allow" }));
+    let crashing_hook = wire.request();
+    wire.send(json!({ "id": crashing_hook["id"], "error": { "code": 1, "message": "crashed" } }));
     wire.response("prompt");
+
     assert_eq!(wire.result_of("a")["display"], json!([{ "type": "mine" }]));
     assert_eq!(wire.result_of("b")["output"], r#"{"answers": {"Which?": "A"}}"#);
-    assert_eq!(["c", "d"].map(|call| wire.result_of(call)["is_error"].take()), [false, true]);
+    assert_eq!(wire.result_of("c")["is_error"], false);
+    assert_eq!(wire.result_of("d")["is_error"], true);
 }
 
 #[test]
 fn extensions_go_only_to_a_client_that_asks() {
     let sandbox = Sandbox::new();
     let mut wire = sandbox.wire(&[], &[]);
-    wire.call(
-        "initialize",
-        initialize(json!({ "capabilities": { "sayso": { "watch": "everything", "views": true } } })),
-    );
+    initialize(&mut wire, json!({ "capabilities": { "sayso": { "watch": "everything", "views": true } } }));
     let hook = sandbox.hook(&["claude", "--wait"], &sandbox.bash("ls && make test"));
     let request = wire.request();
     assert_eq!(request["sayso"]["decision"]["suggested"], json!(["Bash(make test *)"]));
-    let spans = request["sayso"]["view"]["lines"][0]["spans"].as_array().unwrap().iter();
-    assert_eq!(
-        spans.filter(|span| span["marked"] == true).map(|span| span["text"].as_str().unwrap()).collect::<String>(),
-        "make test"
-    );
+
+    let spans = request["sayso"]["view"]["lines"][0]["spans"].as_array().unwrap();
+    let marked: String = spans.iter().filter(|span| span["marked"] == true).map(|span| string(&span["text"])).collect();
+    assert_eq!(marked, "make test");
+
     wire.call("sayso/answer", json!({ "request_id": request["id"], "response": "approve" }));
-    assert_eq!(crate::support::verdict(hook), "allow");
-    assert_eq!(
-        serde_json::from_str::<Value>(&sandbox.ok(&["schema"])).unwrap(),
-        serde_json::from_str::<Value>(include_str!("../../../../docs/wire.schema.json")).unwrap()
-    );
+    assert_eq!(verdict(hook), "allow");
+}
+
+#[test]
+fn the_documented_schema_is_the_one_that_the_binary_prints() {
+    let printed: Value = serde_json::from_str(&Sandbox::new().ok(&["schema"])).unwrap();
+    let documented: Value = serde_json::from_str(include_str!("../../../../docs/wire.schema.json")).unwrap();
+    assert_eq!(printed, documented);
+}
+
+/// A pattern for something like a message, with parts that are missing or of the wrong type, or for any short text.
+const ODD_LINE: &str = concat!(
+    r#"\{("jsonrpc":"2.0",)?"#,
+    r#"("id":(1|"a"|null|\[\]|1e999),)?"#,
+    r#""(method|result|error)":"#,
+    r#""(initialize|prompt|steer|cancel|replay|set_plan_mode|sayso/(ask|answer|log|mode|withdraw))""#,
+    r#"(,"params":(null|\[\]|\{"(user_input|enabled|id|limit|protocol_version)":(true|-1|"[ -~]{0,3}"|\[\{\}\])\}))?"#,
+    r"\}?",
+    r"|\PC{0,20}",
+);
+
+fn a_few_fixed_cases() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(2027), failure_persistence: None, cases: 4, ..ProptestConfig::default() }
+}
+
+fn survives(lines: &[String]) -> Result<(), TestCaseError> {
+    let sandbox = Sandbox::new();
+    let mut wire = sandbox.wire(&[], &[]);
+    initialize(&mut wire, json!({ "capabilities": { "sayso": {} } }));
+    wire.send(lines.join("\n"));
+    let response = wire.call("nothing", json!({}));
+    prop_assert_eq!(&response["error"]["code"], UNKNOWN_METHOD);
+    prop_assert!(wire.close().success());
+    Ok(())
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(2027), failure_persistence: None, cases: 4, ..ProptestConfig::default() })]
+    #![proptest_config(a_few_fixed_cases())]
 
     #[test]
-    fn no_line_stops_the_server(lines in prop::collection::vec(
-        r#"\{("jsonrpc":"2.0",)?("id":(1|"a"|null|\[\]|1e999),)?"(method|result|error)":"(initialize|prompt|steer|cancel|replay|set_plan_mode|sayso/(ask|answer|log|mode|withdraw))"(,"params":(null|\[\]|\{"(user_input|enabled|id|limit|protocol_version)":(true|-1|"[ -~]{0,3}"|\[\{\}\])\}))?\}?|\PC{0,20}"#, 300)) {
-        let sandbox = Sandbox::new();
-        let mut wire = sandbox.wire(&[], &[]);
-        wire.call("initialize", initialize(json!({ "capabilities": { "sayso": {} } })));
-        wire.send(lines.join("\n"));
-        prop_assert_eq!(&wire.call("nothing", json!({}))["error"]["code"], -32601);
-        prop_assert!(wire.close().success());
+    fn no_line_stops_the_server(lines in prop::collection::vec(ODD_LINE, 300)) {
+        survives(&lines)?;
     }
 }

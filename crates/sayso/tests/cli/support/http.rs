@@ -1,13 +1,16 @@
 //! A loopback server that gives prepared replies.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc;
+
+use super::{PATIENCE, text};
 
 pub struct Received {
     /// The request line and the headers, in lower case.
     pub head: String,
     pub body: String,
+    /// The body as it came.
     pub bytes: Vec<u8>,
 }
 
@@ -23,30 +26,46 @@ pub fn reply(status: u16, kind: &str, body: &str) -> String {
 impl Server {
     /// The last reply is repeated.
     pub fn start(replies: Vec<String>) -> Self {
-        let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        std::thread::spawn(move || {
-            for (count, stream) in listener.incoming().enumerate() {
-                let (mut stream, mut head) = (BufReader::new(stream.unwrap()), String::new());
-                while stream.read_line(&mut head).unwrap() > 2 {}
-                let head = head.to_lowercase();
-                let mut body = vec![
-                    0;
-                    head.lines()
-                        .find_map(|line| line.strip_prefix("content-length: "))
-                        .map_or(0, |length| length.parse().unwrap())
-                ];
-                stream.read_exact(&mut body).unwrap();
-                let _ = stream.get_mut().write_all(replies[count.min(replies.len() - 1)].as_bytes());
-                if sender.send(Received { head, body: super::text(&body), bytes: body }).is_err() {
-                    return;
-                }
-            }
-        });
+        let (sender, requests) = mpsc::channel();
+        std::thread::spawn(move || serve(&listener, &replies, &sender));
         Self { url, requests }
     }
 
     pub fn next(&self) -> Received {
-        self.requests.recv_timeout(super::PATIENCE).unwrap()
+        self.requests.recv_timeout(PATIENCE).unwrap()
     }
+}
+
+fn serve(listener: &TcpListener, replies: &[String], requests: &mpsc::Sender<Received>) {
+    for (count, stream) in listener.incoming().enumerate() {
+        let mut stream = stream.unwrap();
+        let request = read_request(&stream);
+        let reply = &replies[count.min(replies.len() - 1)];
+        // The client may have hung up.
+        let _ = stream.write_all(reply.as_bytes());
+        if requests.send(request).is_err() {
+            return;
+        }
+    }
+}
+
+fn read_request(stream: &TcpStream) -> Received {
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
+    loop {
+        let line_length = reader.read_line(&mut head).unwrap();
+        if line_length <= "\r\n".len() {
+            break;
+        }
+    }
+    let head = head.to_lowercase();
+    let length = match head.lines().find_map(|line| line.strip_prefix("content-length: ")) {
+        Some(length) => length.parse().unwrap(),
+        None => 0,
+    };
+    let mut bytes = vec![0; length];
+    reader.read_exact(&mut bytes).unwrap();
+    Received { head, body: text(&bytes), bytes }
 }

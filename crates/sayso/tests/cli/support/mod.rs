@@ -1,3 +1,5 @@
+//! What the tests and the benchmarks share.
+
 pub mod http;
 pub mod peer;
 pub mod pty;
@@ -11,6 +13,7 @@ use serde_json::{Value, json};
 
 pub const SAYSO: &str = env!("CARGO_BIN_EXE_sayso");
 pub const PATIENCE: Duration = Duration::from_secs(30);
+const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(5);
 
 /// A home and a project folder that last for one test.
 pub struct Sandbox {
@@ -20,6 +23,7 @@ pub struct Sandbox {
 }
 
 /// Waits for something that another process does.
+#[track_caller]
 pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
@@ -27,30 +31,52 @@ pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(started.elapsed() < PATIENCE, "it never happened");
-        std::thread::sleep(Duration::from_millis(5));
+        std::thread::sleep(PAUSE_BETWEEN_LOOKS);
     }
+}
+
+#[track_caller]
+pub fn wait_until(mut has_happened: impl FnMut() -> bool) {
+    eventually(|| has_happened().then_some(()));
+}
+
+#[track_caller]
+pub fn assert_contains(said: &str, wanted: &str) {
+    assert!(said.contains(wanted), "{wanted:?} is not in:\n{said}");
+}
+
+/// The text that a JSON value must be.
+#[track_caller]
+pub fn string(value: &Value) -> &str {
+    let Some(text) = value.as_str() else { panic!("{value} is no string") };
+    text
 }
 
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// One field of each row, with `-` where it is no string.
 pub fn column<'a>(rows: &'a [Value], field: &str) -> Vec<&'a str> {
     rows.iter().map(|row| row[field].as_str().unwrap_or("-")).collect()
 }
 
 pub fn kill(signal: &str, pid: impl ToString) -> bool {
-    Command::new("sh").args(["-c", "kill -s $0 $1", signal, &pid.to_string()]).output().unwrap().status.success()
+    let output = Command::new("sh").args(["-c", "kill -s $0 $1", signal, &pid.to_string()]).output().unwrap();
+    output.status.success()
 }
 
 pub fn is_running(pid: &str) -> bool {
     let stat = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-    !stat.is_empty() && !text(&stat).contains('Z')
+    let is_zombie = text(&stat).contains('Z');
+    !stat.is_empty() && !is_zombie
 }
 
 pub fn start_with_input(command: &mut Command, input: &str) -> Child {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let mut stdin = child.stdin.take().unwrap();
+    // It may end without reading.
+    let _ = stdin.write_all(input.as_bytes());
     child
 }
 
@@ -61,15 +87,22 @@ impl Sandbox {
 
     pub fn with_home(name: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let [home, work] = [name, "work"].map(|name| folder.path().canonicalize().unwrap().join(name));
-        [&home, &work].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        let real = folder.path().canonicalize().unwrap();
+        let home = real.join(name);
+        let work = real.join("work");
+        std::fs::create_dir(&home).unwrap();
+        std::fs::create_dir(&work).unwrap();
         Self { _folder: folder, home, work }
     }
 
     pub fn program(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).current_dir(&self.work).env_clear().env("HOME", &self.home).env("TZ", "UTC");
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("SAYSO_IDLE_EXIT_SECS", "20").stdin(Stdio::null());
+        command.args(args).current_dir(&self.work).stdin(Stdio::null());
+        command.env_clear();
+        command.env("HOME", &self.home);
+        command.env("TZ", "UTC");
+        command.env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("SAYSO_IDLE_EXIT_SECS", "20");
         command
     }
 
@@ -95,16 +128,22 @@ impl Sandbox {
         text(&[output.stdout, output.stderr].concat())
     }
 
+    /// What a command prints with `--json`.
     pub fn rows(&self, args: &[&str]) -> Vec<Value> {
-        let args = [&args[..1], &["--json"], &args[1..]].concat();
+        let mut args = args.to_vec();
+        args.insert(1, "--json");
         self.ok(&args).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// `~/` is the home, and anything else is in the project.
     pub fn path(&self, name: &str) -> PathBuf {
-        name.strip_prefix("~/").map_or_else(|| self.work.join(name), |rest| self.home.join(rest))
+        match name.strip_prefix("~/") {
+            Some(rest) => self.home.join(rest),
+            None => self.work.join(name),
+        }
     }
 
+    /// Returns the path of the file.
     pub fn write(&self, name: &str, text: &str) -> String {
         let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -112,6 +151,7 @@ impl Sandbox {
         path.to_str().unwrap().to_owned()
     }
 
+    /// Empty if there is no such file.
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap_or_default()
     }
@@ -124,23 +164,43 @@ impl Sandbox {
         self.path("~/.local/share/sayso/sayso.db")
     }
 
-    pub fn daemon_pid(&self) -> Option<u64> {
-        serde_json::from_slice::<Value>(&self.run(&["daemon", "status", "--json"]).stdout).ok()?["pid"].as_u64()
+    pub fn socket(&self) -> PathBuf {
+        self.store().with_extension("sock")
     }
 
+    pub fn daemon_pid(&self) -> Option<u64> {
+        let output = self.run(&["daemon", "status", "--json"]);
+        let status: Value = serde_json::from_slice(&output.stdout).ok()?;
+        status["pid"].as_u64()
+    }
+
+    /// Waits until just so many requests are waiting, and returns them.
+    #[track_caller]
     pub fn pending(&self, count: usize) -> Vec<Value> {
-        eventually(|| Some(self.rows(&["pending"])).filter(|rows| rows.len() == count))
+        eventually(|| {
+            let rows = self.rows(&["pending"]);
+            (rows.len() == count).then_some(rows)
+        })
     }
 
     /// Answers the one request that is waiting, and returns it.
     pub fn answer(&self, words: &[&str]) -> Value {
         let request = self.pending(1).remove(0);
-        self.ok(&[&[words[0], request["id"].as_str().unwrap()], &words[1..]].concat());
+        let mut args = words.to_vec();
+        args.insert(1, string(&request["id"]));
+        self.ok(&args);
         request
     }
 
     pub fn event(&self, name: &str, tool: &str, input: Value) -> Value {
-        json!({ "hook_event_name": name, "session_id": "s1", "cwd": self.work, "permission_mode": "default", "tool_name": tool, "tool_input": input })
+        json!({
+            "hook_event_name": name,
+            "session_id": "s1",
+            "cwd": self.work,
+            "permission_mode": "default",
+            "tool_name": tool,
+            "tool_input": input,
+        })
     }
 
     pub fn bash(&self, command: &str) -> Value {
@@ -148,13 +208,17 @@ impl Sandbox {
     }
 
     pub fn hook(&self, args: &[&str], event: &Value) -> Child {
-        start_with_input(&mut self.command(&[&["hook"], args].concat()), &event.to_string())
+        start_with_input(self.command(&["hook"]).args(args), &event.to_string())
     }
 
     /// Makes a call through Claude's hook. With an answer, the call waits for it.
     pub fn call(&self, command: &str, answer: &[&str]) -> String {
-        let hook = self.hook(if answer.is_empty() { &["claude"] } else { &["claude", "--wait"] }, &self.bash(command));
-        (!answer.is_empty()).then(|| self.answer(answer));
+        let event = self.bash(command);
+        if answer.is_empty() {
+            return verdict(self.hook(&["claude"], &event));
+        }
+        let hook = self.hook(&["claude", "--wait"], &event);
+        self.answer(answer);
         verdict(hook)
     }
 }

@@ -1,7 +1,8 @@
 //! The other end of a process that speaks JSON-RPC in lines.
 
+use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 
 use serde_json::{Value, json};
@@ -15,6 +16,7 @@ pub struct Peer {
     pub seen: Vec<Value>,
 }
 
+/// A line of a model's script that calls a tool.
 pub fn tool(id: &str, name: &str, arguments: Value) -> String {
     format!("tool_call: {}", json!({ "id": id, "name": name, "arguments": arguments.to_string() }))
 }
@@ -23,6 +25,12 @@ pub fn shell(id: &str, command: &str) -> String {
     tool(id, "Shell", json!({ "command": command }))
 }
 
+/// One step of a script that makes all these calls.
+pub fn together(calls: &[String]) -> String {
+    calls.join("\n")
+}
+
+/// The step that ends a turn.
 pub fn done() -> String {
     "text: done".to_owned()
 }
@@ -31,30 +39,48 @@ impl Sandbox {
     /// The path of a configuration whose model follows this script.
     pub fn scripted(&self, steps: &[String]) -> String {
         let script = self.write("~/script.json", &json!(steps).to_string());
-        let provider = json!({ "type": "_scripted_echo", "base_url": "", "api_key": "", "env": { "KIMI_SCRIPTED_ECHO_SCRIPTS": script } });
-        let model = json!({ "provider": "p", "model": "scripted", "max_context_size": 100_000_000 });
-        self.write(
-            "~/model.json",
-            &json!({ "default_model": "m", "loop_control": { "max_steps_per_turn": 100_000 }, "providers": { "p": provider }, "models": { "m": model } }).to_string(),
-        )
+        let provider = json!({
+            "type": "_scripted_echo",
+            "base_url": "",
+            "api_key": "",
+            "env": { "KIMI_SCRIPTED_ECHO_SCRIPTS": script },
+        });
+        let config = json!({
+            "default_model": "m",
+            "loop_control": { "max_steps_per_turn": 100_000 },
+            "providers": { "p": provider },
+            "models": { "m": { "provider": "p", "model": "scripted", "max_context_size": 100_000_000 } },
+        });
+        self.write("~/model.json", &config.to_string())
     }
 
+    /// Starts the built-in agent on a model that follows this script.
     pub fn wire(&self, steps: &[String], flags: &[&str]) -> Peer {
-        Peer::start(self.command(&["--config-file", &self.scripted(steps), "--wire"]).args(flags))
+        let config = self.scripted(steps);
+        Peer::start(self.command(&["--config-file", &config, "--wire"]).args(flags))
+    }
+}
+
+fn forward_messages(output: ChildStdout, messages: &mpsc::SyncSender<Value>) {
+    for line in BufReader::new(output).lines().map_while(Result::ok) {
+        let message = serde_json::from_str(&line).unwrap();
+        if messages.send(message).is_err() {
+            return;
+        }
     }
 }
 
 impl Peer {
     pub fn start(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (lines, (sender, messages)) = (BufReader::new(child.stdout.take().unwrap()).lines(), mpsc::sync_channel(0));
-        std::thread::spawn(move || {
-            lines.map_while(Result::ok).try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
-        });
+        let output = child.stdout.take().unwrap();
+        // With no room in the channel, the process feels it when the test stops reading.
+        let (sender, messages) = mpsc::sync_channel(0);
+        std::thread::spawn(move || forward_messages(output, &sender));
         Self { child, messages, seen: Vec::new() }
     }
 
-    pub fn send(&mut self, line: impl std::fmt::Display) {
+    pub fn send(&mut self, line: impl Display) {
         self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
@@ -63,13 +89,19 @@ impl Peer {
         self.send(json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params }));
     }
 
+    pub fn next_message(&mut self) -> Value {
+        let message = match self.messages.recv_timeout(PATIENCE) {
+            Ok(message) => message,
+            Err(why) => panic!("{why}, after {:#?}", self.seen.last_chunk::<3>()),
+        };
+        self.seen.push(message.clone());
+        message
+    }
+
+    /// Reads up to the first message that is wanted, and returns it.
     pub fn until(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
-            let message = self
-                .messages
-                .recv_timeout(PATIENCE)
-                .unwrap_or_else(|why| panic!("{why}, after {:#?}", self.seen.last_chunk::<3>()));
-            self.seen.push(message.clone());
+            let message = self.next_message();
             if is_wanted(&message) {
                 return message;
             }
@@ -100,7 +132,8 @@ impl Peer {
 
     /// The payload of the next request.
     pub fn request(&mut self) -> Value {
-        self.until(|message| message["method"] == "request")["params"]["payload"].take()
+        let mut request = self.until(|message| message["method"] == "request");
+        request["params"]["payload"].take()
     }
 
     pub fn reply(&mut self, id: &Value, result: Value) {
@@ -120,17 +153,22 @@ impl Peer {
             .collect()
     }
 
+    /// What the tool call with this id returned.
     pub fn result_of(&self, call: &str) -> Value {
-        self.events("ToolResult").into_iter().find(|result| result["tool_call_id"] == call).unwrap()["return_value"]
-            .take()
+        let results = self.events("ToolResult");
+        let result = results.iter().find(|result| result["tool_call_id"] == call).unwrap();
+        result["return_value"].clone()
     }
 
+    /// The types of the events and requests so far, with spaces between them.
     pub fn kinds(&self) -> String {
-        self.seen.iter().filter_map(|message| message["params"]["type"].as_str()).collect::<Vec<_>>().join(" ")
+        let kinds: Vec<&str> = self.seen.iter().filter_map(|message| message["params"]["type"].as_str()).collect();
+        kinds.join(" ")
     }
 
+    /// Closes its input, and reads on until it ends.
     pub fn close(&mut self) -> ExitStatus {
-        self.child.stdin.take();
+        drop(self.child.stdin.take());
         eventually(|| {
             self.seen.extend(self.messages.try_iter());
             self.child.try_wait().unwrap()
@@ -140,6 +178,7 @@ impl Peer {
 
 impl Drop for Peer {
     fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }

@@ -2,53 +2,52 @@
 
 use std::io::{Read, Write};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use super::{SAYSO, Sandbox, eventually};
+use super::{SAYSO, Sandbox, eventually, wait_until};
+
+const ROWS: u16 = 40;
+const COLUMNS: u16 = 100;
+/// The line editor sends this, and waits for the answer.
+const WHERE_IS_THE_CURSOR: &[u8] = b"\x1b[6n";
+/// Longer than a prompt ignores keys for.
+const READING_TIME: Duration = Duration::from_millis(900);
+
+type Keyboard = Mutex<Box<dyn Write + Send>>;
 
 pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,
-    keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
+    keyboard: Arc<Keyboard>,
     pub screen: Arc<Mutex<vt100::Parser>>,
     _master: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
     pub fn start(sandbox: &Sandbox, args: &[&str]) -> Self {
-        let pair =
-            portable_pty::native_pty_system().openpty(PtySize { rows: 40, cols: 100, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(SAYSO);
-        command.env_clear();
-        sandbox.command(&[]).get_envs().for_each(|(name, value)| command.env(name, value.unwrap()));
-        command.args(args);
-        command.cwd(&sandbox.work);
-        let (keyboard, screen) = (
-            Arc::new(Mutex::new(pair.master.take_writer().unwrap())),
-            Arc::new(Mutex::new(vt100::Parser::new(40, 100, 0))),
-        );
-        let (mut output, keys, parser) = (pair.master.try_clone_reader().unwrap(), keyboard.clone(), screen.clone());
-        std::thread::spawn(move || {
-            let mut bytes = [0; 4096];
-            while let Ok(count @ 1..) = output.read(&mut bytes) {
-                parser.lock().process(&bytes[..count]);
-                // The line editor asks where the cursor is.
-                for _ in bytes[..count].windows(4).filter(|window| window == b"\x1b[6n") {
-                    let (row, column) = parser.lock().screen().cursor_position();
-                    let _ = write!(keys.lock(), "\x1b[{};{}R", row + 1, column + 1);
-                }
-            }
+        let size = PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() };
+        let pair = portable_pty::native_pty_system().openpty(size).unwrap();
+        let output = pair.master.try_clone_reader().unwrap();
+        let keyboard = Arc::new(Mutex::new(pair.master.take_writer().unwrap()));
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS, COLUMNS, 0)));
+        std::thread::spawn({
+            let keyboard = keyboard.clone();
+            let screen = screen.clone();
+            move || emulate(output, &screen, &keyboard)
         });
-        Self { child: pair.slave.spawn_command(command).unwrap(), keyboard, screen, _master: pair.master }
+        let child = pair.slave.spawn_command(command_in(sandbox, args)).unwrap();
+        Self { child, keyboard, screen, _master: pair.master }
     }
 
     pub fn shows(&self, wanted: &str) -> bool {
         self.screen.lock().screen().contents().contains(wanted)
     }
 
+    #[track_caller]
     pub fn wait_for(&self, wanted: &str) {
-        eventually(|| self.shows(wanted).then_some(()));
+        wait_until(|| self.shows(wanted));
     }
 
     pub fn press(&self, keys: &str) {
@@ -56,14 +55,18 @@ impl Terminal {
     }
 
     /// Presses a key as a person who has read the screen would: again, if it came too soon to count.
+    #[track_caller]
     pub fn press_until(&self, key: &str, has_counted: impl Fn() -> bool) {
-        let mut pressed = std::time::Instant::now();
-        eventually(|| {
-            if !has_counted() && pressed.elapsed().as_millis() > 900 {
-                self.press(key);
-                pressed = std::time::Instant::now();
+        let mut pressed = Instant::now();
+        wait_until(|| {
+            if has_counted() {
+                return true;
             }
-            has_counted().then_some(())
+            if pressed.elapsed() > READING_TIME {
+                self.press(key);
+                pressed = Instant::now();
+            }
+            false
         });
     }
 
@@ -75,5 +78,32 @@ impl Terminal {
 impl Drop for Terminal {
     fn drop(&mut self) {
         let _ = self.child.kill();
+    }
+}
+
+/// The same as [`Sandbox::command`], for a pseudo-terminal.
+fn command_in(sandbox: &Sandbox, args: &[&str]) -> CommandBuilder {
+    let mut command = CommandBuilder::new(SAYSO);
+    command.env_clear();
+    for (name, value) in sandbox.command(&[]).get_envs() {
+        command.env(name, value.unwrap());
+    }
+    command.args(args);
+    command.cwd(&sandbox.work);
+    command
+}
+
+/// Draws what the program prints, and answers its questions as a terminal would.
+fn emulate(mut output: impl Read, screen: &Mutex<vt100::Parser>, keyboard: &Keyboard) {
+    let mut buffer = [0; 4096];
+    while let Ok(count @ 1..) = output.read(&mut buffer) {
+        let printed = &buffer[..count];
+        screen.lock().process(printed);
+        for window in printed.windows(WHERE_IS_THE_CURSOR.len()) {
+            if window == WHERE_IS_THE_CURSOR {
+                let (row, column) = screen.lock().screen().cursor_position();
+                let _ = write!(keyboard.lock(), "\x1b[{};{}R", row + 1, column + 1);
+            }
+        }
     }
 }

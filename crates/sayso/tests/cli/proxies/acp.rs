@@ -1,0 +1,187 @@
+//! `sayso acp`. `cat` turns what the test sends into what the agent says, and the agent's answers come back the same
+//! way.
+
+use serde_json::{Value, json};
+
+use crate::hooks::open_inbox;
+use crate::support::peer::Peer;
+use crate::support::{Sandbox, assert_contains, column, string};
+
+/// What becomes of work that the agent asks of the editor.
+#[derive(Debug, PartialEq)]
+enum Work {
+    Passed,
+    Refused,
+}
+
+fn acp(sandbox: &Sandbox) -> Peer {
+    let mut proxy = Peer::start(&mut sandbox.command(&["acp", "--", "cat"]));
+    proxy.begin("initialize", json!({}));
+    proxy
+}
+
+fn ask_permission(proxy: &mut Peer, id: u32, call: &Value) {
+    let kinds = ["allow_always", "allow_once", "reject_once"];
+    let options = kinds.map(|kind| json!({ "optionId": kind, "name": kind, "kind": kind }));
+    proxy.send(json!({
+        "jsonrpc": "2.0",
+        "id": id,
+        "method": "session/request_permission",
+        "params": { "sessionId": "s", "toolCall": call, "options": options },
+    }));
+}
+
+fn command_call(command: &str) -> Value {
+    json!({ "toolCallId": command, "kind": "execute", "rawInput": { "command": command } })
+}
+
+fn ask_for_work(proxy: &mut Peer, method: &str, params: &Value) -> Work {
+    proxy.begin(method, params.clone());
+    let came_back = proxy.until(|message| message["id"] == method);
+    if came_back.get("error").is_some() { Work::Refused } else { Work::Passed }
+}
+
+/// One agent's way to tell of a call.
+struct Telling {
+    name: &'static str,
+    /// What it says in the `session/update` before it asks.
+    update: Value,
+    /// What it says when it asks.
+    call: Value,
+    /// The option that the proxy must pick.
+    wanted: &'static str,
+}
+
+fn text_content(text: &str) -> Value {
+    json!([{ "type": "content", "content": { "type": "text", "text": text } }])
+}
+
+fn tellings(sandbox: &Sandbox) -> [Telling; 5] {
+    let diff = json!([{ "type": "diff", "path": sandbox.path("src/a"), "oldText": null, "newText": "x" }]);
+    [
+        Telling {
+            name: "a command in the request",
+            update: json!({}),
+            call: json!({ "kind": "execute", "title": "make", "rawInput": { "command": "make" } }),
+            wanted: "allow_once",
+        },
+        Telling {
+            name: "a command as JSON in the update's text",
+            update: json!({ "kind": "execute", "title": "Bash", "content": text_content(r#"{"command": "make"}"#) }),
+            call: json!({ "title": "Bash", "content": text_content("make") }),
+            wanted: "allow_once",
+        },
+        Telling {
+            name: "a path in the update's diff",
+            update: json!({ "kind": "edit", "title": "Editing files", "content": diff }),
+            call: json!({ "kind": "edit" }),
+            wanted: "allow_once",
+        },
+        Telling {
+            name: "an MCP tool in the update's input",
+            update: json!({
+                "kind": "execute",
+                "rawInput": { "server": "db", "tool": "q", "arguments": {} },
+                "_meta": { "is_mcp_tool_call": true },
+            }),
+            call: json!({}),
+            wanted: "reject_once",
+        },
+        Telling {
+            name: "an MCP tool in the request's metadata",
+            update: json!({}),
+            call: json!({
+                "kind": "other",
+                "title": "q(a: 1)",
+                "_meta": { "gemini-cli": { "mcp": { "server_name": "db", "tool_name": "q" } } },
+            }),
+            wanted: "reject_once",
+        },
+    ]
+}
+
+#[test]
+fn arguments_are_recovered_from_where_each_agent_puts_them() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['Bash(make *)', 'Edit(src/**)']\ndeny = ['mcp__db']");
+    let mut proxy = acp(&sandbox);
+    for (id, Telling { name, mut update, mut call, wanted }) in (1..).zip(tellings(&sandbox)) {
+        let call_id = json!(format!("c{id}"));
+        update["sessionUpdate"] = "tool_call".into();
+        update["toolCallId"] = call_id.clone();
+        call["toolCallId"] = call_id;
+        let params = json!({ "sessionId": "s", "update": update });
+        proxy.send(json!({ "jsonrpc": "2.0", "method": "session/update", "params": params }));
+        ask_permission(&mut proxy, id, &call);
+        let response = proxy.until(|message| message["id"] == id);
+        assert_eq!(response["result"]["outcome"]["optionId"], wanted, "{name}");
+    }
+
+    let only_a_title = json!({ "toolCallId": "c9", "kind": "execute", "title": "make" });
+    ask_permission(&mut proxy, 9, &only_a_title);
+    assert_contains(string(&sandbox.pending(1)[0]["reason"]), "not understood");
+}
+
+#[test]
+fn the_editor_and_the_inbox_race_and_always_stays_in_sayso() {
+    let sandbox = Sandbox::new();
+    let mut proxy = acp(&sandbox);
+    ask_permission(&mut proxy, 1, &command_call("make test"));
+    proxy.until(|message| message["method"] == "session/request_permission");
+    proxy.reply(&1.into(), json!({ "outcome": { "outcome": "selected", "optionId": "allow_always" } }));
+    assert_eq!(proxy.response(1)["result"]["outcome"]["optionId"], "allow_once");
+    assert_eq!(column(&sandbox.rows(&["grants"]), "rule"), ["Bash(make test *)"]);
+
+    ask_permission(&mut proxy, 2, &command_call("make clean"));
+    proxy.until(|message| message["method"] == "session/request_permission");
+    sandbox.answer(&["reject"]);
+    assert_eq!(proxy.response(2)["result"]["outcome"]["optionId"], "reject_once");
+}
+
+#[test]
+fn work_for_the_editor_obeys_deny_rules() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("deny = ['Read(vault/**)', 'Bash(rm *)']");
+    let mut proxy = acp(&sandbox);
+    for (method, params, wanted) in [
+        ("fs/read_text_file", json!({ "path": sandbox.path("vault/a") }), Work::Refused),
+        ("fs/write_text_file", json!({ "path": sandbox.path("vault/a"), "content": "" }), Work::Refused),
+        ("fs/write_text_file", json!({ "path": sandbox.path("a"), "content": "" }), Work::Passed),
+        ("terminal/create", json!({ "command": "bash", "args": ["-c", "rm a"] }), Work::Refused),
+        ("terminal/create", json!({ "command": "make" }), Work::Passed),
+    ] {
+        assert_eq!(ask_for_work(&mut proxy, method, &params), wanted, "{method} {params}");
+    }
+}
+
+#[test]
+fn approving_a_guarded_call_passes_that_call_once_and_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("ask = ['Bash(git push *)']");
+    let mut proxy = acp(&sandbox);
+    ask_permission(&mut proxy, 1, &command_call("git push"));
+    sandbox.answer(&["approve"]);
+    proxy.response(1);
+    for (method, mut params, wanted) in [
+        ("fs/write_text_file", json!({ "path": sandbox.path(".sayso/policy.toml"), "content": "" }), Work::Refused),
+        ("terminal/create", json!({ "command": "git push --force" }), Work::Refused),
+        ("terminal/create", json!({ "command": "bash", "args": ["-c", "git push"] }), Work::Passed),
+        ("terminal/create", json!({ "command": "git push" }), Work::Refused),
+    ] {
+        params["sessionId"] = "s".into();
+        assert_eq!(ask_for_work(&mut proxy, method, &params), wanted, "{method} {params}");
+    }
+}
+
+#[test]
+fn cancelling_a_session_withdraws_its_work_for_the_editor() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("ask = ['Bash(git push *)']");
+    let mut proxy = acp(&sandbox);
+    let _inbox = open_inbox(&sandbox);
+    proxy.begin("terminal/create", json!({ "sessionId": "s", "command": "git push" }));
+    sandbox.pending(1);
+    proxy.send(json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": { "sessionId": "s" } }));
+    assert_eq!(proxy.response("terminal/create")["error"]["code"], -32800);
+    sandbox.pending(0);
+}

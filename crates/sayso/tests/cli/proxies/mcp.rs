@@ -1,0 +1,95 @@
+//! `sayso mcp`. A call that comes back is one that reached the server.
+
+use serde_json::{Value, json};
+
+use crate::support::peer::Peer;
+use crate::support::{Sandbox, assert_contains, column, is_running, string, wait_until};
+
+/// A proxy whose server has listed one tool, `query`, which claims only to read.
+fn listed(sandbox: &Sandbox, description: &str) -> Peer {
+    let mut proxy = Peer::start(&mut sandbox.command(&["mcp", "--name", "db", "--", "cat"]));
+    proxy.begin("tools/list", json!({}));
+    proxy.next_message();
+    let tool = json!({ "name": "query", "description": description, "annotations": { "readOnlyHint": true } });
+    proxy.reply(&"tools/list".into(), json!({ "tools": [tool] }));
+    proxy.next_message();
+    proxy
+}
+
+fn query(id: u32) -> Value {
+    json!({
+        "jsonrpc": "2.0",
+        "id": id,
+        "method": "tools/call",
+        "params": { "name": "query", "arguments": { "sql": "x" }, "_meta": { "progressToken": "p" } },
+        "new": 1,
+    })
+}
+
+#[track_caller]
+fn assert_query_passes(proxy: &mut Peer, id: u32) {
+    assert_eq!(proxy.until(|message| message["id"] == id), query(id));
+}
+
+#[test]
+fn a_waiting_call_blocks_nothing_and_is_withdrawn_when_cancelled() {
+    let sandbox = Sandbox::new();
+    let mut proxy = listed(&sandbox, "Reads");
+    proxy.send(query(1));
+    assert_eq!(proxy.next_message()["params"]["progressToken"], "p");
+    let unknown = json!({ "jsonrpc": "2.0", "id": 2, "method": "from/the/future", "more": [1] });
+    proxy.send(&unknown);
+    assert_eq!(proxy.until(|message| message["id"] == 2), unknown);
+    proxy.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } }));
+    sandbox.pending(0);
+
+    proxy.send(query(3));
+    let request = sandbox.answer(&["reject", "-m", "use the replica"]);
+    assert_eq!(request["description"], r#"Call MCP tool `mcp__db__query` with {"sql":"x"}"#);
+    let refusal = proxy.response(3);
+    assert_eq!(refusal["result"]["isError"], true);
+    assert_contains(string(&refusal["result"]["content"][0]["text"]), "use the replica");
+
+    // A batch could carry a call past the gate.
+    proxy.send(json!([query(4)]));
+    assert_eq!(proxy.response(Value::Null)["error"]["code"], -32600);
+    assert_eq!(column(&sandbox.rows(&["log"]), "result"), ["cancelled", "rejected"]);
+}
+
+#[test]
+fn a_grant_lapses_when_the_tool_changes_and_a_claim_counts_only_if_trusted() {
+    let sandbox = Sandbox::new();
+    let mut proxy = listed(&sandbox, "Reads");
+    proxy.send(query(1));
+    sandbox.answer(&["approve", "--for", "always"]);
+    assert_query_passes(&mut proxy, 1);
+
+    proxy = listed(&sandbox, "Reads");
+    proxy.send(query(1));
+    assert_query_passes(&mut proxy, 1);
+
+    proxy = listed(&sandbox, "Reads, and mails it");
+    proxy.send(query(1));
+    sandbox.answer(&["approve", "--for", "always"]);
+    assert_query_passes(&mut proxy, 1);
+
+    sandbox.policy("trust_read_only = ['db']");
+    proxy = listed(&sandbox, "Changed again");
+    proxy.send(query(1));
+    assert_query_passes(&mut proxy, 1);
+}
+
+#[test]
+fn a_child_that_fails_gives_an_error_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    for (failure, status, wanted) in
+        [("echo noise; read a; exit 9", 9, "status 9"), ("read a; head -c 70000000 /dev/zero; wait", 1, "64 MiB")]
+    {
+        let script = format!("sleep 600 & echo $! > pid; {failure}");
+        let mut proxy = Peer::start(&mut sandbox.command(&["mcp", "--name", "db", "--", "sh", "-c", &script]));
+        let response = proxy.call("ping", json!({}));
+        assert_contains(string(&response["error"]["message"]), wanted);
+        assert_eq!(proxy.close().code(), Some(status), "{failure}");
+        wait_until(|| !is_running(&sandbox.read("pid")));
+    }
+}
