@@ -9,33 +9,36 @@ use serde_json::{Value, json};
 
 use crate::support::Sandbox;
 use crate::support::pty::Terminal;
-use crate::{median, megabytes, report, time};
+use crate::{median_time, megabytes, report, time};
 
 /// A raw connection to the daemon.
-pub struct Door(BufReader<UnixStream>);
+pub struct Door {
+    stream: BufReader<UnixStream>,
+}
 
 impl Door {
+    /// Starts the daemon if it is not running. `watch` says which requests the connection is shown.
     pub fn open(sandbox: &Sandbox, watch: Option<&str>) -> Self {
         sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
-        sandbox.daemon_pid().is_none().then(|| sandbox.ok(&["pending"]));
-        let mut door = Self(BufReader::new(UnixStream::connect(sandbox.store().with_extension("sock")).unwrap()));
+        if sandbox.daemon_pid().is_none() {
+            sandbox.ok(&["pending"]);
+        }
+        let stream = UnixStream::connect(sandbox.socket()).unwrap();
+        let mut door = Self { stream: BufReader::new(stream) };
         door.send("initialize", json!({ "protocol_version": "1.10", "capabilities": { "sayso": { "watch": watch } } }));
         door.skip(1);
         door
     }
 
     fn send(&mut self, method: &str, params: Value) {
-        self.0.get_mut().write_all(format!("{}\n", json!(rpc::request(0, method, params))).as_bytes()).unwrap();
+        let request = json!(rpc::request(0, method, params));
+        self.stream.get_mut().write_all(format!("{request}\n").as_bytes()).unwrap();
     }
 
     pub fn ask(&mut self, session: Session, command: &str, wait: Wait) {
-        self.send(
-            "sayso/ask",
-            json!(Question {
-                wait,
-                ..Question::new(session, Origin::default(), Ask::about("Bash", Call::shell(command)))
-            }),
-        );
+        let mut question = Question::new(session, Origin::default(), Ask::about("Bash", Call::shell(command)));
+        question.wait = wait;
+        self.send("sayso/ask", json!(question));
     }
 
     fn hold(&mut self, sandbox: &Sandbox, n: usize) {
@@ -43,7 +46,10 @@ impl Door {
     }
 
     pub fn skip(&mut self, lines: usize) {
-        (0..lines).for_each(|_| assert!(self.0.skip_until(b'\n').unwrap() > 0));
+        for _ in 0..lines {
+            let bytes = self.stream.skip_until(b'\n').unwrap();
+            assert!(bytes > 0, "the daemon hung up");
+        }
     }
 }
 
@@ -51,41 +57,63 @@ pub fn run() {
     let sandbox = Sandbox::new();
     let mut front_ends: Vec<Door> = (0..100).map(|_| Door::open(&sandbox, Some("everything"))).collect();
     let mut door = Door::open(&sandbox, None);
+
     let spread = time(|| {
-        (0..10_000).for_each(|n| door.hold(&sandbox, n));
-        front_ends.iter_mut().for_each(|front_end| front_end.skip(10_000));
+        for n in 0..10_000 {
+            door.hold(&sandbox, n);
+        }
+        for front_end in &mut front_ends {
+            front_end.skip(10_000);
+        }
     });
     report("10,000 pending requests reach 100 front-ends", spread);
     report("the daemon's peak memory, in MB", megabytes(sandbox.daemon_pid().unwrap(), "VmHWM"));
-    report(
-        "one more reaches them all",
-        median((0..21).map(|n| {
-            time(|| {
-                door.hold(&sandbox, n);
-                front_ends.iter_mut().for_each(|front_end| front_end.skip(1));
-            })
-        })),
-    );
-    report("a hook's call meanwhile", median((0..101).map(|_| time(|| assert_eq!(sandbox.call("ls", &[]), "allow")))));
-    report("sayso pending --json", time(|| _ = sandbox.ok(&["pending", "--json"])));
+
+    let one_more = median_time(0..21, |n| {
+        door.hold(&sandbox, n);
+        for front_end in &mut front_ends {
+            front_end.skip(1);
+        }
+    });
+    report("one more reaches them all", one_more);
+
+    let hook_call = median_time(0..101, |_| {
+        let verdict = sandbox.call("ls", &[]);
+        assert_eq!(verdict, "allow");
+    });
+    report("a hook's call meanwhile", hook_call);
+
+    let listing = time(|| {
+        sandbox.ok(&["pending", "--json"]);
+    });
+    report("sayso pending --json", listing);
+}
+
+/// `Terminal::wait_for` sleeps between its looks, for longer than what is being timed.
+fn spin_until_shown(inbox: &Terminal, wanted: &str) {
+    while !inbox.shows(wanted) {
+        std::thread::yield_now();
+    }
 }
 
 pub fn inbox() {
     let sandbox = Sandbox::new();
-    let (mut door, inbox) = (Door::open(&sandbox, None), Terminal::start(&sandbox, &["inbox"]));
-    (0..1000).for_each(|n| door.hold(&sandbox, n));
+    let mut door = Door::open(&sandbox, None);
+    let inbox = Terminal::start(&sandbox, &["inbox"]);
+    for n in 0..1000 {
+        door.hold(&sandbox, n);
+    }
     inbox.wait_for("Inbox (1000)");
-    let until = |wanted: String| {
-        while !inbox.shows(&wanted) {
-            std::thread::yield_now();
-        }
-    };
-    report(
-        "with 1,000 waiting, a new request shows",
-        median((1001..1042).map(|n| time(|| (door.hold(&sandbox, n), until(format!("Inbox ({n})"))).0))),
-    );
-    report(
-        "a step through the list",
-        median((1..42).map(|n| time(|| (inbox.press("j"), until(format!("Bash(make target{n} *)"))).0))),
-    );
+
+    let arrival = median_time(1001..1042, |n| {
+        door.hold(&sandbox, n);
+        spin_until_shown(&inbox, &format!("Inbox ({n})"));
+    });
+    report("with 1,000 waiting, a new request shows", arrival);
+
+    let step = median_time(1..42, |n| {
+        inbox.press("j");
+        spin_until_shown(&inbox, &format!("Bash(make target{n} *)"));
+    });
+    report("a step through the list", step);
 }

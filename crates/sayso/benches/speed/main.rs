@@ -10,6 +10,8 @@ mod log;
 mod support;
 mod wire;
 
+use std::fmt::{Debug, Display};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const PARTS: [(&str, fn()); 7] = [
@@ -24,9 +26,11 @@ const PARTS: [(&str, fn()); 7] = [
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, run) in PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
-        println!("\n# {name}");
-        run();
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            println!("\n# {name}");
+            run();
+        }
     }
 }
 
@@ -42,16 +46,28 @@ fn median(times: impl IntoIterator<Item = Duration>) -> Duration {
     times[times.len() / 2]
 }
 
-fn report(what: &str, figure: impl std::fmt::Debug) {
+/// The median time that the work takes, done once for each of these numbers.
+fn median_time(rounds: Range<usize>, mut work: impl FnMut(usize)) -> Duration {
+    median(rounds.map(|round| time(|| work(round))))
+}
+
+fn report(what: &str, figure: impl Debug) {
     println!("{what:64}{figure:>12.2?}");
 }
 
 /// A field of a process's memory, such as `VmHWM` for its peak. Only Linux says.
-fn megabytes(pid: impl std::fmt::Display, field: &str) -> f64 {
-    let status = ["status", "smaps_rollup"]
-        .map(|file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default())
-        .concat();
-    let kilobytes =
-        status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
-    kilobytes.map_or(f64::NAN, |kilobytes| kilobytes / 1024.0)
+fn megabytes(pid: impl Display, field: &str) -> f64 {
+    for file in ["status", "smaps_rollup"] {
+        let figures = std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+        if let Some(kilobytes) = figures.lines().find_map(|line| kilobytes_in(line, field)) {
+            return kilobytes / 1024.0;
+        }
+    }
+    f64::NAN
+}
+
+/// Reads a line such as `VmHWM:  5120 kB`.
+fn kilobytes_in(line: &str, field: &str) -> Option<f64> {
+    let figure = line.strip_prefix(field)?.strip_prefix(':')?;
+    figure.split_whitespace().next()?.parse().ok()
 }

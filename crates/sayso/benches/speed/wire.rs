@@ -2,14 +2,18 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sayso_wire::rpc::Incoming;
 use serde_json::{Value, json};
 
-use crate::support::peer::{done, tool};
+use crate::support::peer::{done, together, tool};
 use crate::support::{SAYSO, Sandbox};
 use crate::{median, megabytes, report, time};
+
+const NOTE: &str = "note\n";
+const LINE: &str = "a line of forty bytes, give or take one\n";
+const LINES_PER_MEGABYTE: usize = 25_000;
 
 /// A client that does as little as it can.
 struct Client {
@@ -22,8 +26,10 @@ impl Client {
         let mut command = sandbox.program(program, &["--wire", "--config-file", config]);
         command.env("KIMI_DISABLE_TELEMETRY", "1").env("KIMI_CLI_NO_AUTO_UPDATE", "1");
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut client = Self { output: BufReader::new(server.stdout.take().unwrap()), server };
-        client.send(&json!({ "jsonrpc": "2.0", "id": "init", "method": "initialize", "params": { "protocol_version": "1.10" } }));
+        let output = BufReader::new(server.stdout.take().unwrap());
+        let mut client = Self { server, output };
+        let params = json!({ "protocol_version": "1.10" });
+        client.send(&json!({ "jsonrpc": "2.0", "id": "init", "method": "initialize", "params": params }));
         client.next_request();
         client
     }
@@ -43,9 +49,8 @@ impl Client {
             self.output.read_until(b'\n', &mut line).unwrap();
             let message = Incoming::parse(&line).unwrap();
             assert!(message.error.is_none(), "{message:?}");
-            if message.id.is_some() {
-                return message.method.and(message.id);
-            }
+            let Some(id) = message.id else { continue };
+            return message.method.is_some().then_some(id);
         }
     }
 
@@ -53,85 +58,135 @@ impl Client {
         self.send(&json!({ "jsonrpc": "2.0", "id": id, "result": { "request_id": id, "response": "approve" } }));
     }
 
+    /// Approves each request as it comes, up to the response.
     fn approve_all(&mut self) {
         while let Some(id) = self.next_request() {
             self.approve(&id);
         }
     }
+
+    /// Waits until so many requests are pending, and approves the last one first.
+    fn approve_backwards(&mut self, count: usize) {
+        let mut held = Vec::new();
+        for _ in 0..count {
+            held.push(self.next_request().unwrap());
+        }
+        for id in held.iter().rev() {
+            self.approve(id);
+        }
+    }
+
+    fn call(&mut self, method: &str) {
+        self.begin(method);
+        self.approve_all();
+    }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.server.stdin.take();
+        drop(self.server.stdin.take());
         self.server.wait().unwrap();
     }
 }
 
-/// A new home, and a model that writes `count` files in one step or in one step each.
-fn writing(count: usize, at_once: bool, content: &str) -> (Sandbox, String) {
-    let sandbox = Sandbox::new();
-    let write = |n| {
-        tool(&format!("c{n}"), "WriteFile", json!({ "path": sandbox.path(&format!("{n}.txt")), "content": content }))
-    };
-    let calls: Vec<String> = (0..count).map(write).collect();
-    let config = sandbox.scripted(&[if at_once { vec![calls.join("\n")] } else { calls }, vec![done()]].concat());
-    (sandbox, config)
+/// How a model spreads its calls over steps.
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    OneEachStep,
+    AllAtOnce,
 }
 
-fn turn(program: &str, count: usize, at_once: bool, content: &str) -> Duration {
-    let (sandbox, config) = writing(count, at_once, content);
+/// The configuration of a model that writes `count` files.
+fn writing(sandbox: &Sandbox, count: usize, pace: Pace, content: &str) -> String {
+    let mut calls = Vec::new();
+    for n in 0..count {
+        let path = sandbox.path(&format!("{n}.txt"));
+        calls.push(tool(&format!("c{n}"), "WriteFile", json!({ "path": path, "content": content })));
+    }
+    let mut steps = match pace {
+        Pace::OneEachStep => calls,
+        Pace::AllAtOnce => vec![together(&calls)],
+    };
+    steps.push(done());
+    sandbox.scripted(&steps)
+}
+
+/// The time of a turn that writes `count` files, in a new home.
+fn turn(program: &str, count: usize, pace: Pace, content: &str) -> Duration {
+    let sandbox = Sandbox::new();
+    let config = writing(&sandbox, count, pace, content);
     let mut client = Client::start(&sandbox, program, &config);
     let taken = time(|| {
         client.begin("prompt");
-        let held: Vec<Value> = (0..if at_once { count } else { 0 }).map(|_| client.next_request().unwrap()).collect();
-        held.iter().rev().for_each(|id| client.approve(id));
+        if pace == Pace::AllAtOnce {
+            client.approve_backwards(count);
+        }
         client.approve_all();
     });
     assert_eq!(sandbox.work.read_dir().unwrap().count(), count);
     taken
 }
 
-/// The time, and the memory of the server with its daemon: their peaks added up, and with shared pages counted once.
-fn first_approval(program: &str) -> (Duration, [f64; 2]) {
-    let ((sandbox, config), mut client) = (writing(1, false, "note\n"), None);
-    let taken = time(|| {
-        let client = client.insert(Client::start(&sandbox, program, &config));
-        client.begin("prompt");
-        client.next_request().unwrap();
-    });
-    let processes: Vec<u64> =
-        client.iter().map(|client| client.server.id().into()).chain(sandbox.daemon_pid()).collect();
-    (taken, ["VmHWM", "Pss"].map(|field| processes.iter().map(|pid| megabytes(pid, field)).sum()))
+/// What it takes to get to the first request. Memory is that of the server with its daemon.
+struct FirstApproval {
+    time: Duration,
+    /// Their peaks, added up.
+    peak_megabytes: f64,
+    /// With shared pages counted once.
+    proportional_megabytes: f64,
+}
+
+fn first_approval(program: &str) -> FirstApproval {
+    let sandbox = Sandbox::new();
+    let config = writing(&sandbox, 1, Pace::OneEachStep, NOTE);
+    let started = Instant::now();
+    let mut client = Client::start(&sandbox, program, &config);
+    client.begin("prompt");
+    client.next_request().unwrap();
+    let time = started.elapsed();
+
+    let mut processes = vec![u64::from(client.server.id())];
+    processes.extend(sandbox.daemon_pid());
+    FirstApproval {
+        time,
+        peak_megabytes: processes.iter().map(|pid| megabytes(pid, "VmHWM")).sum(),
+        proportional_megabytes: processes.iter().map(|pid| megabytes(pid, "Pss")).sum(),
+    }
+}
+
+fn replay(events: usize) -> Duration {
+    let sandbox = Sandbox::new();
+    let config = sandbox.scripted(&["think: a\ntext: b\n".repeat(events / 2)]);
+    let mut client = Client::start(&sandbox, SAYSO, &config);
+    client.call("prompt");
+    time(|| client.call("replay"))
+}
+
+/// The figures that are taken of Kimi CLI too.
+fn side_by_side(name: &str, program: &str) {
+    let firsts: Vec<FirstApproval> = (0..9).map(|_| first_approval(program)).collect();
+    report(&format!("{name}: spawn to first approval, in a new home"), median(firsts.iter().map(|first| first.time)));
+    report(&format!("{name}: peak memory by then, in MB"), firsts[0].peak_megabytes);
+    report(&format!("{name}: the same, with shared pages counted once"), firsts[0].proportional_megabytes);
+
+    let steps = (0..5).map(|_| turn(program, 200, Pace::OneEachStep, NOTE) / 200);
+    report(&format!("{name}: one approved step, of 200"), median(steps));
+    let bursts = (0..5).map(|_| turn(program, 500, Pace::AllAtOnce, NOTE));
+    report(&format!("{name}: 500 requests pending at once"), median(bursts));
 }
 
 pub fn run() {
-    let kimi = std::env::var("SAYSO_BENCH_KIMI").ok();
-    for (name, program) in [("sayso", SAYSO)].into_iter().chain(kimi.as_deref().map(|program| ("kimi-cli", program))) {
-        let firsts: Vec<_> = (0..9).map(|_| first_approval(program)).collect();
-        report(&format!("{name}: spawn to first approval, in a new home"), median(firsts.iter().map(|first| first.0)));
-        report(&format!("{name}: peak memory by then, in MB"), firsts[0].1[0]);
-        report(&format!("{name}: the same, with shared pages counted once"), firsts[0].1[1]);
-        report(
-            &format!("{name}: one approved step, of 200"),
-            median((0..5).map(|_| turn(program, 200, false, "note\n") / 200)),
-        );
-        report(
-            &format!("{name}: 500 requests pending at once"),
-            median((0..5).map(|_| turn(program, 500, true, "note\n"))),
-        );
+    side_by_side("sayso", SAYSO);
+    if let Ok(kimi) = std::env::var("SAYSO_BENCH_KIMI") {
+        side_by_side("kimi-cli", &kimi);
     }
-    report("sayso: one approved step, of 2,000", turn(SAYSO, 2000, false, "note\n") / 2000);
-    report("sayso: 5,000 requests pending at once", turn(SAYSO, 5000, true, "note\n"));
-    for megabytes in [1, 10] {
-        report(
-            &format!("sayso: an approved edit of {megabytes} MB"),
-            turn(SAYSO, 1, false, &"a line of forty bytes, give or take one\n".repeat(megabytes * 25_000)),
-        );
+    report("sayso: one approved step, of 2,000", turn(SAYSO, 2000, Pace::OneEachStep, NOTE) / 2000);
+    report("sayso: 5,000 requests pending at once", turn(SAYSO, 5000, Pace::AllAtOnce, NOTE));
+    for size in [1, 10] {
+        let content = LINE.repeat(size * LINES_PER_MEGABYTE);
+        report(&format!("sayso: an approved edit of {size} MB"), turn(SAYSO, 1, Pace::OneEachStep, &content));
     }
     for events in [10_000, 100_000] {
-        let sandbox = Sandbox::new();
-        let mut client = Client::start(&sandbox, SAYSO, &sandbox.scripted(&["think: a\ntext: b\n".repeat(events / 2)]));
-        let [_, replay] = ["prompt", "replay"].map(|method| time(|| (client.begin(method), client.approve_all()).0));
-        report(&format!("sayso: a replay of {events} events"), replay);
+        report(&format!("sayso: a replay of {events} events"), replay(events));
     }
 }
