@@ -54,6 +54,8 @@ impl Analysis<'_, '_> {
                 return false;
             }
             self.assign(state, name, Arg::known(""), Scope::Shell);
+            // It may uncover a value that `local`, or an assignment before a command, has hidden.
+            state.variables.remove(name);
         }
         true
     }
@@ -82,7 +84,7 @@ impl Analysis<'_, '_> {
     fn declare_one(&mut self, builtin: &str, name: &str, given: Option<Arg>, state: &mut State) {
         let is_export = builtin == "export";
         // Outside a function `local` fails and assigns nothing.
-        let assigns = if builtin == "local" { state.parameters.is_some() } else { given.is_some() };
+        let assigns = if builtin == "local" { self.in_function } else { given.is_some() };
         let value = match given {
             Some(value) if assigns => value,
             None if is_export && state.variables.contains_key(name) => state.variables[name].clone(),

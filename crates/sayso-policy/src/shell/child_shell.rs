@@ -55,7 +55,10 @@ impl Analysis<'_, '_> {
         self.plain_run(args, Nature::Transparent);
         let child = State { parameters: parameters_of(call, operands), ..inherited_from(state) };
         let outer_source = self.source.clone();
+        let was_in_function = self.in_function;
+        self.in_function = false;
         self.script(script, child);
+        self.in_function = was_in_function;
         self.source = outer_source;
         Some(Stream::Other)
     }

@@ -99,6 +99,8 @@ impl Analysis<'_, '_> {
         let first_jump = self.jumps.len();
         let first_local = self.locals.len();
         let outer_source = self.source.clone();
+        let was_in_function = self.in_function;
+        self.in_function = true;
         let outer_parameters = state.parameters.take();
         if !args.iter().any(Arg::may_split) {
             state.parameters = Some(args.into());
@@ -111,6 +113,7 @@ impl Analysis<'_, '_> {
         for name in self.locals.drain(first_local..) {
             after.variables.remove(&name);
         }
+        self.in_function = was_in_function;
         self.source = outer_source;
         Flow::either(after)
     }

@@ -60,6 +60,8 @@ struct Analysis<'a, 'call> {
     walks: usize,
     /// States at a `break`, `continue` or `return`, which rejoin the flow further out.
     jumps: Vec<State>,
+    /// A function of the shell being followed is running, so `local` works.
+    in_function: bool,
     /// Variables that go out of scope when the function that declared them returns.
     locals: Vec<String>,
     uncalled: Vec<Uncalled>,
@@ -85,6 +87,7 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
         depth: 0,
         walks: 0,
         jumps: Vec::new(),
+        in_function: false,
         locals: Vec::new(),
         uncalled: Vec::new(),
         disk_may_differ: false,
