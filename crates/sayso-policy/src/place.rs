@@ -127,7 +127,7 @@ impl Place {
     }
 }
 
-/// The absolute path with every link followed. It need not exist.
+/// The absolute path with every link followed, up to one that depends on a process. It need not exist.
 pub fn resolve(path: &Path) -> PathBuf {
     let mut real = if path.is_absolute() { PathBuf::new() } else { std::env::current_dir().unwrap_or_default() };
     follow(&mut real, path, &mut { MAX_LINKS });
@@ -136,8 +136,16 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
     for component in path.components() {
+        if depends_on_process(real) {
+            // The rest stays as it is written, since not even `..` can be told from here.
+            real.push(component);
+            continue;
+        }
         step(real, component);
-        if let (Component::Normal(_), 1..) = (component, *links_left)
+        // For us /proc/self would lead to the gate's own process.
+        let may_follow = *links_left > 0 && real.as_os_str() != "/proc/self" && !depends_on_process(real);
+        if may_follow
+            && matches!(component, Component::Normal(_))
             && let Ok(link) = real.read_link()
         {
             *links_left -= 1;
@@ -145,6 +153,20 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
             follow(real, &link, links_left);
         }
     }
+}
+
+/// Whether a resolved path goes through the folder or the open files of a process. Where it leads depends on who opens
+/// it and when, so it is in no workspace.
+pub(crate) fn depends_on_process(real: &Path) -> bool {
+    let bytes = real.as_os_str().as_encoded_bytes();
+    if bytes.starts_with(b"/dev/fd") {
+        return real.starts_with("/dev/fd");
+    }
+    let Some(in_proc) = bytes.strip_prefix(b"/proc/") else { return false };
+    let mut names = in_proc.split(|byte| *byte == b'/');
+    let process = names.next().unwrap_or_default();
+    let entry = names.next().unwrap_or_default();
+    process == b"thread-self" || matches!(entry, b"cwd" | b"exe" | b"fd" | b"map_files" | b"task")
 }
 
 /// Joins the two and removes `.` and `..`, without asking the file system.

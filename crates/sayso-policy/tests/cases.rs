@@ -31,7 +31,11 @@ fn furnish() -> World {
     symlink(home.join("private"), work.join("exit")).unwrap();
     symlink(home.join("absent"), work.join("dangling")).unwrap();
     symlink("api/.env", work.join("alias.txt")).unwrap();
+    std::fs::create_dir(work.join("links")).unwrap();
+    symlink("/proc/self/cwd", work.join("links/here")).unwrap();
     let mut place = Place::new(&work, &home).with_glossary(&GLOSSARY);
+    // The gate's own process is in the workspace, as that of `sayso check` is.
+    place.add_folder(&std::env::current_dir().unwrap());
     place.protect(&home.join(".config/sayso"));
     World { _folder: folder, work, home, place }
 }
@@ -165,6 +169,20 @@ fn an_exact_suggestion_holds_no_prose_or_secret() {
         let another = call.replace('e', "o");
         assert_eq!(world.check(&[rule], &another).verdict, Verdict::Ask, "{another}");
     }
+}
+
+#[test]
+fn the_folder_of_a_process_may_have_changed_by_the_time_it_is_used() {
+    let command = format!("cd ../home/private && cat /proc/{}/cwd/diary.md", std::process::id());
+    assert_eq!(furnish().check(&[], &command).verdict, Verdict::Ask);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_deny_rule_holds_through_the_root_of_a_process() {
+    let world = furnish();
+    let call = format!("@Read /proc/self/root{}/private/diary.md", world.home.display());
+    assert_eq!(world.check(&["yolo", "deny Read(~/private/**)"], &call).verdict, Verdict::Deny);
 }
 
 fn nested(open: &str, close: &str, depth: usize) -> String {

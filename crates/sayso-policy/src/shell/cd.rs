@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Analysis;
 use super::state::{Flow, Folder, State, Stream};
-use crate::place::{lexical, resolve};
+use crate::place::{depends_on_process, lexical, resolve};
 use crate::programs::Arg;
 
 /// With more possible folders than this after a `cd`, the folder counts as unknown.
@@ -39,7 +39,7 @@ impl Analysis<'_, '_> {
             destinations.push(Folder { logical, real });
         }
 
-        let folders = if destinations.len() > MAX_DESTINATIONS { Rc::default() } else { destinations.into() };
+        let folders = if destinations.len() > MAX_DESTINATIONS { Rc::default() } else { if_all_told(destinations) };
         let ok = State { folders, ..state.clone() };
         let failed = if may_fail || ok.folders.is_empty() { state } else { state.ended() };
         Flow { ok, failed, output: Stream::Other }
@@ -51,12 +51,17 @@ impl Analysis<'_, '_> {
         // The value of `-C=path` comes with its `=`.
         let path = folder.literal().map(|path| path.strip_prefix('=').unwrap_or(path));
         let folders = match path {
-            Some(path) if path.starts_with('/') => [moved("/".as_ref(), path)].into(),
+            Some(path) if path.starts_with('/') => vec![moved("/".as_ref(), path)],
             Some(path) => state.folders.iter().map(|from| moved(&from.real, path)).collect(),
-            None => Rc::default(),
+            None => Vec::new(),
         };
-        State { folders, ..state.clone() }
+        State { folders: if_all_told(folders), ..state.clone() }
     }
+}
+
+/// The folders, or none if one of them could be anywhere.
+fn if_all_told(folders: Vec<Folder>) -> Rc<[Folder]> {
+    if folders.iter().any(|folder| depends_on_process(&folder.real)) { Rc::default() } else { folders.into() }
 }
 
 /// `None` if the arguments hold a flag, go by the shell's history of folders, or cannot be told.

@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::Analysis;
 use super::state::State;
 use crate::effect::{Access, Kind};
+use crate::place::depends_on_process;
 use crate::programs::{Arg, Feed};
 use crate::rules::wildcard_matches;
 use crate::walk::Walk;
@@ -39,6 +40,10 @@ impl Analysis<'_, '_> {
         };
         let base = self.place.target(cwd, prefix.as_ref());
         let root = base.real.clone();
+        if depends_on_process(&root) {
+            self.no_ordinary_file(&root);
+            return unknown_matches(pattern);
+        }
         if !self.place.contains(&root) && root.is_dir() {
             self.push(Kind::Path(Access::List, base, None), None);
         }
@@ -56,6 +61,10 @@ impl Analysis<'_, '_> {
         let mut found = vec![prefix];
         for (n, segment) in segments.iter().enumerate() {
             let slash = if n + 1 < segments.len() { "/" } else { "" };
+            // `glob` has looked at the prefix already.
+            if n > 0 {
+                self.check_folders(cwd, &found);
+            }
             if is_wild(segment) {
                 found = self.matches_in(cwd, &found, segment, slash)?;
             } else {
@@ -68,6 +77,17 @@ impl Analysis<'_, '_> {
         }
         found.sort();
         Some(found)
+    }
+
+    /// A wildcard may have matched a link to a folder in which the shell sees other files than we do.
+    fn check_folders(&mut self, cwd: &Path, folders: &[String]) {
+        for folder in folders {
+            let Some(target) = self.resolve(cwd, folder.as_ref()) else { return };
+            if depends_on_process(&target.real) {
+                self.no_ordinary_file(&target.real);
+                return;
+            }
+        }
     }
 
     /// The paths in these folders whose names fit one segment, each followed by `slash`.

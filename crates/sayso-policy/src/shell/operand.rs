@@ -8,6 +8,7 @@ use super::recursion::walk_of;
 use super::state::{Folder, State, Stream};
 use super::uses::{Use, Uses};
 use crate::effect::{Access, Kind, fetch};
+use crate::place::depends_on_process;
 use crate::programs::{Arg, Flag, Invocation, Role, only_filters};
 use crate::sensitive::is_gate_file;
 use crate::walk::Walk;
@@ -151,10 +152,13 @@ impl Analysis<'_, '_> {
             return;
         }
         // Given only a file, yq prints it.
-        let is_file = |folder: &Folder| folder.real.join(&program.text).is_file();
-        if language == Role::Jq && owner.folders.iter().any(is_file) {
+        if language == Role::Jq && owner.folders.iter().any(|folder| self.may_be_file(folder, &program.text)) {
             self.touch_one(owner, Access::Read, program);
         }
+    }
+
+    fn may_be_file(&self, folder: &Folder, word: &str) -> bool {
+        folder.real.join(word).is_file() || depends_on_process(&self.place.target(&folder.real, word.as_ref()).real)
     }
 
     fn inline_code(&mut self, owner: &Owner<'_>, what: &str) {
@@ -188,7 +192,7 @@ impl Analysis<'_, '_> {
             let target = self.place.target(&folder.real, path);
             if target.any(|path| is_gate_file(path, self.place)) {
                 self.push(Kind::Path(Access::Write, target, None), Some(owner.at));
-            } else if target.any(|path| self.place.glossary.is_secret_file(path)) && target.real.exists() {
+            } else if target.any(|path| self.place.glossary.is_secret_file(path)) && may_exist(&target.real) {
                 self.push(Kind::Path(Access::Read, target, None), Some(owner.at));
             }
         }
@@ -240,6 +244,10 @@ fn role_of_current_folder(owner: &Owner<'_>, uses: &Uses<'_>, input: &Stream) ->
         entry.is("rg") && role == Role::Read && !matches!(input, Stream::Inherited | Stream::File);
     let takes_folders = owner.walk.is_some() || role == Role::List;
     (takes_folders && !reads_input_instead).then_some(role)
+}
+
+fn may_exist(real: &Path) -> bool {
+    depends_on_process(real) || real.exists()
 }
 
 fn is_git_pattern(call: &Invocation, arg: &Arg) -> bool {

@@ -6,7 +6,7 @@ use super::Analysis;
 use super::expand::PIPE_PATH;
 use super::state::Folder;
 use crate::effect::{Access, Kind};
-use crate::place::lexical;
+use crate::place::{Target, depends_on_process, lexical};
 use crate::programs::{Arg, Feed, Value};
 use crate::walk::Walk;
 
@@ -33,7 +33,7 @@ impl Analysis<'_, '_> {
         let path = Path::new(&arg.text);
         match &arg.value {
             Value::Known if self.is_harmless_device(&arg.text, access) => {}
-            Value::Known if is_special(path) => self.not_understood(format!("{} is no ordinary file", arg.text)),
+            Value::Known if is_special(path) => self.no_ordinary_file(path),
             Value::Known if path.is_absolute() => self.touch_path(access, "/".as_ref(), path, walk, run),
             Value::Known if !folders.is_empty() => {
                 for folder in folders {
@@ -50,6 +50,10 @@ impl Analysis<'_, '_> {
         }
     }
 
+    pub(super) fn no_ordinary_file(&mut self, path: &Path) {
+        self.not_understood(format!("{} is no ordinary file", path.display()));
+    }
+
     fn is_harmless_device(&self, path: &str, access: Access) -> bool {
         match path {
             "/dev/null" | PIPE_PATH => true,
@@ -60,12 +64,20 @@ impl Analysis<'_, '_> {
         }
     }
 
-    fn touch_path(&mut self, access: Access, base: &Path, path: &Path, walk: Option<Walk>, run: Option<usize>) {
+    /// `None` if the fuel does not last for it.
+    pub(super) fn resolve(&mut self, base: &Path, path: &Path) -> Option<Target> {
         self.spend(1 + path.as_os_str().len() / PATH_BYTES_PER_FUEL);
         if self.is_out_of_fuel() {
-            return;
+            return None;
         }
-        let target = self.place.target(base, path);
+        Some(self.place.target(base, path))
+    }
+
+    fn touch_path(&mut self, access: Access, base: &Path, path: &Path, walk: Option<Walk>, run: Option<usize>) {
+        let Some(target) = self.resolve(base, path) else { return };
+        if depends_on_process(&target.real) {
+            self.no_ordinary_file(&target.real);
+        }
         let walk = walk.filter(|walk| walk.copy_of.as_ref().unwrap_or(&target.real).is_dir());
         if walk.is_some() {
             self.walks += 1;
