@@ -20,7 +20,7 @@ impl Lifted {
         }
         let mut lifted = Self::default();
         let mut rest = command;
-        let mut next_start = Some(command.find(OPENING)?);
+        let mut next_start = Some(find_cat_of_heredoc(command)?);
         while let Some(start) = next_start {
             if lifted.texts.len() == MAX_TEXTS {
                 return None;
@@ -65,7 +65,12 @@ fn placeholder(index: usize) -> String {
 /// Where the next `$(cat <<` starts. Other uses of `cat` stay as they are.
 fn find_cat_of_heredoc(text: &str) -> Option<usize> {
     let mut starts = text.match_indices(OPENING).map(|(at, _)| at);
-    starts.find(|at| text[at + OPENING.len()..].trim_start_matches(' ').starts_with("<<"))
+    starts.find(|at| starts_with_heredoc(&text[at + OPENING.len()..]))
+}
+
+fn starts_with_heredoc(text: &str) -> bool {
+    let redirect = text.trim_start_matches(' ');
+    redirect.starts_with("<<") && !redirect.starts_with("<<<")
 }
 
 struct Substitution<'command> {
