@@ -116,7 +116,8 @@ impl Case {
         if let Some(suggested) = self.wanted.strip_prefix("=>") {
             return decision.verdict == Verdict::Ask && decision.suggested == listed(suggested);
         }
-        decision.verdict.to_string() == self.wanted
+        let (verdict, reason) = self.wanted.split_once(": ").unwrap_or((self.wanted, ""));
+        decision.verdict.to_string() == verdict && decision.reason.contains(reason)
     }
 }
 

@@ -100,7 +100,7 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
     }
     if analysis.is_out_of_fuel() {
         analysis.source = Rc::default();
-        analysis.lose_track("there is too much to follow");
+        analysis.push(Kind::NotUnderstood { why: "there is too much to follow".into(), hides_program: true }, None);
     }
     analysis.effects
 }
@@ -113,13 +113,20 @@ impl<'call> Analysis<'_, 'call> {
     }
 
     fn not_understood(&mut self, why: impl Into<String>) {
-        self.push(Kind::not_understood(why), None);
+        self.report_gap(Kind::not_understood(why));
     }
 
     /// From here any program might run.
     fn lose_track(&mut self, why: impl Into<String>) {
         self.disk_may_differ = true;
-        self.push(Kind::NotUnderstood { why: why.into(), hides_program: true }, None);
+        self.report_gap(Kind::NotUnderstood { why: why.into(), hides_program: true });
+    }
+
+    /// Without fuel no word has a value, so the one true reason is the one that `effects_of` gives at the end.
+    fn report_gap(&mut self, gap: Kind<'call>) {
+        if !self.is_out_of_fuel() {
+            self.push(gap, None);
+        }
     }
 
     fn spend(&mut self, amount: usize) {

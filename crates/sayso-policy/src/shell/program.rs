@@ -30,8 +30,11 @@ impl Analysis<'_, '_> {
         }
         let call = Invocation::parse(args);
         self.spend(call.flags.len());
-        if self.is_out_of_fuel() || call.flags.len() > MAX_FLAGS {
-            self.lose_track("it has more than 256 flags");
+        if self.is_out_of_fuel() {
+            return Stream::Other;
+        }
+        if call.flags.len() > MAX_FLAGS {
+            self.lose_track(format!("it has more than {MAX_FLAGS} flags"));
             return Stream::Other;
         }
         let first_effect = self.effects.len();
