@@ -19,7 +19,7 @@ fn main() -> ExitCode {
     let first = args.get(1).and_then(|word| word.to_str()).unwrap_or_default();
     // A hook runs before every tool call, so it does not pay for building the whole command line.
     if first == "hook" {
-        return doors::hook::run(&doors::hook::Args::parse_from(&args[1..]));
+        return commands::hook::run(&commands::hook::Args::parse_from(&args[1..]));
     }
     // Wire clients run `sayso --wire …`, with the flags in any order.
     if first.starts_with('-') && args.iter().any(|word| word == "--wire") {

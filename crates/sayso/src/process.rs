@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
+use std::task::Poll;
 
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -21,31 +22,52 @@ pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Res
     result
 }
 
+/// A shell adds a signal's number to this, for the status of a process that the signal ended.
+pub const SIGNALLED: u8 = 128;
+
+/// What Ctrl-C does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interrupt {
+    Ends,
+    /// Something else deals with it.
+    IsHandled,
+}
+
 /// Catches the signals that end a process, from now on. Resolves to the number of the first to come.
-pub fn termination(with_interrupt: bool) -> impl Future<Output = u8> {
-    let kinds =
-        [SignalKind::terminate(), SignalKind::hangup()].into_iter().chain(with_interrupt.then(SignalKind::interrupt));
-    let mut signals: Vec<_> = kinds.filter_map(|kind| Some((kind.as_raw_value() as u8, signal(kind).ok()?))).collect();
+pub fn termination(interrupt: Interrupt) -> impl Future<Output = u8> {
+    let mut kinds = vec![SignalKind::terminate(), SignalKind::hangup()];
+    if interrupt == Interrupt::Ends {
+        kinds.push(SignalKind::interrupt());
+    }
+    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| Some((kind, signal(kind).ok()?))).collect();
     std::future::poll_fn(move |context| {
-        let caught =
-            signals.iter_mut().find_map(|(number, signal)| signal.poll_recv(context).is_ready().then_some(*number));
-        caught.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
+        for (kind, signal) in &mut signals {
+            if signal.poll_recv(context).is_ready() {
+                return Poll::Ready(kind.as_raw_value() as u8);
+            }
+        }
+        Poll::Pending
     })
 }
 
 /// Puts the standard streams back as they were, since other processes may share them.
-pub struct StdioFlags([OFlags; 2]);
+pub struct StdioFlags {
+    input: OFlags,
+    output: OFlags,
+}
 
 impl Drop for StdioFlags {
     fn drop(&mut self) {
-        let _ = (fcntl_setfl(io::stdin(), self.0[0]), fcntl_setfl(io::stdout(), self.0[1]));
+        let _ = fcntl_setfl(io::stdin(), self.input);
+        let _ = fcntl_setfl(io::stdout(), self.output);
     }
 }
 
 /// Standard input and output. Pipes and sockets are polled, which is much faster than tokio's thread for each.
 pub fn stdio() -> io::Result<(Input, Output, StdioFlags)> {
-    let (stdin, stdout) = (io::stdin(), io::stdout());
-    let flags = StdioFlags([fcntl_getfl(&stdin)?, fcntl_getfl(&stdout)?]);
+    let stdin = io::stdin();
+    let stdout = io::stdout();
+    let flags = StdioFlags { input: fcntl_getfl(&stdin)?, output: fcntl_getfl(&stdout)? };
     let kind = |fd: BorrowedFd<'_>| fstat(fd).map(|stat| FileType::from_raw_mode(stat.st_mode));
     let socket = |fd: BorrowedFd<'_>| {
         let stream = UnixStream::from(fd.try_clone_to_owned()?);

@@ -15,7 +15,7 @@ use super::agent::chat::{Chat, Person};
 use crate::inboxes::view::stored;
 use crate::inboxes::web::serve_gate;
 use crate::output::{print_table, say};
-use crate::process::termination;
+use crate::process::{Interrupt, termination};
 
 const PROMPT: &str = "Get this project ready for release.";
 const RECORDS_SHOWN: usize = 100;
@@ -51,10 +51,9 @@ pub async fn run(args: Args) -> Result<()> {
     invite(person, gate.clone(), &home).await?;
     let chat = Chat::start(WireServer::new(agent, approval), person);
     // Ctrl-C ends only the turn.
-    let ends_on_interrupt = false;
     tokio::select! {
         ended = chat.once(PROMPT) => ended?,
-        _ = termination(ends_on_interrupt) => return Ok(()),
+        _ = termination(Interrupt::IsHandled) => return Ok(()),
     };
     show_decisions(gate.log(Filter::default(), RECORDS_SHOWN).await?)
 }
@@ -96,7 +95,7 @@ fn show_decisions(mut records: Vec<Record>) -> Result<()> {
     records.retain(|record| record.tool_name != "Agent");
     say!("\nWhat was decided, from the audit log:\n");
     print_table(["RESULT", "BY", "CALL"], records.iter().rev().map(row))?;
-    say!("\nNext: `sayso install claude` (or codex, gemini, kimi, opencode), then `sayso inbox`.");
+    say!("\nNext: `sayso install claude` (--help lists the other agents), then `sayso inbox`.");
     Ok(())
 }
 

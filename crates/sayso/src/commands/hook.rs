@@ -1,10 +1,36 @@
 //! `sayso hook`.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
-use crate::doors::hook;
-pub use crate::doors::hook::Args;
+use sayso_relay::{Failure, Options, parse_seconds};
+
+use super::shared::agent_name;
+use crate::doors::agent::{Agent, Told};
+use crate::doors::hook::reply_to_failure;
+
+#[derive(clap::Parser)]
+#[command(name = "sayso hook", bin_name = "sayso hook")]
+pub struct Args {
+    #[arg(value_parser = agent_name::parser())]
+    agent: &'static Agent,
+    /// Hold a call that needs a person until one answers in Sayso, in place of leaving it to the agent's own prompt
+    #[arg(long)]
+    wait: bool,
+    /// Refuse after this long. It must be shorter than the agent's time-out for the hook
+    #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
+    deadline: Option<Duration>,
+}
 
 pub fn run(args: &Args) -> ExitCode {
-    hook::run(args)
+    let agent = args.agent;
+    let deadline = args.deadline.unwrap_or(agent.hook.usual_deadline);
+    let options = Options { agent: agent.name.to_owned(), waits: args.wait, deadline };
+    sayso_relay::run(&options, |input, failure| {
+        let told = match failure {
+            Failure::TimedOut | Failure::Cancelled => Told::Refused(failure.to_string()),
+            Failure::Other(_) => Told::Failed(failure.to_string()),
+        };
+        reply_to_failure(agent, input, &told)
+    })
 }

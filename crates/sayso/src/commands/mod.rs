@@ -10,7 +10,7 @@ mod demo;
 mod doctor;
 mod exec;
 mod grants;
-mod hook;
+pub mod hook;
 mod import;
 mod inbox;
 mod info;
@@ -27,6 +27,7 @@ mod schema;
 mod shared;
 mod stats;
 mod suggest;
+mod tools;
 mod trust;
 mod uninstall;
 mod verify;
@@ -38,8 +39,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use sayso_gate::Home;
 
-use self::shared::Listing;
-use crate::doors::GLOSSARY;
+use crate::doors::agents::GLOSSARY;
 use crate::process::block_on;
 
 /// One approval gate for every AI agent.
@@ -72,6 +72,9 @@ enum Command {
     Uninstall(uninstall::Args),
     /// Check the gate and every installed hook, and say how to fix what is wrong
     Doctor,
+    /// List an agent's tools, and what the gate takes each for
+    #[command(after_help = tools::EXAMPLES)]
+    Tools(tools::Args),
     /// Answer requests in this terminal
     Inbox,
     /// Answer requests in a browser, or on a phone
@@ -152,7 +155,7 @@ impl Cli {
             Command::Approve(args) => return block_on(approve::run(args, &home()?)),
             Command::Check(args) => return check::run(&args, &home()?),
             Command::Daemon(command) => return daemon::run(command, home()?),
-            Command::Doctor => return block_on(doctor::doctor(&home()?)),
+            Command::Doctor => return block_on(doctor::run(&home()?)),
             Command::Exec(args) => return block_on(exec::run(args, &home()?)),
             Command::Hook(args) => return Ok(hook::run(&args)),
             Command::Mcp(args) => return block_on(mcp::run(args, &home()?)),
@@ -175,6 +178,7 @@ impl Cli {
             Command::Schema => schema::run()?,
             Command::Stats(args) => stats::run(&args, &home()?)?,
             Command::Suggest(args) => suggest::run(&args, &home()?)?,
+            Command::Tools(args) => tools::run(&args)?,
             Command::Trust(args) => trust::run(&args, &home()?)?,
             Command::Uninstall(args) => uninstall::run(&args, &home()?)?,
             Command::Web(args) => block_on(web::run(args, home()?))?,

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::shared::policy_file::{NewRule, add_rules};
 use super::shared::replayer::Replayer;
 use super::shared::{Listing, each_record, is_digest};
-use crate::doors::GLOSSARY;
+use crate::doors::agents::GLOSSARY;
 use crate::output::{print_json, print_table, say};
 
 /// What the log has in place of a secret.

@@ -108,7 +108,7 @@ fn log_record(record: &Record) -> LogRecord {
 }
 
 fn request(records: &[Record]) -> ExportLogsServiceRequest {
-    let service = [("service.name", "sayso"), ("service.version", super::VERSION)];
+    let service = [("service.name", "sayso"), ("service.version", sayso_relay::VERSION)];
     let attributes = service.into_iter().filter_map(|(key, value)| attribute(key, &value.into())).collect();
     let resource = Some(Resource { attributes, ..Resource::default() });
     let scope_logs = vec![ScopeLogs { log_records: records.iter().map(log_record).collect(), ..ScopeLogs::default() }];

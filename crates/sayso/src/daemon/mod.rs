@@ -1,19 +1,18 @@
 //! The one gate that all of a person's doors and front-ends share.
 
-pub mod blocking;
 mod broken;
+pub mod control;
 mod export;
 pub mod serve;
-pub mod socket;
 
 use std::sync::Arc;
 
 pub use export::EXPORT_CURSOR;
-use sayso_gate::{Gate, Home};
+use sayso_gate::{Gate, GateError, Home};
+use sayso_relay::VERSION;
+use sayso_relay::socket::{Attempt, Connecting};
 use sayso_wire::RemoteGate;
-pub use socket::connect;
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+use tokio::net::UnixStream;
 
 /// The daemon's gate. The daemon starts when that is first used. `name` is recorded as who answered.
 pub fn gate(home: &Home, name: &str) -> Arc<dyn Gate> {
@@ -22,4 +21,17 @@ pub fn gate(home: &Home, name: &str) -> Arc<dyn Gate> {
         let home = home.clone();
         async move { connect(&home).await }
     })
+}
+
+pub async fn connect(home: &Home) -> Result<UnixStream, GateError> {
+    let connecting = Connecting::to(home);
+    loop {
+        match connecting.attempt()? {
+            Attempt::Connected(stream) => {
+                let polled = stream.set_nonblocking(true).and_then(|()| UnixStream::from_std(stream));
+                return polled.map_err(|why| GateError::Unavailable(why.to_string()));
+            }
+            Attempt::RetryAfter(pause) => tokio::time::sleep(pause).await,
+        }
+    }
 }

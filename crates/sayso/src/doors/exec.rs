@@ -13,14 +13,12 @@ use sayso_gate::{Ask, Call, Gate, Origin, Outcome, Question, Session, Update, Wa
 use crate::inboxes::terminal::prompt::Keyboard;
 use crate::inboxes::view::ending;
 use crate::output::{short_id, warn};
-use crate::process::termination;
+use crate::process::{Interrupt, SIGNALLED, termination};
 
 /// What a shell returns for a command that it may not run.
 const REFUSED: u8 = 126;
 /// What a shell returns for a command that it cannot find.
 const NOT_FOUND: u8 = 127;
-/// A shell adds a signal's number to this, for the status of a process that the signal ended.
-const SIGNALLED: u8 = 128;
 /// The number of the signal that Ctrl-C sends.
 const INTERRUPT: u8 = 2;
 
@@ -78,9 +76,8 @@ async fn prompt(gate: &(dyn Gate + 'static), mut updates: BoxStream<'static, Upd
             warn(format_args!("waiting for an answer: `sayso approve {}`, or `sayso inbox`", short_id(id)));
             break;
         };
-        let ends_on_interrupt = true;
         let typed = tokio::select! {
-            signal = termination(ends_on_interrupt) => return signal,
+            signal = termination(Interrupt::Ends) => return signal,
             typed = keyboard.ask(&request) => typed,
         };
         let Ok(answer) = typed else { return INTERRUPT };

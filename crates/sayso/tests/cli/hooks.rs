@@ -136,8 +136,13 @@ fn edits_come_with_diffs_and_are_bound_to_them() {
         let held = sandbox.hook(&[agent, "--wait"], &sandbox.event("PreToolUse", tool, input));
         let diff = sandbox.pending(1)[0]["display"][0].take();
         assert_eq!((&diff["old_text"], &diff["new_text"]), (&json!("one\ntwo"), &json!("one\n2")), "{agent}");
-        (agent == "gemini").then(|| sandbox.write("a.txt", "changed meanwhile\n"));
-        sandbox.answer(&["approve"]);
+        if agent == "gemini" {
+            sandbox.write("a.txt", "changed meanwhile\n");
+            let id = sandbox.pending(1)[0]["id"].take();
+            assert!(sandbox.fails(&["approve", id.as_str().unwrap()]).contains("changed while the edit waited"));
+        } else {
+            sandbox.answer(&["approve"]);
+        }
         assert_eq!(verdict(held) == "exit 2", agent == "gemini");
     }
     sandbox.policy("allow = ['Edit(**)']\ndeny = ['Edit(vault/**)']");

@@ -19,10 +19,7 @@ use sayso_wire::WireServer;
 use self::chat::{Chat, Person};
 use crate::daemon;
 use crate::inboxes::view;
-use crate::process::{stdio, termination};
-
-/// A shell adds a signal's number to this, for the status of a process that the signal ended.
-const SIGNALLED: u8 = 128;
+use crate::process::{Interrupt, SIGNALLED, stdio, termination};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -201,11 +198,11 @@ pub async fn run(args: Args, home: Home) -> Result<ExitCode> {
     let agent = BuiltinAgent::new(approval.clone(), options)?;
     let server = WireServer::new(agent.clone(), approval.clone()).with_views(view::of);
     // In a chat, Ctrl-C ends only the turn.
-    let ends_on_interrupt = args.wire;
+    let interrupt = if args.wire { Interrupt::Ends } else { Interrupt::IsHandled };
     // Ending by dropping the work kills the commands that it started.
     let ended = tokio::select! {
         biased;
-        signal = termination(ends_on_interrupt) => Ok(ExitCode::from(SIGNALLED + signal)),
+        signal = termination(interrupt) => Ok(ExitCode::from(SIGNALLED + signal)),
         ended = work(server, &args, &model_name, &approval) => ended,
     };
     agent.shut_down().await;

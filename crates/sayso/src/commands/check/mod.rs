@@ -6,7 +6,7 @@ mod history;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use sayso_common::one_line;
 use sayso_gate::{Call, Filter, Home, Mode, PolicyFiles, Store, project_of};
 use sayso_policy::{Basis, Decision, Part, Verdict, resolve};
@@ -15,6 +15,8 @@ use serde::Serialize;
 use super::shared::replayer::Replayer;
 use super::shared::selection::moment;
 use super::shared::{Listing, is_digest};
+use crate::doors::agents;
+use crate::doors::tools::{Folders, Use};
 use crate::output::{print_json, say};
 
 const USUAL_TOOL: &str = "Bash";
@@ -101,7 +103,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
         return in_force.list(&args.listing);
     }
     let mode = Mode { strict: args.strict, ..Mode::default() };
-    let decision = rules.decide(&call_of(args)?, &cwd, &place, mode);
+    let decision = rules.decide(&call_of(args, home)?, &cwd, &place, mode);
     if args.listing.json {
         print_json(&Checked::of(&decision))?;
     } else {
@@ -110,7 +112,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn call_of(args: &Args) -> Result<Call> {
+fn call_of(args: &Args, home: &Home) -> Result<Call> {
     let subject = match &args.subject[..] {
         [] => String::new(),
         [only] => only.clone(),
@@ -124,9 +126,12 @@ fn call_of(args: &Args) -> Result<Call> {
         tool => {
             let arguments = serde_json::from_str(if subject.is_empty() { "{}" } else { &subject });
             let arguments = arguments.with_context(|| format!("give the arguments of {tool} as JSON"))?;
-            crate::doors::hook::tools::translate(tool, &arguments, &resolve(&args.cwd))
-                .call
-                .context("that tool is not known")?
+            let folders = Folders { cwd: &resolve(&args.cwd), home: &home.user };
+            let ask = match agents::ALL.iter().find(|agent| agent.class_of(tool).is_some()) {
+                Some(agent) => agent.describe(&agent.using(tool, &arguments, folders, "bash")),
+                None => Use::plain(tool, &arguments, folders).ask(None),
+            };
+            ask.map_err(|why| anyhow!("the gate refuses that outright, because {why}"))?.call().into_owned()
         }
     })
 }

@@ -7,7 +7,7 @@ use sayso_policy::{Rule, Verdict};
 use serde_json::Value;
 
 use super::entry::{FOR_EVERY_TOOL, Imported, Translated, Translation, entries};
-use crate::doors::GLOSSARY;
+use crate::doors::agents::GLOSSARY;
 
 /// Settings that are not rules, each with what to do here instead.
 const OTHER_SETTINGS: [(&str, &str); 2] = [

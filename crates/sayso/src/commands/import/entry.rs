@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::commands::shared::policy_file::NewRule;
-use crate::doors::GLOSSARY;
+use crate::doors::agents::GLOSSARY;
 
 pub(super) const FOR_EVERY_TOOL: &str = "it now holds for every tool that does this";
 

@@ -14,8 +14,8 @@ use serde::Serialize;
 use self::entry::{How, Imported};
 use super::shared::Listing;
 use super::shared::policy_file::{NewRule, add_rules};
-use crate::doors::hook::AgentKind;
-use crate::doors::setup::settings_folder;
+use crate::doors::agent::Surroundings;
+use crate::doors::agents;
 use crate::output::{print_json, say};
 use crate::text_file::TextFile;
 
@@ -94,10 +94,11 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
 
 /// The settings files that exist. There is at least one.
 fn sources(args: &Args, home: &Home) -> Result<Vec<Source>> {
+    let here = Surroundings::of_this_process(home);
     let user_settings = match (&args.from, args.agent) {
         (Some(file), _) => file.clone(),
-        (None, Agent::Claude) => settings_folder(AgentKind::Claude, home).join("settings.json"),
-        (None, Agent::Kimi) => settings_folder(AgentKind::Kimi, home).join("config.toml"),
+        (None, Agent::Claude) => (agents::claude::AGENT.settings.folder)(&here).join("settings.json"),
+        (None, Agent::Kimi) => (agents::kimi::AGENT.settings.folder)(&here).join("config.toml"),
     };
     let mut sources = vec![Source { settings: user_settings.clone(), policy_file: home.policy_file(), is_users: true }];
     let place = home.place(".".as_ref());

@@ -1,5 +1,6 @@
 //! What several commands use.
 
+pub mod agent_name;
 pub mod answer;
 pub mod policy_file;
 pub mod replayer;
@@ -11,7 +12,7 @@ use anyhow::Result;
 use sayso_gate::{Filter, Gate, Home, Record, Store};
 use sayso_policy::{Rule, Verdict};
 
-use crate::doors::GLOSSARY;
+use crate::doors::agents::GLOSSARY;
 
 /// How the log names a person at the command line.
 pub const WHO: &str = "command line";

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use sayso_policy::{Policy, Verdict};
 use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
 
-use crate::doors::GLOSSARY;
+use crate::doors::agents::GLOSSARY;
 use crate::inboxes::terminal::paint::print_change;
 use crate::output::say;
 use crate::text_file::TextFile;

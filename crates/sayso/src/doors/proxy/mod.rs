@@ -20,15 +20,13 @@ use self::child::Child;
 pub use self::relay::{Door, Relay, key};
 use self::relay::{Stop, Work, run_held};
 use crate::output::warn;
-use crate::process::{Input, Output, stdio, termination};
+use crate::process::{Input, Interrupt, Output, SIGNALLED, stdio, termination};
 
 /// After the client's input ends, calls that the policy decides by itself get this long to go through.
 const LAST_CALLS: Duration = Duration::from_millis(200);
 /// How long one side is waited for, once the other has gone.
 const GOODBYE: Duration = Duration::from_secs(2);
 const FAILED: u8 = 1;
-/// A shell adds a signal's number to this, for the status of a process that the signal ended.
-const SIGNALLED: u8 = 128;
 
 /// The far side.
 pub struct Server {
@@ -46,7 +44,6 @@ pub async fn run<D: Door + 'static>(server: Server, door: impl FnOnce(&'static R
     let door: &'static D = Box::leak(Box::new(door(relay)));
 
     let mut writing_to_client = std::pin::pin!(relay.client.write_to(to_client).fuse());
-    let ends_on_interrupt = true;
     let stop = tokio::select! {
         biased;
         () = serve_client(relay, from_client, door, &mut started) => Stop::Closed,
@@ -54,7 +51,7 @@ pub async fn run<D: Door + 'static>(server: Server, door: impl FnOnce(&'static R
         stop = write_to_server(relay, to_server) => stop,
         () = &mut writing_to_client => Stop::Closed,
         () = server_exit(child.as_mut()) => Stop::Closed,
-        signal = termination(ends_on_interrupt) => Stop::Signal(signal),
+        signal = termination(Interrupt::Ends) => Stop::Signal(signal),
     };
 
     let server_status = match child {

@@ -25,7 +25,7 @@ use futures_util::{FutureExt, Stream, StreamExt};
 use sayso_gate::{Gate, Update, Watch};
 
 use crate::output::wants_colour;
-use crate::process::termination;
+use crate::process::{Interrupt, termination};
 use app::App;
 
 /// Keys that come this soon after a request appears were meant for something else.
@@ -70,7 +70,7 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
     // A gate that cannot be reached is reported before the screen is taken over.
     gate.grants().await?;
     let mut updates = gate.watch(Watch::Everything);
-    let mut terminated = std::pin::pin!(termination(true));
+    let mut terminated = std::pin::pin!(termination(Interrupt::Ends));
     let mut screen = Screen::open()?;
     let mut app = App::default();
     app.has_colour = wants_colour();

@@ -22,7 +22,7 @@ use url::Url;
 
 use super::view;
 use crate::output::{print_line, say};
-use crate::process::{Input, Output, termination};
+use crate::process::{Input, Interrupt, Output, termination};
 use crate::settings::Settings;
 pub use pairing::Pairing;
 use routes::{Connect, Site};
@@ -79,7 +79,7 @@ pub async fn serve(options: Options, home: &Home, connect: Connect) -> Result<()
     let address = public.as_ref().map_or(local.as_str(), Url::as_str);
     let _published = publish_address(home, address)?;
 
-    let terminated = termination(true);
+    let terminated = termination(Interrupt::Ends);
     let link = pairing.link(address)?;
     show_link(&link)?;
     say!("The link pairs one browser, within ten minutes. `sayso web pair` makes another. Ctrl-C stops.");

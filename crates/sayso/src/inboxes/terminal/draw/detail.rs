@@ -20,7 +20,7 @@ const NOTHING_WAITING: &str = "\
 Nothing is waiting.
 
 Connect an agent:
-  sayso install claude     (or codex, gemini, kimi, opencode)
+  sayso install claude     (--help lists the other agents)
 
 Or try it from another terminal:
   sayso exec -- touch hello.txt";

@@ -21,10 +21,17 @@ const MAX_SOCKET_PATH: usize = 100;
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 pub const IDLE_VARIABLE: &str = "SAYSO_IDLE_EXIT_SECS";
 
-/// Where this program is. After an upgrade has replaced the file, Linux marks the name as deleted.
+/// Where `sayso` is: this program, or beside it.
 fn program() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    Ok(path.to_str().and_then(|name| name.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
+    let mut path = std::env::current_exe()?;
+    // After an upgrade has replaced the file, Linux marks the name as deleted.
+    if let Some(name) = path.to_str().and_then(|name| name.strip_suffix(" (deleted)")) {
+        path = name.into();
+    }
+    if path.ends_with(crate::PROGRAM) {
+        path.set_file_name("sayso");
+    }
+    Ok(path)
 }
 
 pub fn path(home: &Home) -> io::Result<PathBuf> {
@@ -106,14 +113,21 @@ impl Claim {
     fn hand_to_daemon(self, home: &Home) -> io::Result<()> {
         let mut daemon = std::process::Command::new(program()?);
         daemon.args(["daemon", "run", "--started-for"]).args([&home.config, &home.data]).current_dir("/");
-        daemon
-            .env_clear()
-            .env("HOME", &home.user)
-            .envs(std::env::var_os(IDLE_VARIABLE).map(|secs| (IDLE_VARIABLE, secs)));
+        daemon.env_clear().env("HOME", &home.user);
+        if let Some(seconds) = std::env::var_os(IDLE_VARIABLE) {
+            daemon.env(IDLE_VARIABLE, seconds);
+        }
         let mut child = daemon.stdin(OwnedFd::from(self.listener)).stdout(self.lock).stderr(Stdio::null()).spawn()?;
         // A client may outlive many daemons.
-        std::thread::Builder::new().spawn(move || child.wait()).map(drop)
+        std::thread::Builder::new().spawn(move || child.wait())?;
+        Ok(())
     }
+}
+
+pub enum Attempt {
+    Connected(UnixStream),
+    /// Another process is starting the daemon, or the last one has not quite gone.
+    RetryAfter(Duration),
 }
 
 /// Tries to reach a home's daemon, and starts one if nobody else is doing so.
@@ -134,41 +148,30 @@ impl<'home> Connecting<'home> {
         if path.metadata().is_ok_and(|socket| socket.uid() != rustix::process::geteuid().as_raw()) {
             return Err(io::Error::other("its socket belongs to another user"));
         }
-        check_config(self.home).map(|()| Some(stream))
+        check_config(self.home)?;
+        Ok(Some(stream))
     }
 
-    /// The connection, or how long to wait before the next attempt.
-    pub fn attempt(&self) -> Result<Result<UnixStream, Duration>, GateError> {
-        let attempt = || {
-            if let Some(stream) = self.running()? {
-                return Ok(Ok(stream));
-            }
-            match Claim::take(self.home)? {
-                // Connecting first means that a daemon that dies at once is seen as a dropped connection.
-                Some(claim) => UnixStream::connect(path(self.home)?)
-                    .and_then(|stream| claim.hand_to_daemon(self.home).map(|()| Ok(stream))),
-                None if self.started.elapsed() > START_TIMEOUT => Err(io::Error::other("it takes no connections")),
-                None => Ok(Err(Duration::from_millis(2) + self.started.elapsed() / 10)),
-            }
-        };
-        attempt().map_err(|why| {
-            GateError::Unavailable(format!(
-                "cannot reach Sayso's daemon in {}: {why}. Run `sayso doctor`",
-                self.home.data.display()
-            ))
+    pub fn attempt(&self) -> Result<Attempt, GateError> {
+        self.connect_or_start().map_err(|why| {
+            let folder = self.home.data.display();
+            GateError::Unavailable(format!("cannot reach Sayso's daemon in {folder}: {why}. Run `sayso doctor`"))
         })
     }
-}
 
-pub async fn connect(home: &Home) -> Result<tokio::net::UnixStream, GateError> {
-    let connecting = Connecting::to(home);
-    loop {
-        match connecting.attempt()? {
-            Ok(stream) => {
-                let polled = stream.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(stream));
-                return polled.map_err(|why| GateError::Unavailable(why.to_string()));
-            }
-            Err(pause) => tokio::time::sleep(pause).await,
+    fn connect_or_start(&self) -> io::Result<Attempt> {
+        if let Some(stream) = self.running()? {
+            return Ok(Attempt::Connected(stream));
         }
+        if let Some(claim) = Claim::take(self.home)? {
+            // Connecting first means that a daemon that dies at once is seen as a dropped connection.
+            let stream = UnixStream::connect(path(self.home)?)?;
+            claim.hand_to_daemon(self.home)?;
+            return Ok(Attempt::Connected(stream));
+        }
+        if self.started.elapsed() > START_TIMEOUT {
+            return Err(io::Error::other("it takes no connections"));
+        }
+        Ok(Attempt::RetryAfter(Duration::from_millis(2) + self.started.elapsed() / 10))
     }
 }

@@ -1,0 +1,128 @@
+//! Puts one call to the daemon, and again to the next one if that goes away.
+
+use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use sayso_gate::Home;
+use sayso_wire::rpc::{self, Incoming};
+use sayso_wire::{Capabilities, Extensions, Initialize, MAX_FUTILE_CONNECTIONS};
+
+use crate::VERSION;
+use crate::message::{HOOK_METHOD, HookCall, HookReply};
+use crate::patience::Patience;
+use crate::relay::Failure;
+use crate::socket::{Attempt, Connecting};
+
+/// How often a waiting hook looks up.
+const PULSE: Duration = Duration::from_millis(50);
+/// A daemon that ends sooner than this may have been ended by the call itself. It gets as long again for each MiB.
+const SHORT_LIFE: Duration = Duration::from_secs(1);
+/// A call that large is not sent to daemon after daemon, in case it is what ends them.
+const LARGE_BYTES: usize = 1 << 20;
+const LARGE_CALL_ATTEMPTS: u32 = 2;
+
+/// `connection` is one that was made already.
+pub fn exchange(
+    home: &Home,
+    mut connection: Option<UnixStream>,
+    call: &mut HookCall,
+    patience: &mut Patience,
+) -> Result<HookReply, Failure> {
+    let megabytes = (call.input.len() / LARGE_BYTES) as u32;
+    let most_futile = if megabytes > 0 { LARGE_CALL_ATTEMPTS } else { MAX_FUTILE_CONNECTIONS };
+    let mut futile = 0;
+    while futile < most_futile {
+        let socket = match connection.take() {
+            Some(socket) => socket,
+            None => connect(home, patience)?,
+        };
+        let started = Instant::now();
+        if let Some(line) = converse(socket, call, patience)? {
+            let message = Incoming::parse(&line).map_err(Failure::other)?;
+            return message.outcome().map_err(Failure::other);
+        }
+        futile = if started.elapsed() > SHORT_LIFE * (1 + megabytes) { 0 } else { futile + 1 };
+        call.is_repeated = true;
+    }
+    Err(Failure::other("the daemon keeps closing the connection. Run `sayso doctor`"))
+}
+
+fn connect(home: &Home, patience: &mut Patience) -> Result<UnixStream, Failure> {
+    let connecting = Connecting::to(home);
+    loop {
+        match connecting.attempt().map_err(Failure::other)? {
+            Attempt::Connected(socket) => return Ok(socket),
+            Attempt::RetryAfter(pause) => {
+                patience.check()?;
+                std::thread::sleep(pause);
+            }
+        }
+    }
+}
+
+/// The line that answers the call. `None` if the connection ends first.
+fn converse(socket: UnixStream, call: &HookCall, patience: &mut Patience) -> Result<Option<Vec<u8>>, Failure> {
+    socket.set_read_timeout(Some(PULSE)).map_err(Failure::other)?;
+    socket.set_write_timeout(Some(PULSE)).map_err(Failure::other)?;
+    let mut stream = Patient { socket, patience, gave_up: None };
+    let mut line = Vec::new();
+    if send(&mut stream, call).is_ok() {
+        // An error leaves the line without its end.
+        let _ = BufReader::new(&mut stream).read_until(b'\n', &mut line);
+    }
+    match stream.gave_up {
+        Some(failure) => Err(failure),
+        None => Ok(line.ends_with(b"\n").then_some(line)),
+    }
+}
+
+fn send(stream: impl Write, call: &HookCall) -> io::Result<()> {
+    // Only the first connection insists on a version, or two versions would replace each other's daemon for ever.
+    let needs_version = if call.is_repeated { None } else { Some(VERSION.to_owned()) };
+    let sayso = Some(Extensions { needs_version, ..Extensions::default() });
+    let greeting = Initialize::extended("hook", Capabilities { sayso, ..Capabilities::default() });
+    let mut writer = BufWriter::new(stream);
+    serde_json::to_writer(&mut writer, &rpc::notification("initialize", greeting))?;
+    writer.write_all(b"\n")?;
+    serde_json::to_writer(&mut writer, &rpc::request(1, HOOK_METHOD, call))?;
+    writer.write_all(b"\n")?;
+    writer.flush()
+}
+
+/// A socket that is waited for as long as the hook has patience.
+struct Patient<'a> {
+    socket: UnixStream,
+    patience: &'a mut Patience,
+    gave_up: Option<Failure>,
+}
+
+impl Patient<'_> {
+    fn retry(&mut self, mut work: impl FnMut(&mut UnixStream) -> io::Result<usize>) -> io::Result<usize> {
+        while self.gave_up.is_none() {
+            match work(&mut self.socket) {
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                    self.gave_up = self.patience.check().err();
+                }
+                done => return done,
+            }
+        }
+        Err(ErrorKind::TimedOut.into())
+    }
+}
+
+impl io::Read for Patient<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.retry(|socket| socket.read(buffer))
+    }
+}
+
+impl Write for Patient<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.retry(|socket| socket.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

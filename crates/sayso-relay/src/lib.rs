@@ -1,0 +1,20 @@
+//! Reaches Sayso's daemon with no async runtime, and relays an agent's hook to it.
+//!
+//! A hook starts before every tool call, so it does as little as it can: it knows no agent and no rule. It passes its
+//! input to the daemon, and prints what comes back. Agents run the tool if their hook crashes or is late, so every
+//! failure here must end as a refusal.
+
+mod exchange;
+mod input;
+mod message;
+mod patience;
+mod relay;
+pub mod socket;
+
+pub use message::{HOOK_METHOD, HookCall, HookReply};
+pub use relay::{Failure, Options, parse_seconds, run};
+
+/// The name of the small program that only relays. It lies beside `sayso`.
+pub const PROGRAM: &str = "sayso-hook";
+/// A daemon of another version is replaced.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

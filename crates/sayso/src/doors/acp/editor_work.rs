@@ -1,0 +1,215 @@
+//! Gates the files and terminals that an agent asks its editor for. It has asked its own leave by then, or needs none,
+//! so only refusals and guards count, and that the work is what a person approved.
+
+use std::path::{Path, PathBuf};
+
+use sayso_gate::{Ask, Call, Ending, Origin, Question, Wait};
+use sayso_wire::rpc::{self, Incoming};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::sessions::{Opening, Tracked};
+use super::{Held, HeldKind, Proxy};
+use crate::doors::agent::{AcpCall, AcpContent};
+use crate::doors::proxy::key;
+use crate::doors::tools::{Class, Reading, Unclear, Use, current_text};
+
+const OTHER_CONTENT: &str = "it is not the content that was approved";
+
+#[derive(Clone, Copy, strum::EnumString, strum::IntoStaticStr)]
+pub(super) enum Method {
+    #[strum(serialize = "fs/read_text_file")]
+    Read,
+    #[strum(serialize = "fs/write_text_file")]
+    Write,
+    #[strum(serialize = "terminal/create")]
+    Terminal,
+}
+
+#[derive(Deserialize)]
+struct FileParams<'a> {
+    path: &'a str,
+    content: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct TerminalParams<'a> {
+    command: &'a str,
+    #[serde(borrow)]
+    args: Option<Vec<&'a str>>,
+    #[serde(borrow)]
+    env: Option<Vec<Variable<'a>>>,
+    cwd: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct Variable<'a> {
+    name: &'a str,
+    value: &'a str,
+}
+
+/// A call that a person approved. Each piece of work that it stands for passes once.
+pub(super) struct Approved {
+    ask: Ask,
+    /// The files that it may still write.
+    unwritten: Vec<PathBuf>,
+}
+
+/// How a piece of work stands to what a person approved.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Unrelated,
+    /// It writes an approved file, but not as was shown.
+    Altered,
+    Approved,
+}
+
+impl Proxy {
+    pub(super) fn take_editor_work(&'static self, method: Method, message: &Incoming<'_>, line: &[u8]) {
+        let Opening { session_id, .. } = message.params().unwrap_or_default();
+        let question = self.editor_question(method, &session_id, &message.params().unwrap_or_default());
+        let id = message.id.clone();
+        if let Some(id) = &id {
+            let held = Held { id: id.clone(), session: session_id, kind: HeldKind::EditorWork };
+            self.waiting.borrow_mut().held.insert(key(Some(id)), held);
+        }
+        self.relay.hold(message.id.as_ref(), self.gate_editor_work(id, question, line.to_owned()));
+    }
+
+    fn editor_question(&self, method: Method, session_id: &str, params: &Value) -> Question {
+        let mut sessions = self.sessions.borrow_mut();
+        let session = sessions.session(session_id);
+        let used = Use::plain(method.into(), params, self.around.folders(&session.cwd));
+        let class = match method {
+            Method::Read => Class::Read(read),
+            Method::Write => Class::Edit(write),
+            Method::Terminal => Class::Shell(terminal),
+        };
+        let ask = used.ask(Some(class)).unwrap_or_else(|_| used.opaque());
+        let mut standing = Standing::Unrelated;
+        for (call, tracked) in &mut sessions.calls {
+            if call.session == session_id && standing != Standing::Approved {
+                standing = standing.max(tracked.admit(method, &used, &ask));
+            }
+        }
+        let mut question = Question { wait: Wait::Defer, ..Question::new(session, Origin::default(), ask) };
+        match standing {
+            Standing::Approved => question.wait_if_guarded = Wait::Defer,
+            Standing::Unrelated => question.wait_if_guarded = Wait::HoldOrRefuse,
+            Standing::Altered => {
+                question.conduct.needs_person = Some(OTHER_CONTENT.to_owned());
+                question.wait = Wait::HoldOrRefuse;
+                question.wait_if_guarded = Wait::HoldOrRefuse;
+            }
+        }
+        question
+    }
+
+    async fn gate_editor_work(&self, id: Option<Value>, question: Question, line: Vec<u8>) {
+        let outcome = self.gate.ask(question).await;
+        self.waiting.borrow_mut().held.remove(&key(id.as_ref()));
+        if outcome.result.may_run() || outcome.result == Ending::Deferred {
+            self.relay.client.push_line(&line);
+        } else if let Some(id) = id {
+            self.relay.server.push(&rpc::failure(id, rpc::Error::new(rpc::Error::INTERNAL, outcome.explanation())));
+        }
+    }
+}
+
+fn read(used: &Use<'_>) -> Reading {
+    let FileParams { path, .. } = used.arguments()?;
+    used.read(path)
+}
+
+fn write(used: &Use<'_>) -> Reading {
+    let FileParams { path, content } = used.arguments()?;
+    used.write(used.path(path), content.ok_or(Unclear::Arguments)?)
+}
+
+/// Editors hand `command` to a shell as it is, and quote `args`.
+fn terminal(used: &Use<'_>) -> Reading {
+    let TerminalParams { command, args, env, cwd } = used.arguments()?;
+    let mut script = String::new();
+    for Variable { name, value } in env.unwrap_or_default() {
+        let assignment = format!("{name}={value}");
+        script += &format!("export {}\n", shlex::try_quote(&assignment).map_err(|_| Unclear::Arguments)?);
+    }
+    let args = shlex::try_join(args.unwrap_or_default()).map_err(|_| Unclear::Arguments)?;
+    used.run(format!("{script}{command} {args}").trim_end(), cwd)
+}
+
+impl Approved {
+    pub fn new(ask: Ask) -> Self {
+        Self { unwritten: ask.bound_to.iter().map(|file| file.path.clone()).collect(), ask }
+    }
+}
+
+impl Tracked {
+    /// `work` describes what `used` asks for.
+    fn admit(&mut self, method: Method, used: &Use<'_>, work: &Ask) -> Standing {
+        let Some(approved) = &mut self.approved else { return Standing::Unrelated };
+        let file = used.arguments::<FileParams<'_>>().ok();
+        let path = file.as_ref().map(|file| used.path(file.path));
+        let unwritten = approved.unwritten.iter().position(|unwritten| Some(unwritten) == path.as_ref());
+        let is_whole_call = match (method, unwritten) {
+            (Method::Read, Some(_)) => return Standing::Approved,
+            (Method::Write, Some(at)) => {
+                let content = file.and_then(|file| file.content).unwrap_or_default();
+                let is_as_shown = work.display == approved.ask.display
+                    || is_result_of_diffs(&self.call, used.folders.cwd, &approved.unwritten[at], content);
+                if !is_as_shown {
+                    return Standing::Altered;
+                }
+                approved.unwritten.remove(at);
+                return Standing::Approved;
+            }
+            (Method::Write, None) => false,
+            (Method::Read, None) => work.call.as_ref() == Some(approved.ask.call().inner()),
+            (Method::Terminal, _) => {
+                let script = script_of(used);
+                script.is_some() && approved.ask.call.as_ref().and_then(Call::command) == script
+            }
+        };
+        if !is_whole_call {
+            return Standing::Unrelated;
+        }
+        self.approved = None;
+        Standing::Approved
+    }
+}
+
+/// The command that a terminal is to run, without the shell that is started for it.
+fn script_of<'a>(used: &Use<'a>) -> Option<&'a str> {
+    let TerminalParams { command, args, .. } = used.arguments().ok()?;
+    match args.unwrap_or_default()[..] {
+        [] => Some(command),
+        ["-c" | "-lc", script] => Some(script),
+        _ => None,
+    }
+}
+
+/// Whether `content` is what the call's diffs make of a file. One may give the whole file, or a piece of it.
+fn is_result_of_diffs(call: &AcpCall, cwd: &Path, file: &Path, content: &str) -> bool {
+    let plain = |text: &str| text.replace("\r\n", "\n");
+    let mut first_only = plain(&current_text(file).unwrap_or_default());
+    let mut everywhere = first_only.clone();
+    let mut has_diff = false;
+    for diff in &call.content {
+        let AcpContent::Diff { path, old_text, new_text } = diff else { continue };
+        if cwd.join(path) != file {
+            continue;
+        }
+        has_diff = true;
+        let old = plain(old_text.as_deref().unwrap_or_default());
+        let new = plain(new_text.as_deref().unwrap_or_default());
+        // The editor's unsaved text may differ from the file, so a diff of the whole counts by itself.
+        if plain(content) == new && (old.is_empty() || !first_only.contains(&old) || first_only == old) {
+            return true;
+        }
+        if !old.is_empty() {
+            first_only = first_only.replacen(&old, &new, 1);
+            everywhere = everywhere.replace(&old, &new);
+        }
+    }
+    has_diff && [first_only, everywhere].contains(&plain(content))
+}

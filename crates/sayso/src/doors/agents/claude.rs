@@ -1,0 +1,533 @@
+//! Claude Code, as of 2.1.358.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use jsonc_parser::cst::CstInputValue;
+use sayso_gate::{Ask, Conduct, Origin, Stage, project_of};
+use sayso_policy::git_root;
+use sayso_relay::HookReply;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::doors::agent::json_hooks::JsonHooks;
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
+    Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_json,
+};
+use crate::doors::tools::{Class, Reading, Replacement, Searched, Tool, Unclear, Use, listing, search};
+
+pub static AGENT: Agent = Agent {
+    name: "claude",
+    tools: TOOLS,
+    other_names: &[
+        other_name("Grep", "Read"),
+        other_name("Glob", "Read"),
+        other_name("Write", "Edit"),
+        other_name("MultiEdit", "Edit"),
+        other_name("NotebookEdit", "Edit"),
+        other_name("Task", "Agent"),
+    ],
+    spelling: |path, folders| folders.with_home(path.trim()),
+    shell: Shell::Users,
+    files: Files {
+        secrets: &["/.claude.json/"],
+        run_later: &["/.claude/hooks/", "/.claude/skills/", "/.claude/agents/", "/.claude/commands/"],
+        hook_settings: &["/.claude/settings", "/managed-settings.json/"],
+        settings_folders: &["/.claude/"],
+    },
+    hook: HookDialect {
+        events: &[
+            HookEvent { name: BEFORE, moment: Moment::Before },
+            HookEvent { name: IN_SKILL, moment: Moment::Embedded },
+            HookEvent { name: PROMPT, moment: Moment::Prompt },
+            HookEvent { name: AFTER, moment: Moment::After },
+            HookEvent { name: AFTER_FAILURE, moment: Moment::After },
+        ],
+        hear,
+        answer,
+        sample: |tool, cwd| json!({ "hook_event_name": BEFORE, "cwd": cwd, "tool_name": tool }),
+        usual_deadline: Duration::from_secs(570),
+    },
+    acp: AcpDialect { recognise, asks_to_leave_sandbox: false, conduct: conduct_in },
+    settings: Settings {
+        folder,
+        hook_files: |around| vec![folder(around).join("settings.json")],
+        owns_files: false,
+        switch_files: |_| Vec::new(),
+        timeout: Duration::from_secs(86_400),
+        always_waits: false,
+        runs_if_hook_dies: false,
+        with_hook: |text, hook| HOOKS.with_hook(text, hook),
+        hook_in: |text| HOOKS.command_in(text),
+        gaps,
+        advice: None,
+        advice_if_waiting: None,
+    },
+};
+
+// Tools
+
+#[rustfmt::skip]
+const TOOLS: &[Tool] = &[
+    Tool { names: &["Bash"], class: Class::Shell(bash) },
+    Tool { names: &["Monitor"], class: Class::Shell(monitor) },
+    Tool { names: &["Read", "NotebookRead", "LSP"], class: Class::Read(read) },
+    Tool { names: &["Glob", "LS"], class: Class::Read(glob) },
+    Tool { names: &["Grep"], class: Class::Read(grep) },
+    Tool { names: &["Write"], class: Class::Edit(write) },
+    Tool { names: &["Edit", "MultiEdit"], class: Class::Edit(edit) },
+    Tool { names: &["NotebookEdit"], class: Class::Edit(edit_notebook) },
+    Tool { names: &["WebFetch"], class: Class::Fetch(fetch) },
+    Tool { names: &["Agent", "Task"], class: Class::Subagent(subagent) },
+    Tool { names: &["PowerShell"], class: Class::Varies(power_shell) },
+    Tool { names: &["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"], class: Class::Question },
+    Tool {
+        names: &[
+            "BashOutput", "CronList", "GetGoal", "ListAgents", "ListMcpResourcesTool", "McpTaskCheck", "ReadNotifications",
+            "RefreshMcpTools", "ReportFindings", "ScheduleWakeup", "SendUserMessage", "Skill", "StructuredOutput",
+            "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TodoWrite", "ToolSearch",
+            "WaitForMcpServers",
+        ],
+        class: Class::Harmless,
+    },
+    Tool {
+        names: &[
+            "CronCreate", "CronDelete", "EnterWorktree", "ExitWorktree", "ReadMcpResourceDirTool", "ReadMcpResourceTool",
+            "SendMessage", "WebSearch", "Workflow",
+        ],
+        class: Class::Other,
+    },
+];
+
+fn bash(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        command: &'a str,
+    }
+    let Arguments { command } = used.arguments()?;
+    Ok(with_sandbox_flag(used, used.run(command, None)?))
+}
+
+fn power_shell(used: &Use<'_>) -> Reading {
+    Ok(with_sandbox_flag(used, used.opaque()))
+}
+
+/// The hook is not told whether the sandbox is on, so the flag always counts.
+fn with_sandbox_flag(used: &Use<'_>, ask: Ask) -> Ask {
+    match used.arguments["dangerouslyDisableSandbox"] {
+        Value::Null | Value::Bool(false) => ask,
+        _ => ask.unsandboxed(),
+    }
+}
+
+fn monitor(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        command: Option<&'a str>,
+        ws: Option<Address<'a>>,
+    }
+    match used.arguments()? {
+        Arguments { command: Some(_), ws: None } => bash(used),
+        Arguments { command: None, ws: Some(Address { url }) } => used.fetch(url),
+        Arguments { .. } => Err(Unclear::Arguments),
+    }
+}
+
+#[derive(Deserialize)]
+struct Address<'a> {
+    url: &'a str,
+}
+
+fn fetch(used: &Use<'_>) -> Reading {
+    let Address { url } = used.arguments()?;
+    used.fetch(url)
+}
+
+#[derive(Deserialize)]
+struct File<'a> {
+    #[serde(alias = "notebook_path", alias = "filePath")]
+    file_path: &'a str,
+}
+
+fn read(used: &Use<'_>) -> Reading {
+    let File { file_path } = used.arguments()?;
+    used.read(file_path)
+}
+
+fn glob(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        path: Option<&'a str>,
+        #[serde(default)]
+        pattern: &'a str,
+    }
+    let Arguments { path, pattern } = used.arguments()?;
+    used.does(listing(&used.path_or_here(path), pattern)?)
+}
+
+fn grep(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        path: Option<&'a str>,
+        glob: Option<&'a str>,
+    }
+    let Arguments { path, glob } = used.arguments()?;
+    used.does(search(used.path_or_here(path), Searched::Tracked { glob }))
+}
+
+fn write(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        file_path: &'a str,
+        content: &'a str,
+    }
+    let Arguments { file_path, content } = used.arguments()?;
+    used.write(used.path(file_path), content)
+}
+
+fn edit(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Edit<'a> {
+        old_string: &'a str,
+        new_string: &'a str,
+        #[serde(default)]
+        replace_all: bool,
+    }
+    let File { file_path } = used.arguments()?;
+    let edits = match used.arguments.get("edits").filter(|_| used.tool == "MultiEdit") {
+        Some(several) => Vec::<Edit<'_>>::deserialize(several),
+        None => Edit::deserialize(used.arguments).map(|one| vec![one]),
+    };
+    let Ok(edits) = edits else { return used.edit_as_given(used.path(file_path)) };
+    let replacements: Vec<Replacement<'_>> = edits
+        .iter()
+        .map(|edit| Replacement { old: edit.old_string, new: edit.new_string, all: edit.replace_all })
+        .collect();
+    used.replace(used.path(file_path), &replacements)
+}
+
+fn edit_notebook(used: &Use<'_>) -> Reading {
+    let File { file_path } = used.arguments()?;
+    used.edit_as_given(used.path(file_path))
+}
+
+fn subagent(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        subagent_type: Option<&'a str>,
+        isolation: Option<&'a str>,
+    }
+    let Arguments { subagent_type, isolation } = used.arguments()?;
+    let kind = subagent_type.unwrap_or("general-purpose");
+    match isolation {
+        None | Some("worktree") => used.subagent(kind),
+        // A remote one works where no hook sees it.
+        Some(_) => used.unseen_subagent(kind),
+    }
+}
+
+// The hook
+
+const BEFORE: &str = "PreToolUse";
+const IN_SKILL: &str = "PreSkillShellCommand";
+const PROMPT: &str = "PermissionRequest";
+const AFTER: &str = "PostToolUse";
+const AFTER_FAILURE: &str = "PostToolUseFailure";
+
+/// The modes in which a hook's "ask" is known to end at a person, or in a refusal.
+const MODES_THAT_ASK: [&str; 4] = ["default", "acceptEdits", "plan", "auto"];
+
+/// Claude asks before it changes these, whatever a hook says.
+#[rustfmt::skip]
+const PROTECTED: &[&str] = &[
+    "/.git/", "/.config/git/", "/.vscode/", "/.idea/", "/.husky/", "/.cargo/", "/.devcontainer", "/.yarn", "/.mvn/",
+    "/.claude/", "/.claude.json/", "/.mcp.json/", "/.gitconfig/", "/.gitmodules/", "/.bashrc/", "/.bash_", "/.zshrc/",
+    "/.zprofile/", "/.zshenv/", "/.zlogin/", "/.zlogout/", "/.profile/", "/.envrc/", "/.npmrc/", "/.pnp.", "/.pnpmfile.",
+    "/bunfig.toml/", "/.bunfig.toml/", "/.bazel", "/.pre-commit-config.", "/lefthook", "/.lefthook", "/.ripgreprc/",
+    "/gradle-wrapper.properties/", "/maven-wrapper.properties/", "/pyrightconfig.json/",
+];
+/// Claude's list is longer than its documented one, and nearly all of it starts so.
+const ANY_HIDDEN_NAME: &str = "/.";
+const UNPROTECTED: &[&str] = &["/.claude/worktrees/"];
+
+#[derive(Deserialize)]
+struct Input {
+    session_id: Option<String>,
+    cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
+    #[serde(default)]
+    permission_mode: String,
+    /// At the prompt. It is absent if an ask rule, plan mode or the sandbox is why Claude asks.
+    permission_suggestions: Option<Vec<Value>>,
+    tool_name: String,
+    #[serde(default)]
+    tool_input: Value,
+    #[serde(default)]
+    tool_use_id: String,
+    #[serde(default)]
+    prompt_id: String,
+    agent_id: Option<String>,
+    agent_type: Option<String>,
+}
+
+fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Heard>> {
+    let input: Input = parse_input(input)?;
+    let cwd = input.cwd.clone().unwrap_or_else(|| around.cwd.clone());
+    let start = around.variable("CLAUDE_PROJECT_DIR").map_or(cwd.as_path(), Path::new);
+    let files = SettingsFiles::read(start, around);
+    // `claude -p` has no dialog.
+    let has_dialog = around.variable("CLAUDE_CODE_ENTRYPOINT").is_none_or(|how| !how.starts_with("sdk"));
+    let (stage, own_prompt) = match moment {
+        Moment::Before if MODES_THAT_ASK.contains(&input.permission_mode.as_str()) => {
+            (Stage::Opening, OwnPrompt::OnRequest)
+        }
+        Moment::Before => (Stage::Opening, OwnPrompt::Uncertain),
+        Moment::Prompt if has_dialog => (Stage::Closing, OwnPrompt::Showing),
+        Moment::Prompt => (Stage::Closing, OwnPrompt::Next),
+        Moment::Embedded | Moment::After => (Stage::Sole, OwnPrompt::Uncertain),
+    };
+    let mut conduct = match moment {
+        Moment::Prompt => conduct_at_prompt(&input),
+        Moment::Before | Moment::Embedded | Moment::After => conduct_in(&input.permission_mode),
+    };
+    conduct.notes_folders = notes_folders(start, &files, around);
+    conduct.own_folders = own_folders(&input, around);
+    let origin = Origin {
+        tool_call_id: input.tool_use_id,
+        source_id: input.prompt_id,
+        agent_id: input.agent_id,
+        subagent_type: input.agent_type,
+        ..Origin::default()
+    };
+    Ok(Some(Heard {
+        session: input.session_id,
+        added_folders: files.additional_directories(start, around),
+        cwd,
+        start: Start::FirstCall,
+        origin,
+        tool: input.tool_name,
+        arguments: input.tool_input,
+        leaves_sandbox: false,
+        stage,
+        own_prompt,
+        conduct,
+    }))
+}
+
+fn conduct_in(mode: &str) -> Conduct {
+    let owned = |parts: &[&str]| parts.iter().map(|part| (*part).to_owned()).collect();
+    Conduct {
+        needs_person: (mode == "plan").then(|| "Claude is in its own plan mode".to_owned()),
+        protected: if mode == "bypassPermissions" { Vec::new() } else { owned(PROTECTED) },
+        unprotected: owned(UNPROTECTED),
+        ..Conduct::default()
+    }
+}
+
+/// Claude does not say why it asks, so each sign of a safety check counts as one.
+fn conduct_at_prompt(input: &Input) -> Conduct {
+    let mode = if input.permission_mode == "plan" { "plan" } else { "default" };
+    let mut conduct = conduct_in(mode);
+    // A grant that names the exit from the sandbox answers for that, whatever its scope.
+    conduct.agent_insists = input.tool_input["dangerouslyDisableSandbox"] != true;
+    if let Some(suggestions) = &input.permission_suggestions {
+        conduct.protected.push(ANY_HIDDEN_NAME.to_owned());
+        if suggestions.is_empty() {
+            conduct
+                .needs_person
+                .get_or_insert_with(|| "one of Claude's own safety checks may be why it asks".to_owned());
+        }
+    }
+    conduct
+}
+
+/// Its memory, which it keeps for a repository and all its worktrees, and its plans.
+fn notes_folders(start: &Path, files: &SettingsFiles, around: &Surroundings) -> Vec<PathBuf> {
+    let memory = match &files.user.auto_memory_directory {
+        Some(chosen) => around.folders(start).with_home(chosen),
+        None => {
+            let project = project_of(git_root(start).unwrap_or(start));
+            let name = project.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            folder(around).join("projects").join(name).join("memory")
+        }
+    };
+    let of_subagents = ["agent-memory", "agent-memory-local"].map(|name| start.join(".claude").join(name));
+    [memory, folder(around).join("plans")].into_iter().chain(of_subagents).collect()
+}
+
+/// Where it keeps this session's long tool results, and the output of its background commands.
+fn own_folders(input: &Input, around: &Surroundings) -> Vec<PathBuf> {
+    let beside_transcript = input.transcript_path.as_ref().map(|transcript| transcript.with_extension(""));
+    let in_temporary = around.variable("CLAUDE_CODE_CHILD_NOTES_DIR").and_then(|notes| Path::new(notes).parent());
+    let folders = beside_transcript.into_iter().chain(in_temporary.map(Path::to_owned));
+    // Both are named for the session, and nothing wider must pass for one.
+    folders
+        .filter(|folder| input.session_id.as_ref().is_some_and(|id| !id.is_empty() && folder.ends_with(id)))
+        .collect()
+}
+
+fn answer(moment: Moment, told: &Told) -> HookReply {
+    let event = if moment == Moment::Embedded { IN_SKILL } else { BEFORE };
+    let before = |decision: &str, why: &str| {
+        let output = json!({ "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": why });
+        HookReply::json(&json!({ "hookSpecificOutput": output }))
+    };
+    let at_prompt = |decision: Value| {
+        HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": PROMPT, "decision": decision } }))
+    };
+    match (moment, told) {
+        (Moment::After, _) | (_, Told::Nothing) | (Moment::Prompt, Told::MustAsk(_)) => HookReply::silence(),
+        (Moment::Prompt, Told::Allowed(_)) => at_prompt(json!({ "behavior": "allow" })),
+        (Moment::Prompt, Told::Refused(why) | Told::Failed(why)) => {
+            at_prompt(json!({ "behavior": "deny", "message": why }))
+        }
+        (Moment::Before | Moment::Embedded, Told::Allowed(why)) => before("allow", why),
+        (Moment::Before | Moment::Embedded, Told::MustAsk(why)) => before("ask", why),
+        (Moment::Before | Moment::Embedded, Told::Refused(why)) => before("deny", why),
+        (Moment::Before | Moment::Embedded, Told::Failed(why)) => HookReply::refusal(why),
+    }
+}
+
+fn recognise(call: &AcpCall) -> Option<Recognised> {
+    let tool = call.meta.get("claudeCode")?["toolName"].as_str()?;
+    Some(Recognised { tool: tool.to_owned(), arguments: call.arguments() })
+}
+
+// Settings
+
+const HOOKS: JsonHooks =
+    JsonHooks { agent: "claude", events: &[BEFORE, IN_SKILL, PROMPT, AFTER, AFTER_FAILURE], entry };
+const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
+/// With one of these set, Claude runs no hooks.
+const BARE_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+
+fn folder(around: &Surroundings) -> PathBuf {
+    around.folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+fn entry(event: &str, hook: &Installed) -> CstInputValue {
+    let command = hook.command.as_str();
+    let seconds = hook.timeout.as_secs();
+    if event == BEFORE || event == IN_SKILL {
+        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds, "onFailure": "block" })
+    } else {
+        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SettingsFile {
+    #[serde(skip)]
+    path: PathBuf,
+    disable_all_hooks: Value,
+    allow_managed_hooks_only: Value,
+    strict_plugin_only_customization: Value,
+    env: HashMap<String, Value>,
+    auto_memory_directory: Option<String>,
+    permissions: Permissions,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Permissions {
+    additional_directories: Vec<String>,
+}
+
+/// The settings that count for a session that starts in one folder.
+struct SettingsFiles {
+    user: SettingsFile,
+    project: SettingsFile,
+    /// That of the folder, then that of its repository.
+    local: Vec<SettingsFile>,
+}
+
+impl SettingsFile {
+    fn read(path: PathBuf) -> Self {
+        let file: Self = read_json(&path);
+        Self { path, ..file }
+    }
+}
+
+impl SettingsFiles {
+    fn read(start: &Path, around: &Surroundings) -> Self {
+        let folders = std::iter::once(start).chain(git_root(start).filter(|root| *root != start));
+        Self {
+            user: SettingsFile::read(folder(around).join("settings.json")),
+            project: SettingsFile::read(start.join(".claude/settings.json")),
+            local: folders.map(|folder| SettingsFile::read(folder.join(".claude/settings.local.json"))).collect(),
+        }
+    }
+
+    /// Those in a project's shared file count only once the person has trusted its folder.
+    fn additional_directories(&self, start: &Path, around: &Surroundings) -> Vec<PathBuf> {
+        let project_counts = !self.project.permissions.additional_directories.is_empty() && is_trusted(start, around);
+        let files = [&self.user].into_iter().chain(&self.local).chain(project_counts.then_some(&self.project));
+        let given = files.flat_map(|file| &file.permissions.additional_directories);
+        given.map(|folder| around.folders(start).with_home(folder)).collect()
+    }
+}
+
+fn is_trusted(project: &Path, around: &Surroundings) -> bool {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct State {
+        projects: HashMap<PathBuf, Project>,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Project {
+        has_trust_dialog_accepted: bool,
+    }
+    let state: State = read_json(&around.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"));
+    state.projects.get(project).is_some_and(|project| project.has_trust_dialog_accepted)
+}
+
+fn gaps(_: &Path, around: &Surroundings) -> Vec<Gap> {
+    let off =
+        |key: &str, file: &SettingsFile| Gap::Off(format!("`{key}` is on. Remove it from {}", file.path.display()));
+    let mut gaps = Vec::new();
+    // A person may start Claude here, or at the root of the repository.
+    let starts = std::iter::once(around.cwd.as_path()).chain(git_root(&around.cwd).filter(|root| *root != around.cwd));
+    for files in starts.map(|start| SettingsFiles::read(start, around)) {
+        let deciding = match files.local.iter().find(|file| file.disable_all_hooks.is_boolean()) {
+            Some(local) => vec![local],
+            None => vec![&files.user, &files.project],
+        };
+        gaps.extend(
+            deciding.iter().filter(|file| file.disable_all_hooks == true).map(|file| off("disableAllHooks", file)),
+        );
+        for file in [&files.user, &files.project].into_iter().chain(&files.local) {
+            let is_set = |name: &&&str| file.env.get(**name).is_some_and(|value| value != "" && value != "0");
+            gaps.extend(BARE_VARIABLES.iter().filter(is_set).map(|name| off(name, file)));
+        }
+    }
+    for name in BARE_VARIABLES.iter().filter(|name| around.variable(name).is_some_and(|value| value != "0")) {
+        gaps.push(Gap::Off(format!("with {name} set, Claude runs no hooks. Unset it")));
+    }
+    for file in managed_files(around) {
+        let only = &file.strict_plugin_only_customization;
+        let has_only_plugins = only == true || only.as_array().is_some_and(|kinds| kinds.contains(&json!("hooks")));
+        if file.disable_all_hooks == true || file.allow_managed_hooks_only == true || has_only_plugins {
+            gaps.push(Gap::Off(format!(
+                "{} lets no hook of yours run (`disableAllHooks`, `allowManagedHooksOnly` or \
+                 `strictPluginOnlyCustomization`). Ask your administrator to add the hook there",
+                file.path.display()
+            )));
+        }
+    }
+    gaps
+}
+
+fn managed_files(around: &Surroundings) -> Vec<SettingsFile> {
+    let mut paths = vec![folder(around).join("remote-settings.json")];
+    for folder in MANAGED_FOLDERS.map(Path::new) {
+        paths.push(folder.join("managed-settings.json"));
+        let more = folder.join("managed-settings.d").read_dir().into_iter().flatten().flatten();
+        paths.extend(more.map(|entry| entry.path()));
+    }
+    paths.into_iter().map(SettingsFile::read).collect()
+}

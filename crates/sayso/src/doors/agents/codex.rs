@@ -1,0 +1,460 @@
+//! Codex, as of 0.177.4.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use jsonc_parser::cst::CstInputValue;
+use parking_lot::Mutex;
+use sayso_gate::{Conduct, Origin, Stage};
+use sayso_policy::{McpName, digest};
+use sayso_relay::HookReply;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::doors::agent::json_hooks::JsonHooks;
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
+    Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_toml,
+};
+use crate::doors::tools::{Class, CommandLine, PatchNames, Reading, Tool, Use};
+use crate::text_file::TextFile;
+
+pub static AGENT: Agent = Agent {
+    name: "codex",
+    tools: TOOLS,
+    other_names: &[
+        other_name("exec_command", "Bash"),
+        other_name("apply_patch", "Edit"),
+        other_name("spawn_agent", "Agent"),
+        other_name("collaborationspawn_agent", "Agent"),
+        other_name("webrun", "WebSearch"),
+    ],
+    spelling: |path, folders| folders.by_text(path),
+    shell: Shell::Users,
+    files: Files {
+        secrets: &["/.codex/auth.json/"],
+        run_later: &["/.codex/rules/"],
+        hook_settings: &["/.codex/hooks.json/", "/.codex/config.toml/"],
+        settings_folders: &["/.codex/"],
+    },
+    hook: HookDialect {
+        events: &[
+            HookEvent { name: BEFORE, moment: Moment::Before },
+            HookEvent { name: PROMPT, moment: Moment::Prompt },
+            HookEvent { name: "PostToolUse", moment: Moment::After },
+        ],
+        hear,
+        answer,
+        sample: |tool, cwd| json!({ "hook_event_name": BEFORE, "cwd": cwd, "tool_name": tool }),
+        usual_deadline: Duration::from_secs(570),
+    },
+    acp: AcpDialect { recognise, asks_to_leave_sandbox: true, conduct: |_| conduct() },
+    settings: Settings {
+        folder,
+        hook_files: |around| vec![folder(around).join("hooks.json")],
+        owns_files: false,
+        switch_files: |around| vec![folder(around).join("config.toml")],
+        timeout: Duration::from_secs(86_400),
+        always_waits: false,
+        runs_if_hook_dies: false,
+        with_hook: |text, hook| HOOKS.with_hook(text, hook),
+        hook_in: |text| HOOKS.command_in(text),
+        gaps,
+        advice: Some(TRUST_ADVICE),
+        advice_if_waiting: Some(TRUST_ADVICE),
+    },
+};
+
+// Tools
+
+/// A hook gets a tool's namespace and its name with nothing between them.
+#[rustfmt::skip]
+const TOOLS: &[Tool] = &[
+    Tool { names: &["Bash", "exec_command", "shell"], class: Class::Shell(bash) },
+    Tool { names: &["view_image"], class: Class::Read(view_image) },
+    Tool { names: &["apply_patch"], class: Class::Edit(apply_patch) },
+    Tool { names: &["spawn_agent", "collaborationspawn_agent"], class: Class::Subagent(spawn_agent) },
+    Tool { names: &["request_user_input", "request_user_input_async", "send_message_to_user_async"], class: Class::Question },
+    Tool {
+        names: &[
+            "clockcurr_time", "clocksleep", "close_agent", "collaborationfollowup_task", "collaborationinterrupt_agent",
+            "collaborationlist_agents", "collaborationsend_message", "collaborationwait_agent", "create_goal",
+            "get_context_remaining", "get_goal", "list_agent_models", "list_mcp_resource_templates", "list_mcp_resources",
+            "memorieslist", "memoriesread", "memoriessearch", "multi_agent_v1close_agent", "multi_agent_v1resume_agent",
+            "multi_agent_v1send_input", "multi_agent_v1wait_agent", "new_context", "send_input", "tool_search",
+            "update_goal", "update_plan", "wait_agent", "wait_for_environment",
+        ],
+        class: Class::Harmless,
+    },
+    Tool { names: &["memoriesadd_ad_hoc_note", "read_mcp_resource", "webrun"], class: Class::Other },
+    Tool { names: &["multi_env_copy_file", "request_permissions", "write_stdin"], class: Class::Opaque },
+];
+
+fn bash(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        #[serde(alias = "cmd")]
+        command: CommandLine,
+        #[serde(alias = "cwd")]
+        workdir: Option<&'a str>,
+    }
+    let Arguments { command, workdir } = used.arguments()?;
+    let command = command.text()?;
+    match ShellPatch::parse(&command) {
+        Some(patch) => {
+            let folder = used.path_or_here(workdir).join(patch.folder);
+            used.patch(patch.text, PatchNames::KeepSpaces, &folder)
+        }
+        None => used.run(&command, workdir),
+    }
+}
+
+/// `[cd FOLDER &&] apply_patch <<'END'`, for which Codex runs no shell. It makes the patch, as a second event.
+struct ShellPatch<'a> {
+    folder: &'a str,
+    text: &'a str,
+}
+
+impl<'a> ShellPatch<'a> {
+    /// Takes only forms in which a real shell would do nothing else either.
+    fn parse(command: &'a str) -> Option<Self> {
+        let (head, rest) = command.trim().split_once('\n')?;
+        let (text, last) = rest.rsplit_once('\n')?;
+        let (program, tag) = head.split_once("<<")?;
+        let folder = match program.split_whitespace().collect::<Vec<_>>()[..] {
+            ["apply_patch" | "applypatch"] => "",
+            ["cd", folder, "&&", "apply_patch" | "applypatch"] if !folder.starts_with('-') => folder,
+            _ => return None,
+        };
+        let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+        let tag = tag.trim();
+        let is_quoted = tag == format!("'{last}'") || tag == format!("\"{last}\"");
+        let stays_literal = is_quoted || (tag == last && !text.contains(['$', '`', '\\']));
+        let ends_once = !last.is_empty() && text.lines().all(|line| line != last);
+        (is_plain(folder) && is_plain(last) && stays_literal && ends_once).then_some(Self { folder, text })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum PatchArguments<'a> {
+    Bare(&'a str),
+    Named {
+        #[serde(alias = "input", alias = "patch")]
+        command: &'a str,
+    },
+}
+
+fn apply_patch(used: &Use<'_>) -> Reading {
+    let (PatchArguments::Bare(text) | PatchArguments::Named { command: text }) = used.arguments()?;
+    used.patch(text, PatchNames::KeepSpaces, used.folders.cwd)
+}
+
+fn view_image(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        path: &'a str,
+    }
+    let Arguments { path } = used.arguments()?;
+    used.read(path)
+}
+
+fn spawn_agent(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        agent_type: Option<&'a str>,
+    }
+    let Arguments { agent_type } = used.arguments()?;
+    used.subagent(agent_type.unwrap_or("default"))
+}
+
+// The hook
+
+const BEFORE: &str = "PreToolUse";
+const PROMPT: &str = "PermissionRequest";
+
+#[derive(Deserialize)]
+struct Input {
+    session_id: Option<String>,
+    /// The call's own folder, which the model can choose.
+    cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
+    tool_name: String,
+    #[serde(default)]
+    tool_input: Value,
+    #[serde(default)]
+    tool_use_id: String,
+    /// The shell call that this patch came through.
+    parent_tool_use_id: Option<String>,
+    #[serde(default)]
+    turn_id: String,
+    agent_id: Option<String>,
+    agent_type: Option<String>,
+}
+
+fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Heard>> {
+    let input: Input = parse_input(input)?;
+    let mut cwd = input.cwd.clone().unwrap_or_else(|| around.cwd.clone());
+    if input.tool_name == "apply_patch" {
+        cwd = patch_folder(&input, moment, cwd);
+    }
+    let (stage, own_prompt) = match moment {
+        Moment::Prompt => (Stage::Closing, OwnPrompt::Next),
+        Moment::Before if input.parent_tool_use_id.is_some() => (Stage::Repeat, OwnPrompt::Uncertain),
+        Moment::Before => (Stage::Opening, OwnPrompt::Uncertain),
+        Moment::Embedded | Moment::After => (Stage::Sole, OwnPrompt::Uncertain),
+    };
+    // Codex does not say why it asks, and a yes can lift its sandbox.
+    let leaves_sandbox = moment == Moment::Prompt;
+    let may_leave_sandbox = moment == Moment::Before && input.tool_name == "Bash" && is_escalated(&input);
+    let conduct = Conduct { tool_names: without_digests(&input.tool_name).into_iter().collect(), ..conduct() };
+    let origin = Origin {
+        tool_call_id: input.tool_use_id,
+        source_id: input.turn_id,
+        agent_id: input.agent_id,
+        subagent_type: input.agent_type,
+        ..Origin::default()
+    };
+    Ok(Some(Heard {
+        session: input.session_id,
+        cwd,
+        // Codex starts a hook in the session's folder, wherever the call is made.
+        start: Start::Known(around.cwd.clone()),
+        added_folders: Vec::new(),
+        origin,
+        tool: input.tool_name,
+        arguments: input.tool_input,
+        leaves_sandbox: leaves_sandbox || may_leave_sandbox,
+        stage,
+        own_prompt,
+        conduct,
+    }))
+}
+
+fn conduct() -> Conduct {
+    Conduct { types_unseen: true, ..Conduct::default() }
+}
+
+/// A patch that came through the shell, and the folder that its paths start from.
+struct SeenPatch {
+    digest: String,
+    folder: PathBuf,
+}
+
+/// At its prompt Codex gives the session's folder for every patch, so the one from the event before is kept.
+fn patch_folder(input: &Input, moment: Moment, given: PathBuf) -> PathBuf {
+    const REMEMBERED: usize = 256;
+    static SEEN: Mutex<VecDeque<SeenPatch>> = Mutex::new(VecDeque::new());
+    let text = input.tool_input["command"].as_str().unwrap_or_default().trim();
+    let digest = digest(&json!([input.session_id, input.agent_id, text]).to_string());
+    let mut seen = SEEN.lock();
+    if moment == Moment::Prompt {
+        return seen.iter().find(|patch| patch.digest == digest).map_or(given, |patch| patch.folder.clone());
+    }
+    seen.truncate(REMEMBERED - 1);
+    seen.push_front(SeenPatch { digest, folder: given.clone() });
+    given
+}
+
+/// Whether the model asks for this command to run outside the sandbox, which only the transcript shows before Codex's
+/// own prompt. A person can then be asked once for both. A wrong guess costs a question, and lets nothing run.
+fn is_escalated(input: &Input) -> bool {
+    const ESCALATIONS: [&str; 2] = ["require_escalated", "with_additional_permissions"];
+    #[derive(Deserialize)]
+    struct Line {
+        payload: Item,
+    }
+    #[derive(Deserialize)]
+    struct Item {
+        call_id: String,
+        /// A tool's arguments, or in code mode the script that makes the calls.
+        #[serde(alias = "input")]
+        arguments: String,
+    }
+    let Some(tail) = input.transcript_path.as_deref().and_then(tail_of) else { return false };
+    if !ESCALATIONS.iter().any(|word| tail.contains(word)) {
+        return false;
+    }
+    let is_scripted = input.tool_use_id.starts_with("exec-");
+    let mut items =
+        tail.lines().rev().filter_map(|line| serde_json::from_str::<Line>(line).ok()).map(|line| line.payload);
+    let Some(item) = items.find(|item| is_scripted || item.call_id == input.tool_use_id) else { return false };
+    ESCALATIONS.iter().any(|word| item.arguments.contains(word))
+}
+
+fn tail_of(transcript: &Path) -> Option<String> {
+    const TAIL_BYTES: u64 = 128 << 10;
+    let length = transcript.metadata().ok().filter(|found| found.is_file())?.len();
+    let mut file = std::fs::File::open(transcript).ok()?;
+    file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
+    let mut bytes = Vec::new();
+    file.take(2 * TAIL_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// When two MCP servers or tools would be spelled alike, Codex ends both names in a digest.
+fn without_digests(tool: &str) -> Option<String> {
+    const DIGITS: usize = 12;
+    fn plain(part: &str) -> &str {
+        match part.rsplit_once('_') {
+            Some((name, end)) if end.len() == DIGITS && end.bytes().all(|byte| byte.is_ascii_hexdigit()) => name,
+            _ => part,
+        }
+    }
+    let name = McpName::parse(tool)?;
+    let plain_name = McpName { server: plain(name.server), tool: plain(name.tool) };
+    (plain_name != name).then(|| plain_name.to_string())
+}
+
+/// Before its own checks, Codex takes an "allow" for an error, and an "ask" for no opinion.
+fn answer(moment: Moment, told: &Told) -> HookReply {
+    let at_prompt = |decision: Value| {
+        HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": PROMPT, "decision": decision } }))
+    };
+    match (moment, told) {
+        (Moment::After, _) | (_, Told::Nothing) | (Moment::Prompt, Told::MustAsk(_)) => HookReply::silence(),
+        (Moment::Prompt, Told::Allowed(_)) => at_prompt(json!({ "behavior": "allow" })),
+        (Moment::Prompt, Told::Refused(why) | Told::Failed(why)) => {
+            at_prompt(json!({ "behavior": "deny", "message": why }))
+        }
+        (Moment::Before | Moment::Embedded, Told::Allowed(_)) => HookReply::silence(),
+        (Moment::Before | Moment::Embedded, Told::Refused(why) | Told::MustAsk(why)) => {
+            let output =
+                json!({ "hookEventName": BEFORE, "permissionDecision": "deny", "permissionDecisionReason": why });
+            HookReply::json(&json!({ "hookSpecificOutput": output }))
+        }
+        (Moment::Before | Moment::Embedded, Told::Failed(why)) => HookReply::refusal(why),
+    }
+}
+
+fn recognise(call: &AcpCall) -> Option<Recognised> {
+    #[derive(Deserialize)]
+    struct McpCall {
+        server: String,
+        tool: String,
+        #[serde(default)]
+        arguments: Value,
+    }
+    call.meta.get("is_mcp_tool_call")?;
+    Some(match call.arguments().and_then(|input| McpCall::deserialize(input).ok()) {
+        Some(McpCall { server, tool, arguments }) => {
+            Recognised { tool: McpName { server: &server, tool: &tool }.to_string(), arguments: Some(arguments) }
+        }
+        None => Recognised { tool: call.title.clone(), arguments: None },
+    })
+}
+
+// Settings
+
+const HOOKS: JsonHooks = JsonHooks { agent: "codex", events: &[BEFORE, PROMPT], entry };
+const TRUST_ADVICE: &str =
+    "Codex skips a hook until you trust it: start `codex`, and accept it under \"Hooks need review\".";
+const REQUIREMENTS: &str = "/etc/codex/requirements.toml";
+
+fn folder(around: &Surroundings) -> PathBuf {
+    around.folder("CODEX_HOME", ".codex")
+}
+
+fn entry(event: &str, hook: &Installed) -> CstInputValue {
+    let command = hook.command.as_str();
+    let seconds = hook.timeout.as_secs();
+    if event == BEFORE {
+        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds, "onFailure": "block" })
+    } else {
+        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Config {
+    features: Features,
+    hooks: HookStates,
+    projects: HashMap<PathBuf, Project>,
+    allow_managed_hooks_only: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Features {
+    hooks: Option<bool>,
+    /// The same, by its older name.
+    codex_hooks: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct HookStates {
+    /// By `FILE:EVENT:GROUP:ENTRY`.
+    state: HashMap<String, HookState>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct HookState {
+    trusted_hash: Option<String>,
+    enabled: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Project {
+    trust_level: String,
+}
+
+fn gaps(hooks_file: &Path, around: &Surroundings) -> Vec<Gap> {
+    let config_file = folder(around).join("config.toml");
+    let config: Config = read_toml(&config_file);
+    let mut gaps: Vec<Gap> = trust_gap(hooks_file, &config, &config_file).into_iter().collect();
+
+    // The last file that says so decides.
+    let mut layers = vec![PathBuf::from("/etc/codex/config.toml"), config_file];
+    let is_trusted = config.projects.get(around.project()).is_some_and(|project| project.trust_level == "trusted");
+    let mut of_project: Vec<&Path> = around.cwd.ancestors().take_while(|up| up.starts_with(around.project())).collect();
+    of_project.reverse();
+    let of_project: Vec<PathBuf> = of_project.iter().map(|folder| folder.join(".codex/config.toml")).collect();
+    let switch_in = |file: &PathBuf| {
+        let Features { hooks, codex_hooks } = read_toml::<Config>(file).features;
+        hooks.or(codex_hooks)
+    };
+    if is_trusted {
+        layers.extend(of_project);
+    } else if let Some(file) = of_project.iter().find(|file| switch_in(file) == Some(false)) {
+        let file = file.display();
+        gaps.push(Gap::Maybe(format!("once you trust this project, `features.hooks` in {file} switches hooks off")));
+    }
+    layers.extend(["/etc/codex/managed_config.toml", REQUIREMENTS].map(PathBuf::from));
+    if let Some((file, false)) = layers.iter().rev().find_map(|file| Some((file, switch_in(file)?))) {
+        gaps.push(Gap::Off(format!("`features.hooks` is off. Remove it from {}", file.display())));
+    }
+    if read_toml::<Config>(Path::new(REQUIREMENTS)).allow_managed_hooks_only {
+        gaps.push(Gap::Off(format!(
+            "{REQUIREMENTS} lets no hook of yours run. Ask your administrator to add the hook"
+        )));
+    }
+    gaps
+}
+
+fn trust_gap(hooks_file: &Path, config: &Config, config_file: &Path) -> Option<Gap> {
+    let text = TextFile::read(hooks_file).ok()?.text;
+    let Ok(hooks) = serde_json::from_str::<Value>(&text) else {
+        return Some(Gap::Off(format!("Codex ignores {} while it holds a comment. Remove that", hooks_file.display())));
+    };
+    let found = HOOKS.first_in(&text, BEFORE).ok()??;
+    let key = format!("{}:pre_tool_use:{}:{}", hooks_file.display(), found.group_index, found.entry_index);
+    let untrusted = || Some(Gap::Off(TRUST_ADVICE.trim_end_matches('.').to_owned()));
+    let Some(state) = config.hooks.state.get(&key) else { return untrusted() };
+    if state.enabled == Some(false) {
+        return Some(Gap::Off(format!("its hook has `enabled = false`. Remove that from {}", config_file.display())));
+    }
+    // Trust is in a hook as it stood, so installing it anew ends it.
+    let group = &hooks["hooks"][BEFORE][found.group_index];
+    let mut entry = group["hooks"][found.entry_index].as_object()?.clone();
+    entry.entry("async").or_insert(false.into());
+    let mut identity = json!({ "event_name": "pre_tool_use", "matcher": group["matcher"], "hooks": [entry] });
+    identity.sort_all_objects();
+    if state.trusted_hash == Some(format!("sha256:{}", digest(&identity.to_string()))) { None } else { untrusted() }
+}

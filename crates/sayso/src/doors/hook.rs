@@ -1,0 +1,173 @@
+//! Answers an agent's hook, whose input the relay has brought to the daemon.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+use sayso_common::visible;
+use sayso_gate::{Ask, Call, Ending, Gate, Home, Outcome, Question, Session, Wait};
+use sayso_relay::{HookCall, HookReply};
+
+use super::agent::{Agent, Heard, Moment, OwnPrompt, Start, Surroundings, Told};
+use super::agents;
+use super::tools::{Class, Use};
+
+/// A tool whose name starts so is refused by that name, with no record. `sayso doctor` sends one.
+pub const TEST_TOOL: &str = "SaysoDoctor";
+
+/// What a hook's input comes to.
+enum Matter {
+    /// The gate has nothing to say to it.
+    Nothing,
+    Test {
+        tool: String,
+    },
+    /// It is refused before the gate sees it.
+    Refused {
+        why: String,
+    },
+    Question(Box<Question>),
+}
+
+pub async fn answer(call: HookCall, gate: Arc<dyn Gate>, home: Home) -> HookReply {
+    let Some(agent) = agents::named(&call.agent) else {
+        return HookReply::refusal(&format!("Sayso has no hook for that agent. It knows {}", agents::names_in_words()));
+    };
+    let moment = match agent.hook.moment_of(&call.input) {
+        Ok(Some(moment)) => moment,
+        Ok(None) => return HookReply::silence(),
+        Err(error) => return reply(agent, Moment::Before, &unreadable(&error)),
+    };
+    // Making a diff reads files and takes time, which must hold up no other call.
+    let reading = tokio::task::spawn_blocking(move || read(agent, moment, call, home));
+    let told = match reading.await.context("reading it crashed").flatten() {
+        Ok(matter) => decide(matter, moment, gate.as_ref()).await,
+        Err(error) => unreadable(&error),
+    };
+    reply(agent, moment, &told)
+}
+
+/// What to tell an agent when the daemon could not be asked.
+pub fn reply_to_failure(agent: &Agent, input: &str, told: &Told) -> HookReply {
+    match agent.hook.moment_of(input) {
+        Ok(Some(moment)) => reply(agent, moment, told),
+        Ok(None) => HookReply::silence(),
+        Err(_) => reply(agent, Moment::Before, told),
+    }
+}
+
+fn reply(agent: &Agent, moment: Moment, told: &Told) -> HookReply {
+    let reply = (agent.hook.answer)(moment, told);
+    HookReply { stderr: visible(&reply.stderr).into_owned(), ..reply }
+}
+
+fn unreadable(error: &anyhow::Error) -> Told {
+    Told::Failed(format!("Sayso could not read this call, so it is refused: {error:#}"))
+}
+
+fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Matter> {
+    if call.is_cut {
+        bail!("it is larger than the limit of 32 MiB");
+    }
+    let around = Surroundings { sayso: home, cwd: call.cwd, variables: call.variables };
+    let Some(heard) = (agent.hook.hear)(&call.input, moment, &around)? else { return Ok(Matter::Nothing) };
+    drop(call.input);
+    if heard.tool.starts_with(TEST_TOOL) {
+        return Ok(Matter::Test { tool: heard.tool });
+    }
+    if matches!(agent.class_of(&heard.tool), Some(Class::Question)) {
+        return Ok(Matter::Nothing);
+    }
+    let used = agent.using(&heard.tool, &heard.arguments, around.folders(&heard.cwd), around.shell());
+    let ask = match agent.describe(&Use { is_over: moment == Moment::After, ..used }) {
+        Ok(ask) if heard.leaves_sandbox => ask.unsandboxed(),
+        Ok(ask) => ask,
+        Err(why) => return Ok(Matter::Refused { why }),
+    };
+    // The last daemon may have shown the person a diff of the file as it was.
+    if call.is_repeated && has_changed_since(&ask, call.started) {
+        return Ok(Matter::Refused { why: "the file changed while the edit waited. Read it again".to_owned() });
+    }
+    let waited = call.started.elapsed().unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX);
+    let waiting = Waiting::of(heard.own_prompt, call.waits);
+    Ok(Matter::Question(Box::new(Question {
+        wait: waiting.usual,
+        wait_if_guarded: waiting.if_guarded,
+        timeout_ms: Some(call.timeout_ms.saturating_sub(waited)),
+        ..question(agent, call.id, heard, ask)?
+    })))
+}
+
+fn question(agent: &Agent, id: String, heard: Heard, ask: Ask) -> Result<Question> {
+    let mut session = Session::new(agent.name, heard.session.unwrap_or_else(|| id.clone()), heard.cwd);
+    session.added_folders = heard.added_folders;
+    match heard.start {
+        Start::FirstCall => session.roams = true,
+        Start::Known(folder) if folder.is_absolute() => session.start = Some(folder),
+        Start::Known(_) => bail!("the session's folder is gone, or its name is not UTF-8"),
+    }
+    let mut conduct = heard.conduct;
+    conduct.tool_names.push(heard.tool);
+    Ok(Question { id, stage: heard.stage, conduct, ..Question::new(session, heard.origin, ask) })
+}
+
+fn has_changed_since(ask: &Ask, time: SystemTime) -> bool {
+    let mut times = ask.bound_to.iter().filter_map(|file| file.path.metadata().ok()?.modified().ok());
+    times.any(|modified| modified > time)
+}
+
+/// What becomes of a call that needs a person.
+struct Waiting {
+    usual: Wait,
+    /// If an ask rule matches it, or it changes the gate.
+    if_guarded: Wait,
+}
+
+impl Waiting {
+    fn of(own_prompt: OwnPrompt, holds: bool) -> Self {
+        let always = |wait| Self { usual: wait, if_guarded: wait };
+        match own_prompt {
+            OwnPrompt::Showing => always(Wait::Race),
+            _ if holds => always(Wait::Hold),
+            OwnPrompt::Next => always(Wait::HoldOrDefer),
+            OwnPrompt::OnRequest => always(Wait::Defer),
+            OwnPrompt::Uncertain => Self { usual: Wait::Defer, if_guarded: Wait::HoldOrRefuse },
+        }
+    }
+}
+
+async fn decide(matter: Matter, moment: Moment, gate: &dyn Gate) -> Told {
+    match matter {
+        Matter::Nothing => Told::Nothing,
+        Matter::Refused { why } => Told::Refused(format!("Sayso denied this call, because {why}.")),
+        Matter::Test { tool } => match gate.grants().await {
+            Ok(_) => Told::Refused(format!("Sayso denied {tool}, which is a test.")),
+            Err(error) => Told::Failed(error.to_string()),
+        },
+        Matter::Question(question) if moment == Moment::After => {
+            let call = question.ask.call().into_owned();
+            // The tool has run, so there is nothing to refuse if this fails.
+            let _ = gate.answered_elsewhere(question.session.key, call).await;
+            Told::Nothing
+        }
+        Matter::Question(question) => {
+            // Allowing a tool such as `Agent` would only override the person's own settings for it.
+            let has_opinion = moment == Moment::Prompt || !matches!(question.ask.call, Some(Call::Inert { .. }));
+            match told(&gate.ask(*question).await) {
+                Told::Allowed(_) if !has_opinion => Told::Nothing,
+                told => told,
+            }
+        }
+    }
+}
+
+fn told(outcome: &Outcome) -> Told {
+    let why = outcome.explanation();
+    match outcome.result {
+        Ending::Approved | Ending::ApprovedForSession => Told::Allowed(why),
+        Ending::Deferred if outcome.guarded => Told::MustAsk(why),
+        Ending::Deferred => Told::Nothing,
+        Ending::Rejected | Ending::Denied | Ending::Cancelled | Ending::TimedOut => Told::Refused(why),
+        Ending::Error => Told::Failed(why),
+    }
+}

@@ -1,0 +1,82 @@
+//! The command line that an agent is given for its hook.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use sayso_gate::Home;
+use sayso_policy::resolve;
+
+use super::Style;
+use crate::doors::agent::Agent;
+
+/// The hook gives up this long before the agent would, since an agent runs the tool if its hook is late.
+const MARGIN: Duration = Duration::from_secs(30);
+/// Turns any other end of the hook into a refusal, which needs both a message and this status.
+pub(super) const OR_REFUSE: &str = " || { echo 'The hook of Sayso did not pass this call.' >&2; exit 2; }";
+
+pub(super) fn for_hook(agent: &Agent, style: Style, home: &Home) -> Result<String> {
+    let mut words = variables(home)?;
+    let program = this_program()?;
+    match relay_beside(&program) {
+        Some(relay) => words.push(quoted(&relay)?),
+        None => words.extend([quoted(&program)?, "hook".to_owned()]),
+    }
+    words.push(agent.name.to_owned());
+    if style == Style::Wait {
+        words.push("--wait".to_owned());
+    }
+    words.push(format!("--deadline {}", agent.settings.timeout.saturating_sub(MARGIN).as_secs()));
+    let ending = if agent.settings.runs_if_hook_dies { OR_REFUSE } else { "" };
+    Ok(words.join(" ") + ending)
+}
+
+/// An agent that is started from the desktop may lack the variables that moved Sayso's folders in this shell.
+fn variables(home: &Home) -> Result<Vec<String>> {
+    let mut words = Vec::new();
+    if home.config == home.data {
+        words.push(format!("SAYSO_HOME={}", quoted(&home.data)?));
+    } else {
+        for (name, folder, usual) in [("CONFIG", &home.config, ".config"), ("DATA", &home.data, ".local/share")] {
+            if let Some(base) = folder.parent().filter(|base| *base != home.user.join(usual)) {
+                words.push(format!("XDG_{name}_HOME={}", quoted(base)?));
+            }
+        }
+    }
+    if !words.is_empty() {
+        words.insert(0, "env".to_owned());
+    }
+    Ok(words)
+}
+
+/// This program by the name that it was run by. A package manager's link outlasts an upgrade, and its target does not.
+fn this_program() -> Result<PathBuf> {
+    let real = resolve(&std::env::current_exe()?);
+    let called = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let candidates = if called.components().count() > 1 { vec![called] } else { on_path(&called) };
+    let by_name = candidates.into_iter().find(|path| {
+        let has_our_name = path.file_name().is_some_and(|name| name.to_string_lossy().contains("sayso"));
+        has_our_name && resolve(path) == real
+    });
+    Ok(std::path::absolute(by_name.unwrap_or(real))?)
+}
+
+/// Each file of this name in a folder on `PATH`.
+pub(super) fn on_path(program: &Path) -> Vec<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).map(|folder| folder.join(program)).filter(|path| path.is_file()).collect()
+}
+
+/// The small program that only relays, if it came with this one and can be reached in the same way.
+fn relay_beside(program: &Path) -> Option<PathBuf> {
+    let relay = program.with_file_name(sayso_relay::PROGRAM);
+    let finds_this_program = resolve(&resolve(&relay).with_file_name("sayso")) == resolve(program);
+    (relay.is_file() && finds_this_program).then_some(relay)
+}
+
+fn quoted(path: &Path) -> Result<String> {
+    let text = path.to_str().context("Sayso's path is not UTF-8. Move it")?;
+    // Some agents put a variable's value in place of `$NAME` before any shell reads the quotes.
+    let pieces: Result<Vec<_>, _> = text.split('$').map(shlex::try_quote).collect();
+    Ok(pieces?.join("'$'"))
+}
