@@ -2,6 +2,7 @@
 
 pub mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 pub mod kimi;
 mod opencode;
@@ -12,7 +13,8 @@ use sayso_policy::Glossary;
 
 use super::agent::Agent;
 
-pub static ALL: &[&Agent] = &[&claude::AGENT, &codex::AGENT, &gemini::AGENT, &kimi::AGENT, &opencode::AGENT];
+pub static ALL: &[&Agent] =
+    &[&claude::AGENT, &codex::AGENT, &gemini::AGENT, &kimi::AGENT, &opencode::AGENT, &copilot::AGENT];
 
 /// What the policy is told of them all.
 pub static GLOSSARY: LazyLock<Glossary> = LazyLock::new(|| {
