@@ -47,8 +47,7 @@ export class Model {
     if (!protocol) return void response.writeHead(404).end();
     const body = await json(request);
     this.requests.push(body);
-    // Agents also ask for titles and the like, and offer no tools then.
-    const call = body.tools?.length ? await this.#nextCall(protocol.lastResult(body)) : undefined;
+    const call = protocol.isScripted(body) ? await this.#nextCall(protocol.lastResult(body)) : undefined;
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(protocol.reply(`call_${++this.#replies}`, call).join(""));
   }

@@ -1,11 +1,16 @@
 // The least of each model API that its agents accept. `reply` streams one tool call, or with none ends the turn.
+// `isScripted` tells the requests of the conversation that a test scripts from the others, whose turn ends at once.
 
 const TEXT = "Done.";
 const data = (event) => `data: ${JSON.stringify(event)}\n\n`;
 const named = (event) => `event: ${event.type}\n${data(event)}`;
 
+// Agents also ask for titles and the like, and offer no tools then.
+const offersTools = (body) => body.tools?.length > 0;
+
 const anthropic = {
   path: /\/messages(\?|$)/,
+  isScripted: offersTools,
   lastResult: (body) => body.messages.flatMap(({ content }) => content).findLast(({ type }) => type === "tool_result"),
   reply(id, call) {
     const usage = { input_tokens: 1, output_tokens: 1 };
@@ -32,14 +37,19 @@ const anthropic = {
 
 function responseItem(id, call) {
   if (!call) return { type: "message", role: "assistant", content: [{ type: "output_text", text: TEXT }] };
-  const { name, input } = call;
+  const { namespace, name, input } = call;
   return typeof input === "string"
     ? { type: "custom_tool_call", call_id: id, name, input }
-    : { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) };
+    : { type: "function_call", call_id: id, namespace, name, arguments: JSON.stringify(input) };
 }
 
 const responses = {
   path: /\/responses$/,
+  isScripted(body) {
+    if (body.client_metadata?.["x-openai-subagent"]) return false;
+    // In code mode, Codex offers its tools in the input.
+    return offersTools(body) || body.input.some(offersTools);
+  },
   lastResult: (body) => body.input.findLast(({ type }) => type?.endsWith("_call_output")),
   reply: (id, call) =>
     [
@@ -51,6 +61,7 @@ const responses = {
 
 const gemini = {
   path: /:streamGenerateContent/,
+  isScripted: offersTools,
   lastResult: (body) => body.contents.flatMap(({ parts }) => parts).findLast((part) => part.functionResponse),
   reply(_id, call) {
     const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: TEXT };
@@ -60,6 +71,7 @@ const gemini = {
 
 const chat = {
   path: /\/chat\/completions$/,
+  isScripted: offersTools,
   lastResult: (body) => body.messages.findLast(({ role }) => role === "tool"),
   reply(id, call) {
     const chunk = (choice) => data({ id, object: "chat.completion.chunk", choices: [{ index: 0, ...choice }] });
