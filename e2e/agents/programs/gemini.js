@@ -22,6 +22,7 @@ export const gemini = {
       }),
     },
   }),
+  offered: (body) => (body.tools ?? []).flatMap((group) => group.functionDeclarations ?? []).map(({ name }) => name),
   shell: (command) => tool("run_shell_command", { command }),
   read: (path) => tool("read_file", { file_path: path }),
   edit: (path, from, to) => tool("replace", { file_path: path, old_string: from, new_string: to, instruction: "Edit" }),

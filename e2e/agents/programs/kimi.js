@@ -17,6 +17,7 @@ export const kimi = {
       `,
     },
   }),
+  offered: (body) => (body.tools ?? []).map((offer) => offer.function.name),
   shell: (command) => tool("Bash", { command }),
   read: (path) => tool("Read", { path }),
   edit: (path, from, to) => tool("Edit", { path, old_string: from, new_string: to }),

@@ -23,6 +23,7 @@ export const opencode = {
       }),
     },
   }),
+  offered: (body) => (body.tools ?? []).map((offer) => offer.function.name),
   shell: (command) => tool("bash", { command, description: "Run it" }),
   read: (path) => tool("read", { filePath: path }),
   edit: (path, from, to) => tool("edit", { filePath: path, oldString: from, newString: to }),
