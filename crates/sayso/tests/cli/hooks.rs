@@ -143,7 +143,7 @@ fn edits_come_with_diffs_and_are_bound_to_them() {
         } else {
             sandbox.answer(&["approve"]);
         }
-        assert_eq!(verdict(held) == "exit 2", agent == "gemini");
+        assert_eq!(verdict(held) == "deny", agent == "gemini");
     }
     sandbox.policy("allow = ['Edit(**)']\ndeny = ['Edit(vault/**)']");
     let moving = json!({ "command": patch.replace("@@", "*** Move to: vault/a.txt\n@@") });
