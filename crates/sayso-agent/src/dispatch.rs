@@ -11,7 +11,7 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use crate::agent::BuiltinAgent;
-use crate::tools::{Attempt, Builtin, Prepared, SubagentKind};
+use crate::tools::{Attempt, Builtin, Prepared, SubagentKind, was_last_written_by};
 
 /// What the calls of one step share.
 pub(crate) struct Step {
@@ -62,14 +62,17 @@ impl Step {
             return Ok(ToolReturn::error(format!("A hook blocked this call: {reason}"), "Blocked by a hook"));
         }
         loop {
-            let Prepared { ask, run } = match self.prepare(call, &arguments) {
+            let Prepared { ask, builds_on, run } = match self.prepare(call, &arguments) {
                 Ok(prepared) => prepared,
                 Err(error) => return Ok(*error),
             };
             let origin = Origin { tool_call_id: call.id.clone(), ..self.origin.clone() };
-            match self.agent.approval.dispatch(origin, ask, run).await? {
-                Attempt::Done(result) => return Ok(result),
-                Attempt::PrepareAgain => {}
+            let was_overtaken = || builds_on.as_ref().is_some_and(|file| was_last_written_by(self, file));
+            match self.agent.approval.dispatch(origin, ask, run).await {
+                Ok(Attempt::Done(result)) => return Ok(result),
+                Ok(Attempt::PrepareAgain) => {}
+                Err(rejection) if rejection.is_stale() && was_overtaken() => {}
+                Err(rejection) => return Err(rejection),
             }
         }
     }

@@ -9,6 +9,7 @@ use sayso_policy::Mode;
 use crate::ask::Ask;
 use crate::gate::{Gate, GateError};
 use crate::outcome::{Ending, Outcome};
+use crate::record::ApprovalMode;
 use crate::request::{Origin, Question, Wait};
 use crate::session::{ModeChange, ModeSwitch, Session};
 
@@ -132,6 +133,11 @@ impl Rejection {
     /// A person said no and gave the model nothing to go on.
     pub fn is_plain(&self) -> bool {
         self.0.result == Ending::Rejected && self.0.feedback.is_empty()
+    }
+
+    /// A person approved it, but a file that it was bound to had changed.
+    pub fn is_stale(&self) -> bool {
+        self.0.result == Ending::Denied && self.0.approval_mode == ApprovalMode::Cancelled
     }
 
     /// A few words for a front-end.

@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use futures_util::FutureExt;
-use sayso_gate::{Ask, Call, DisplayBlock, diff_blocks};
+use sayso_gate::{Ask, BoundFile, Call, DisplayBlock, diff_blocks};
 use sayso_policy::resolve;
 use sayso_wire::ToolReturn;
 
@@ -44,6 +44,7 @@ struct Planned {
 
 pub(super) fn prepare<'a, E: Edit>(edit: &E, step: &'a Step) -> Prepared<'a> {
     let path = step.path(edit.path());
+    let bound = BoundFile::of(&path);
     let planned = match Planned::new(edit, &path) {
         Ok(planned) => planned,
         // Even the error tells the model something of the file, so it takes leave to read it.
@@ -56,7 +57,9 @@ pub(super) fn prepare<'a, E: Edit>(edit: &E, step: &'a Step) -> Prepared<'a> {
     let description = format!("{} file `{shown}`", E::VERB);
     let mut ask = Ask::new(E::TOOL.name(), action(step, &planned.real), description).showing(display.clone());
     ask.call = Some(Call::edit(&path));
-    Prepared { ask, run: async move { planned.carry_out(step, display) }.boxed() }
+    ask.bound_to.push(bound);
+    let builds_on = planned.builds_on_old.then(|| planned.real.clone());
+    Prepared { ask, builds_on, run: async move { planned.carry_out(step, display) }.boxed() }
 }
 
 fn action(step: &Step, real: &Path) -> &'static str {
@@ -74,12 +77,10 @@ impl Planned {
     }
 
     fn carry_out(self, step: &Step, display: Vec<DisplayBlock>) -> Attempt {
-        let now = current(&self.real);
         let leads_elsewhere = resolve(&self.path) != self.real;
-        let is_as_shown = now.as_ref().is_ok_and(|text| *text == self.old);
+        let is_as_shown = current(&self.real).is_ok_and(|text| text == self.old);
         if leads_elsewhere || !is_as_shown {
-            let is_our_own = matches!(&now, Ok(Some(text)) if self.was_written_by(step, text));
-            if is_our_own && self.builds_on_old {
+            if self.builds_on_old && was_last_written_by(step, &self.real) {
                 return Attempt::PrepareAgain;
             }
             let stale = "The file changed while this edit waited, so nothing was written. Read it again";
@@ -93,16 +94,18 @@ impl Planned {
         Attempt::Done(ToolReturn { display, ..ToolReturn::ok("", message) })
     }
 
-    fn was_written_by(&self, step: &Step, text: &str) -> bool {
-        step.written.lock().get(&self.real) == Some(&hash(text))
-    }
-
     fn write(&self) -> io::Result<()> {
         match self.old {
             Some(_) => replace(&self.real, &self.new),
             None => create(&self.real, &self.new),
         }
     }
+}
+
+/// Whether the file's text is what another edit of this step made it.
+pub(crate) fn was_last_written_by(step: &Step, real: &Path) -> bool {
+    let Ok(Some(text)) = current(real) else { return false };
+    step.written.lock().get(real) == Some(&hash(&text))
 }
 
 fn hash(text: &str) -> u64 {

@@ -10,6 +10,7 @@ mod subagent;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use change::was_last_written_by;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use sayso_gate::{Ask, Call};
@@ -27,6 +28,8 @@ pub(crate) const MAX_OUTPUT_BYTES: usize = 50_000;
 
 pub(crate) struct Prepared<'a> {
     pub ask: Ask,
+    /// The file that it edits, if the edit can be worked out again after another of the same step.
+    pub builds_on: Option<PathBuf>,
     pub run: BoxFuture<'a, Attempt>,
 }
 
@@ -39,7 +42,7 @@ pub(crate) enum Attempt {
 
 impl<'a> Prepared<'a> {
     pub fn new(ask: Ask, run: impl Future<Output = ToolReturn> + Send + 'a) -> Self {
-        Self { ask, run: run.map(Attempt::Done).boxed() }
+        Self { ask, builds_on: None, run: run.map(Attempt::Done).boxed() }
     }
 
     pub fn inert(name: &str, arguments: &Value, run: impl Future<Output = ToolReturn> + Send + 'a) -> Self {

@@ -41,6 +41,27 @@ fn what_was_shown_is_what_runs() {
     wire.response("prompt");
     assert_eq!(sandbox.read("a.txt"), "mine\ntwo\n");
     assert_eq!(wire.result_of("a")["is_error"], true);
+    assert_eq!(sandbox.rows(&["log"])[0]["result"], "denied");
+}
+
+#[test]
+fn an_edit_that_another_of_its_step_overtook_is_shown_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "one\ntwo\n");
+    let edits = together(&[replace("a", "one", "1"), replace("b", "two", "2")]);
+    let mut wire = sandbox.wire(&[edits, done()], &[]);
+    wire.prompt("go");
+    let first = wire.request();
+    let second = wire.request();
+    wire.answer(&first, "approve");
+    wire.until(|message| message["params"]["type"] == "ToolResult");
+
+    wire.answer(&second, "approve");
+    let again = wire.request();
+    assert_eq!(again["display"][0]["old_text"], "1\ntwo");
+    wire.answer(&again, "approve");
+    wire.response("prompt");
+    assert_eq!(sandbox.read("a.txt"), "1\n2\n");
 }
 
 #[test]
