@@ -6,6 +6,9 @@ use sayso_policy::{Glossary, Place, resolve};
 
 use crate::gate::GateError;
 
+/// The name of the small program that only relays a hook. It lies beside `sayso`.
+pub const HOOK_PROGRAM: &str = "sayso-hook";
+
 /// One person's Sayso: their settings, and what the gate has stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home {
@@ -66,6 +69,7 @@ impl Home {
         place.protect(&self.policy_file());
         if let Ok(program) = std::env::current_exe() {
             place.protect(&program);
+            place.protect(&program.with_file_name(HOOK_PROGRAM));
         }
         for file in std::fs::read_to_string(self.hooked_list()).unwrap_or_default().lines() {
             place.protect(file.as_ref());

@@ -50,7 +50,7 @@ pub use binding::BoundFile;
 pub use display::{Block, DisplayBlock, TodoItem, TodoStatus, UNKNOWN_LINE, diff_blocks};
 pub use gate::{Gate, GateError, GateFuture, Update, Watch};
 pub use grant::{Grant, Holder, Revocation, Scope};
-pub use home::{Home, project_of};
+pub use home::{HOOK_PROGRAM, Home, project_of};
 pub use masking::masked_description;
 pub use outcome::{Ending, Outcome};
 pub use policies::{PolicyFiles, PolicySet};

@@ -13,8 +13,7 @@ pub mod socket;
 
 pub use message::{HOOK_METHOD, HookCall, HookReply};
 pub use relay::{Failure, Options, parse_seconds, run};
+pub use sayso_gate::HOOK_PROGRAM as PROGRAM;
 
-/// The name of the small program that only relays. It lies beside `sayso`.
-pub const PROGRAM: &str = "sayso-hook";
 /// A daemon of another version is replaced.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
