@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::call::Call;
-use crate::place::{Place, Target};
+use crate::place::{Place, Target, depends_on_process};
 use crate::programs::Invocation;
 use crate::shell;
 use crate::walk::Walk;
@@ -153,6 +153,15 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
     let target = |path: &Path| place.target(cwd, &place.expand_home(path));
     let tool = |name, arguments| Tool { name, arguments, inert: false, claims_read_only: false, fingerprint: None };
     let bare = |kind| Effect { kind, source: Rc::default(), operand_of: None };
+    let touch = |access, path: &Path, walk| {
+        let target = target(path);
+        // Only the agent's own process knows where such a path leads.
+        let unknown =
+            depends_on_process(&target.real).then(|| format!("{} is no ordinary file", target.real.display()));
+        let mut effects = vec![bare(Kind::Path(access, target, walk))];
+        effects.extend(unknown.map(|why| bare(Kind::not_understood(why))));
+        effects
+    };
     let kind = match call {
         Call::Shell { command } => return shell::effects_of(command, cwd, place),
         Call::Unsandboxed { call } => {
@@ -166,14 +175,14 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
             Kind::not_understood("the edit names no file")
         }
         Call::Edit { paths } | Call::Delete { paths } => {
-            return paths.iter().map(|path| bare(Kind::Path(Access::Write, target(path), None))).collect();
+            return paths.iter().flat_map(|path| touch(Access::Write, path, None)).collect();
         }
-        Call::Read { path } => Kind::Path(Access::Read, target(path), None),
-        Call::List { path } => Kind::Path(Access::List, target(path), None),
+        Call::Read { path } => return touch(Access::Read, path, None),
+        Call::List { path } => return touch(Access::List, path, None),
         Call::Search { path, glob, hidden } => {
             let globs = glob.iter().cloned().collect();
             let walk = Walk { skip_hidden: !hidden, skip_ignored: true, globs, ..Walk::default() };
-            Kind::Path(Access::Read, target(path), Some(walk))
+            return touch(Access::Read, path, Some(walk));
         }
         Call::Fetch { url } => fetch(url),
         Call::Mcp { name, arguments, claims_read_only, fingerprint } => Kind::Tool(Tool {

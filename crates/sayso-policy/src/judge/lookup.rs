@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Case;
 use crate::decision::Verdict;
 use crate::effect::{Access, Effect, Kind, Run};
-use crate::place::Target;
+use crate::place::{Target, depends_on_process};
 use crate::rules::{Fit, Pattern, Rule, SEPARATOR, Shelf};
 
 /// What the deny rules, or the ask rules, say of an effect.
@@ -70,7 +70,10 @@ impl<'a> Case<'a> {
         }
         match &effect.kind {
             Kind::Run(run) => self.refusing_run(verdict, run),
-            Kind::Path(access, target, _) => Refusal::by(self.refusing_path(verdict, *access, target)),
+            Kind::Path(access, target, _) => Refusal {
+                rule: self.refusing_path(verdict, *access, target),
+                might_match: depends_on_process(&target.real) && self.on(verdict, Shelf::Paths).next().is_some(),
+            },
             Kind::NotUnderstood { hides_program, .. } => Refusal {
                 rule: self.refusing_whole_command(verdict),
                 might_match: *hides_program && self.judge.policies.iter().any(|policy| policy.guards_commands()),
