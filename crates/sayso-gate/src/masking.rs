@@ -1,13 +1,12 @@
 //! What may be kept of a call: no secret, and a bounded size.
 
-use sayso_policy::{Call, mask_secrets};
+use sayso_policy::{Call, MASK, mask_secrets};
 use serde_json::{Map, Value};
 
 use crate::ask::{Ask, description_of};
 
 const MAX_TEXT_BYTES: usize = 16 * 1024;
 const MAX_NAME_BYTES: usize = 64;
-const MASK: &str = "[secret]";
 
 /// Masked first and cut afterwards, so that no half of a secret is left.
 pub(crate) fn stored(text: &str) -> String {

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-const MASK: &str = "[secret]";
+/// What stands in a secret's place.
+pub const MASK: &str = "[secret]";
 
 /// One way in which secrets are written.
 ///

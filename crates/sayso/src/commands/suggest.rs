@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use sayso_gate::{ApprovalMode, Ending, Filter, Home, Record, Store};
-use sayso_policy::{Basis, Policy, Rule, Verdict};
+use sayso_policy::{Basis, MASK, Policy, Rule, Verdict};
 use serde::Serialize;
 
 use super::shared::policy_file::{NewRule, add_rules};
@@ -13,9 +13,6 @@ use super::shared::replayer::Replayer;
 use super::shared::{Listing, each_record, is_digest};
 use crate::doors::agents::GLOSSARY;
 use crate::output::{print_json, print_table, say};
-
-/// What the log has in place of a secret.
-const MASK: &str = "[secret]";
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use reedline::{DefaultPrompt, DefaultPromptSegment, Reedline, Signal};
 use sayso_gate::Session;
-use sayso_wire::{Capabilities, Extensions, Initialize, Lines, Outbox, WireServer, rpc};
+use sayso_wire::{Capabilities, Extensions, Initialize, Lines, Outbox, TurnEnding, WireServer, rpc};
 use tokio::task::JoinSet;
 
 pub use super::asking::Person;
 use super::transcript::Transcript;
-use super::turn::{Connection, Ending, Turn};
+use super::turn::{Connection, Turn};
 use crate::output::{say, wants_colour, warn};
 
 const PIPE_BYTES: usize = 64 << 10;
@@ -83,9 +83,9 @@ impl Chat {
     async fn turn(&mut self, prompt: &str) -> Result<bool> {
         let turn = Turn::new(&mut self.connection, &mut self.transcript, self.person);
         match turn.run(prompt).await? {
-            Ok(Ending::Finished) => return Ok(true),
-            Ok(Ending::Cancelled) => warn("the turn was cancelled"),
-            Ok(Ending::MaxStepsReached { steps }) => {
+            Ok(TurnEnding::Finished) => return Ok(true),
+            Ok(TurnEnding::Cancelled) => warn("the turn was cancelled"),
+            Ok(TurnEnding::MaxStepsReached { steps }) => {
                 warn(format_args!("the turn stopped after {steps} steps. --max-steps-per-turn raises the limit"));
             }
             Err(error) => warn(error),

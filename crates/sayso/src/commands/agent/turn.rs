@@ -12,8 +12,8 @@ use futures_util::future::LocalBoxFuture;
 use ratatui::style::Stylize;
 use ratatui::text::Line as Styled;
 use sayso_wire::rpc::{self, Incoming};
-use sayso_wire::{ApprovalResponse, Event, Line, Lines, Outbox};
-use serde::{Deserialize, Serialize};
+use sayso_wire::{ApprovalResponse, Event, Line, Lines, Outbox, TurnEnding};
+use serde::Serialize;
 use serde_json::json;
 use tokio::io::{DuplexStream, ReadHalf};
 use tokio::signal::unix::{SignalKind, signal};
@@ -35,15 +35,6 @@ pub(super) struct Connection {
 #[derive(Serialize)]
 struct Prompt<'a> {
     user_input: &'a str,
-}
-
-/// The result of a prompt.
-#[derive(Deserialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub(super) enum Ending {
-    Finished,
-    Cancelled,
-    MaxStepsReached { steps: u32 },
 }
 
 pub(super) struct Turn<'a> {
@@ -104,7 +95,7 @@ impl<'a> Turn<'a> {
     }
 
     /// The inner error is the agent's response, after which the chat can go on.
-    pub async fn run(mut self, prompt: &str) -> Result<Result<Ending, rpc::Error>> {
+    pub async fn run(mut self, prompt: &str) -> Result<Result<TurnEnding, rpc::Error>> {
         self.connection.outbox.push(&rpc::request(PROMPT_ID, "prompt", Prompt { user_input: prompt }));
         let mut interrupts = signal(SignalKind::interrupt())?;
         loop {

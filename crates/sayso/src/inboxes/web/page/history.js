@@ -6,8 +6,6 @@ import { call } from "./wire.js";
 
 const MOST_ROWS = 200;
 const SUMMARY_LENGTH = 300;
-/** Where a rule is written, in brackets after it. */
-const RULE_ORIGIN = / \([^(]*\)$/;
 
 /**
  * A record's command, or its description with the project's folder left out.
@@ -21,7 +19,7 @@ function what(record) {
 /** @param {DecisionRecord} record */
 function why(record) {
   if (record.answered_by) return `by ${record.answered_by}`;
-  return record.policy_name?.replace(RULE_ORIGIN, "") ?? record.reason;
+  return record.rule ?? record.policy_name ?? record.reason;
 }
 
 /** @param {DecisionRecord} record */
