@@ -11,7 +11,8 @@ pub struct TextFile {
     pub path: PathBuf,
     /// Without a byte-order mark, and with `\n` for line ends. Empty if there is no such file.
     pub text: String,
-    has_mark: bool,
+    /// It starts with a byte-order mark, and is written with one.
+    pub has_mark: bool,
     is_crlf: bool,
 }
 

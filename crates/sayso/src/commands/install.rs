@@ -27,18 +27,18 @@ pub struct Args {
 pub fn run(args: &Args, home: &Home) -> Result<()> {
     let Agent { name, settings, .. } = args.agent;
     let style = if args.wait || settings.always_waits { Style::Wait } else { Style::Cooperate };
-    let changes = setup::install(args.agent, style, &Surroundings::of_this_process(home))?;
+    let around = Surroundings::of_this_process(home);
+    let changes = setup::install(args.agent, style, &around)?;
     if changes.is_empty() {
         say!("The hook for {name} is installed already.");
-        return Ok(());
+    } else {
+        show(&changes)?;
+        say!("Installed. Restart {name}, and run `sayso doctor` to test it.");
     }
-    show(&changes)?;
-    say!("Installed. Restart {name}, and run `sayso doctor` to test it.");
-    let advice = match style {
-        Style::Cooperate => settings.advice,
-        Style::Wait => settings.advice_if_waiting,
-    };
-    if let Some(advice) = advice {
+    for why in setup::switches_off(args.agent, &around) {
+        say!("It does not run here yet: {why}.");
+    }
+    if let Some(advice) = settings.advice_if_waiting.filter(|_| style == Style::Wait) {
         say!("{advice}");
     }
     if style == Style::Wait {
@@ -49,6 +49,10 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
 
 pub(super) fn show(changes: &[Change]) -> Result<()> {
     for Change { before, after } in changes {
+        if after.as_ref() == Some(&before.text) {
+            say!("Removed the byte-order mark from {}.", before.path.display());
+            continue;
+        }
         print_change(&before.path, &before.text, after.as_deref().unwrap_or_default())?;
     }
     Ok(())

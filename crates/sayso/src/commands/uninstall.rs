@@ -24,7 +24,9 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     super::install::show(&changes)?;
     say!("The hook for {name} is removed. Restart {name}.");
     say!("The daemon exits by itself once it is idle, or at once with `sayso daemon stop`.");
-    say!("Your rules stay in {}.", home.config.display());
+    if home.config.exists() {
+        say!("Your rules stay in {}.", home.config.display());
+    }
     say!("Your grants and the audit log stay in {}.", home.data.display());
     Ok(())
 }

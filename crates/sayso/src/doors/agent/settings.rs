@@ -14,8 +14,10 @@ pub struct Settings {
     pub folder: fn(&Surroundings) -> PathBuf,
     /// The files that hold the hook.
     pub hook_files: fn(&Surroundings) -> Vec<PathBuf>,
-    /// They hold nothing else, so `uninstall` removes them.
+    /// They are made for the hook, so `uninstall` removes one that holds nothing else.
     pub owns_files: bool,
+    /// It is known to read such a file. Any other agent may drop the file, and the hook with it.
+    pub reads_byte_order_mark: bool,
     /// Other files of the person's that can switch the hook off. The gate guards these too.
     pub switch_files: fn(&Surroundings) -> Vec<PathBuf>,
     /// How long the agent is told to wait for the hook.
@@ -30,9 +32,7 @@ pub struct Settings {
     pub hook_in: fn(&str) -> Result<Option<String>>,
     /// What keeps the hook that is in this file from running in the current project.
     pub gaps: fn(&Path, &Surroundings) -> Vec<Gap>,
-    /// What the person must still do after `install`.
-    pub advice: Option<&'static str>,
-    /// The same after `install --wait`.
+    /// What the person must still do after `install --wait`.
     pub advice_if_waiting: Option<&'static str>,
 }
 

@@ -56,6 +56,7 @@ pub static AGENT: Agent = Agent {
         folder,
         hook_files: |around| vec![folder(around).join("settings.json")],
         owns_files: false,
+        reads_byte_order_mark: true,
         switch_files: |_| Vec::new(),
         timeout: Duration::from_secs(86_400),
         always_waits: false,
@@ -63,7 +64,6 @@ pub static AGENT: Agent = Agent {
         with_hook: |text, hook| HOOKS.with_hook(text, hook),
         hook_in: |text| HOOKS.command_in(text),
         gaps,
-        advice: None,
         advice_if_waiting: None,
     },
 };

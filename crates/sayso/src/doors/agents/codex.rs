@@ -56,6 +56,7 @@ pub static AGENT: Agent = Agent {
         folder,
         hook_files: |around| vec![folder(around).join("hooks.json")],
         owns_files: false,
+        reads_byte_order_mark: false,
         switch_files: |around| vec![folder(around).join("config.toml")],
         timeout: Duration::from_secs(86_400),
         always_waits: false,
@@ -63,8 +64,7 @@ pub static AGENT: Agent = Agent {
         with_hook: |text, hook| HOOKS.with_hook(text, hook),
         hook_in: |text| HOOKS.command_in(text),
         gaps,
-        advice: Some(TRUST_ADVICE),
-        advice_if_waiting: Some(TRUST_ADVICE),
+        advice_if_waiting: None,
     },
 };
 

@@ -1,15 +1,15 @@
 //! GitHub's Copilot CLI, as of 1.0.102.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use sayso_gate::{Call, Conduct, Origin, Stage};
 use sayso_policy::McpName;
 use sayso_relay::HookReply;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::doors::agent::{
@@ -55,15 +55,15 @@ pub static AGENT: Agent = Agent {
         folder,
         hook_files: |around| vec![hook_file(around)],
         owns_files: true,
+        reads_byte_order_mark: false,
         switch_files: |around| vec![folder(around).join("settings.json")],
         // It leaves a hook running after Esc.
         timeout: Duration::from_secs(3600),
         always_waits: false,
         runs_if_hook_dies: false,
-        with_hook: |_, hook| Ok(hook.map(hook_text).unwrap_or_default()),
+        with_hook,
         hook_in,
         gaps,
-        advice: None,
         advice_if_waiting: Some("Copilot still asks too, unless you run it with --allow-all-tools."),
     },
 };
@@ -329,16 +329,55 @@ fn hook_file(around: &Surroundings) -> PathBuf {
     folder(around).join("hooks/sayso.json")
 }
 
-/// A `matcher` is a regular expression here, and `*` would drop the hook.
-fn hook_text(hook: &Installed) -> String {
-    let entry = json!({ "type": "command", "bash": hook.command, "timeoutSec": hook.timeout.as_secs() });
-    format!("{:#}\n", json!({ "version": 1, "hooks": { "preToolUse": [entry] } }))
+/// A file of hooks, with whatever else the person has put in it.
+#[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
+struct HookFile {
+    version: Option<u32>,
+    #[serde(default)]
+    hooks: BTreeMap<String, Vec<Value>>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Value>,
+}
+
+impl HookFile {
+    const EVENT: &str = "preToolUse";
+
+    fn parse(text: &str) -> Result<Self> {
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        serde_json::from_str(text).context("Copilot ignores a file that is not plain JSON, such as one with a comment")
+    }
+}
+
+fn with_hook(text: &str, hook: Option<&Installed>) -> Result<String> {
+    let before = HookFile::parse(text)?;
+    let mut file = before.clone();
+    let entries = file.hooks.entry(HookFile::EVENT.to_owned()).or_default();
+    entries.retain(|entry| our_command(entry).is_none());
+    if let Some(hook) = hook {
+        // It comes last, to see the call as other hooks have left it. A `matcher` of `*` would drop it.
+        entries.push(json!({ "type": "command", "bash": hook.command, "timeoutSec": hook.timeout.as_secs() }));
+        file.version = Some(1);
+    }
+    file.hooks.retain(|_, entries| !entries.is_empty());
+    if file == before {
+        Ok(text.to_owned())
+    } else if file.hooks.is_empty() && file.others.is_empty() {
+        Ok(String::new())
+    } else {
+        Ok(serde_json::to_string_pretty(&file)? + "\n")
+    }
 }
 
 fn hook_in(text: &str) -> Result<Option<String>> {
-    let settings: Value = jsonc_parser::parse_to_serde_value(text, &Default::default())?;
-    let command = settings["hooks"]["preToolUse"][0]["bash"].as_str();
-    Ok(command.filter(|command| Installed::program_in(command, NAME).is_some()).map(str::to_owned))
+    let file = HookFile::parse(text)?;
+    let mut entries = file.hooks.get(HookFile::EVENT).into_iter().flatten();
+    Ok(entries.find_map(our_command).map(str::to_owned))
+}
+
+fn our_command(entry: &Value) -> Option<&str> {
+    entry["bash"].as_str().filter(|command| Installed::program_in(command, NAME).is_some())
 }
 
 fn gaps(hook_file: &Path, around: &Surroundings) -> Vec<Gap> {

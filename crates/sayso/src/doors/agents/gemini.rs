@@ -57,6 +57,7 @@ pub static AGENT: Agent = Agent {
         folder,
         hook_files: |around| vec![folder(around).join("settings.json")],
         owns_files: false,
+        reads_byte_order_mark: false,
         switch_files: |around| vec![trusted_folders_file(around)],
         // It leaves a hook running after Esc.
         timeout: Duration::from_secs(3600),
@@ -65,7 +66,6 @@ pub static AGENT: Agent = Agent {
         with_hook: |text, hook| HOOKS.with_hook(text, hook),
         hook_in: |text| HOOKS.command_in(text),
         gaps,
-        advice: None,
         advice_if_waiting: Some("Gemini still asks too, unless you run it with --yolo."),
     },
 };

@@ -51,6 +51,7 @@ pub static AGENT: Agent = Agent {
         folder,
         hook_files,
         owns_files: false,
+        reads_byte_order_mark: false,
         switch_files: |_| Vec::new(),
         timeout: Duration::from_secs(MAX_TIMEOUT_SECS),
         always_waits: false,
@@ -58,7 +59,6 @@ pub static AGENT: Agent = Agent {
         with_hook,
         hook_in,
         gaps,
-        advice: None,
         advice_if_waiting: Some("Kimi still asks too, unless you run it with --auto (the older Kimi CLI: --yolo)."),
     },
 };

@@ -49,6 +49,7 @@ pub static AGENT: Agent = Agent {
         folder,
         hook_files: |around| vec![folder(around).join("plugins/sayso.js")],
         owns_files: true,
+        reads_byte_order_mark: true,
         switch_files: |_| Vec::new(),
         // It leaves a hook running after Esc.
         timeout: Duration::from_secs(3600),
@@ -57,7 +58,6 @@ pub static AGENT: Agent = Agent {
         with_hook: |_, hook| Ok(hook.map(plugin).unwrap_or_default()),
         hook_in: |text| Ok(command_in(text)),
         gaps,
-        advice: None,
         advice_if_waiting: None,
     },
 };

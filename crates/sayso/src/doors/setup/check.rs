@@ -1,5 +1,6 @@
 //! Sends a test call through an installed hook, and looks for what would keep its agent from running it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncWriteExt;
 
 use super::command_line::{OR_REFUSE, on_path};
+use super::{Style, WAIT_FLAG};
 use crate::doors::agent::{Agent, Gap, Installed, Surroundings};
 use crate::doors::hook::TEST_TOOL;
 use crate::text_file::TextFile;
@@ -52,11 +54,32 @@ pub async fn check(agent: &Agent, around: &Surroundings) -> Vec<Finding> {
     findings
 }
 
+/// Why the agent will not run its hook in the current project, if that is sure.
+pub fn switches_off(agent: &Agent, around: &Surroundings) -> BTreeSet<String> {
+    let mut reasons = BTreeSet::new();
+    for file in (agent.settings.hook_files)(around) {
+        for gap in (agent.settings.gaps)(&file, around) {
+            if let Gap::Off(why) = gap {
+                reasons.insert(why);
+            }
+        }
+    }
+    reasons
+}
+
 async fn check_file(agent: &Agent, file: &Path, around: &Surroundings) -> Result<Vec<Finding>> {
-    let text = TextFile::read(file)?.text;
+    let TextFile { text, has_mark, .. } = TextFile::read(file)?;
     let found = (agent.settings.hook_in)(&text).with_context(|| format!("cannot read {}", file.display()))?;
     let Some(command) = found else { return Ok(Vec::new()) };
-    let reinstall = format!("Run `sayso install {}` again", agent.name);
+    let reinstall = match Style::of(&command) {
+        Style::Cooperate => format!("Run `sayso install {}` again", agent.name),
+        Style::Wait => format!("Run `sayso install {} {WAIT_FLAG}` again", agent.name),
+    };
+    ensure!(
+        agent.settings.reads_byte_order_mark || !has_mark,
+        "{} starts with a byte-order mark, so its hook may be ignored. {reinstall}",
+        file.display()
+    );
     if let Some(program) = Installed::program_in(&command, agent.name) {
         ensure!(
             program.is_file() || !on_path(&program).is_empty(),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use sayso_gate::Home;
 use sayso_policy::resolve;
 
-use super::Style;
+use super::{Style, WAIT_FLAG};
 use crate::doors::agent::Agent;
 
 /// The hook gives up this long before the agent would, since an agent runs the tool if its hook is late.
@@ -24,7 +24,7 @@ pub(super) fn for_hook(agent: &Agent, style: Style, home: &Home) -> Result<Strin
     }
     words.push(agent.name.to_owned());
     if style == Style::Wait {
-        words.push("--wait".to_owned());
+        words.push(WAIT_FLAG.to_owned());
     }
     words.push(format!("--deadline {}", agent.settings.timeout.saturating_sub(MARGIN).as_secs()));
     let ending = if agent.settings.runs_if_hook_dies { OR_REFUSE } else { "" };

@@ -11,10 +11,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use blanks::{Blanks, is_blank};
-pub use check::{Finding, check, is_on_this_machine};
+pub use check::{Finding, check, is_on_this_machine, switches_off};
 
 use super::agent::{Agent, Installed, Surroundings};
 use crate::text_file::TextFile;
+
+const WAIT_FLAG: &str = "--wait";
 
 /// What becomes of a call that needs a person.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +25,12 @@ pub enum Style {
     Cooperate,
     /// It waits in the inbox.
     Wait,
+}
+
+impl Style {
+    fn of(command: &str) -> Self {
+        if command.split(' ').any(|word| word == WAIT_FLAG) { Self::Wait } else { Self::Cooperate }
+    }
 }
 
 /// A settings file as it was, and as it is now.
@@ -53,9 +61,12 @@ pub fn uninstall(agent: &Agent, around: &Surroundings) -> Result<Vec<Change>> {
     let mut changes = plan(agent, None, around)?;
     let blanks = Blanks::read(&around.sayso);
     for change in &mut changes {
+        if !change.after.as_deref().is_some_and(is_blank) {
+            continue;
+        }
         if agent.settings.owns_files {
             change.after = None;
-        } else if change.after.as_deref().is_some_and(is_blank) {
+        } else {
             blanks.restore(change);
         }
     }
@@ -66,10 +77,14 @@ pub fn uninstall(agent: &Agent, around: &Surroundings) -> Result<Vec<Change>> {
 fn plan(agent: &Agent, hook: Option<&Installed>, around: &Surroundings) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     for path in (agent.settings.hook_files)(around) {
-        let before = TextFile::read(&path)?;
+        let mut before = TextFile::read(&path)?;
         let after = (agent.settings.with_hook)(&before.text, hook)
             .with_context(|| format!("{} was left as it is. Fix it and try again", path.display()))?;
-        if after != before.text {
+        let must_lose_mark = hook.is_some() && before.has_mark && !agent.settings.reads_byte_order_mark;
+        if must_lose_mark {
+            before.has_mark = false;
+        }
+        if after != before.text || must_lose_mark {
             changes.push(Change { before, after: Some(after) });
         }
     }

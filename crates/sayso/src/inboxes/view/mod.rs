@@ -62,7 +62,8 @@ pub fn summary(request: &Request) -> String {
 
 /// A description without its backticks, and with its paths starting from the project's folder.
 fn within_project(description: &str, project: &Path) -> String {
-    description.replace(&format!("`{}/", project.display()), "`").replace('`', "")
+    let inside = format!("`{}/", project.display());
+    description.replace(&format!("{inside}`"), "the project").replace(&inside, "`").replace('`', "")
 }
 
 /// The agent, with its subagent if one is asking.
