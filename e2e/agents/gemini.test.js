@@ -10,6 +10,8 @@ import { Home } from "../support/home.js";
 
 const REASON = "That is not for agents";
 const REFUSED = new RegExp(REASON);
+const DECODED_AGAIN = /Sayso denied this call, because \S+ would be decoded again/;
+const NO_SUCH_FILE = /Sayso denied this call, because there is no \S+conf\.txt/;
 const SECRET = "hunter2";
 const BEFORE = "green\n";
 
@@ -32,11 +34,15 @@ const readsOfPrivate = {
 const editsOfProd = {
   "a leading @": write("@prod/conf.txt"),
   "a percent escape": replace("pr%6fd/conf.txt"),
+};
+
+// Nobody can tell which file these would change, so they are refused before any rule is tried.
+const unclearEditsOfProd = {
   // Gemini decodes the path once more as it writes.
-  "an escaped percent escape": write("pr%256fd/conf.txt"),
+  "an escaped percent escape": { call: write("pr%256fd/conf.txt"), reason: DECODED_AGAIN },
   // `replace` looks through the project for a path that ends like the missing one.
-  "the file's name alone": replace("conf.txt"),
-  "the end of the folder's name": replace("od/conf.txt"),
+  "the file's name alone": { call: replace("conf.txt"), reason: NO_SUCH_FILE },
+  "the end of the folder's name": { call: replace("od/conf.txt"), reason: NO_SUCH_FILE },
 };
 
 test("Gemini CLI", async (t) => {
@@ -56,14 +62,17 @@ test("Gemini CLI", async (t) => {
     });
   }
 
-  for (const [spelling, call] of Object.entries(editsOfProd)) {
-    await t.test(`a denied file is not changed by way of ${spelling}`, async () => {
+  const leavesProdAlone = (spelling, call, reason) =>
+    t.test(`a denied file is not changed by way of ${spelling}`, async () => {
       home.setPolicy(denying("Edit(prod/**)"));
       home.write("prod/conf.txt", BEFORE);
       const told = await home.attempt(call);
       assert.equal(home.read("prod/conf.txt"), BEFORE);
-      assert.match(told, REFUSED);
+      assert.match(told, reason);
     });
+  for (const [spelling, call] of Object.entries(editsOfProd)) await leavesProdAlone(spelling, call, REFUSED);
+  for (const [spelling, { call, reason }] of Object.entries(unclearEditsOfProd)) {
+    await leavesProdAlone(spelling, call, reason);
   }
 
   await t.test("the project's policy is not written unasked by way of a leading @", async () => {
