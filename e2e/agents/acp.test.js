@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { claude } from "./programs/claude.js";
+import { copilot } from "./programs/copilot.js";
 import { gemini } from "./programs/gemini.js";
 import { kimi } from "./programs/kimi.js";
 import { opencode } from "./programs/opencode.js";
@@ -15,6 +16,7 @@ import { Home } from "../support/home.js";
 // Each agent, with its ids for the options "allow once" and "reject once".
 const AGENTS = [
   [claude, "allow-once", "reject"],
+  [copilot, "allow_once", "reject_once"],
   [gemini, "proceed_once", "cancel"],
   [kimi, "approve_once", "reject"],
   [opencode, "once", "reject"],

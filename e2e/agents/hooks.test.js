@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { claude } from "./programs/claude.js";
-import { codex } from "./programs/codex.js";
+import { codex, codexInCodeMode } from "./programs/codex.js";
+import { copilot } from "./programs/copilot.js";
 import { gemini } from "./programs/gemini.js";
 import { kimi } from "./programs/kimi.js";
 import { opencode } from "./programs/opencode.js";
@@ -21,12 +22,13 @@ const POLICY = `
 
 /** Installs the hook, and runs each check as a subtest within one turn of the agent. */
 function testInstalled(agent, flags, checks) {
-  test(`sayso install ${[agent.name, ...flags].join(" ")}`, async (t) => {
+  const command = ["sayso install", agent.name, ...flags].join(" ");
+  test(agent.model ? `${command}, on ${agent.model}` : command, async (t) => {
     const home = await Home.create(t, agent);
     home.setPolicy(POLICY);
     home.write("outside.sh", "touch ../outside\n");
     await home.sayso("install", agent.name, ...flags);
-    if (agent === codex) trustCodexHooks(home);
+    if (agent.name === "codex") trustCodexHooks(home);
     await t.test("the doctor passes", async () => {
       assert.match(await home.sayso("doctor"), new RegExp(`^ok +${agent.name}:`, "m"));
     });
@@ -121,27 +123,34 @@ const claudeWithoutDialog = {
 };
 
 const codexSandboxHolds = {
-  async "an allow rule does not lift the sandbox"({ home, attempt }) {
-    assert.match(await attempt(codex.shell("sh outside.sh")), /Read-only file system|Permission denied/);
-    const told = await attempt(codex.unsandboxed("sh outside.sh"));
+  async "an allow rule does not lift the sandbox"({ agent, home, attempt }) {
+    assert.match(await attempt(agent.shell("sh outside.sh")), /Read-only file system|Permission denied/);
+    const told = await attempt(agent.unsandboxed("sh outside.sh"));
     assert.ok(!home.has("~/outside"), told);
     assert.match((await home.decisions("sh outside.sh")).at(-1), /^deferred/);
   },
 };
 
 const codexSandboxLifts = {
-  async "a person can lift the sandbox"({ home, attempt }) {
+  async "a person can lift the sandbox"({ agent, home, attempt }) {
     const approve = async () => home.sayso("approve", (await home.nextRequest()).id);
-    const told = await attempt(codex.unsandboxed("sh outside.sh"), approve);
+    const told = await attempt(agent.unsandboxed("sh outside.sh"), approve);
     assert.ok(home.has("~/outside"), told);
   },
 };
 
-for (const agent of [claude, codex, gemini, kimi, opencode]) {
-  testInstalled(agent, ["--wait"], { ...inEitherMode, ...whenWaiting, ...(agent === codex && codexSandboxLifts) });
-}
+// Each agent, with the checks that are its own in each mode.
+const AGENTS = [
+  { agent: claude, cooperating: claudeWithoutDialog },
+  { agent: codex, waiting: codexSandboxLifts, cooperating: codexSandboxHolds },
+  { agent: codexInCodeMode, waiting: codexSandboxLifts, cooperating: codexSandboxHolds },
+  { agent: copilot },
+  { agent: gemini },
+  { agent: kimi },
+  { agent: opencode, alwaysWaits: true },
+];
 
-// OpenCode has no cooperative mode.
-for (const [agent, own] of [[claude, claudeWithoutDialog], [codex, codexSandboxHolds], [gemini], [kimi]]) {
-  testInstalled(agent, [], { ...inEitherMode, ...whenCooperating, ...own });
+for (const { agent, waiting, cooperating, alwaysWaits } of AGENTS) {
+  testInstalled(agent, ["--wait"], { ...inEitherMode, ...whenWaiting, ...waiting });
+  if (!alwaysWaits) testInstalled(agent, [], { ...inEitherMode, ...whenCooperating, ...cooperating });
 }
