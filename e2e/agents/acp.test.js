@@ -8,6 +8,7 @@ import { copilot } from "./programs/copilot.js";
 import { gemini } from "./programs/gemini.js";
 import { kimi } from "./programs/kimi.js";
 import { opencode } from "./programs/opencode.js";
+import { assertToolsAreClassed } from "./classed.js";
 import { Editor } from "./editor.js";
 import { Home } from "../support/home.js";
 
@@ -61,5 +62,8 @@ for (const [agent, once, reject] of AGENTS) {
       );
       await make("second", once, "approved/auto_session");
     });
+
+    // Some tools are offered only when there is a person to answer.
+    await t.test("every tool that it offers its model is classed", () => assertToolsAreClassed(home, agent));
   });
 }

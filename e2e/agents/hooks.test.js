@@ -9,6 +9,7 @@ import { copilot } from "./programs/copilot.js";
 import { gemini } from "./programs/gemini.js";
 import { kimi } from "./programs/kimi.js";
 import { opencode } from "./programs/opencode.js";
+import { assertToolsAreClassed } from "./classed.js";
 import { trustCodexHooks } from "./codex-trust.js";
 import { Home } from "../support/home.js";
 
@@ -36,6 +37,7 @@ function testInstalled(agent, flags, checks) {
     const running = home.start(agent.headless);
     const attempt = (call, meanwhile) => home.attempt(call, meanwhile);
     for (const [name, check] of Object.entries(checks)) await t.test(name, () => check({ agent, home, attempt }));
+    await t.test("every tool that it offers its model is classed", () => assertToolsAreClassed(home, agent));
     await t.test("the agent ends its turn, and leaves nothing waiting", async () => {
       home.model.endTurn();
       await home.succeeds(running);

@@ -16,10 +16,9 @@ export const copilot = {
       COPILOT_MODEL: "claude-sonnet-4.6",
     },
   }),
+  // A `preToolUse` hook gets these same names.
+  offered: (body) => (body.tools ?? []).map(({ name }) => name),
   shell: (command) => tool("bash", { command, description: "Run it" }),
   read: (path) => tool("view", { path }),
   edit: (path, from, to) => tool("edit", { path, old_str: from, new_str: to }),
 };
-
-/** The tools in one request to the model. A `preToolUse` hook gets these same names, and `PreToolUse` gets Claude's. */
-export const offered = (body) => (body.tools ?? []).map((offer) => offer.function?.name ?? offer.name);
