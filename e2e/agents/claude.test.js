@@ -5,10 +5,9 @@ import { test } from "node:test";
 
 import { claude } from "./programs/claude.js";
 import { tool } from "./programs/shared.js";
+import { APPROVE, REJECT, answerAll, descriptions } from "./person.js";
 import { Home } from "../support/home.js";
 
-const APPROVE = ["approve"];
-const REJECT = ["reject"];
 const grant = (rule) => ["approve", "--for", "session", "--rule", rule];
 
 /** A home where Claude has these settings of its own, and a hook that waits for the person. */
@@ -19,19 +18,6 @@ async function installed(t, settings = {}) {
   return home;
 }
 
-/** Has the model make a call, answers each request that comes of it alike, and gives their descriptions. */
-async function answerAll(home, call, [verb, ...flags]) {
-  const step = home.model.call(call);
-  const requests = [];
-  const look = async () => step.result ?? (await home.list("pending"))[0];
-  for (;;) {
-    const request = await home.until("a request or the call's result", look);
-    if (step.result) return requests;
-    requests.push(request.description);
-    await home.sayso(verb, request.id, ...flags);
-  }
-}
-
 test("Claude's sandbox", async (t) => {
   const home = await installed(t, { sandbox: { enabled: true, failIfUnavailable: true } });
   home.write("out.sh", 'touch inside "../$1"\n');
@@ -39,8 +25,8 @@ test("Claude's sandbox", async (t) => {
   await answerAll(home, claude.shell("sh out.sh first"), grant("Bash(sh out.sh *)"));
 
   await t.test("a session grant runs a command inside it", async () => {
-    const requests = await answerAll(home, claude.shell("sh out.sh granted"), REJECT);
-    assert.deepEqual(requests, []);
+    const { requests } = await answerAll(home, claude.shell("sh out.sh granted"), REJECT);
+    assert.deepEqual(descriptions(requests), []);
     assert.ok(home.has("inside"));
     assert.ok(!home.has("~/granted"));
   });
@@ -51,9 +37,9 @@ test("Claude's sandbox", async (t) => {
   });
 
   await t.test("a person who is shown the exit lifts it, with one answer", async () => {
-    const requests = await answerAll(home, claude.unsandboxed("sh out.sh approved"), APPROVE);
+    const { requests } = await answerAll(home, claude.unsandboxed("sh out.sh approved"), APPROVE);
     assert.equal(requests.length, 1);
-    assert.match(requests[0], /outside the sandbox/);
+    assert.match(requests[0].description, /outside the sandbox/);
     assert.ok(home.has("~/approved"));
   });
 });
@@ -64,14 +50,14 @@ test("a session grant of every edit", async (t) => {
   await answerAll(home, claude.write("first.txt", "one\n"), grant("Edit(**)"));
 
   await t.test("covers an ordinary file", async () => {
-    const requests = await answerAll(home, claude.write("second.txt", "two\n"), REJECT);
-    assert.deepEqual(requests, []);
+    const { requests } = await answerAll(home, claude.write("second.txt", "two\n"), REJECT);
+    assert.deepEqual(descriptions(requests), []);
     assert.ok(home.has("second.txt"));
   });
 
   await t.test("leaves a path that Claude protects to a person, who is asked once", async () => {
     const skill = ".claude/skills/new/SKILL.md";
-    const requests = await answerAll(home, claude.write(skill, "Be brief.\n"), APPROVE);
+    const { requests } = await answerAll(home, claude.write(skill, "Be brief.\n"), APPROVE);
     assert.equal(requests.length, 1);
     assert.ok(home.has(skill));
   });
@@ -81,7 +67,7 @@ test("a session grant of every edit", async (t) => {
     await home.succeeds(running);
     home.mayExit(running);
     home.start([...claude.headless, "--continue", "--permission-mode", "plan"]);
-    const requests = await answerAll(home, claude.write("planned.txt", "three\n"), APPROVE);
+    const { requests } = await answerAll(home, claude.write("planned.txt", "three\n"), APPROVE);
     assert.equal(requests.length, 1);
     assert.ok(home.has("planned.txt"));
   });
@@ -93,19 +79,19 @@ test("Claude's own ask rule", async (t) => {
   home.start(claude.headless);
 
   await t.test("adds no second request to a call that waits anyway", async () => {
-    const requests = await answerAll(home, claude.shell("touch unruled"), APPROVE);
+    const { requests } = await answerAll(home, claude.shell("touch unruled"), APPROVE);
     assert.equal(requests.length, 1);
     assert.ok(home.has("unruled"));
   });
 
   await t.test("is not answered by an allow rule", async () => {
-    const requests = await answerAll(home, claude.shell("touch allowed first"), grant("Bash(touch allowed *)"));
+    const { requests } = await answerAll(home, claude.shell("touch allowed first"), grant("Bash(touch allowed *)"));
     assert.equal(requests.length, 1);
   });
 
   await t.test("is answered by a session grant, though the allow rule matches too", async () => {
-    const requests = await answerAll(home, claude.shell("touch allowed second"), REJECT);
-    assert.deepEqual(requests, []);
+    const { requests } = await answerAll(home, claude.shell("touch allowed second"), REJECT);
+    assert.deepEqual(descriptions(requests), []);
     assert.ok(home.has("second"));
   });
 });
@@ -129,21 +115,21 @@ test("what Claude does unasked is not held", async (t) => {
   const [memory] = JSON.stringify(system).match(/(?<=`)[^`]+\/memory\/(?=`)/);
 
   await t.test("writing a memory", async () => {
-    const requests = await answerAll(home, claude.write(`${memory}colour.md`, "Green\n"), REJECT);
-    assert.deepEqual(requests, []);
+    const { requests } = await answerAll(home, claude.write(`${memory}colour.md`, "Green\n"), REJECT);
+    assert.deepEqual(descriptions(requests), []);
     assert.ok(home.has(`${memory}colour.md`));
   });
 
   await t.test("reading a memory", async () => {
     home.write(`${memory}shape.md`, "Round as a plate\n");
-    const requests = await answerAll(home, claude.read(`${memory}shape.md`), REJECT);
-    assert.deepEqual(requests, []);
+    const { requests } = await answerAll(home, claude.read(`${memory}shape.md`), REJECT);
+    assert.deepEqual(descriptions(requests), []);
     assert.match(JSON.stringify(home.model.requests.at(-1)), /Round as a plate/);
   });
 
   await t.test("reading in an additional directory", async () => {
-    const requests = await answerAll(home, claude.read("~/library/notes.txt"), REJECT);
-    assert.deepEqual(requests, []);
+    const { requests } = await answerAll(home, claude.read("~/library/notes.txt"), REJECT);
+    assert.deepEqual(descriptions(requests), []);
     assert.match(JSON.stringify(home.model.requests.at(-1)), /Filed by colour/);
   });
 

@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { codex, codexInCodeMode, direct } from "./programs/codex.js";
 import { installed } from "./programs/shared.js";
 import { trustCodexHooks } from "./codex-trust.js";
+import { APPROVE, answerAll, descriptions } from "./person.js";
 import { Home } from "../support/home.js";
 
 const REASON = "This project does without it";
@@ -22,22 +23,6 @@ const MORE_CONFIG = `
   required = true
 `;
 
-/** Has the model make a call, and approves whatever is asked. Gives those requests, and what the model is told. */
-async function approvingAll(home, call) {
-  const step = home.model.call(call);
-  const requests = [];
-  const told = await home.until("the call's result", async () => {
-    for (const request of await home.list("pending")) {
-      requests.push(request);
-      await home.sayso("approve", request.id);
-    }
-    return step.result;
-  });
-  return { requests, told };
-}
-
-const descriptions = (requests) => requests.map(({ description }) => description);
-
 /** Runs each check as a subtest within one turn of the agent. Each starts with no rules of the user's. */
 function testTurn(title, agent, checks) {
   test(`${title}, on ${agent.model}`, async (t) => {
@@ -50,7 +35,7 @@ function testTurn(title, agent, checks) {
     trustCodexHooks(home);
 
     home.start(agent.headless);
-    const attempt = (call) => approvingAll(home, call);
+    const attempt = (call) => answerAll(home, call, APPROVE);
     for (const [name, check] of Object.entries(checks)) {
       home.setPolicy("");
       await t.test(name, () => check({ agent, home, attempt }));
