@@ -9,7 +9,7 @@ use anyhow::Result;
 use jsonc_parser::cst::CstInputValue;
 use parking_lot::Mutex;
 use sayso_gate::{Conduct, Origin, Stage};
-use sayso_policy::{McpName, digest};
+use sayso_policy::{McpName, digest, lexical};
 use sayso_relay::HookReply;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -105,7 +105,7 @@ fn bash(used: &Use<'_>) -> Reading {
     let command = command.text()?;
     match ShellPatch::parse(&command) {
         Some(patch) => {
-            let folder = used.path_or_here(workdir).join(patch.folder);
+            let folder = lexical(&used.path_or_here(workdir), Path::new(patch.folder));
             used.patch(patch.text, PatchNames::KeepSpaces, &folder)
         }
         None => used.run(&command, workdir),
