@@ -124,18 +124,35 @@ impl<'a> ShellPatch<'a> {
         let (head, rest) = command.trim().split_once('\n')?;
         let (text, last) = rest.rsplit_once('\n')?;
         let (program, tag) = head.split_once("<<")?;
-        let folder = match program.split_whitespace().collect::<Vec<_>>()[..] {
-            ["apply_patch" | "applypatch"] => "",
-            ["cd", folder, "&&", "apply_patch" | "applypatch"] if !folder.starts_with('-') => folder,
-            _ => return None,
-        };
-        let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+        let folder = Self::folder_in(program)?;
         let tag = tag.trim();
         let is_quoted = tag == format!("'{last}'") || tag == format!("\"{last}\"");
         let stays_literal = is_quoted || (tag == last && !text.contains(['$', '`', '\\']));
         let ends_once = !last.is_empty() && text.lines().all(|line| line != last);
-        (is_plain(folder) && is_plain(last) && stays_literal && ends_once).then_some(Self { folder, text })
+        (last.chars().all(is_plain) && stays_literal && ends_once).then_some(Self { folder, text })
     }
+
+    /// The folder in `[cd FOLDER &&] apply_patch`, which is empty if there is no `cd`.
+    fn folder_in(program: &'a str) -> Option<&'a str> {
+        let program = program.trim();
+        let before = program.strip_suffix("apply_patch").or(program.strip_suffix("applypatch"))?.trim_end();
+        if before.is_empty() {
+            return Some("");
+        }
+        let word = before.strip_prefix("cd ")?.strip_suffix("&&")?.trim_matches(' ');
+        let quoted = ['\'', '"'].into_iter().find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote));
+        let is_literal = match quoted {
+            Some(folder) => folder.chars().all(|c| is_plain(c) || c == ' '),
+            None => word.chars().all(is_plain),
+        };
+        let folder = quoted.unwrap_or(word);
+        (is_literal && !folder.is_empty() && !folder.starts_with('-')).then_some(folder)
+    }
+}
+
+/// No shell gives it a meaning within a word.
+fn is_plain(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-./".contains(c)
 }
 
 #[derive(Deserialize)]
