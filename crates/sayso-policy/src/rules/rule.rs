@@ -182,6 +182,10 @@ impl Rule {
         match (&self.pattern, effect) {
             (Pattern::Host(pattern), Kind::Fetch { host }) => host_matches(pattern, host),
             (Pattern::Action(pattern), Kind::Action(action)) => matches(pattern, action),
+            // A tool that is only called `write` may do anything.
+            (Pattern::Tool(pattern), Kind::Tool(_)) if self.verdict == Verdict::Allow && pattern.is_for_a_kind() => {
+                false
+            }
             (Pattern::Tool(pattern), _) => {
                 pattern.matches(effect, glossary) && self.never_matches().is_none() && !self.has_lapsed(effect)
             }

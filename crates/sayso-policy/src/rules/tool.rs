@@ -61,7 +61,11 @@ impl ToolPattern {
     }
 
     pub fn is_for_one_tool(&self) -> bool {
-        self.condition.is_none() && !self.name.contains('*') && !KINDS.contains(&self.name.as_str())
+        self.condition.is_none() && !self.name.contains('*') && !self.is_for_a_kind()
+    }
+
+    pub fn is_for_a_kind(&self) -> bool {
+        KINDS.contains(&self.name.as_str())
     }
 
     pub fn matches(&self, effect: &Kind<'_>, glossary: &Glossary) -> bool {
