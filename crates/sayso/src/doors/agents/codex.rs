@@ -121,21 +121,24 @@ struct ShellPatch<'a> {
 impl<'a> ShellPatch<'a> {
     /// Takes only forms in which a real shell would do nothing else either.
     fn parse(command: &'a str) -> Option<Self> {
-        let (head, rest) = command.trim().split_once('\n')?;
+        let (head, rest) = command.trim_matches([' ', '\n']).split_once('\n')?;
         let (text, last) = rest.rsplit_once('\n')?;
         let (program, tag) = head.split_once("<<")?;
         let folder = Self::folder_in(program)?;
-        let tag = tag.trim();
+        let tag = tag.trim_matches(' ');
         let is_quoted = tag == format!("'{last}'") || tag == format!("\"{last}\"");
         let stays_literal = is_quoted || (tag == last && !text.contains(['$', '`', '\\']));
         let ends_once = !last.is_empty() && text.lines().all(|line| line != last);
-        (last.chars().all(is_plain) && stays_literal && ends_once).then_some(Self { folder, text })
+        // A shell reads the `-` of `<<-END` as no part of the tag.
+        let has_plain_tag = last.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_only_patch = text.trim().starts_with("*** Begin Patch") && text.trim().ends_with("*** End Patch");
+        (has_plain_tag && stays_literal && ends_once && is_only_patch).then_some(Self { folder, text })
     }
 
     /// The folder in `[cd FOLDER &&] apply_patch`, which is empty if there is no `cd`.
     fn folder_in(program: &'a str) -> Option<&'a str> {
-        let program = program.trim();
-        let before = program.strip_suffix("apply_patch").or(program.strip_suffix("applypatch"))?.trim_end();
+        let program = program.trim_matches(' ');
+        let before = program.strip_suffix("apply_patch").or(program.strip_suffix("applypatch"))?.trim_end_matches(' ');
         if before.is_empty() {
             return Some("");
         }
