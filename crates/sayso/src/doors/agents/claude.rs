@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jsonc_parser::cst::CstInputValue;
 use sayso_gate::{Ask, Conduct, Origin, Stage, project_of};
-use sayso_policy::git_root;
+use sayso_policy::{git_root, resolve};
 use sayso_relay::HookReply;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -117,10 +117,11 @@ fn power_shell(used: &Use<'_>) -> Reading {
 
 /// The hook is not told whether the sandbox is on, so the flag always counts.
 fn with_sandbox_flag(used: &Use<'_>, ask: Ask) -> Ask {
-    match used.arguments["dangerouslyDisableSandbox"] {
-        Value::Null | Value::Bool(false) => ask,
-        _ => ask.unsandboxed(),
-    }
+    if has_sandbox_flag(used.arguments) { ask.unsandboxed() } else { ask }
+}
+
+fn has_sandbox_flag(arguments: &Value) -> bool {
+    !matches!(arguments["dangerouslyDisableSandbox"], Value::Null | Value::Bool(false))
 }
 
 fn monitor(used: &Use<'_>) -> Reading {
@@ -332,7 +333,7 @@ fn conduct_at_prompt(input: &Input) -> Conduct {
     let mode = if input.permission_mode == "plan" { "plan" } else { "default" };
     let mut conduct = conduct_in(mode);
     // A grant that names the exit from the sandbox answers for that, whatever its scope.
-    conduct.agent_insists = input.tool_input["dangerouslyDisableSandbox"] != true;
+    conduct.agent_insists = !(input.tool_name == "Bash" && has_sandbox_flag(&input.tool_input));
     if let Some(suggestions) = &input.permission_suggestions {
         conduct.protected.push(ANY_HIDDEN_NAME.to_owned());
         if suggestions.is_empty() {
@@ -354,7 +355,10 @@ fn notes_folders(start: &Path, files: &SettingsFiles, around: &Surroundings) -> 
             folder(around).join("projects").join(name).join("memory")
         }
     };
-    let of_subagents = ["agent-memory", "agent-memory-local"].map(|name| start.join(".claude").join(name));
+    let in_project = resolve(start).join(".claude");
+    let of_subagents = ["agent-memory", "agent-memory-local"].map(|name| in_project.join(name));
+    // A repository can bring a link of that name, to anywhere.
+    let of_subagents = of_subagents.into_iter().filter(|folder| resolve(folder) == *folder);
     [memory, folder(around).join("plans")].into_iter().chain(of_subagents).collect()
 }
 
@@ -462,11 +466,15 @@ impl SettingsFiles {
         }
     }
 
-    /// Those in a project's shared file count only once the person has trusted its folder.
+    /// Those in a project's files count only once the person has trusted its folder.
     fn additional_directories(&self, start: &Path, around: &Surroundings) -> Vec<PathBuf> {
-        let project_counts = !self.project.permissions.additional_directories.is_empty() && is_trusted(start, around);
-        let files = [&self.user].into_iter().chain(&self.local).chain(project_counts.then_some(&self.project));
-        let given = files.flat_map(|file| &file.permissions.additional_directories);
+        let mut files: Vec<&SettingsFile> = self.local.iter().chain([&self.project]).collect();
+        files.retain(|file| !file.permissions.additional_directories.is_empty());
+        if !files.is_empty() && !is_trusted(start, around) {
+            files.clear();
+        }
+        files.push(&self.user);
+        let given = files.into_iter().flat_map(|file| &file.permissions.additional_directories);
         given.map(|folder| around.folders(start).with_home(folder)).collect()
     }
 }
