@@ -1,5 +1,6 @@
 //! GitHub's Copilot CLI, as of 1.0.102.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -272,7 +273,7 @@ fn unquoted(arguments: Value) -> Value {
 }
 
 /// Copilot calls an MCP tool `SERVER-TOOL`, and either part may hold a `-`. Gives each name that it may have, with
-/// those of configured servers first.
+/// those of configured servers first, and of those the longest.
 fn mcp_names(name: &str, cwd: &Path, around: &Surroundings) -> Vec<String> {
     const MOST_SPLITS: usize = 32;
     #[derive(Default, Deserialize)]
@@ -287,7 +288,10 @@ fn mcp_names(name: &str, cwd: &Path, around: &Surroundings) -> Vec<String> {
         let configured = files.iter().flat_map(|file| read_json::<McpConfig>(file).mcp_servers.into_keys());
         let servers: Vec<String> =
             configured.chain(["github-mcp-server".to_owned()]).map(|name| name.replace('.', "-")).collect();
-        names.sort_by_key(|name| !servers.iter().any(|server| server == name.server));
+        names.sort_by_key(|name| {
+            let configured = servers.iter().find(|server| *server == name.server);
+            Reverse(configured.map(String::len))
+        });
     }
     names.iter().map(McpName::to_string).collect()
 }
