@@ -375,8 +375,23 @@ fn gaps(hook_file: &Path, around: &Surroundings) -> Vec<Gap> {
             gaps.push(Gap::Off(format!("`hooksConfig.enabled` is off. Remove it from {}", file.display())));
         }
     }
+    gaps.extend(env_file_gap(around));
     gaps.extend(trust_gap(hook_file, around));
     gaps
+}
+
+/// With one of these variables at this value, no folder is trusted.
+const DISTRUSTING: [(&str, &str); 2] = [("GEMINI_CLI_TRUST_WORKSPACE", "false"), ("GEMINI_RESTRICTED_MODE", "true")];
+
+/// Gemini takes variables from the nearest such file.
+fn env_file_gap(around: &Surroundings) -> Option<Gap> {
+    let mut files = around.cwd.ancestors().flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
+    let file = files.find(|file| file.is_file())?;
+    let text = TextFile::read(&file).ok()?.text;
+    let mut settings = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let (name, _) = settings
+        .find_map(|line| DISTRUSTING.into_iter().find(|(name, value)| line.contains(name) && line.contains(value)))?;
+    Some(Gap::Off(format!("{name} switches hooks off. Remove it from {}", file.display())))
 }
 
 /// In a folder that it does not trust, Gemini runs no hook, not even the person's own.
@@ -393,7 +408,7 @@ fn trust_gap(user_settings: &Path, around: &Surroundings) -> Option<Gap> {
     let off =
         |why: &str| Some(Gap::Off(format!("Gemini runs no hooks in this folder, which it does not trust. {why}")));
     let by_variable = around.variable("GEMINI_CLI_TRUST_WORKSPACE");
-    if by_variable == Some("false") || around.variable("GEMINI_RESTRICTED_MODE") == Some("true") {
+    if DISTRUSTING.into_iter().any(|(name, value)| around.variable(name) == Some(value)) {
         return off("Unset GEMINI_CLI_TRUST_WORKSPACE and GEMINI_RESTRICTED_MODE");
     }
     let trusts_all = read_json::<Value>(user_settings)["security"]["folderTrust"]["enabled"] == false;
