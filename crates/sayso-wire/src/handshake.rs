@@ -50,7 +50,7 @@ pub struct Extensions {
     pub watch: Option<Watch>,
     /// Send each request laid out for display too.
     pub views: bool,
-    /// A daemon of any other version exits, so that the client can start its own.
+    /// A daemon of an earlier version exits, so that the client can start its own.
     pub needs_version: Option<String>,
 }
 

@@ -14,6 +14,7 @@ use sayso_relay::socket::{self, Claim, IDLE_VARIABLE};
 use sayso_relay::{HOOK_METHOD, VERSION};
 use sayso_wire::rpc::Incoming;
 use sayso_wire::{Initialize, WireServer};
+use semver::Version;
 use serde_json::{Value, json};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
@@ -78,6 +79,14 @@ fn raise_file_limit() {
     let current = Some(maximum.unwrap_or(u64::MAX).min(MOST_FILES));
     // The daemon works with the limit that it has, too.
     let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}
+
+/// An earlier client is served, since its own daemon might not open the store.
+fn is_later_than_ours(version: &str) -> bool {
+    match (Version::parse(version), Version::parse(VERSION)) {
+        (Ok(theirs), Ok(ours)) => theirs > ours,
+        _ => false,
+    }
 }
 
 fn idle_time() -> Duration {
@@ -160,7 +169,7 @@ impl Daemon {
         let method = message.method.as_deref()?;
         if method == "initialize" {
             let needed = message.params::<Initialize>().ok()?.capabilities?.sayso?.needs_version?;
-            if needed != VERSION {
+            if is_later_than_ours(&needed) {
                 self.exit();
             }
             return None;
