@@ -56,7 +56,8 @@ impl State {
             return Ok(Admitted::Waiting(self.arrivals));
         }
 
-        if let Some(approved) = self.approvals.carry_to(&request, stage)
+        let carried = self.approvals.take_for(&request, stage);
+        if let Some(approved) = carried
             && request.decision.verdict != Verdict::Deny
         {
             self.carry(approved, &request).listeners.push(asker);

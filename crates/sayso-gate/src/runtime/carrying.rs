@@ -27,7 +27,7 @@ impl Approvals {
     }
 
     /// The approval that answers a question at this stage. A call that is made anew gets none, and ends the old one.
-    pub fn carry_to(&mut self, request: &Request, stage: Stage) -> Option<Approved> {
+    pub fn take_for(&mut self, request: &Request, stage: Stage) -> Option<Approved> {
         let is_for_it = |approved: &Approved| covers(&approved.request, request);
         match stage {
             Stage::Sole => None,
