@@ -24,6 +24,12 @@ pub struct Found {
     pub entry_index: usize,
 }
 
+impl Found {
+    fn matches_every_tool(&self) -> bool {
+        text_of(&self.group, "matcher").is_none_or(|matcher| matches!(matcher.as_str(), "" | "*" | ".*"))
+    }
+}
+
 impl JsonHooks {
     pub fn command_in(&self, text: &str) -> Result<Option<String>> {
         let Some(event) = self.events.first() else { return Ok(None) };
@@ -41,6 +47,10 @@ impl JsonHooks {
             let mut ours = self.ours(&root, event).into_iter();
             if let Some(hook) = hook {
                 match ours.next() {
+                    Some(found) if !found.matches_every_tool() => {
+                        append(&root, event, (self.entry)(event, hook))?;
+                        remove(&root, event, found);
+                    }
                     Some(found) if found.command == hook.command => {}
                     Some(found) => {
                         found.entry.replace_with((self.entry)(event, hook));
@@ -60,7 +70,7 @@ impl JsonHooks {
         let mut found = Vec::new();
         for (group_index, group) in objects(groups.map(|groups| groups.elements())) {
             for (entry_index, entry) in objects(group.array_value("hooks").map(|entries| entries.elements())) {
-                let Some(command) = command_of(&entry) else { continue };
+                let Some(command) = text_of(&entry, "command") else { continue };
                 if Installed::program_in(&command, self.agent).is_some() {
                     found.push(Found { group: group.clone(), entry, command, group_index, entry_index });
                 }
@@ -75,8 +85,8 @@ fn objects(nodes: Option<Vec<CstNode>>) -> impl Iterator<Item = (usize, CstObjec
     nodes.into_iter().flatten().enumerate().filter_map(|(index, node)| Some((index, node.as_object()?)))
 }
 
-fn command_of(entry: &CstObject) -> Option<String> {
-    entry.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
+fn text_of(object: &CstObject, key: &str) -> Option<String> {
+    object.get(key)?.value()?.as_string_lit()?.decoded_value().ok()
 }
 
 fn append(root: &CstRootNode, event: &str, entry: CstInputValue) -> Result<()> {

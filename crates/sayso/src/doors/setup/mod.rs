@@ -9,7 +9,7 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use blanks::{Blanks, is_blank};
 pub use check::{Finding, check, is_on_this_machine, switches_off};
 
@@ -78,6 +78,13 @@ fn plan(agent: &Agent, hook: Option<&Installed>, around: &Surroundings) -> Resul
     let mut changes = Vec::new();
     for path in (agent.settings.hook_files)(around) {
         let mut before = TextFile::read(&path)?;
+        if let Ok(Some(command)) = (agent.settings.hook_in)(&before.text) {
+            ensure!(
+                command_line::is_only_hook(&command),
+                "{} was left as it is, since `{command}` runs more than Sayso. Give the rest a hook of its own",
+                path.display()
+            );
+        }
         let after = (agent.settings.with_hook)(&before.text, hook)
             .with_context(|| format!("{} was left as it is. Fix it and try again", path.display()))?;
         let must_lose_mark = hook.is_some() && before.has_mark && !agent.settings.reads_byte_order_mark;
