@@ -49,14 +49,18 @@ fn read_more(bytes: &mut Vec<u8>, deadline: Instant) -> io::Result<usize> {
     Ok(rustix::io::read(stdin, rustix::buffer::spare_capacity(bytes))?)
 }
 
-/// A hook inherits its agent's keys, which the daemon has no use for.
-pub fn harmless_variables() -> BTreeMap<String, String> {
+/// The variables that set up an agent. A hook inherits its keys too, which the daemon has no use for.
+pub fn settings_of(agent: &str) -> BTreeMap<String, String> {
+    let own_prefix = format!("{}_", agent.to_uppercase());
     let mut variables = BTreeMap::new();
     for (name, value) in std::env::vars_os() {
-        if let (Ok(name), Ok(value)) = (name.into_string(), value.into_string())
+        let Some(name) = name.to_str() else { continue };
+        let is_setting = name.starts_with(&own_prefix) || name.starts_with("XDG_") || name == "SHELL";
+        if is_setting
             && !SECRET_WORDS.iter().any(|word| name.contains(word))
+            && let Ok(value) = value.into_string()
         {
-            variables.insert(name, value);
+            variables.insert(name.to_owned(), value);
         }
     }
     variables

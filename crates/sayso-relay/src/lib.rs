@@ -15,5 +15,5 @@ pub use message::{HOOK_METHOD, HookCall, HookReply};
 pub use relay::{Failure, Options, parse_seconds, run};
 pub use sayso_gate::HOOK_PROGRAM as PROGRAM;
 
-/// A daemon of another version is replaced.
+/// A daemon of an earlier version is replaced.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

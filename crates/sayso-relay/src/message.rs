@@ -26,7 +26,7 @@ pub struct HookCall {
     pub is_repeated: bool,
     /// The folder that the agent started the hook in.
     pub cwd: PathBuf,
-    /// The hook's environment, without what may be a secret.
+    /// `SHELL`, `XDG_*` and the variables that start with the agent's name, without what may be a secret.
     pub variables: BTreeMap<String, String>,
     pub input: String,
     /// The input is over the limit, and this is only its start.

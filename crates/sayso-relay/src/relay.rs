@@ -1,10 +1,11 @@
 //! One run of a hook, from its input to its exit status.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant, SystemTime};
 
-use sayso_gate::Home;
+use sayso_gate::{GateError, Home};
 
 use crate::exchange::exchange;
 use crate::input::{self, Input};
@@ -22,6 +23,18 @@ pub struct Options {
     pub waits: bool,
     /// It must be shorter than the agent's time-out for the hook.
     pub deadline: Duration,
+    /// Sayso's folders, in place of those that the environment names.
+    pub config: Option<PathBuf>,
+    pub data: Option<PathBuf>,
+}
+
+impl Options {
+    fn home(&self) -> Result<Home, GateError> {
+        let usual = Home::from_env()?;
+        let config = self.config.clone().unwrap_or(usual.config);
+        let data = self.data.clone().unwrap_or(usual.data);
+        Ok(Home { config, data, ..usual })
+    }
 }
 
 /// Why the daemon gave no answer. The message is for the model.
@@ -57,7 +70,7 @@ pub fn run(options: &Options, on_failure: impl FnOnce(&str, &Failure) -> HookRep
     }));
     let deadline = Instant::now() + options.deadline;
     let mut patience = Patience::until(deadline + LAST_WORD);
-    let home = Home::from_env();
+    let home = options.home();
     // A daemon that is running then wakes while the input is read.
     let connection = home.as_ref().ok().and_then(|home| Connecting::to(home).running().ok().flatten());
     let mut call = match read_call(options, deadline) {
@@ -84,7 +97,7 @@ fn read_call(options: &Options, deadline: Instant) -> std::io::Result<HookCall> 
         is_repeated: false,
         // It is of use only to some agents, so a folder that is gone or is not UTF-8 fails no call here.
         cwd: std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some()).unwrap_or_default(),
-        variables: input::harmless_variables(),
+        variables: input::settings_of(&options.agent),
         input: text,
         is_cut,
     })

@@ -1,5 +1,6 @@
 //! `sayso hook`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -20,12 +21,24 @@ pub struct Args {
     /// Refuse after this long. It must be shorter than the agent's time-out for the hook
     #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
     deadline: Option<Duration>,
+    /// The folder of your rules, whatever the environment says
+    #[arg(long, value_name = "FOLDER")]
+    config: Option<PathBuf>,
+    /// The folder of the store, whatever the environment says
+    #[arg(long, value_name = "FOLDER")]
+    data: Option<PathBuf>,
 }
 
 pub fn run(args: &Args) -> ExitCode {
     let agent = args.agent;
     let deadline = args.deadline.unwrap_or(agent.hook.usual_deadline);
-    let options = Options { agent: agent.name.to_owned(), waits: args.wait, deadline };
+    let options = Options {
+        agent: agent.name.to_owned(),
+        waits: args.wait,
+        deadline,
+        config: args.config.clone(),
+        data: args.data.clone(),
+    };
     sayso_relay::run(&options, |input, failure| {
         let told = match failure {
             Failure::TimedOut | Failure::Cancelled => Told::Refused(failure.to_string()),

@@ -12,16 +12,14 @@ use super::agent::{Agent, Heard, Moment, OwnPrompt, Start, Surroundings, Told};
 use super::agents;
 use super::tools::{Class, Use};
 
-/// A tool whose name starts so is refused by that name, with no record. `sayso doctor` sends one.
+/// A tool of this name is refused by name, with no record. `sayso doctor` sends one.
 pub const TEST_TOOL: &str = "SaysoDoctor";
 
 /// What a hook's input comes to.
 enum Matter {
     /// The gate has nothing to say to it.
     Nothing,
-    Test {
-        tool: String,
-    },
+    Test,
     /// It is refused before the gate sees it.
     Refused {
         why: String,
@@ -72,8 +70,8 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
     let around = Surroundings { sayso: home, cwd: call.cwd, variables: call.variables };
     let Some(heard) = (agent.hook.hear)(&call.input, moment, &around)? else { return Ok(Matter::Nothing) };
     drop(call.input);
-    if heard.tool.starts_with(TEST_TOOL) {
-        return Ok(Matter::Test { tool: heard.tool });
+    if heard.tool == TEST_TOOL {
+        return Ok(Matter::Test);
     }
     if matches!(agent.class_of(&heard.tool), Some(Class::Question)) {
         return Ok(Matter::Nothing);
@@ -140,8 +138,8 @@ async fn decide(matter: Matter, moment: Moment, gate: &dyn Gate) -> Told {
     match matter {
         Matter::Nothing => Told::Nothing,
         Matter::Refused { why } => Told::Refused(format!("Sayso denied this call, because {why}.")),
-        Matter::Test { tool } => match gate.grants().await {
-            Ok(_) => Told::Refused(format!("Sayso denied {tool}, which is a test.")),
+        Matter::Test => match gate.grants().await {
+            Ok(_) => Told::Refused(format!("Sayso denied {TEST_TOOL}, which is a test.")),
             Err(error) => Told::Failed(error.to_string()),
         },
         Matter::Question(question) if moment == Moment::After => {

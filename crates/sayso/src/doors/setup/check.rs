@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::io::AsyncWriteExt;
 
 use super::command_line::{OR_REFUSE, on_path};
@@ -87,11 +87,11 @@ async fn check_file(agent: &Agent, file: &Path, around: &Surroundings) -> Result
             program.display()
         );
     }
-    // Only a hook that has reached the gate can name this tool.
-    let tool = format!("{TEST_TOOL}{}", std::process::id());
-    let input = (agent.hook.sample)(&tool, around.home()).to_string();
-    let said = tokio::time::timeout(TEST_TIMEOUT, run(&command, &input)).await.context("its hook did not answer")??;
-    ensure!(said.contains(&tool), "its hook did not refuse a test call, and said {:?}. {reinstall}", said.trim());
+    let input = (agent.hook.sample)(TEST_TOOL, around.home()).to_string();
+    let said = tokio::time::timeout(TEST_TIMEOUT, run(&command, &input)).await;
+    let said = said.map_err(|_| anyhow!("its hook did not answer. {reinstall}"))??;
+    // Only a hook that has reached the gate names the tool.
+    ensure!(said.contains(TEST_TOOL), "its hook did not refuse a test call, and said {:?}. {reinstall}", said.trim());
 
     let gaps = (agent.settings.gaps)(file, around);
     let mut findings = Vec::new();

@@ -16,7 +16,7 @@ const MARGIN: Duration = Duration::from_secs(30);
 pub(super) const OR_REFUSE: &str = " || { echo 'The hook of Sayso did not pass this call.' >&2; exit 2; }";
 
 pub(super) fn for_hook(agent: &Agent, style: Style, home: &Home) -> Result<String> {
-    let mut words = variables(home)?;
+    let mut words = Vec::new();
     let program = this_program()?;
     match relay_beside(&program) {
         Some(relay) => words.push(quoted(&relay)?),
@@ -27,26 +27,17 @@ pub(super) fn for_hook(agent: &Agent, style: Style, home: &Home) -> Result<Strin
         words.push(WAIT_FLAG.to_owned());
     }
     words.push(format!("--deadline {}", agent.settings.timeout.saturating_sub(MARGIN).as_secs()));
+    // An agent's variables may differ from this shell's, and a project can set them.
+    words.push(format!("--config {} --data {}", quoted(&home.config)?, quoted(&home.data)?));
     let ending = if agent.settings.runs_if_hook_dies { OR_REFUSE } else { "" };
     Ok(words.join(" ") + ending)
 }
 
-/// An agent that is started from the desktop may lack the variables that moved Sayso's folders in this shell.
-fn variables(home: &Home) -> Result<Vec<String>> {
-    let mut words = Vec::new();
-    if home.config == home.data {
-        words.push(format!("SAYSO_HOME={}", quoted(&home.data)?));
-    } else {
-        for (name, folder, usual) in [("CONFIG", &home.config, ".config"), ("DATA", &home.data, ".local/share")] {
-            if let Some(base) = folder.parent().filter(|base| *base != home.user.join(usual)) {
-                words.push(format!("XDG_{name}_HOME={}", quoted(base)?));
-            }
-        }
-    }
-    if !words.is_empty() {
-        words.insert(0, "env".to_owned());
-    }
-    Ok(words)
+/// Whether a command that runs our hook runs nothing else.
+pub(super) fn is_only_hook(command: &str) -> bool {
+    let words = shlex::split(command.strip_suffix(OR_REFUSE).unwrap_or(command)).unwrap_or_default();
+    let is_operator = |word: &String| matches!(word.as_str(), "&&" | "||" | "|" | "&") || word.ends_with(';');
+    !words.iter().any(is_operator) && !command.contains('\n')
 }
 
 /// This program by the name that it was run by. A package manager's link outlasts an upgrade, and its target does not.
