@@ -233,10 +233,16 @@ impl Drop for Sandbox {
 pub fn verdict(hook: Child) -> String {
     let output = hook.wait_with_output().unwrap();
     if !output.status.success() {
+        let Some(code) = output.status.code() else { panic!("the hook died: {}", output.status) };
         assert!(!output.stderr.is_empty(), "a refusal with no message lets some agents run the tool");
-        return format!("exit {}", output.status.code().unwrap());
+        return format!("exit {code}");
     }
     let said: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let places = ["/hookSpecificOutput/permissionDecision", "/hookSpecificOutput/decision/behavior", "/decision"];
+    let places = [
+        "/hookSpecificOutput/permissionDecision",
+        "/hookSpecificOutput/decision/behavior",
+        "/decision",
+        "/permissionDecision",
+    ];
     places.iter().find_map(|place| said.pointer(place)?.as_str()).unwrap_or("silence").to_owned()
 }
