@@ -185,3 +185,73 @@ fn cancelling_a_session_withdraws_its_work_for_the_editor() {
     assert_eq!(proxy.response("terminal/create")["error"]["code"], -32800);
     sandbox.pending(0);
 }
+
+/// A proxy whose agent says that it is Codex, each of whose requests is one to leave its sandbox.
+fn codex(sandbox: &Sandbox) -> Peer {
+    let mut proxy = acp(sandbox);
+    proxy.until(|message| message["method"] == "initialize");
+    proxy.reply(&"initialize".into(), json!({ "agentInfo": { "name": "codex-acp" } }));
+    proxy.response("initialize");
+    proxy
+}
+
+fn strange_call(script: &str) -> Value {
+    json!({ "toolCallId": script, "kind": "execute", "title": "Run", "rawInput": { "script": script } })
+}
+
+fn edit_call(path: &str) -> Value {
+    let diff = json!({ "type": "diff", "path": path, "oldText": "one\n", "newText": "two\n" });
+    json!({ "toolCallId": "edit", "kind": "edit", "content": [diff] })
+}
+
+#[test]
+fn arguments_that_are_not_understood_are_shown_when_a_call_leaves_the_sandbox() {
+    let sandbox = Sandbox::new();
+    let mut proxy = codex(&sandbox);
+    ask_permission(&mut proxy, 1, &strange_call("make first"));
+    let request = sandbox.pending(1).remove(0);
+    assert_contains(string(&request["description"]), "sandbox");
+    assert_contains(string(&request["description"]), "make first");
+}
+
+#[test]
+fn a_grant_for_a_call_that_is_not_understood_passes_no_other() {
+    let sandbox = Sandbox::new();
+    let mut proxy = codex(&sandbox);
+    ask_permission(&mut proxy, 1, &strange_call("make first"));
+    sandbox.answer(&["approve", "--for", "session"]);
+    proxy.response(1);
+    ask_permission(&mut proxy, 2, &strange_call("make second"));
+    let next = proxy.until(|message| message["id"] == 2);
+    assert_eq!(next["method"], "session/request_permission", "{next}");
+}
+
+#[test]
+fn an_approved_edit_admits_only_the_content_that_was_shown() {
+    for policy in ["ask = ['Edit(a.txt)']", ""] {
+        let sandbox = Sandbox::new();
+        sandbox.policy(policy);
+        let path = sandbox.write("a.txt", "one\n");
+        let mut proxy = acp(&sandbox);
+        ask_permission(&mut proxy, 1, &edit_call(&path));
+        sandbox.answer(&["approve"]);
+        proxy.response(1);
+        for (content, wanted) in [("other\n", Work::Refused), ("two\n", Work::Passed)] {
+            let params = json!({ "sessionId": "s", "path": path, "content": content });
+            assert_eq!(ask_for_work(&mut proxy, "fs/write_text_file", &params), wanted, "{policy}: {content}");
+        }
+    }
+}
+
+#[test]
+fn an_edit_is_refused_if_its_file_changes_while_it_waits() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.write("a.txt", "one\n");
+    let mut proxy = acp(&sandbox);
+    ask_permission(&mut proxy, 1, &edit_call(&path));
+    proxy.until(|message| message["method"] == "session/request_permission");
+    std::fs::write(&path, b"caf\xe9\n").unwrap();
+    proxy.reply(&1.into(), json!({ "outcome": { "outcome": "selected", "optionId": "allow_once" } }));
+    assert_eq!(proxy.response(1)["result"]["outcome"]["optionId"], "reject_once");
+    assert_eq!(column(&sandbox.rows(&["log"]), "result"), ["denied"]);
+}
