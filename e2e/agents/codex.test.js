@@ -64,6 +64,16 @@ const workdirIsNotTheWorkspace = {
     const paths = new Set(diffs.map(({ path }) => home.file(path)));
     assert.deepEqual([...paths], [home.file("~/journal/note.txt")]);
   },
+
+  async "the project's deny rules hold for a patch after `cd`"({ agent, home, attempt }) {
+    home.write(".sayso/policy.toml", denying("Edit(prod/**)"));
+    home.write("prod/conf.txt", "green\n");
+    const patch = "*** Begin Patch\n*** Add File: note.txt\n+A note\n*** End Patch";
+    const { requests, told } = await attempt(agent.shell(`cd prod && apply_patch <<'EOF'\n${patch}\nEOF`));
+    assert.match(told, new RegExp(REASON));
+    assert.deepEqual(descriptions(requests), []);
+    assert.ok(!home.has("prod/note.txt"));
+  },
 };
 
 const rulesKnowItsNames = (spawn) => ({

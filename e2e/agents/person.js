@@ -1,7 +1,7 @@
 export const APPROVE = ["approve"];
 export const REJECT = ["reject"];
 
-/** Has the model make a call, and answers each request of it alike. Gives those requests, and what the model is told. */
+/** Has the model make a call, and answers all its requests alike. Gives those, and what the model is told. */
 export async function answerAll(home, call, [verb, ...flags]) {
   const step = home.model.call(call);
   const requests = [];

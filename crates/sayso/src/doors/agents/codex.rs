@@ -216,10 +216,14 @@ struct Input {
 }
 
 fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Heard>> {
-    let input: Input = parse_input(input)?;
+    let mut input: Input = parse_input(input)?;
     let mut cwd = input.cwd.clone().unwrap_or_else(|| around.cwd.clone());
     if input.tool_name == "apply_patch" {
         cwd = patch_folder(&input, moment, cwd);
+    } else if let Some(folder) = folder_after_cd(&input, &cwd) {
+        // The patch's own event gives that folder, and an approval carries only within one. The `cd` starts as before.
+        input.tool_input["workdir"] = cwd.to_string_lossy().into();
+        cwd = folder;
     }
     let (stage, own_prompt) = match moment {
         Moment::Prompt => (Stage::Closing, OwnPrompt::Next),
@@ -256,6 +260,16 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
 
 fn conduct() -> Conduct {
     Conduct { types_unseen: true, ..Conduct::default() }
+}
+
+/// Where a command of the form `cd FOLDER && apply_patch` makes its patch.
+fn folder_after_cd(input: &Input, cwd: &Path) -> Option<PathBuf> {
+    let names_own_folder = ["workdir", "cwd"].iter().any(|key| input.tool_input.get(key).is_some());
+    if input.tool_name != "Bash" || names_own_folder {
+        return None;
+    }
+    let patch = ShellPatch::parse(input.tool_input["command"].as_str()?)?;
+    (!patch.folder.is_empty()).then(|| lexical(cwd, Path::new(patch.folder)))
 }
 
 /// A patch that came through the shell, and the folder that its paths start from.
