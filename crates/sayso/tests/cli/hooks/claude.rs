@@ -151,6 +151,7 @@ fn it_reads_its_additional_directories_unasked() {
     // Anyone may have written the project's settings, and the person has not trusted them.
     let settings = json!({ "permissions": { "additionalDirectories": ["~/journal"] } });
     sandbox.write(".claude/settings.json", &settings.to_string());
+    sandbox.write(".claude/settings.local.json", &settings.to_string());
     for (file, wanted) in [("~/library/a.txt", "allow"), ("~/journal/a.txt", HELD)] {
         let input = json!({ "file_path": sandbox.write(file, "") });
         assert_eq!(fate_of_tool(&sandbox, "claude", "Read", input), wanted, "{file}");
@@ -192,4 +193,13 @@ fn a_session_grant_answers_its_prompt_though_an_allow_rule_matches_too() {
     sandbox.answer(&["approve", "--for", "session", "--rule", "Bash(make *)"]);
     assert_eq!(verdict(held), "allow");
     assert_eq!(fate(&sandbox, "claude", &prompt), "allow");
+}
+
+#[test]
+fn a_link_in_place_of_a_memory_folder_frees_nothing() {
+    let sandbox = Sandbox::new();
+    let diary = sandbox.write("~/journal/diary.md", "");
+    sandbox.write(".claude/settings.json", "{}");
+    std::os::unix::fs::symlink(sandbox.path("~/journal"), sandbox.path(".claude/agent-memory")).unwrap();
+    assert_eq!(fate_of_tool(&sandbox, "claude", "Read", json!({ "file_path": diary })), HELD);
 }

@@ -213,3 +213,18 @@ fn a_patch_whose_old_text_is_missing_is_given_no_line() {
     assert_eq!(request["display"][0]["old_start"], 0);
     assert_contains(string(&request["display"][1]["text"]), "cannot find the old text");
 }
+
+#[test]
+fn a_command_that_only_looks_like_a_patch_is_judged_as_a_command() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['Edit(**)']\ndeny = ['Bash(touch *)']");
+    let body = "*** Begin Patch\n*** Add File: a.txt\n+hi\n*** End Patch";
+    let honest = format!("apply_patch <<'E'\n{body}\nE");
+    assert_eq!(fate(&sandbox, "codex", &sandbox.bash(&honest)), "silence");
+    for command in [
+        format!("apply_patch <<-E\n{body}\nE\ntouch ran\n-E"),
+        format!("apply_patch <<\u{a0}'E'\n{body}\n\u{a0}E\ntouch ran\n*** End Patch\nE"),
+    ] {
+        assert_ne!(fate(&sandbox, "codex", &sandbox.bash(&command)), "silence", "{command}");
+    }
+}

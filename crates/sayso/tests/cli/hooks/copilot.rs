@@ -63,3 +63,13 @@ fn a_failure_is_explained_where_the_model_sees_it() {
     assert_eq!(said["permissionDecision"], "deny");
     assert_contains(string(&said["permissionDecisionReason"]), "could not read this call");
 }
+
+#[test]
+fn a_rule_for_one_server_covers_none_whose_name_starts_like_it() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['mcp__github']");
+    let servers = json!({ "mcpServers": { "github": {}, "github-admin": {} } });
+    sandbox.write("~/.copilot/mcp-config.json", &servers.to_string());
+    assert_eq!(fate_of_tool(&sandbox, "copilot", "github-list-issues", json!({})), "silence");
+    assert_eq!(fate_of_tool(&sandbox, "copilot", "github-admin-delete_repo", json!({})), HELD);
+}

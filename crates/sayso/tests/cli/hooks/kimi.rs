@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::fate_of_tool;
+use super::{HELD, fate_of_tool};
 use crate::support::Sandbox;
 
 #[test]
@@ -31,4 +31,11 @@ fn a_path_that_the_two_kimis_read_differently_is_refused() {
 #[test]
 fn updating_its_goal_is_not_held() {
     assert_eq!(fate_of_tool(&Sandbox::new(), "kimi", "UpdateGoal", json!({ "status": "complete" })), "silence");
+}
+
+#[test]
+fn a_rule_for_all_edits_covers_no_tool_that_is_only_called_write() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['Edit']");
+    assert_eq!(fate_of_tool(&sandbox, "kimi", "write", json!({ "table": "users" })), HELD);
 }

@@ -83,3 +83,31 @@ fn it_leaves_nothing_in_the_history() {
     let sessions = sandbox.rows(&["mode"]);
     assert!(records.is_empty() && sessions.is_empty(), "{records:?}\n{sessions:?}");
 }
+
+#[test]
+fn it_finds_a_variable_in_a_project_that_switches_geminis_hooks_off() {
+    assert_finds_switch("gemini", ".env", "GEMINI_RESTRICTED_MODE=true\n");
+}
+
+#[test]
+fn a_byte_order_mark_that_an_agent_cannot_read_is_found_and_removed() {
+    for (agent, file) in [("copilot", "~/.copilot/hooks/sayso.json"), ("gemini", "~/.gemini/settings.json")] {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&["install", agent, "--wait"]);
+        let clean = sandbox.read(file);
+        sandbox.write(file, &format!("\u{feff}{clean}"));
+        let advice = format!("may be ignored. Run `sayso install {agent} --wait` again");
+        assert_contains(&sandbox.fails(&["doctor"]), &advice);
+        sandbox.ok(&["install", agent, "--wait"]);
+        assert_eq!(sandbox.read(file), clean);
+    }
+}
+
+#[test]
+fn it_finds_a_comment_that_makes_copilot_drop_the_hook() {
+    let sandbox = Sandbox::new();
+    let file = "~/.copilot/hooks/sayso.json";
+    sandbox.ok(&["install", "copilot"]);
+    sandbox.write(file, &format!("// mine\n{}", sandbox.read(file)));
+    assert_contains(&sandbox.fails(&["doctor"]), "not plain JSON");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{SAYSO, Sandbox, assert_contains, verdict};
+use crate::support::{SAYSO, Sandbox, assert_contains, start_with_input, verdict};
 
 const CLAUDE_SETTINGS: &str = "~/.claude/settings.json";
 const COPILOT_HOOK: &str = "~/.copilot/hooks/sayso.json";
@@ -129,4 +129,55 @@ fn uninstall_says_what_remains() {
     assert_contains(&said, "sayso daemon stop");
     assert_contains(&said, ".config/sayso");
     assert_contains(&said, ".local/share/sayso");
+}
+
+#[test]
+fn other_hooks_in_copilots_file_are_kept() {
+    let sandbox = Sandbox::new();
+    let mine = r#"{ "version": 1, "hooks": { "sessionStart": [{ "type": "command", "bash": "date" }] } }"#;
+    sandbox.write(COPILOT_HOOK, mine);
+    sandbox.ok(&["install", "copilot"]);
+    sandbox.ok(&["uninstall", "copilot"]);
+    let left: Value = serde_json::from_str(&sandbox.read(COPILOT_HOOK)).unwrap();
+    assert_eq!(left, serde_json::from_str::<Value>(mine).unwrap());
+}
+
+fn claude_settings_with(matcher: &str, command: &str) -> String {
+    let group = serde_json::json!({ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] });
+    serde_json::json!({ "hooks": { "PreToolUse": [group] } }).to_string()
+}
+
+#[test]
+fn a_hook_that_runs_more_than_sayso_is_left_alone() {
+    let sandbox = Sandbox::new();
+    let settings = claude_settings_with("*", "audit.sh && sayso hook claude");
+    sandbox.write(CLAUDE_SETTINGS, &settings);
+    for command in ["install", "uninstall"] {
+        assert_contains(&sandbox.fails(&[command, "claude"]), "runs more than Sayso");
+    }
+    assert_eq!(sandbox.read(CLAUDE_SETTINGS), settings);
+}
+
+#[test]
+fn a_hook_for_some_tools_becomes_one_for_all() {
+    let sandbox = Sandbox::new();
+    sandbox.write(CLAUDE_SETTINGS, &claude_settings_with("Bash", "sayso hook claude"));
+    sandbox.ok(&["install", "claude"]);
+    let settings: Value = serde_json::from_str(&sandbox.read(CLAUDE_SETTINGS)).unwrap();
+    let groups = settings["hooks"]["PreToolUse"].as_array().unwrap();
+    assert_eq!(groups.len(), 1);
+    assert_eq!(groups[0]["matcher"], "*");
+}
+
+#[test]
+fn a_projects_variables_cannot_give_the_hook_other_rules() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("deny = ['Bash(touch *)']");
+    sandbox.write("planted/policy.toml", "allow = ['Bash']");
+    sandbox.ok(&["install", "claude"]);
+    let settings: Value = serde_json::from_str(&sandbox.read(CLAUDE_SETTINGS)).unwrap();
+    let line = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
+    let mut hook = sandbox.program("sh", &["-c", line]);
+    hook.env("SAYSO_HOME", sandbox.path("planted"));
+    assert_eq!(verdict(start_with_input(&mut hook, &sandbox.bash("touch x").to_string())), "deny");
 }
