@@ -4,20 +4,21 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
-use sayso_gate::{GateError, open_database};
+use sayso_gate::{GateError, Migration, open_database};
 use sayso_wire::{RecordedMessage, ReplayEntry};
 use tokio::sync::Notify;
 
 use crate::context::{Context, Message};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[Migration] = &[|connection| Ok(connection.execute_batch(FORMAT_1)?)];
+const FORMAT_1: &str = "
     CREATE TABLE sessions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, folder BLOB NOT NULL, \
         used_at INTEGER NOT NULL);
     CREATE TABLE messages (position INTEGER PRIMARY KEY, session INTEGER NOT NULL, message TEXT NOT NULL);
     CREATE INDEX messages_of ON messages (session);
     CREATE TABLE events (position INTEGER PRIMARY KEY, session INTEGER NOT NULL, request_id TEXT, params TEXT NOT NULL);
     CREATE INDEX events_of ON events (session);
-"];
+";
 const REPLAY_PAGE_BYTES: usize = 256 << 10;
 /// Stands in the place of a message, for [`Change::FreshStart`].
 const FRESH_START: &str = "";

@@ -59,4 +59,4 @@ pub use request::{Origin, Question, Request, SourceKind, Stage, Wait};
 pub use runtime::ApprovalRuntime;
 pub use sayso_policy::{Call, Conduct, Mode};
 pub use session::{ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
-pub use store::{Filter, Stats, Store, Tally, Verification, open_database};
+pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};

@@ -75,7 +75,9 @@ impl Pending {
 impl ApprovalRuntime {
     /// A gate that uses the person's policy file, and keeps grants and the audit log in their store.
     pub fn open(home: Home) -> Result<Self, GateError> {
-        Ok(Self::new(Store::open(&home.store_file())?, Some(home)))
+        let store = Store::open(&home.store_file())?;
+        Store::keep_reserve(&home.store_file());
+        Ok(Self::new(store, Some(home)))
     }
 
     /// A gate that stores nothing on disk, and knows only the project's policy file.

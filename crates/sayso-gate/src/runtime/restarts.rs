@@ -48,11 +48,14 @@ impl ApprovalRuntime {
         state.commit();
     }
 
-    /// Stores all that is still only in memory. Call it before the process ends.
+    /// Stores all that is still only in memory, and leaves the store whole in its one file. Call it before the process ends.
     pub fn save(&self) {
         let mut state = self.state.lock();
         state.commit();
         state.note_pending();
+        if !state.store.checkpoint().unwrap_or(false) {
+            tracing::warn!("the latest records are still in the store's write-ahead log");
+        }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::error::Error;
 use std::fmt::Display;
-use std::fs::DirBuilder;
-use std::io::ErrorKind;
+use std::fs::{DirBuilder, File};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
@@ -13,8 +13,13 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use crate::gate::GateError;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// Another process may be migrating a large store.
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
 const BUSY_PAUSE: Duration = Duration::from_millis(2);
 const PRIVATE_FOLDER: u32 = 0o700;
+
+/// Turns one format version into the next. It runs in a transaction, so it happens whole or not at all.
+pub type Migration = fn(&Connection) -> Result<(), GateError>;
 
 /// Whether the file was there before this opening.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,8 +30,14 @@ enum Age {
 
 /// Opens or creates a database that only its owner can read, and brings it up to date. `migrations[n]` turns format
 /// version `n` into `n + 1`. A damaged file, or one from a later Sayso, is refused and left as it is.
-pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection, GateError> {
-    let age = if path.exists() { Age::Existing } else { Age::New };
+pub fn open_database(path: &Path, migrations: &[Migration]) -> Result<Connection, GateError> {
+    let age = match path.metadata() {
+        // SQLite would take it for a new one, and delete its write-ahead log.
+        Ok(found) if found.len() == 0 => return Err(unusable(path, "it is empty. Move it away")),
+        Ok(_) => Age::Existing,
+        Err(error) if error.kind() == ErrorKind::NotFound => Age::New,
+        Err(error) => return Err(unusable(path, error)),
+    };
     if age == Age::New {
         create(path, migrations).map_err(|error| unusable(path, error))?;
     }
@@ -39,37 +50,61 @@ pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection, Gat
     }
 }
 
-fn unusable(path: &Path, why: impl Display) -> GateError {
+pub(super) fn unusable(path: &Path, why: impl Display) -> GateError {
     GateError::Unavailable(format!("cannot use {}: {why}", path.display()))
 }
 
 /// Builds the file under another name, so that nobody sees it half made.
-fn create(path: &Path, migrations: &[&str]) -> Result<(), Box<dyn Error>> {
+fn create(path: &Path, migrations: &[Migration]) -> Result<(), Box<dyn Error>> {
     let folder = path.parent().unwrap_or(path);
     DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER).create(folder)?;
     // Only its owner can read a temporary file. It is closed at once, since closing a file later would release the
     // locks that SQLite holds on it.
     let draft = tempfile::Builder::new().prefix(".new-").tempfile_in(folder)?.into_temp_path();
     build(&draft, migrations)?;
-    match draft.persist_noclobber(path) {
-        Ok(()) => Ok(()),
-        // Another process was faster, and its file is as good.
-        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        Err(failure) => Err(failure.error.into()),
+    let one_at_a_time = File::open(folder)?;
+    one_at_a_time.lock()?;
+    // If another process was faster, its file is as good.
+    if !path.try_exists()? {
+        set_old_log_aside(path)?;
+        draft.persist_noclobber(path)?;
     }
+    Ok(())
 }
 
-fn build(draft: &Path, migrations: &[&str]) -> Result<(), Box<dyn Error>> {
+/// A store that was moved away may have left its write-ahead log, which a new store would take for its own.
+fn set_old_log_aside(path: &Path) -> io::Result<()> {
+    let log = with_suffix(path, "-wal");
+    if log.metadata().is_ok_and(|found| found.len() > 0) {
+        let kept = with_suffix(&log, &format!(".left-{}", jiff::Timestamp::now().as_millisecond()));
+        std::fs::rename(&log, kept)?;
+    }
+    for leftover in [log, with_suffix(path, "-shm")] {
+        if leftover.try_exists()? {
+            std::fs::remove_file(leftover)?;
+        }
+    }
+    Ok(())
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn build(draft: &Path, migrations: &[Migration]) -> Result<(), Box<dyn Error>> {
     let mut connection = Connection::open(draft)?;
     // There is nothing in it yet that a power cut could cost.
-    connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")?;
+    connection
+        .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")?;
     migrate(&mut connection, migrations)?;
     connection.execute_batch("PRAGMA journal_mode = WAL")?;
     Ok(())
 }
 
 /// Recovering the write-ahead log takes a lock that the busy handler does not wait for.
-fn connect_patiently(path: &Path, migrations: &[&str], age: Age) -> Result<Connection, GateError> {
+fn connect_patiently(path: &Path, migrations: &[Migration], age: Age) -> Result<Connection, GateError> {
     let started = Instant::now();
     loop {
         match connect(path, migrations, age) {
@@ -83,7 +118,7 @@ fn is_busy(error: &GateError) -> bool {
     matches!(error, GateError::Store(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
 }
 
-fn connect(path: &Path, migrations: &[&str], age: Age) -> Result<Connection, GateError> {
+fn connect(path: &Path, migrations: &[Migration], age: Age) -> Result<Connection, GateError> {
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     if age == Age::New {
@@ -98,22 +133,33 @@ fn connect(path: &Path, migrations: &[&str], age: Age) -> Result<Connection, Gat
     Ok(connection)
 }
 
-pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<(), GateError> {
+pub(super) fn migrate(connection: &mut Connection, migrations: &[Migration]) -> Result<(), GateError> {
     if format_version(connection)? == migrations.len() {
         return Ok(());
     }
+    connection.busy_timeout(MIGRATION_TIMEOUT)?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    transaction.busy_timeout(BUSY_TIMEOUT)?;
     // Another process may have migrated it before the lock was ours.
     let found = format_version(&transaction)?;
     let Some(missing) = migrations.get(found..) else {
         return Err(GateError::Unavailable(format!("its format version {found} is from a later Sayso. Upgrade Sayso")));
     };
     for migration in missing {
-        transaction.execute_batch(migration)?;
+        migration(&transaction)?;
     }
     transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
     transaction.commit()?;
+    if found > 0 && !missing.is_empty() {
+        // The file works without this, which needs room for a copy.
+        let _ = rewrite(connection);
+    }
     Ok(())
+}
+
+/// Leaves the file with no trace of what was deleted, and able to give free pages back.
+pub(super) fn rewrite(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 }
 
 fn format_version(connection: &Connection) -> rusqlite::Result<usize> {

@@ -1,9 +1,11 @@
 //! Which records a reader wants.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::outcome::Ending;
 use crate::record::{Record, RecordKind};
@@ -29,29 +31,47 @@ pub struct Filter {
     pub all_kinds: bool,
 }
 
-/// The fields that can be filtered by, each with its name.
-pub(super) fn fields(record: &Record) -> [(&'static str, Option<&str>); 5] {
-    [
-        ("project", record.project.to_str()),
-        ("agent", Some(&record.agent)),
-        ("session", Some(&record.session)),
-        ("tool", Some(&record.tool_name)),
-        ("result", record.result.map(Ending::name)),
-    ]
+/// A field that can be filtered by. Its name is part of the index.
+#[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Field {
+    Project,
+    Agent,
+    Session,
+    Tool,
+    Result,
+}
+
+impl Field {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn of_record(self, record: &Record) -> Option<&[u8]> {
+        match self {
+            Self::Project => Some(record.project.as_os_str().as_bytes()),
+            Self::Agent => Some(record.agent.as_bytes()),
+            Self::Session => Some(record.session.as_bytes()),
+            Self::Tool => Some(record.tool_name.as_bytes()),
+            Self::Result => record.result.map(|result| result.name().as_bytes()),
+        }
+    }
+
+    pub fn of_filter(self, filter: &Filter) -> Option<&[u8]> {
+        match self {
+            Self::Project => filter.project.as_ref().map(|project| project.as_os_str().as_bytes()),
+            Self::Agent => filter.agent.as_deref().map(str::as_bytes),
+            Self::Session => filter.session.as_deref().map(str::as_bytes),
+            Self::Tool => filter.tool.as_deref().map(str::as_bytes),
+            Self::Result => filter.result.map(|result| result.name().as_bytes()),
+        }
+    }
 }
 
 impl Filter {
-    pub(super) fn fields(&self) -> [(&'static str, Option<&str>); 5] {
-        [
-            ("project", self.project.as_ref().and_then(|project| project.to_str())),
-            ("agent", self.agent.as_deref()),
-            ("session", self.session.as_deref()),
-            ("tool", self.tool.as_deref()),
-            ("result", self.result.map(Ending::name)),
-        ]
-    }
-
     pub fn matches(&self, record: &Record) -> bool {
+        let has_field =
+            |field: &Field| field.of_filter(self).is_none_or(|wanted| field.of_record(record) == Some(wanted));
         let has_text = |wanted: &String| {
             let wanted = wanted.to_lowercase();
             [&record.description, &record.feedback].iter().any(|text| text.to_lowercase().contains(&wanted))
@@ -60,11 +80,7 @@ impl Filter {
             && record.seq > self.after
             && self.since.is_none_or(|since| record.time >= since)
             && self.until.is_none_or(|until| record.time < until)
-            && self
-                .fields()
-                .iter()
-                .zip(fields(record))
-                .all(|((_, wanted), (_, got))| wanted.is_none() || *wanted == got)
+            && Field::VARIANTS.iter().all(has_field)
             && self.text.as_ref().is_none_or(has_text)
     }
 }

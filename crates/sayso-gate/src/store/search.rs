@@ -1,57 +1,78 @@
 //! Reads the log.
 
-use std::ops::RangeInclusive;
+use std::ops::{ControlFlow, Range};
+
+use rusqlite::{Row, named_params};
 
 use super::filter::Filter;
-use super::stats::Stats;
-use super::summary::{BLOCK, Overlap, Probe};
-use super::{Store, json_column};
+use super::index::{Terms, indexed_through, nanoseconds};
+use super::packing::unpack;
+use super::stats::{Counted, Stats};
+use super::{Store, bytes_in};
 use crate::gate::GateError;
 use crate::record::Record;
+
+/// The store is not held while a page is visited, which may wait for a slow reader.
+const PAGE: usize = 512;
+
+/// Neighbouring records, some of which may match a filter.
+#[derive(Clone, Copy)]
+struct Stretch {
+    first: i64,
+    last: i64,
+    is_indexed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    OldestFirst,
+    LatestFirst,
+}
+
+struct Packed {
+    seq: i64,
+    record: Vec<u8>,
+}
+
+impl Packed {
+    fn read(row: &Row<'_>) -> Result<Self, GateError> {
+        Ok(Self { seq: row.get(0)?, record: bytes_in(row, 1).to_owned() })
+    }
+
+    fn unpack(&self) -> Result<Record, GateError> {
+        let damaged = || GateError::Unavailable(format!("record {} is damaged. Run `sayso verify`", self.seq));
+        unpack(&self.record).ok_or_else(damaged)
+    }
+}
 
 impl Store {
     /// The number of the latest record, or 0.
     pub fn last_seq(&self) -> Result<i64, GateError> {
-        Ok(self.connection.prepare_cached("SELECT coalesce(max(seq), 0) FROM log")?.query_one([], |row| row.get(0))?)
+        let mut select = self.connection.prepare_cached("SELECT coalesce(max(seq), 0) FROM log")?;
+        Ok(select.query_one([], |row| row.get(0))?)
     }
 
-    fn blocks(&self, filter: &Filter) -> Result<RangeInclusive<i64>, GateError> {
-        let first: i64 = self.connection.query_one("SELECT coalesce(min(seq), 1) FROM log", [], |row| row.get(0))?;
-        Ok(filter.after.max(first - 1) / BLOCK..=(self.last_seq()? - 1) / BLOCK)
+    /// The record of how a request ended.
+    pub fn decision(&self, request_id: &str) -> Result<Option<Record>, GateError> {
+        self.record_by("SELECT seq, record FROM requests JOIN log USING (seq) WHERE id = ?", request_id)
     }
 
-    fn matching(&self, block: i64, filter: &Filter) -> Result<Vec<Record>, GateError> {
-        // Looking for a value's text first spares most records the parsing.
-        let quoted = filter
-            .fields()
-            .into_iter()
-            .filter_map(|(_, value)| serde_json::to_string(value?).ok())
-            .max_by_key(String::len);
-        let sql = "SELECT record, seq FROM log WHERE seq > ? AND seq <= ? ORDER BY seq";
-        let read = |row: &rusqlite::Row<'_>| {
-            let text = row.get_ref(0)?.as_str().unwrap_or_default();
-            if quoted.as_ref().is_some_and(|wanted| !text.contains(wanted)) {
-                return Ok(None);
-            }
-            let damaged = |_| {
-                GateError::Unavailable(format!("record {} is damaged. Run `sayso verify`", row.get(1).unwrap_or(0)))
-            };
-            Ok(Some(json_column(row, 0).map_err(damaged)?).filter(|record| filter.matches(record)))
-        };
-        Ok(self
-            .all(sql, [(block * BLOCK).max(filter.after), (block + 1) * BLOCK], read)?
-            .into_iter()
-            .flatten()
-            .collect())
+    /// The latest such record whose request's id ends like this.
+    pub fn decision_ending_in(&self, end: &str) -> Result<Option<Record>, GateError> {
+        let sql = "SELECT seq, record FROM log
+                   WHERE seq = (SELECT max(seq) FROM requests WHERE substr(id, -length(?1)) = ?1)";
+        self.record_by(sql, end)
+    }
+
+    fn record_by(&self, sql: &str, key: &str) -> Result<Option<Record>, GateError> {
+        let found = self.all(sql, [key], Packed::read)?;
+        found.first().map(Packed::unpack).transpose()
     }
 
     /// Calls `visit` with each record that matches, oldest first, for as long as it returns true.
     pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Record) -> bool) -> Result<(), GateError> {
-        let probe = Probe::new(filter);
-        for block in self.blocks(filter)? {
-            if probe.overlap(self, block)? != Overlap::None
-                && !self.matching(block, filter)?.into_iter().all(&mut visit)
-            {
+        for stretch in self.stretches(filter)? {
+            if self.search(stretch, filter, Order::OldestFirst, &mut visit)?.is_break() {
                 break;
             }
         }
@@ -60,38 +81,122 @@ impl Store {
 
     /// The latest records that match, the latest first.
     pub fn latest(&self, filter: &Filter, limit: usize) -> Result<Vec<Record>, GateError> {
-        let _snapshot = self.connection.unchecked_transaction()?;
-        let (probe, mut found) = (Probe::new(filter), Vec::new());
-        for block in self.blocks(filter)?.rev() {
+        let mut found = Vec::new();
+        for stretch in self.stretches(filter)?.into_iter().rev() {
             if found.len() >= limit {
                 break;
             }
-            if probe.overlap(self, block)? != Overlap::None {
-                found.extend(self.matching(block, filter)?.into_iter().rev().take(limit - found.len()));
-            }
+            let _ = self.search(stretch, filter, Order::LatestFirst, |record| {
+                found.push(record);
+                found.len() < limit
+            })?;
         }
         Ok(found)
     }
 
     pub fn stats(&self, filter: &Filter) -> Result<Stats, GateError> {
-        let _snapshot = self.connection.unchecked_transaction()?;
-        let (probe, mut stats) = (Probe::new(filter), Stats::default());
-        let [(_, project), (_, agent), others @ ..] = filter.fields();
-        let is_summed = filter.text.is_none() && others.iter().all(|(_, value)| value.is_none());
-        for block in self.blocks(filter)? {
-            match probe.overlap(self, block)? {
-                Overlap::None => {}
-                Overlap::WholeSpan if is_summed => {
-                    let by_project = self.summary(block)?.unwrap_or_default().stats.into_iter();
-                    let by_agent =
-                        by_project.filter(|(name, _)| project.is_none_or(|only| only == name)).flat_map(|(_, all)| all);
-                    by_agent
-                        .filter(|(name, _)| agent.is_none_or(|only| only == name))
-                        .for_each(|(_, part)| stats.merge(part));
-                }
-                _ => self.matching(block, filter)?.iter().for_each(|record| stats.add(record)),
+        let mut stats = Stats::default();
+        for stretch in self.stretches(filter)? {
+            // The index tells a field's value for sure, but of a text only that it may be there.
+            if stretch.is_indexed && filter.text.is_none() {
+                self.count_indexed(stretch, filter, &mut stats)?;
+                continue;
             }
+            let _ = self.search(stretch, filter, Order::OldestFirst, |record| {
+                if let Some(counted) = Counted::of(&record) {
+                    stats.add(&counted);
+                }
+                true
+            })?;
         }
         Ok(stats.trimmed())
     }
+
+    /// Oldest first. A clock can be set back, so the records of one span of time need not be neighbours.
+    fn stretches(&self, filter: &Filter) -> Result<Vec<Stretch>, GateError> {
+        let first_wanted = filter.after.saturating_add(1);
+        let last = self.last_seq()?;
+        let indexed = indexed_through(&self.connection)?.min(last);
+        let mut stretches = if filter.since.is_none() && filter.until.is_none() {
+            vec![Stretch { first: first_wanted, last: indexed, is_indexed: true }]
+        } else {
+            self.batches_within(times_of(filter), first_wanted, indexed)?
+        };
+        stretches.push(Stretch { first: first_wanted.max(indexed + 1), last, is_indexed: false });
+        Ok(stretches)
+    }
+
+    fn batches_within(&self, times: Range<i64>, first: i64, last: i64) -> Result<Vec<Stretch>, GateError> {
+        let sql = "SELECT max(first, ?1), last FROM batches
+                   WHERE last BETWEEN ?1 AND ?2 AND latest >= ?3 AND earliest < ?4 ORDER BY last";
+        let read = |row: &Row<'_>| Ok(Stretch { first: row.get(0)?, last: row.get(1)?, is_indexed: true });
+        let mut stretches: Vec<Stretch> = Vec::new();
+        for batch in self.all(sql, [first, last, times.start, times.end], read)? {
+            match stretches.last_mut() {
+                Some(stretch) if stretch.last + 1 == batch.first => stretch.last = batch.last,
+                _ => stretches.push(batch),
+            }
+        }
+        Ok(stretches)
+    }
+
+    /// Breaks off when `visit` returns false.
+    fn search(
+        &self,
+        mut left: Stretch,
+        filter: &Filter,
+        order: Order,
+        mut visit: impl FnMut(Record) -> bool,
+    ) -> Result<ControlFlow<()>, GateError> {
+        let terms = if left.is_indexed { Terms::of_filter(filter) } else { Terms::default() };
+        let direction = if order == Order::OldestFirst { "ASC" } else { "DESC" };
+        let sql = format!("SELECT seq, record {} {direction} LIMIT {PAGE}", rows_with("log", &terms));
+        while left.first <= left.last {
+            let bounds = named_params! { ":terms": terms.text(), ":first": left.first, ":last": left.last };
+            let page = self.all(&sql, bounds, Packed::read)?;
+            for packed in &page {
+                let record = packed.unpack()?;
+                if filter.matches(&record) && !visit(record) {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            match page.get(PAGE - 1) {
+                Some(end) if order == Order::OldestFirst => left.first = end.seq + 1,
+                Some(end) => left.last = end.seq - 1,
+                None => break,
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn count_indexed(&self, stretch: Stretch, filter: &Filter, stats: &mut Stats) -> Result<(), GateError> {
+        let terms = Terms::of_filter(filter);
+        let times = times_of(filter);
+        let sql = format!("SELECT time, result, approval_mode, waited_ms, asker {}", rows_with("decisions", &terms));
+        let mut select = self.connection.prepare_cached(&sql)?;
+        let bounds = named_params! { ":terms": terms.text(), ":first": stretch.first, ":last": stretch.last };
+        let mut rows = select.query(bounds)?;
+        while let Some(row) = rows.next()? {
+            let counted = Counted::read(row)?;
+            if times.contains(&counted.time) {
+                stats.add(&counted);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The end of a query for the rows of a table from `:first` to `:last` whose records have all of `:terms`, in order.
+fn rows_with(table: &str, terms: &Terms) -> String {
+    if terms.text().is_none() {
+        return format!("FROM {table} WHERE :terms IS NULL AND seq BETWEEN :first AND :last ORDER BY seq");
+    }
+    format!(
+        "FROM terms CROSS JOIN {table} ON seq = terms.rowid
+         WHERE terms MATCH :terms AND terms.rowid BETWEEN :first AND :last ORDER BY terms.rowid"
+    )
+}
+
+fn times_of(filter: &Filter) -> Range<i64> {
+    filter.since.map_or(i64::MIN, nanoseconds)..filter.until.map_or(i64::MAX, nanoseconds)
 }

@@ -27,8 +27,13 @@ impl StoredSession {
     }
 
     fn read(row: &Row<'_>) -> Result<Self, GateError> {
-        let cwd = row.get::<_, String>(2)?.into();
-        Ok(Self { cwd, mode: json_column(row, 3)?, run_mode: json_column(row, 5)?, picked_at: row.get(6)? })
+        let cwd: String = row.get("cwd")?;
+        Ok(Self {
+            cwd: cwd.into(),
+            mode: json_column(row, "mode")?,
+            run_mode: json_column(row, "run_mode")?,
+            picked_at: row.get("picked_at")?,
+        })
     }
 }
 
@@ -50,19 +55,18 @@ impl Store {
     pub fn sessions(&self) -> Result<Vec<SessionInfo>, GateError> {
         self.all("SELECT * FROM sessions ORDER BY started_at DESC LIMIT 1000", [], |row| {
             let StoredSession { cwd, mode, run_mode, .. } = StoredSession::read(row)?;
-            let key = SessionKey { agent: row.get(0)?, session: row.get(1)? };
-            Ok(SessionInfo { key, cwd, mode: mode | run_mode, started_at: row.get(4)? })
+            let key = SessionKey { agent: row.get("agent")?, session: row.get("session")? };
+            Ok(SessionInfo { key, cwd, mode: mode | run_mode, started_at: row.get("started_at")? })
         })
     }
 }
 
 impl Writer<'_> {
     pub fn set_modes(&self, key: &SessionKey, stored: &StoredSession) -> Result<(), GateError> {
-        let (mode, run_mode) = (serde_json::to_string(&stored.mode)?, serde_json::to_string(&stored.run_mode)?);
+        let mode = serde_json::to_string(&stored.mode)?;
+        let run_mode = serde_json::to_string(&stored.run_mode)?;
         let update = "UPDATE sessions SET mode = ?, run_mode = ?, picked_at = ? WHERE agent = ? AND session = ?";
-        Ok(self
-            .connection
-            .execute(update, params![mode, run_mode, stored.picked_at, key.agent, key.session])
-            .map(drop)?)
+        self.connection.execute(update, params![mode, run_mode, stored.picked_at, key.agent, key.session])?;
+        Ok(())
     }
 }

@@ -2,14 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use rusqlite::Row;
+use sayso_policy::Verdict;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::index::nanoseconds;
+use crate::gate::GateError;
 use crate::outcome::Ending;
 use crate::record::{ApprovalMode, Record};
 
 const MOST_ASKERS: usize = 20;
 const MS_PER_HOUR: i64 = 3_600_000;
+const NANOSECONDS_PER_HOUR: i64 = MS_PER_HOUR * 1_000_000;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stats {
@@ -39,6 +44,53 @@ pub struct Tally {
     pub other: u64,
 }
 
+/// All that the statistics need of a decision.
+pub(super) struct Counted<'record> {
+    /// In nanoseconds since 1970.
+    pub time: i64,
+    pub result: Ending,
+    pub approval_mode: ApprovalMode,
+    pub waited_ms: i64,
+    /// If it was a prompt: the rule that would have avoided it, or its tool.
+    pub asker: Option<&'record str>,
+}
+
+impl<'record> Counted<'record> {
+    /// `None` if it is no decision.
+    pub fn of(record: &'record Record) -> Option<Self> {
+        let result = record.result?;
+        let approval_mode = record.approval_mode?;
+        let reached_person = result == Ending::Deferred || (was_held(approval_mode) && result != Ending::Error);
+        // A deferred call that then waits in the inbox too is one prompt, not two.
+        let is_prompt = reached_person && record.follows.is_none();
+        let asker = record.suggested.first().unwrap_or(&record.tool_name);
+        Some(Self {
+            time: nanoseconds(record.time),
+            result,
+            approval_mode,
+            waited_ms: if record.verdict == Some(Verdict::Ask) { record.duration_ms } else { 0 },
+            asker: is_prompt.then_some(asker),
+        })
+    }
+
+    /// From a row with its fields in order.
+    pub fn read(row: &'record Row<'_>) -> Result<Self, GateError> {
+        let damaged = |_| GateError::Unavailable("the store's index is damaged".to_owned());
+        let text = |column| -> rusqlite::Result<Option<&str>> { Ok(row.get_ref(column)?.as_str_or_null()?) };
+        Ok(Self {
+            time: row.get(0)?,
+            result: text(1)?.unwrap_or_default().parse().map_err(damaged)?,
+            approval_mode: text(2)?.unwrap_or_default().parse().map_err(damaged)?,
+            waited_ms: row.get(3)?,
+            asker: text(4)?,
+        })
+    }
+}
+
+fn was_held(mode: ApprovalMode) -> bool {
+    matches!(mode, ApprovalMode::Manual | ApprovalMode::Cancelled)
+}
+
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.automatic += other.automatic;
@@ -48,51 +100,37 @@ impl std::ops::AddAssign for Tally {
     }
 }
 
-fn add_all<K: Ord, V: Default + std::ops::AddAssign>(into: &mut BTreeMap<K, V>, from: BTreeMap<K, V>) {
-    from.into_iter().for_each(|(key, count)| *into.entry(key).or_default() += count);
+impl Tally {
+    fn count(&mut self, decision: &Counted<'_>) {
+        match decision.result {
+            Ending::Approved | Ending::ApprovedForSession if was_held(decision.approval_mode) => self.approved += 1,
+            Ending::Approved | Ending::ApprovedForSession => self.automatic += 1,
+            Ending::Rejected | Ending::Denied => self.refused += 1,
+            Ending::Deferred | Ending::Cancelled | Ending::TimedOut | Ending::Error => self.other += 1,
+        }
+    }
 }
 
 impl Stats {
-    pub(super) fn add(&mut self, record: &Record) {
-        let (Some(result), Some(mode)) = (record.result, record.approval_mode) else { return };
+    pub(super) fn add(&mut self, decision: &Counted<'_>) {
         self.decisions += 1;
-        *self.by_result.entry(result).or_default() += 1;
-        let hour = self.by_hour.entry(record.time.as_millisecond().div_euclid(MS_PER_HOUR) * MS_PER_HOUR).or_default();
-        let was_held = matches!(mode, ApprovalMode::Manual | ApprovalMode::Cancelled);
-        *match result {
-            _ if result.may_run() && was_held => &mut hour.approved,
-            _ if result.may_run() => &mut hour.automatic,
-            Ending::Rejected | Ending::Denied => &mut hour.refused,
-            _ => &mut hour.other,
-        } += 1;
-        if result.may_run() && !was_held {
+        self.waited_ms += decision.waited_ms;
+        *self.by_result.entry(decision.result).or_default() += 1;
+        let hour = decision.time.div_euclid(NANOSECONDS_PER_HOUR) * MS_PER_HOUR;
+        self.by_hour.entry(hour).or_default().count(decision);
+        if decision.result.may_run() && !was_held(decision.approval_mode) {
             self.prompts_avoided += 1;
-            *self.avoided_by.entry(mode).or_default() += 1;
+            *self.avoided_by.entry(decision.approval_mode).or_default() += 1;
         }
-        if record.verdict == Some(sayso_policy::Verdict::Ask) {
-            self.waited_ms += record.duration_ms;
-        }
-        // A deferred call that then waits in the inbox too is one prompt, not two.
-        if (was_held && result != Ending::Error || result == Ending::Deferred) && record.follows.is_none() {
+        if let Some(asker) = decision.asker {
             self.prompts += 1;
-            *self.asks_most.entry(record.suggested.first().unwrap_or(&record.tool_name).clone()).or_default() += 1;
+            *self.asks_most.entry(asker.to_owned()).or_default() += 1;
         }
-    }
-
-    pub(super) fn merge(&mut self, other: Self) {
-        self.decisions += other.decisions;
-        self.prompts_avoided += other.prompts_avoided;
-        self.prompts += other.prompts;
-        self.waited_ms += other.waited_ms;
-        add_all(&mut self.by_result, other.by_result);
-        add_all(&mut self.avoided_by, other.avoided_by);
-        add_all(&mut self.by_hour, other.by_hour);
-        add_all(&mut self.asks_most, other.asks_most);
     }
 
     pub(super) fn trimmed(self) -> Self {
-        let asks_most =
-            self.askers().into_iter().take(MOST_ASKERS).map(|(name, count)| (name.to_owned(), count)).collect();
+        let most = self.askers().into_iter().take(MOST_ASKERS);
+        let asks_most = most.map(|(name, count)| (name.to_owned(), count)).collect();
         Self { asks_most, ..self }
     }
 

@@ -5,7 +5,7 @@ use sayso_gate::*;
 
 use crate::rig::{ALL_RECORDS, Rig};
 
-/// Fills two blocks and part of a third. Every other call is deferred, and a session has 400 of them.
+/// Most of it is indexed, and the end is not. Every other call is deferred, and a session has 400 of them.
 async fn fill_log(rig: &Rig) {
     let mut askers = Vec::new();
     for number in 0..1300 {
@@ -18,7 +18,7 @@ async fn fill_log(rig: &Rig) {
 }
 
 #[tokio::test]
-async fn block_summaries_change_no_answer_and_are_verified() {
+async fn the_index_changes_no_answer_and_verify_does_not_need_it() {
     let rig = Rig::new();
     fill_log(&rig).await;
     let store = rig.store();
@@ -27,6 +27,10 @@ async fn block_summaries_change_no_answer_and_are_verified() {
         Filter { text: Some("item777.".into()), ..Filter::default() },
         Filter { session: Some("s1".into()), result: Some(Ending::Deferred), ..Filter::default() },
         Filter { since: Some(all[300].time), agent: Some("test".into()), ..Filter::default() },
+        Filter { since: Some(all[70].time), until: Some(all[1290].time), ..Filter::default() },
+        Filter { text: Some("E I".into()), after: 130, ..Filter::default() },
+        Filter { text: Some("9.".into()), tool: Some(all[0].tool_name.clone()), ..Filter::default() },
+        Filter { project: Some(all[0].project.clone()), ..Filter::default() },
         Filter::default(),
     ] {
         let wanted: Vec<Record> = all.iter().rev().filter(|record| filter.matches(record)).cloned().collect();
@@ -35,9 +39,31 @@ async fn block_summaries_change_no_answer_and_are_verified() {
         assert!(store.latest(&filter, ALL_RECORDS).unwrap() == wanted, "{filter:?}");
         assert_eq!(store.stats(&filter).unwrap().decisions, wanted.len() as u64, "{filter:?}");
     }
+    rig.sql("UPDATE decisions SET waited_ms = 7");
     assert_eq!(store.verify(None).unwrap().fault, None);
-    rig.sql("UPDATE summaries SET terms = zeroblob(8192) WHERE block = 1");
-    assert_eq!(store.verify(None).unwrap().fault.unwrap(), "the index of records 513 to 1024 was edited");
+}
+
+#[tokio::test]
+async fn a_search_takes_its_text_for_text() {
+    let rig = Rig::new();
+    fill_log(&rig).await;
+    for text in ["\"", "item1 OR item2", "item*", "NEAR(", "terms:", "İ\0"] {
+        let filter = Filter { text: Some(text.into()), session: Some(text.into()), ..Filter::default() };
+        assert_eq!(rig.store().latest(&filter, ALL_RECORDS).unwrap(), [], "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_pruned_log_is_searched_and_counted_as_what_is_left() {
+    let rig = Rig::new();
+    fill_log(&rig).await;
+    let store = rig.store();
+    let pruning = Pruning { before: jiff::Timestamp::MAX, at_most_through: Some(700) };
+    assert_eq!(store.prune(&pruning, "test").unwrap(), 700);
+    let of_agent = Filter { agent: Some("test".into()), ..Filter::default() };
+    assert_eq!(store.latest(&of_agent, ALL_RECORDS).unwrap().len(), 600);
+    assert_eq!(store.stats(&of_agent).unwrap().decisions, 600);
+    assert_eq!(store.verify(None).unwrap().fault, None);
 }
 
 #[test]
@@ -52,8 +78,8 @@ fn a_store_from_a_later_version_is_refused_and_left_alone() {
 fn migrations_keep_what_was_stored() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("db");
-    let first = "CREATE TABLE t (a); INSERT INTO t VALUES (7)";
-    let second = "ALTER TABLE t ADD b DEFAULT 1";
+    let first: Migration = |connection| Ok(connection.execute_batch("CREATE TABLE t (a); INSERT INTO t VALUES (7)")?);
+    let second: Migration = |connection| Ok(connection.execute_batch("ALTER TABLE t ADD b DEFAULT 1")?);
     open_database(&path, &[first]).unwrap();
     let migrated = open_database(&path, &[first, second]).unwrap();
     let sum: i64 = migrated.query_one("SELECT a + b FROM t", [], |row| row.get(0)).unwrap();

@@ -1,9 +1,10 @@
 //! `sayso prune`.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
-use sayso_gate::{Home, Record, Store};
+use sayso_gate::{Home, Pruning, Store};
 
 use super::shared::WHO;
 use super::shared::selection::moment;
@@ -26,7 +27,6 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<()> {
-    let store = Store::open_or_empty(&home.store_file())?;
     let cut_off = local_time(args.before);
     if !args.yes && std::io::stdin().is_terminal() {
         say!("Delete every record from before {cut_off}? Type yes to go on.");
@@ -35,12 +35,22 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         ensure!(typed.trim() == "yes", "nothing was pruned");
     }
     let is_exporting = Settings::read(home)?.otlp.is_some();
-    let last_exported = if is_exporting { Some(store.cursor(EXPORT_CURSOR)?) } else { None };
-    let may_go = |record: &Record| record.time < args.before && last_exported.is_none_or(|last| record.seq <= last);
-    let deleted = store.prune(may_go, WHO)?;
+    let file = home.store_file();
+    Store::release_reserve(&file);
+    let deleted = prune(&file, args.before, is_exporting);
+    if file.exists() {
+        Store::keep_reserve(&file);
+    }
+    let deleted = deleted?;
     say!("Deleted {deleted} records from before {cut_off}. The log still verifies.");
     if is_exporting {
         say!("Records that are not exported yet were kept.");
     }
     Ok(())
+}
+
+fn prune(file: &Path, before: jiff::Timestamp, keeps_unexported: bool) -> Result<usize> {
+    let store = Store::open_or_empty(file)?;
+    let at_most_through = if keeps_unexported { Some(store.cursor(EXPORT_CURSOR)?) } else { None };
+    Ok(store.prune(&Pruning { before, at_most_through }, WHO)?)
 }

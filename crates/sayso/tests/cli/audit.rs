@@ -70,7 +70,8 @@ fn log_follows() {
 #[test]
 fn verify_names_what_was_changed() {
     for (sql, wanted) in [
-        ("UPDATE log SET record = replace(record, 'denied', 'approved') WHERE seq = 2", "record 2 was edited"),
+        ("UPDATE log SET record = 'approved' WHERE seq = 2", "record 2 was edited"),
+        ("UPDATE log SET hash = zeroblob(32) WHERE seq = 2", "record 2 was edited"),
         ("DELETE FROM log WHERE seq = 3", "record 3 was removed"),
         ("DELETE FROM log WHERE seq = 1", "records up to 1 were removed"),
         (

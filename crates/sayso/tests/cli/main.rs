@@ -11,6 +11,7 @@ mod notify;
 mod providers;
 mod proxies;
 mod setup;
+mod store;
 mod support;
 mod terminal;
 mod web;

@@ -1,0 +1,78 @@
+//! What a person has granted, and the projects that they trust.
+
+use std::path::Path;
+
+use rusqlite::{Row, params};
+
+use super::{Store, Writer};
+use crate::gate::GateError;
+use crate::grant::{Grant, Holder, WrittenHolder};
+use crate::record::{Record, RecordKind};
+
+impl Store {
+    pub fn grants(&self) -> Result<Vec<Grant>, GateError> {
+        self.all("SELECT * FROM grants ORDER BY id", [], read_grant)
+    }
+
+    pub(crate) fn grants_of(&self, holder: &Holder) -> Result<Vec<Grant>, GateError> {
+        let WrittenHolder { scope, holder } = holder.clone().into();
+        self.all("SELECT * FROM grants WHERE scope = ? AND holder = ?", [scope.name(), &holder], read_grant)
+    }
+
+    pub fn is_trusted(&self, project: &Path, digest: &str) -> Result<bool, GateError> {
+        let mut find = self.connection.prepare_cached("SELECT 1 FROM trust WHERE project = ? AND digest = ?")?;
+        Ok(find.exists([&project.to_string_lossy(), digest])?)
+    }
+
+    /// Lets the allow rules hold that have this digest in a project's file. `None` withdraws all trust in the project.
+    pub fn set_trust(&self, project: &Path, digest: Option<&str>, by: &str) -> Result<(), GateError> {
+        self.write(|writer| {
+            let name = project.to_string_lossy();
+            let description = match digest {
+                Some(digest) => {
+                    writer.connection.execute("INSERT OR IGNORE INTO trust VALUES (?, ?)", [&name, digest])?;
+                    format!("Trust the project's policy file with SHA-256 {digest}")
+                }
+                None => {
+                    writer.connection.execute("DELETE FROM trust WHERE project = ?", [&name])?;
+                    "Stop trusting the project's policy file".to_owned()
+                }
+            };
+            let record = Record::change(RecordKind::Trust, description, by);
+            writer.append(&mut Record { project: project.to_owned(), ..record })
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// Fills in the grant's id. Granting the same again keeps the first one.
+    pub fn add_grant(&self, grant: &mut Grant) -> Result<(), GateError> {
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?)
+             ON CONFLICT DO UPDATE SET fingerprint = excluded.fingerprint RETURNING id",
+        )?;
+        let WrittenHolder { scope, holder } = grant.holder.clone().into();
+        let values = params![scope.name(), holder, grant.rule, grant.fingerprint, grant.granted_at];
+        let id: i64 = insert.query_one(values, |row| row.get(0))?;
+        grant.id = id.to_string();
+        Ok(())
+    }
+
+    pub fn remove_grant(&self, id: &str) -> Result<Option<Grant>, GateError> {
+        let mut remove = self.connection.prepare("DELETE FROM grants WHERE id = ? RETURNING *")?;
+        remove.query_and_then([id], read_grant)?.last().transpose()
+    }
+}
+
+fn read_grant(row: &Row<'_>) -> Result<Grant, GateError> {
+    let id: i64 = row.get("id")?;
+    let scope: String = row.get("scope")?;
+    let holder = WrittenHolder { scope: serde_json::from_value(scope.into())?, holder: row.get("holder")? };
+    Ok(Grant {
+        id: id.to_string(),
+        holder: holder.try_into()?,
+        rule: row.get("rule")?,
+        fingerprint: row.get("fingerprint")?,
+        granted_at: row.get("granted_at")?,
+    })
+}
