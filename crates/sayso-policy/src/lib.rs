@@ -20,6 +20,7 @@
 mod call;
 mod conduct;
 mod decision;
+pub mod disk;
 mod effect;
 mod file;
 mod glossary;

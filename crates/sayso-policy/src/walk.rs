@@ -6,6 +6,7 @@ use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
 use ignore::{DirEntry, WalkBuilder};
 
+use crate::disk;
 use crate::rules::wildcard_matches;
 
 const MAX_ENTRIES: usize = 50_000;
@@ -41,12 +42,15 @@ impl Walk {
     /// `visited` counts over all the walks of one call.
     pub fn each(&self, root: &Path, visited: &mut usize, mut visit: impl FnMut(&Path, bool)) -> Result<(), String> {
         let from = self.copy_of.as_deref().unwrap_or(root);
-        if !from.is_dir() {
+        if !disk::is_dir(from) || !disk::may_list() {
             return Ok(());
         }
         let entries = self.entries(from).map_err(|error| error.to_string())?;
         // The first is the folder itself.
         for entry in entries.skip(1) {
+            if disk::is_late() {
+                break;
+            }
             *visited += 1;
             if *visited > MAX_ENTRIES {
                 return Err(format!("there are over {MAX_ENTRIES} files to look through"));

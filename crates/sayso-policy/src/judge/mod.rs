@@ -8,12 +8,14 @@ mod table;
 
 use std::cell::OnceCell;
 use std::path::Path;
+use std::time::Instant;
 
-use table::Ruling;
+use table::{Ruling, ruling};
 
 use crate::call::{Call, Mode};
 use crate::conduct::Conduct;
-use crate::decision::{Decision, Part, Verdict};
+use crate::decision::{Basis, Decision, Part, Verdict};
+use crate::disk::{self, Allowance};
 use crate::effect::{Effect, Kind, Nature, effects_of};
 use crate::file::digest;
 use crate::place::{Place, resolve};
@@ -22,6 +24,8 @@ use crate::suggest::suggest;
 
 /// How much of its command a part quotes.
 const MAX_SOURCE_BYTES: usize = 2000;
+/// A call whose commands and paths are longer than this is not decided at once.
+const MAX_QUICK_BYTES: usize = 4096;
 
 /// Everything that a decision depends on, besides the call.
 pub struct Judge<'a> {
@@ -64,6 +68,26 @@ impl Judge<'_> {
 
     /// The same for an agent that has checks of its own.
     pub fn decide_for(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
+        let (decision, _) = disk::watched(Allowance::Unlimited, || self.weigh_call(conduct, call, cwd));
+        decision
+    }
+
+    /// The same if it takes next to no time. `None` if the call is long, or a folder would have to be listed.
+    pub fn decide_at_once(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Option<Decision> {
+        if bytes_to_follow(call) > MAX_QUICK_BYTES {
+            return None;
+        }
+        let (decision, unseen) = disk::watched(Allowance::NoListing, || self.weigh_call(conduct, call, cwd));
+        (!unseen.needs_listing).then_some(decision)
+    }
+
+    /// The same, but whatever has not been looked at by the deadline is a doubt, which asks.
+    pub fn decide_by(&self, deadline: Instant, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
+        let (decision, _) = disk::watched(Allowance::Until(deadline), || self.weigh_call(conduct, call, cwd));
+        decision
+    }
+
+    fn weigh_call(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
         let effects = if cwd == self.place.start {
             effects_of(call, cwd, self.place)
         } else {
@@ -75,6 +99,22 @@ impl Judge<'_> {
             return checks.weigh(&effects);
         }
         decision
+    }
+}
+
+fn bytes_to_follow(call: &Call) -> usize {
+    match call {
+        Call::Shell { command } => command.len(),
+        Call::Unsandboxed { call } => bytes_to_follow(call),
+        Call::Several { calls } => calls.iter().map(bytes_to_follow).sum(),
+        Call::Edit { paths } | Call::Delete { paths } => paths.iter().map(|path| path.as_os_str().len()).sum(),
+        Call::Read { path } | Call::List { path } | Call::Search { path, .. } => path.as_os_str().len(),
+        Call::Fetch { .. }
+        | Call::Mcp { .. }
+        | Call::Tool { .. }
+        | Call::Inert { .. }
+        | Call::Action { .. }
+        | Call::Opaque { .. } => 0,
     }
 }
 
@@ -112,7 +152,16 @@ impl<'a> Case<'a> {
             self.add_part(effect, ruling, effects);
             self.weigh_files_under(effect, effects);
         }
+        if let Some(failure) = disk::failure() {
+            self.add_doubt(failure.why);
+        }
         self.conclude()
+    }
+
+    /// Anything may be where a look failed, so no rule or mode covers it.
+    fn add_doubt(&mut self, why: String) {
+        let unseen = Effect { kind: Kind::not_understood(&why), source: "".into(), operand_of: None };
+        self.add_part(&unseen, ruling(Verdict::Ask, Basis::Doubt, why), &[]);
     }
 
     fn digest(&self) -> &str {

@@ -6,6 +6,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::Analysis;
 use super::state::State;
+use crate::disk;
 use crate::effect::{Access, Kind};
 use crate::place::depends_on_process;
 use crate::programs::{Arg, Feed};
@@ -95,8 +96,8 @@ impl Analysis<'_, '_> {
         let matcher = Matcher::new(segment)?;
         let mut found = Vec::new();
         for folder in folders {
-            let entries = cwd.join(folder).read_dir().into_iter().flatten().flatten();
-            let names = entries.map(|entry| entry.file_name()).chain(["..".into()]);
+            let path = cwd.join(folder);
+            let names = disk::list(&path).map(|(name, _)| name).chain(["..".into()]);
             for (count, name) in names.enumerate() {
                 let name = name.to_str()?;
                 let stays_hidden = name.starts_with('.') && !segment.starts_with('.');
