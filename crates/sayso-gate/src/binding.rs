@@ -10,8 +10,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::gate::GateError;
+
 /// A larger file is known by its times, so that binding stays quick.
 const MAX_HASHED_BYTES: u64 = 32 << 20;
+const QUICKLY_HASHED_BYTES: u64 = 256 << 10;
 
 /// A file as it was when a call was described. If it changes before a person approves, the call is refused.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +33,18 @@ impl BoundFile {
     pub fn has_changed(&self) -> bool {
         digest_of(&self.path) != self.digest
     }
+}
+
+/// Large files are read on another thread, so that they hold up no other call.
+pub(crate) async fn first_changed(files: &[BoundFile]) -> Result<Option<PathBuf>, GateError> {
+    let look = |files: &[BoundFile]| files.iter().find(|file| file.has_changed()).map(|file| file.path.clone());
+    let bytes: u64 = files.iter().filter_map(|file| file.path.metadata().ok()).map(|found| found.len()).sum();
+    if bytes <= QUICKLY_HASHED_BYTES {
+        return Ok(look(files));
+    }
+    let files = files.to_vec();
+    let looking = tokio::task::spawn_blocking(move || look(&files));
+    looking.await.map_err(|error| GateError::Unavailable(error.to_string()))
 }
 
 fn digest_of(path: &Path) -> String {

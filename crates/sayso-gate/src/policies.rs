@@ -24,7 +24,7 @@ pub struct PolicyFiles {
 }
 
 /// The rules in force for one call.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PolicySet {
     pub user: Option<Arc<Policy>>,
     pub project: Option<Arc<Policy>>,

@@ -87,6 +87,11 @@ impl Decision {
         Self { verdict, basis, reason: reason.into(), rule: None, suggested: Vec::new(), parts: Vec::new() }
     }
 
+    /// For a call that could not be judged.
+    pub fn doubt(why: &str) -> Self {
+        Self::new(Verdict::Ask, Basis::Doubt, why)
+    }
+
     /// Whether a person must answer every time, whatever grants and modes say.
     pub fn once_only(&self) -> bool {
         self.verdict == Verdict::Ask && self.basis >= Basis::AgentsOwn

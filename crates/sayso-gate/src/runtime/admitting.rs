@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use sayso_policy::Verdict;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
 use super::carrying::Approved;
-use super::deciding::{Judged, automatic};
+use super::deciding::automatic;
+use super::judging::Judged;
 use super::settle::Settlement;
 use super::{Pending, State};
 use crate::gate::{GateError, Update};
@@ -22,21 +23,30 @@ const UNSAVED_SEARCHED: usize = 1024;
 pub(super) enum Admitted {
     /// The asker hears by the next commit.
     Ended,
-    /// It waits for a person, with this arrival number.
-    Waiting(u64),
+    /// It waits for a person.
+    Waiting { arrival: u64, review: Arc<Notify> },
+}
+
+pub(super) fn check_form(question: &Question) -> Result<(), GateError> {
+    if !question.session.cwd.is_absolute() || !(1..=MAX_ID_BYTES).contains(&question.id.len()) {
+        let needs = "a question needs an absolute `cwd`, and an `id` of at most 128 bytes";
+        return Err(GateError::Invalid(needs.to_owned()));
+    }
+    Ok(())
 }
 
 impl State {
-    pub(super) fn admit(&mut self, question: Question, asker: oneshot::Sender<Outcome>) -> Result<Admitted, GateError> {
+    pub(super) fn admit(
+        &mut self,
+        question: Question,
+        judged: Judged,
+        asker: oneshot::Sender<Outcome>,
+    ) -> Result<Admitted, GateError> {
         let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, timeout_ms: _ } = question;
-        if !session.cwd.is_absolute() || !(1..=MAX_ID_BYTES).contains(&id.len()) {
-            let needs = "a question needs an absolute `cwd`, and an `id` of at most 128 bytes";
-            return Err(GateError::Invalid(needs.to_owned()));
-        }
         if self.unsaved.iter().rev().take(UNSAVED_SEARCHED).any(|settlement| settlement.outcome.request_id == id) {
             self.commit();
         }
-        let Judged { decision, project } = self.judge(&session, &ask, &conduct)?;
+        let Judged { decision, project } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
         let request = Request { id, session, origin, ask, project, asked_at, decision };
@@ -53,7 +63,8 @@ impl State {
             }
             pending.asker = asker;
             pending.arrival = self.arrivals;
-            return Ok(Admitted::Waiting(self.arrivals));
+            pending.review = Arc::default();
+            return Ok(Admitted::Waiting { arrival: self.arrivals, review: pending.review.clone() });
         }
 
         let carried = self.approvals.take_for(&request, stage);
@@ -77,8 +88,10 @@ impl State {
             self.settle(Record::asked(&request), outcome, wait).listeners.push(asker);
             return Ok(Admitted::Ended);
         }
-        self.hold(Pending { request: Arc::new(request), arrival: self.arrivals, wait, stage, conduct, asker });
-        Ok(Admitted::Waiting(self.arrivals))
+        let arrival = self.arrivals;
+        let review = Arc::new(Notify::new());
+        self.hold(Pending { request: Arc::new(request), arrival, wait, stage, conduct, asker, review: review.clone() });
+        Ok(Admitted::Waiting { arrival, review })
     }
 
     /// Ends a request as the person ended an earlier one for the same call.
@@ -118,8 +131,8 @@ impl State {
             ),
             Wait::Refuse => (
                 Ending::Denied,
-                "; that needs a person, and there is no terminal to ask on. The user can add an allow rule, or run with \
-                 --yolo or --afk",
+                "; that needs a person, and there is no terminal to ask on. The user can add an allow rule, or run \
+                 with --yolo or --afk",
             ),
         };
         let decision = &request.decision;

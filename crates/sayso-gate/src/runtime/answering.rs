@@ -5,6 +5,7 @@ use tokio::sync::oneshot;
 
 use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Answered, Reply};
+use crate::binding::first_changed;
 use crate::gate::GateError;
 use crate::grant::{Grant, Holder};
 use crate::outcome::{Ending, Outcome};
@@ -14,6 +15,9 @@ use crate::request::{Request, Stage};
 impl ApprovalRuntime {
     pub(super) async fn take_answer(&self, answer: Answer) -> Result<Answered, GateError> {
         let id = answer.request_id.clone();
+        if answer.response != Reply::Reject {
+            self.refuse_if_outdated(&id).await?;
+        }
         let told = self.state.lock().answer(answer)?;
         self.commit_soon().await;
         if let Some(told) = told {
@@ -27,26 +31,28 @@ impl ApprovalRuntime {
             }
         }
     }
+
+    /// A deny rule or plan mode may have come while the request waited, and its files may have changed.
+    async fn refuse_if_outdated(&self, id: &str) -> Result<(), GateError> {
+        if let Some(decision) = self.judge_again(id).await
+            && decision.verdict == Verdict::Deny
+        {
+            self.state.lock().settle_by_policy(id, &decision);
+        }
+        let Some(waiting) = self.state.lock().waiting(id) else { return Ok(()) };
+        if let Some(file) = first_changed(&waiting.request.ask.bound_to).await? {
+            let reason = format!("{} changed while the edit waited. Read it again", file.display());
+            self.state.lock().settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
+        }
+        Ok(())
+    }
 }
 
 impl State {
     /// Settles a request as a person says. `None` if it is not waiting any more.
     fn answer(&mut self, answer: Answer) -> Result<Option<oneshot::Receiver<Outcome>>, GateError> {
         let id = answer.request_id.as_str();
-        // A deny rule or plan mode may have come while it waited.
-        if answer.response != Reply::Reject
-            && let Some(decision) = self.judge_again(id)
-            && decision.verdict == Verdict::Deny
-        {
-            self.settle_by_policy(id, &decision);
-        }
         let Some(pending) = self.pending.get(id) else { return Ok(None) };
-        let changed = pending.request.ask.bound_to.iter().find(|file| file.has_changed());
-        if let Some(file) = changed.filter(|_| answer.response != Reply::Reject) {
-            let reason = format!("{} changed while the edit waited. Read it again", file.path.display());
-            self.settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
-            return Ok(None);
-        }
         let glossary = self.home.as_ref().map_or(Glossary::empty(), |home| home.glossary);
         let grants = grants_for(&pending.request, &answer, glossary)?;
         let result = match answer.response {

@@ -1,14 +1,12 @@
-//! Puts a call to the policy, with the rules and modes of its session.
+//! The rules and modes of each session, and what they come to for the requests that wait.
 
-use std::borrow::Cow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sayso_policy::{Conduct, Decision, Judge, Place, Verdict};
+use sayso_policy::{Conduct, Decision, Place, Verdict};
 
 use super::State;
-use crate::ask::Ask;
+use super::judging::{Case, Snapshot};
 use crate::gate::GateError;
 use crate::home::{Home, project_of};
 use crate::outcome::{Ending, Outcome};
@@ -20,14 +18,15 @@ use crate::store::StoredSession;
 /// What is known of a session between its calls.
 pub(super) struct Known {
     start: PathBuf,
-    place: Place,
+    pub place: Place,
     pub project: PathBuf,
     pub stored: StoredSession,
 }
 
-pub(super) struct Judged {
-    pub decision: Decision,
-    pub project: PathBuf,
+/// What it takes to judge a waiting request again.
+pub(super) struct Waiting {
+    pub request: Arc<Request>,
+    pub conduct: Conduct,
 }
 
 impl State {
@@ -53,7 +52,7 @@ impl State {
         Ok(known)
     }
 
-    pub(super) fn judge(&mut self, session: &Session, ask: &Ask, conduct: &Conduct) -> Result<Judged, GateError> {
+    pub(super) fn snapshot(&mut self, session: &Session) -> Result<Snapshot, GateError> {
         let known = self.known(session)?;
         let flags = known.stored.flags_of(session);
         if flags != known.stored.run_mode {
@@ -61,17 +60,15 @@ impl State {
             self.store.write(|writer| writer.set_modes(&session.key, &stored))?;
             self.sessions.remove(&session.key);
         }
-        let mut place = Cow::Borrowed(&known.place);
-        for folder in &session.added_folders {
-            place.to_mut().add_folder(folder);
-        }
         let user_file = self.home.as_ref().map(Home::policy_file);
-        let rules =
-            self.policies.gather(&self.store, user_file.as_deref(), &place, &known.project, Some(&session.key))?;
-        let judge = Judge { place: &place, policies: &rules.all(), mode: known.stored.mode | flags };
-        let decision = catch_unwind(AssertUnwindSafe(|| judge.decide_for(conduct, &ask.call(), &session.cwd)))
-            .map_err(|_| GateError::Unavailable("the policy crashed on this call".to_owned()))?;
-        Ok(Judged { decision, project: known.project.clone() })
+        let rules = self.policies.gather(
+            &self.store,
+            user_file.as_deref(),
+            &known.place,
+            &known.project,
+            Some(&session.key),
+        )?;
+        Ok(Snapshot { mode: known.stored.mode | flags, known, rules })
     }
 
     /// Judges waiting requests again after grants or modes have changed, and settles those that need nobody now.
@@ -80,19 +77,29 @@ impl State {
         affected.sort_unstable_by_key(|pending| pending.arrival);
         let ids: Vec<String> = affected.iter().map(|pending| pending.request.id.clone()).collect();
         for id in ids {
-            if let Some(decision) = self.judge_again(&id) {
-                self.settle_by_policy(&id, &decision);
+            match self.judge_at_once(&id) {
+                Some(decision) => self.settle_by_policy(&id, &decision),
+                None => self.ask_for_review(&id),
             }
         }
     }
 
-    /// What the policy says now of a waiting request. `None` if it is not waiting, or cannot be judged.
-    pub(super) fn judge_again(&mut self, id: &str) -> Option<Decision> {
+    /// Leaves a decision that takes a while to the request's own task.
+    fn ask_for_review(&self, id: &str) {
+        if let Some(pending) = self.pending.get(id) {
+            pending.review.notify_one();
+        }
+    }
+
+    fn judge_at_once(&mut self, id: &str) -> Option<Decision> {
+        let Waiting { request, conduct } = self.waiting(id)?;
+        let snapshot = self.snapshot(&request.session).ok()?;
+        snapshot.decide_at_once(&Case::new(&request.session, &request.ask, &conduct)).ok()?
+    }
+
+    pub(super) fn waiting(&self, id: &str) -> Option<Waiting> {
         let pending = self.pending.get(id)?;
-        let request = pending.request.clone();
-        let conduct = pending.conduct.clone();
-        let judged = self.judge(&request.session, &request.ask, &conduct).ok()?;
-        Some(judged.decision)
+        Some(Waiting { request: pending.request.clone(), conduct: pending.conduct.clone() })
     }
 
     /// Settles a waiting request, unless the decision is still to ask.

@@ -5,6 +5,7 @@ mod answering;
 mod carrying;
 mod deciding;
 mod hub;
+mod judging;
 mod own_prompt;
 mod queries;
 mod restarts;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use sayso_policy::Conduct;
-use tokio::sync::{broadcast, oneshot};
+use tokio::sync::{Notify, broadcast, oneshot};
 
 use crate::gate::{Gate, GateError, Update};
 use crate::home::Home;
@@ -63,6 +64,8 @@ struct Pending {
     stage: Stage,
     conduct: Conduct,
     asker: oneshot::Sender<Outcome>,
+    /// Tells the asker's task to judge it again.
+    review: Arc<Notify>,
 }
 
 impl Pending {

@@ -4,10 +4,13 @@ use std::convert::Infallible;
 use std::task::Poll;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
+use tokio::time::Instant;
 
-use super::admitting::Admitted;
+use super::admitting::{Admitted, check_form};
+use super::judging::Case;
 use super::{ApprovalRuntime, own_prompt};
+use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
 use crate::request::{Question, Wait};
@@ -19,28 +22,47 @@ impl ApprovalRuntime {
     pub(super) async fn decide(&self, question: Question) -> Outcome {
         let id = question.id.clone();
         let timeout = question.timeout_ms.map(Duration::from_millis);
+        let expires_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let (asker, mut told) = oneshot::channel();
-        let admitted = self.state.lock().admit(question, asker);
+        let admitted = self.admit(question, asker).await;
         let outcome = match admitted {
             Err(error) => return Outcome::error(&id, error),
             Ok(Admitted::Ended) => {
                 self.commit_soon().await;
                 told.await
             }
-            Ok(Admitted::Waiting(arrival)) => {
+            Ok(Admitted::Waiting { arrival, review }) => {
                 let withdrawal = Withdrawal { runtime: self, id: &id, arrival };
                 tokio::select! {
                     biased;
                     outcome = &mut told => outcome,
-                    () = expiry(timeout) => {
+                    () = expiry(expires_at) => {
                         withdrawal.end(Ending::TimedOut, "nobody answered in time");
                         told.await
                     }
                     never = self.refuse_if_deserted(&id) => match never {},
+                    never = self.review_when_told(&id, &review) => match never {},
                 }
             }
         };
         outcome.unwrap_or_else(|_| Outcome::error(&id, "the request was asked again from elsewhere"))
+    }
+
+    async fn admit(&self, question: Question, asker: oneshot::Sender<Outcome>) -> Result<Admitted, GateError> {
+        check_form(&question)?;
+        let judged = self.judge(&Case::new(&question.session, &question.ask, &question.conduct)).await?;
+        self.state.lock().admit(question, judged, asker)
+    }
+
+    async fn review_when_told(&self, id: &str, review: &Notify) -> Infallible {
+        loop {
+            review.notified().await;
+            if let Some(decision) = self.judge_again(id).await {
+                let mut state = self.state.lock();
+                state.settle_by_policy(id, &decision);
+                state.commit();
+            }
+        }
     }
 
     /// Commits after other ready tasks have had their turn, so that a burst shares one transaction.
@@ -74,9 +96,9 @@ impl ApprovalRuntime {
     }
 }
 
-async fn expiry(timeout: Option<Duration>) {
-    match timeout {
-        Some(timeout) => tokio::time::sleep(timeout).await,
+async fn expiry(time: Option<Instant>) {
+    match time {
+        Some(time) => tokio::time::sleep_until(time).await,
         None => std::future::pending().await,
     }
 }

@@ -4,5 +4,6 @@
 mod grants;
 mod requests;
 mod rig;
+mod slow;
 mod store;
 mod telemetry;

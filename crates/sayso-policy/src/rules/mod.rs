@@ -33,8 +33,23 @@ pub struct Policy {
     pub(crate) problems: Vec<Problem>,
 }
 
+/// Equal policies decide alike.
+impl PartialEq for Policy {
+    fn eq(&self, other: &Self) -> bool {
+        let is_alike = |(one, other): (&Rule, &Rule)| {
+            one.text == other.text && one.verdict == other.verdict && one.fingerprint == other.fingerprint
+        };
+        self.rules.len() == other.rules.len()
+            && self.rules.iter().zip(&other.rules).all(is_alike)
+            && self.allow == other.allow
+            && self.denies_by_default == other.denies_by_default
+            && self.trusted_servers == other.trusted_servers
+            && self.problems == other.problems
+    }
+}
+
 /// Where in `rules` those of one verdict are, by the kind of effect that they can match. Each field is a [`Shelf`].
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 struct Index {
     by_program: HashMap<String, Vec<usize>>,
     by_digest: HashMap<String, Vec<usize>>,

@@ -33,7 +33,7 @@ pub struct Rule {
     /// For a rule without a wildcard, the digest of the whole command that it spells.
     pub(crate) digest: Option<String>,
     source: Source,
-    fingerprint: Option<String>,
+    pub(super) fingerprint: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
