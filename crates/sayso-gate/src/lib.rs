@@ -34,6 +34,7 @@ mod display;
 mod gate;
 mod grant;
 mod home;
+mod landmark;
 mod masking;
 mod outcome;
 mod policies;
@@ -51,6 +52,7 @@ pub use display::{Block, DisplayBlock, TodoItem, TodoStatus, UNKNOWN_LINE, diff_
 pub use gate::{Gate, GateError, GateFuture, Update, Watch};
 pub use grant::{Grant, Holder, Revocation, Scope};
 pub use home::{HOOK_PROGRAM, Home, project_of};
+pub use landmark::Landmark;
 pub use masking::masked_description;
 pub use outcome::{Ending, Outcome};
 pub use policies::{PolicyFiles, PolicySet};

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ask::Ask;
+use crate::landmark::Landmark;
 use crate::session::Session;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +100,10 @@ pub struct Question {
     pub conduct: Conduct,
     #[serde(default)]
     pub timeout_ms: Option<u64>,
+    /// What the asker finds at the session's folders and at its home. The daemon needs them from an asker whose mounts
+    /// may not be its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub landmarks: Vec<Landmark>,
 }
 
 impl Question {
@@ -113,6 +118,7 @@ impl Question {
             stage: Stage::Sole,
             conduct: Conduct::default(),
             timeout_ms: None,
+            landmarks: Vec::new(),
         }
     }
 }

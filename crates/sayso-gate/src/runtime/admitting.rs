@@ -42,7 +42,8 @@ impl State {
         judged: Judged,
         asker: oneshot::Sender<Outcome>,
     ) -> Result<Admitted, GateError> {
-        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, timeout_ms: _ } = question;
+        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, timeout_ms: _, landmarks: _ } =
+            question;
         if self.unsaved.iter().rev().take(UNSAVED_SEARCHED).any(|settlement| settlement.outcome.request_id == id) {
             self.commit();
         }
