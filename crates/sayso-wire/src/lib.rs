@@ -39,7 +39,7 @@ pub use events::{
 pub use handshake::{Capabilities, ClientInfo, Extensions, ExternalTool, Initialize, PROTOCOL_VERSION, SlashCommand};
 pub use lines::{Line, Lines, MAX_LINE_BYTES};
 pub use outbox::Outbox;
-pub use remote::{MAX_CALL_BYTES, MAX_FUTILE_CONNECTIONS, RemoteGate};
+pub use remote::{KEEPS_CLOSING, MAX_CALL_BYTES, MAX_FUTILE_CONNECTIONS, RemoteGate};
 pub use requests::{Choice, QuestionItem, ServerRequest};
 pub use schema::schema;
-pub use server::{Agent, Client, RecordedMessage, ReplayEntry, Turn, TurnEnding, WireServer};
+pub use server::{Agent, Client, RecordedMessage, ReplayEntry, Route, Turn, TurnEnding, WireServer};

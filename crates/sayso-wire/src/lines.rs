@@ -11,6 +11,8 @@ pub struct Lines<R> {
     line: Vec<u8>,
     /// Within the rest of a line that was too long.
     is_skipping: bool,
+    /// Why the stream ended, if it failed.
+    pub failure: Option<std::io::Error>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -22,13 +24,24 @@ pub enum Line {
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(BUFFER_BYTES, reader), line: Vec::new(), is_skipping: false }
+        Self {
+            reader: BufReader::with_capacity(BUFFER_BYTES, reader),
+            line: Vec::new(),
+            is_skipping: false,
+            failure: None,
+        }
     }
 
     /// `None` at the end of the stream, or if it fails. Nothing is lost if the future is dropped.
     pub async fn next(&mut self) -> Option<Line> {
         loop {
-            let chunk = self.reader.fill_buf().await.ok()?;
+            let chunk = match self.reader.fill_buf().await {
+                Ok(chunk) => chunk,
+                Err(error) => {
+                    self.failure = Some(error);
+                    return None;
+                }
+            };
             let at_end = chunk.is_empty();
             let newline = memchr::memchr(b'\n', chunk);
             let piece = &chunk[..newline.unwrap_or(chunk.len())];

@@ -12,6 +12,7 @@ use crate::request::Wait;
 
 /// A request that is answered within this time costs no second write.
 const NOTING_DELAY: Duration = Duration::from_millis(10);
+const ROLL_CALL_EVERY: Duration = Duration::from_millis(10);
 
 impl ApprovalRuntime {
     /// Notes each request that waits. Those that an earlier gate left, and that nobody asks again within `grace`, end
@@ -32,6 +33,18 @@ impl ApprovalRuntime {
             self.cancel_abandoned();
         };
         tokio::join!(noting, reaping);
+    }
+
+    /// Resolves once each request that an earlier gate left has been asked again. Some may never be.
+    pub async fn askers_are_back(&self) {
+        let mut absent = self.state.lock().store.noted().unwrap_or_default();
+        loop {
+            absent.retain(|record| !self.state.lock().pending.contains_key(record.request_id.as_str()));
+            if absent.is_empty() {
+                return;
+            }
+            tokio::time::sleep(ROLL_CALL_EVERY).await;
+        }
     }
 
     /// Ends the requests that an earlier gate left and that nobody has asked again.

@@ -1,5 +1,6 @@
 //! Keeps a connection to the gate for as long as one is needed, and takes in what the gate says.
 
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use sayso_gate::GateError;
@@ -16,6 +17,9 @@ use crate::rpc::Incoming;
 
 /// After this many connections in a row that end at once, waiting calls fail.
 pub const MAX_FUTILE_CONNECTIONS: u32 = 20;
+/// What they are then told.
+pub const KEEPS_CLOSING: &str = "the daemon keeps closing the connection. Run `sayso daemon run` to see why it ends. \
+    If it is running already, it is short of open files: close some inboxes";
 /// A connection that ends within this time, with nothing said, is futile.
 const AT_ONCE: Duration = Duration::from_secs(1);
 /// The pause after a failure. A new call cuts it short.
@@ -48,7 +52,7 @@ impl Shared {
                 futile += 1;
             }
             if futile >= MAX_FUTILE_CONNECTIONS {
-                self.fail_and_pause("the gate keeps closing the connection").await;
+                self.fail_and_pause(KEEPS_CLOSING).await;
             }
         }
     }
@@ -69,6 +73,10 @@ impl Shared {
             while let Some(line) = lines.next().await {
                 heard = true;
                 self.take_line(&line);
+            }
+            // A gate that has gone is worth asking again, but not one that is there and does not answer.
+            if let Some(silence) = lines.failure.filter(|error| error.kind() == ErrorKind::TimedOut) {
+                self.state.lock().fail_all(&silence.to_string());
             }
         };
         tokio::select! {

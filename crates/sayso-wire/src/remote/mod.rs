@@ -10,8 +10,8 @@ use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use sayso_gate::{
-    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Mode, ModeSwitch, Outcome, Question, Record,
-    Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
+    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch, Outcome, Question,
+    Record, Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,7 +19,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::JoinSet;
 
-pub use connection::MAX_FUTILE_CONNECTIONS;
+pub use connection::{KEEPS_CLOSING, MAX_FUTILE_CONNECTIONS};
 use state::{Reply, State, Waiting, Watcher};
 
 use crate::lines::MAX_LINE_BYTES;
@@ -116,8 +116,13 @@ impl Drop for Withdrawal<'_> {
 }
 
 impl Gate for RemoteGate {
-    fn ask(&self, question: Question) -> BoxFuture<'_, Outcome> {
+    fn ask(&self, mut question: Question) -> BoxFuture<'_, Outcome> {
         async move {
+            if question.landmarks.is_empty() {
+                let session = &question.session;
+                let folders = std::iter::once(&session.cwd).chain(&session.start).chain(&session.added_folders);
+                question.landmarks = Landmark::around(folders);
+            }
             let id = question.id.clone();
             let replied = self.call(|number| rpc::request(number, "sayso/ask", question), Some(&id)).await;
             let outcome = replied.unwrap_or_else(|error| Outcome::error(&id, error));

@@ -1,9 +1,9 @@
 //! The `sayso/…` methods, for clients that ask for them in `initialize`.
 
-use sayso_gate::Question;
+use sayso_gate::{Outcome, Question};
 use serde::Deserialize;
 
-use super::{Handled, Response, WireServer};
+use super::{Handled, Response, Route, WireServer};
 use crate::query::{Query, Withdraw};
 use crate::rpc::{self, Error, Incoming};
 
@@ -42,6 +42,12 @@ impl WireServer {
 
     fn ask(&mut self, message: &Incoming<'_>) -> Handled {
         let question: Question = message.params()?;
+        let route = if self.is_relayed { Route::Relayed } else { Route::Direct };
+        if let Some(screen) = &self.screen
+            && let Err(why) = screen(&question, route)
+        {
+            return Response::now(&Outcome::error(&question.id, why));
+        }
         while let Some(done) = self.questions.try_join_next() {
             if let Ok(question_id) = done {
                 self.withdrawals.remove(&question_id);
@@ -78,7 +84,11 @@ impl WireServer {
         let gate = self.gate.clone();
         let link = self.link.clone();
         let id = message.id.clone();
+        let restored = self.restored.clone().filter(|_| matches!(query, Query::Pending { .. }));
         self.queries.spawn(async move {
+            if let Some(restored) = restored {
+                restored.await;
+            }
             // A listing can be large, so it is not even made while the client is not reading.
             if !matches!(query, Query::Answer(_)) {
                 link.outbox.room().await;

@@ -17,8 +17,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use sayso_gate::{Answer, Approval, Gate, GateError, Reply, Watch};
+use futures_util::future::{BoxFuture, Shared};
+use sayso_gate::{Answer, Approval, Gate, GateError, Question, Reply, Watch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -44,6 +44,16 @@ const MAX_QUERIES: usize = 20_000;
 const GOODBYE: Duration = Duration::from_secs(2);
 
 type Intercept = Arc<dyn Fn(&Incoming<'_>) -> Option<Value> + Send + Sync>;
+
+type Screen = Box<dyn Fn(&Question, Route) -> Result<(), String> + Send + Sync>;
+
+/// How a client has come.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Route {
+    Direct,
+    /// Through a relay, perhaps from another machine.
+    Relayed,
+}
 
 type Handled = Result<Response, rpc::Error>;
 
@@ -71,6 +81,9 @@ pub struct WireServer {
     approval: Option<Approval>,
     link: Arc<Link>,
     intercept: Option<Intercept>,
+    screen: Option<Screen>,
+    /// What is pending is listed only after this.
+    restored: Option<Shared<BoxFuture<'static, ()>>>,
     added: AddedMethods,
     /// Who is said to have answered.
     name: String,
@@ -101,6 +114,8 @@ impl WireServer {
             approval: None,
             link: Arc::default(),
             intercept: None,
+            screen: None,
+            restored: None,
             added: AddedMethods::default(),
             name: "wire".to_owned(),
             is_relayed: false,
@@ -119,9 +134,22 @@ impl WireServer {
     }
 
     /// Shows each request to `intercept` first. If that gives a result, the server does nothing more with it.
+    /// Requests from behind a relay are not shown.
     #[must_use]
     pub fn intercepting(self, intercept: impl Fn(&Incoming<'_>) -> Option<Value> + Send + Sync + 'static) -> Self {
         Self { intercept: Some(Arc::new(intercept)), ..self }
+    }
+
+    /// Shows each question to `screen` first. If that gives an error, so does the question.
+    #[must_use]
+    pub fn screening(self, screen: impl Fn(&Question, Route) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        Self { screen: Some(Box::new(screen)), ..self }
+    }
+
+    /// Holds back lists of what is pending until `restored` resolves, for a gate that has just restarted.
+    #[must_use]
+    pub fn listing_after(self, restored: Shared<BoxFuture<'static, ()>>) -> Self {
+        Self { restored: Some(restored), ..self }
     }
 
     /// Adds a method, for clients that ask for the extensions and are not behind a relay. To others it is unknown.
@@ -207,6 +235,7 @@ impl WireServer {
 
     async fn handle(&mut self, message: &Incoming<'_>) -> Handled {
         if let Some(intercept) = &self.intercept
+            && !self.is_relayed
             && let Some(result) = intercept(message)
         {
             return Response::now(&result);
