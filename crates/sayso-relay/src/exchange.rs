@@ -6,16 +6,17 @@ use std::time::{Duration, Instant};
 
 use sayso_gate::Home;
 use sayso_wire::rpc::{self, Incoming};
-use sayso_wire::{Capabilities, Extensions, Initialize, MAX_FUTILE_CONNECTIONS};
+use sayso_wire::{Capabilities, Extensions, Initialize, KEEPS_CLOSING, MAX_FUTILE_CONNECTIONS};
 
 use crate::VERSION;
 use crate::message::{HOOK_METHOD, HookCall, HookReply};
 use crate::patience::Patience;
+use crate::pulse::Vigil;
 use crate::relay::Failure;
 use crate::socket::{Attempt, Connecting};
 
 /// How often a waiting hook looks up.
-const PULSE: Duration = Duration::from_millis(50);
+const LOOK_UP: Duration = Duration::from_millis(50);
 /// A daemon that ends sooner than this may have been ended by the call itself. It gets as long again for each MiB.
 const SHORT_LIFE: Duration = Duration::from_secs(1);
 /// A call that large is not sent to daemon after daemon, in case it is what ends them.
@@ -38,18 +39,18 @@ pub fn exchange(
             None => connect(home, patience)?,
         };
         let started = Instant::now();
-        if let Some(line) = converse(socket, call, patience)? {
+        if let Some(line) = converse(socket, home, call, patience)? {
             let message = Incoming::parse(&line).map_err(Failure::other)?;
             return message.outcome().map_err(Failure::other);
         }
         futile = if started.elapsed() > SHORT_LIFE * (1 + megabytes) { 0 } else { futile + 1 };
         call.is_repeated = true;
     }
-    Err(Failure::other("the daemon keeps closing the connection. Run `sayso doctor`"))
+    Err(Failure::other(KEEPS_CLOSING))
 }
 
 fn connect(home: &Home, patience: &mut Patience) -> Result<UnixStream, Failure> {
-    let connecting = Connecting::to(home);
+    let mut connecting = Connecting::to(home);
     loop {
         match connecting.attempt().map_err(Failure::other)? {
             Attempt::Connected(socket) => return Ok(socket),
@@ -62,12 +63,19 @@ fn connect(home: &Home, patience: &mut Patience) -> Result<UnixStream, Failure> 
 }
 
 /// The line that answers the call. `None` if the connection ends first.
-fn converse(socket: UnixStream, call: &HookCall, patience: &mut Patience) -> Result<Option<Vec<u8>>, Failure> {
-    socket.set_read_timeout(Some(PULSE)).map_err(Failure::other)?;
-    socket.set_write_timeout(Some(PULSE)).map_err(Failure::other)?;
-    let mut stream = Patient { socket, patience, gave_up: None };
+fn converse(
+    socket: UnixStream,
+    home: &Home,
+    call: &HookCall,
+    patience: &mut Patience,
+) -> Result<Option<Vec<u8>>, Failure> {
+    socket.set_read_timeout(Some(LOOK_UP)).map_err(Failure::other)?;
+    socket.set_write_timeout(Some(LOOK_UP)).map_err(Failure::other)?;
+    let mut stream = Patient { socket, patience, vigil: Vigil::over(home), gave_up: None };
     let mut line = Vec::new();
     if send(&mut stream, call).is_ok() {
+        // The daemon is at work meanwhile.
+        stream.patience.note_shells();
         // An error leaves the line without its end.
         let _ = BufReader::new(&mut stream).read_until(b'\n', &mut line);
     }
@@ -90,19 +98,25 @@ fn send(stream: impl Write, call: &HookCall) -> io::Result<()> {
     writer.flush()
 }
 
-/// A socket that is waited for as long as the hook has patience.
+/// A socket that is waited for as long as the hook has patience, and the daemon shows life.
 struct Patient<'a> {
     socket: UnixStream,
     patience: &'a mut Patience,
+    vigil: Vigil,
     gave_up: Option<Failure>,
 }
 
 impl Patient<'_> {
+    fn look_up(&mut self) -> Result<(), Failure> {
+        self.patience.check()?;
+        self.vigil.check().map_err(Failure::other)
+    }
+
     fn retry(&mut self, mut work: impl FnMut(&mut UnixStream) -> io::Result<usize>) -> io::Result<usize> {
         while self.gave_up.is_none() {
             match work(&mut self.socket) {
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    self.gave_up = self.patience.check().err();
+                    self.gave_up = self.look_up().err();
                 }
                 done => return done,
             }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde::Deserialize;
 
 const MAX_INPUT_BYTES: usize = 32 << 20;
 /// Of a larger input this much is kept, which is enough to tell what kind of event it is.
@@ -47,6 +49,15 @@ fn read_more(bytes: &mut Vec<u8>, deadline: Instant) -> io::Result<usize> {
     }
     bytes.try_reserve(CHUNK_BYTES)?;
     Ok(rustix::io::read(stdin, rustix::buffer::spare_capacity(bytes))?)
+}
+
+/// The folder that the event says it is about. It need not be the one that the hook was started in.
+pub fn folder_in(text: &str) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    struct Event {
+        cwd: PathBuf,
+    }
+    serde_json::from_str(text).ok().map(|event: Event| event.cwd)
 }
 
 /// The variables that set up an agent. A hook inherits its keys too, which the daemon has no use for.

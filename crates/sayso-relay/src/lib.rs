@@ -8,6 +8,7 @@ mod exchange;
 mod input;
 mod message;
 mod patience;
+pub mod pulse;
 mod relay;
 pub mod socket;
 

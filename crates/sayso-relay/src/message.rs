@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use sayso_gate::Landmark;
 use serde::{Deserialize, Serialize};
 
 pub const HOOK_METHOD: &str = "sayso/hook";
@@ -26,6 +27,9 @@ pub struct HookCall {
     pub is_repeated: bool,
     /// The folder that the agent started the hook in.
     pub cwd: PathBuf,
+    /// What the hook finds at its folders. Earlier hooks send none.
+    #[serde(default)]
+    pub landmarks: Vec<Landmark>,
     /// `SHELL`, `XDG_*` and the variables that start with the agent's name, without what may be a secret.
     pub variables: BTreeMap<String, String>,
     pub input: String,

@@ -15,14 +15,10 @@ const SHELLS: [&str; 7] = ["sh", "dash", "ash", "bash", "zsh", "ksh", "fish"];
 pub struct Patience {
     until: Instant,
     parent: Option<Pid>,
-    /// Set up at the first look, so that a call that is decided at once does not pay for it.
-    watch: Option<Watch>,
-}
-
-struct Watch {
-    was_signalled: Arc<AtomicBool>,
     /// The shells between the agent and this hook.
-    shells: Vec<Process>,
+    shells: Option<Vec<Process>>,
+    /// Set up at the first look, so that a call that is decided at once does not pay for it.
+    was_signalled: Option<Arc<AtomicBool>>,
 }
 
 #[derive(PartialEq)]
@@ -34,38 +30,49 @@ struct Process {
 
 impl Patience {
     pub fn until(until: Instant) -> Self {
-        Self { until, parent: getppid(), watch: None }
+        Self { until, parent: getppid(), shells: None, was_signalled: None }
+    }
+
+    /// Call it as soon as there is time to spare: once the agent has died, its shells no longer lead to it.
+    pub fn note_shells(&mut self) {
+        if self.shells.is_none() {
+            let parent = Process::find(Pid::as_raw(self.parent));
+            let is_shell = |process: &Process| SHELLS.contains(&process.name.as_str());
+            let ancestors =
+                std::iter::successors(parent.filter(is_shell), |child| Process::find(child.parent).filter(is_shell));
+            self.shells = Some(ancestors.collect());
+        }
     }
 
     pub fn check(&mut self) -> Result<(), Failure> {
         if Instant::now() > self.until {
             return Err(Failure::TimedOut);
         }
-        let watch = self.watch.get_or_insert_with(|| Watch::start(self.parent));
+        self.note_shells();
+        let was_signalled = self.was_signalled.get_or_insert_with(catch_signals).load(Ordering::Relaxed);
         // A shell outlives the agent that started it, and stays this hook's parent.
-        let is_orphaned = getppid() != self.parent
-            || watch.shells.iter().any(|shell| Process::find(shell.id).is_none_or(|now| now.parent != shell.parent));
-        if is_orphaned || nobody_listens() || watch.was_signalled.load(Ordering::Relaxed) {
+        let is_orphaned = getppid() != self.parent || self.shells.iter().flatten().any(Process::has_lost_parent);
+        if is_orphaned || nobody_listens() || was_signalled {
             return Err(Failure::Cancelled);
         }
         Ok(())
     }
 }
 
-impl Watch {
-    fn start(parent: Option<Pid>) -> Self {
-        let was_signalled = Arc::new(AtomicBool::new(false));
-        for signal in [SIGTERM, SIGINT, SIGHUP] {
-            // Uncaught, the signal still ends the hook, and with it the request.
-            let _ = signal_hook::flag::register(signal, was_signalled.clone());
-        }
-        let ancestors = std::iter::successors(Process::find(Pid::as_raw(parent)), |child| Process::find(child.parent));
-        let shells = ancestors.take_while(|process| SHELLS.contains(&process.name.as_str())).collect();
-        Self { was_signalled, shells }
+fn catch_signals() -> Arc<AtomicBool> {
+    let was_signalled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGTERM, SIGINT, SIGHUP] {
+        // Uncaught, the signal still ends the hook, and with it the request.
+        let _ = signal_hook::flag::register(signal, was_signalled.clone());
     }
+    was_signalled
 }
 
 impl Process {
+    fn has_lost_parent(&self) -> bool {
+        Self::find(self.id).is_none_or(|now| now.parent != self.parent)
+    }
+
     /// Only Linux says.
     fn find(id: i32) -> Option<Self> {
         let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;

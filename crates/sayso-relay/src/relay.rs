@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant, SystemTime};
 
-use sayso_gate::{GateError, Home};
+use sayso_gate::{GateError, Home, Landmark};
 
 use crate::exchange::exchange;
 use crate::input::{self, Input};
@@ -88,6 +88,9 @@ pub fn run(options: &Options, on_failure: impl FnOnce(&str, &Failure) -> HookRep
 fn read_call(options: &Options, deadline: Instant) -> std::io::Result<HookCall> {
     let started = SystemTime::now();
     let Input { text, is_cut } = input::read(deadline)?;
+    // It is of use only to some agents, so a folder that is gone or is not UTF-8 fails no call here.
+    let cwd = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some()).unwrap_or_default();
+    let folder = input::folder_in(&text).unwrap_or_else(|| cwd.clone());
     Ok(HookCall {
         id: uuid::Uuid::now_v7().to_string(),
         agent: options.agent.clone(),
@@ -95,8 +98,8 @@ fn read_call(options: &Options, deadline: Instant) -> std::io::Result<HookCall> 
         started,
         timeout_ms: options.deadline.as_millis().try_into().unwrap_or(u64::MAX),
         is_repeated: false,
-        // It is of use only to some agents, so a folder that is gone or is not UTF-8 fails no call here.
-        cwd: std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some()).unwrap_or_default(),
+        cwd,
+        landmarks: Landmark::around([&folder]),
         variables: input::settings_of(&options.agent),
         input: text,
         is_cut,

@@ -4,21 +4,25 @@
 //! nobody waits for the daemon to say that it is ready.
 
 use std::fs::{DirBuilder, File, OpenOptions, Permissions, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use sayso_gate::{GateError, Home};
 use sayso_policy::resolve;
+use socket2::{Domain, SockAddr, Socket, Type};
+
+use crate::pulse::Vigil;
 
 /// macOS takes socket paths of 103 bytes, and Linux a few more.
 const MAX_SOCKET_PATH: usize = 100;
 const START_TIMEOUT: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_millis(250);
 pub const IDLE_VARIABLE: &str = "SAYSO_IDLE_EXIT_SECS";
 
 /// Where `sayso` is: this program, or beside it.
@@ -50,15 +54,22 @@ pub fn path(home: &Home) -> io::Result<PathBuf> {
     Ok(folder.join("sayso.sock"))
 }
 
+/// A plain `connect` would wait for ever once the queue of a stopped daemon is full.
+pub fn connect(path: &Path) -> io::Result<UnixStream> {
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    socket.set_write_timeout(Some(CONNECT_TIMEOUT))?;
+    socket.connect(&SockAddr::unix(path)?)?;
+    Ok(OwnedFd::from(socket).into())
+}
+
 /// It holds the name of the daemon's config folder.
-fn lock_file(home: &Home) -> PathBuf {
+pub fn lock_file(home: &Home) -> PathBuf {
     home.data.join("daemon.lock")
 }
 
 /// A daemon that was started with another config folder would judge by the wrong rules.
-fn check_config(home: &Home) -> io::Result<()> {
-    let name = std::fs::read(lock_file(home))?;
-    let theirs = std::path::Path::new(std::ffi::OsStr::from_bytes(&name));
+fn check_config(home: &Home, name: &[u8]) -> io::Result<()> {
+    let theirs = Path::new(std::ffi::OsStr::from_bytes(name));
     // It is empty while a daemon that has gone is being replaced.
     if name.is_empty() || theirs == home.config || resolve(theirs) == resolve(&home.config) {
         return Ok(());
@@ -85,8 +96,12 @@ impl Claim {
             Err(TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
         }
-        lock.set_len(0)?;
-        lock.write_all(home.config.as_os_str().as_bytes())?;
+        let name = home.config.as_os_str().as_bytes();
+        // On a full disk, what is there may be all that can be had.
+        if !std::fs::read(lock_file(home)).is_ok_and(|written| written == name) {
+            lock.set_len(0)?;
+            lock.write_all(name)?;
+        }
         let path = path(home)?;
         let _ = std::fs::remove_file(&path);
         let listener = UnixListener::bind(&path)?;
@@ -117,7 +132,13 @@ impl Claim {
         if let Some(seconds) = std::env::var_os(IDLE_VARIABLE) {
             daemon.env(IDLE_VARIABLE, seconds);
         }
-        let mut child = daemon.stdin(OwnedFd::from(self.listener)).stdout(self.lock).stderr(Stdio::null()).spawn()?;
+        let mut child =
+            daemon.stdin(OwnedFd::from(self.listener)).stdout(self.lock).stderr(Stdio::null()).spawn().map_err(
+                |why| {
+                    let program = Path::new(daemon.get_program()).display();
+                    io::Error::other(format!("{program} does not start: {why}. Install Sayso again"))
+                },
+            )?;
         // A client may outlive many daemons.
         std::thread::Builder::new().spawn(move || child.wait())?;
         Ok(())
@@ -134,32 +155,44 @@ pub enum Attempt {
 pub struct Connecting<'home> {
     home: &'home Home,
     started: Instant,
+    vigil: Vigil,
 }
 
 impl<'home> Connecting<'home> {
     pub fn to(home: &'home Home) -> Self {
-        Self { home, started: Instant::now() }
+        Self { home, started: Instant::now(), vigil: Vigil::over(home) }
     }
 
     /// A connection, if the daemon is running already.
     pub fn running(&self) -> io::Result<Option<UnixStream>> {
         let path = path(self.home)?;
-        let Ok(stream) = UnixStream::connect(&path) else { return Ok(None) };
+        let Ok(stream) = connect(&path) else { return Ok(None) };
         if path.metadata().is_ok_and(|socket| socket.uid() != rustix::process::geteuid().as_raw()) {
-            return Err(io::Error::other("its socket belongs to another user"));
+            return Err(io::Error::other(
+                "its socket belongs to another user. Set HOME or SAYSO_HOME to a folder of your own",
+            ));
         }
-        check_config(self.home)?;
+        match std::fs::read(lock_file(self.home)) {
+            Ok(config_name) => check_config(self.home, &config_name)?,
+            // A daemon that has lost its lock file leaves, and the next one waits for that.
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(error),
+        }
         Ok(Some(stream))
     }
 
-    pub fn attempt(&self) -> Result<Attempt, GateError> {
+    pub fn attempt(&mut self) -> Result<Attempt, GateError> {
         self.connect_or_start().map_err(|why| {
             let folder = self.home.data.display();
-            GateError::Unavailable(format!("cannot reach Sayso's daemon in {folder}: {why}. Run `sayso doctor`"))
+            // Our own errors have their advice in them.
+            let is_from_system = why.raw_os_error().is_some();
+            let advice =
+                if is_from_system { ". That must be a folder that you can write to, on a disk with room" } else { "" };
+            GateError::Unavailable(format!("cannot reach Sayso's daemon in {folder}: {why}{advice}"))
         })
     }
 
-    fn connect_or_start(&self) -> io::Result<Attempt> {
+    fn connect_or_start(&mut self) -> io::Result<Attempt> {
         if let Some(stream) = self.running()? {
             return Ok(Attempt::Connected(stream));
         }
@@ -169,9 +202,12 @@ impl<'home> Connecting<'home> {
             claim.hand_to_daemon(self.home)?;
             return Ok(Attempt::Connected(stream));
         }
+        self.vigil.check()?;
         if self.started.elapsed() > START_TIMEOUT {
-            return Err(io::Error::other("it takes no connections"));
+            return Err(io::Error::other(
+                "it takes no connections. End its process, which `pgrep -f 'sayso daemon'` finds",
+            ));
         }
-        Ok(Attempt::RetryAfter(Duration::from_millis(2) + self.started.elapsed() / 10))
+        Ok(Attempt::RetryAfter(Duration::from_millis(2) + self.started.elapsed() / 20))
     }
 }

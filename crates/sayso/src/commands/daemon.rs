@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use sayso_gate::Home;
+use sayso_relay::pulse::has_ended_a_daemon;
 use sayso_relay::socket::Claim;
 use serde::Serialize;
 
@@ -40,6 +41,7 @@ pub fn run(command: Command, home: Home) -> Result<ExitCode> {
         Command::Stop => {
             match block_on(control::stop(&home))? {
                 Some(_) => say!("The daemon has stopped."),
+                None if has_ended_a_daemon() => say!("The daemon gave no sign of life, so it was ended."),
                 None => say!("The daemon was not running."),
             }
             Ok(ExitCode::SUCCESS)
@@ -60,6 +62,8 @@ fn show_status(listing: &Listing, home: &Home) -> Result<ExitCode> {
     let Some(status) = block_on(control::status(home))? else {
         if listing.json {
             print_json(&NotRunning { running: false, pid: None })?;
+        } else if has_ended_a_daemon() {
+            say!("The daemon gave no sign of life, so it was ended. It starts by itself when it is needed.");
         } else {
             say!("The daemon is not running. It starts by itself when it is needed.");
         }

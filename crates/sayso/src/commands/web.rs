@@ -84,7 +84,7 @@ async fn serve(args: Args, home: &Home) -> Result<()> {
         let home = daemon_home.clone();
         async move {
             let stream = daemon::connect(&home).await.ok()?;
-            Some(boxed(stream.into_split()))
+            Some(boxed(tokio::io::split(stream)))
         }
         .boxed()
     };

@@ -1,18 +1,17 @@
 //! Asks a running daemon how it is, or to stop, without starting one.
 
-use std::time::Duration;
+use std::io::ErrorKind;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use sayso_gate::Home;
 use sayso_relay::socket;
 use sayso_wire::rpc::{self, Incoming};
 use sayso_wire::{Line, Lines};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
-use tokio::net::UnixStream;
+use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+use super::watched::Watched;
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
 pub(super) enum Method {
@@ -36,21 +35,29 @@ pub async fn status(home: &Home) -> Result<Option<Status>> {
     ask(home, Method::Status).await
 }
 
-/// Returns once the daemon has gone. `None` if none was running.
+/// Returns once the daemon has gone. `None` if none was running, or it had to be ended for its silence.
 pub async fn stop(home: &Home) -> Result<Option<Status>> {
     ask(home, Method::Stop).await
 }
 
 async fn ask(home: &Home, method: Method) -> Result<Option<Status>> {
-    let Ok(stream) = UnixStream::connect(socket::path(home)?).await else { return Ok(None) };
-    let silent = "the daemon does not answer. End its process, which `pgrep -f 'sayso daemon'` finds";
-    tokio::time::timeout(PATIENCE, exchange(stream, method)).await.context(silent)
+    let Ok(stream) = socket::connect(&socket::path(home)?) else { return Ok(None) };
+    let (input, output) = tokio::io::split(Watched::new(stream, home)?);
+    let mut lines = Lines::new(input);
+    let status = exchange(&mut lines, output, method).await;
+    match lines.failure {
+        Some(silence) if silence.kind() == ErrorKind::TimedOut => Err(silence.into()),
+        _ => Ok(status),
+    }
 }
 
-async fn exchange(mut stream: UnixStream, method: Method) -> Option<Status> {
+async fn exchange(
+    lines: &mut Lines<ReadHalf<Watched>>,
+    mut output: WriteHalf<Watched>,
+    method: Method,
+) -> Option<Status> {
     let request = json!(rpc::request(1, method.into(), json!({})));
-    stream.write_all(format!("{request}\n").as_bytes()).await.ok()?;
-    let mut lines = Lines::new(stream);
+    output.write_all(format!("{request}\n").as_bytes()).await.ok()?;
     let Some(Line::Whole(line)) = lines.next().await else { return None };
     if method == Method::Stop {
         // A daemon that is stopping has stopped when the connection ends.

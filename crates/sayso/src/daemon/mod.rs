@@ -1,9 +1,13 @@
 //! The one gate that all of a person's doors and front-ends share.
 
 mod broken;
+mod caller;
 pub mod control;
 mod export;
+mod room;
 pub mod serve;
+mod tenure;
+mod watched;
 
 use std::sync::Arc;
 
@@ -12,7 +16,7 @@ use sayso_gate::{Gate, GateError, Home};
 use sayso_relay::VERSION;
 use sayso_relay::socket::{Attempt, Connecting};
 use sayso_wire::RemoteGate;
-use tokio::net::UnixStream;
+use watched::Watched;
 
 /// The daemon's gate. The daemon starts when that is first used. `name` is recorded as who answered.
 pub fn gate(home: &Home, name: &str) -> Arc<dyn Gate> {
@@ -23,13 +27,12 @@ pub fn gate(home: &Home, name: &str) -> Arc<dyn Gate> {
     })
 }
 
-pub async fn connect(home: &Home) -> Result<UnixStream, GateError> {
-    let connecting = Connecting::to(home);
+pub async fn connect(home: &Home) -> Result<Watched, GateError> {
+    let mut connecting = Connecting::to(home);
     loop {
         match connecting.attempt()? {
             Attempt::Connected(stream) => {
-                let polled = stream.set_nonblocking(true).and_then(|()| UnixStream::from_std(stream));
-                return polled.map_err(|why| GateError::Unavailable(why.to_string()));
+                return Watched::new(stream, home).map_err(|why| GateError::Unavailable(why.to_string()));
             }
             Attempt::RetryAfter(pause) => tokio::time::sleep(pause).await,
         }

@@ -1,30 +1,36 @@
 //! The daemon's life: accept clients, and leave when there is no more use for it.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::io;
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::FutureExt;
-use rustix::process::{Resource, Rlimit, Signal, geteuid, getrlimit, setrlimit};
-use sayso_gate::{ApprovalRuntime, Gate, Home};
-use sayso_relay::socket::{self, Claim, IDLE_VARIABLE};
+use futures_util::future::{BoxFuture, Shared};
+use rustix::process::{Signal, geteuid};
+use sayso_gate::{ApprovalRuntime, Gate, Home, Question};
+use sayso_relay::pulse::BEAT;
+use sayso_relay::socket::{Claim, IDLE_VARIABLE};
 use sayso_relay::{HOOK_METHOD, VERSION};
 use sayso_wire::rpc::Incoming;
-use sayso_wire::{Initialize, WireServer};
+use sayso_wire::{Initialize, Route, WireServer};
 use semver::Version;
 use serde_json::{Value, json};
+use tokio::net::unix::SocketAddr;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, interval_at, sleep};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 
 use super::broken::Broken;
+use super::caller::Caller;
 use super::control::{Method, Status};
 use super::export;
+use super::room::{Room, Seat};
+use super::tenure::Tenure;
 use crate::doors::hook;
 use crate::inboxes::{notify, view};
 use crate::process::{Interrupt, termination};
@@ -32,40 +38,61 @@ use crate::process::{Interrupt, termination};
 const USUAL_IDLE: Duration = Duration::from_secs(600);
 /// How long askers have to come back after a restart.
 const GRACE: Duration = Duration::from_secs(10);
-const TICK: Duration = Duration::from_millis(500);
+/// How long a list of what is pending waits for them.
+const ROLL_CALL: Duration = Duration::from_secs(1);
+/// Lets a refusal go out, before its connection is closed to make room.
+const LAST_REFUSAL: Duration = Duration::from_millis(100);
 /// Lets the reply to `sayso/stop` go out.
 const LAST_WORD: Duration = Duration::from_millis(5);
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(10);
-const MOST_FILES: u64 = 65_536;
 
 struct Daemon {
     home: Home,
     /// `None` if the store cannot be opened. `gate` then says why.
     runtime: Option<ApprovalRuntime>,
     gate: Arc<dyn Gate>,
+    room: Arc<Room>,
+    /// Resolves when the last daemon's askers are back, or have had their time.
+    restored: Shared<BoxFuture<'static, ()>>,
     stop: Notify,
 }
 
-/// Tells the daemon's files from others that have taken their place.
-#[derive(PartialEq)]
-struct Inodes {
-    socket: Option<u64>,
-    store: Option<u64>,
+/// One connection, as far as it decides whether a question is put to the gate.
+struct Client {
+    caller: Caller,
+    seat: Seat,
+    must_leave: Notify,
+}
+
+impl Client {
+    fn screen(&self, question: &Question, route: Route) -> Result<(), String> {
+        let mut screened = self.seat.check_may_ask();
+        if screened.is_ok() {
+            screened = self.caller.check_files(question, route);
+        } else {
+            self.must_leave.notify_one();
+        }
+        if let Err(why) = &screened {
+            tracing::warn!("refused a call: {why}");
+        }
+        screened
+    }
 }
 
 pub async fn serve(home: Home, claim: Claim) -> Result<ExitCode> {
-    let Claim { listener, lock: _held_until_exit } = claim;
+    let Claim { listener, lock } = claim;
+    let mut tenure = Tenure::begin(&home, lock)?;
     listener.set_nonblocking(true)?;
     let listener = UnixListener::from_std(listener)?;
     let terminated = termination(Interrupt::Ends);
     // A limit on file size then fails the write, as a full disk does, and does not kill the daemon.
     let _file_too_large = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
-    raise_file_limit();
-    let daemon = Arc::new(Daemon::open(home));
+    let daemon = Arc::new(open_showing_life(home, &tenure).await?);
+    tenure.depend_on(daemon.home.store_file());
     let mut clients = JoinSet::new();
     tokio::select! {
         biased;
-        () = daemon.accept(listener, &mut clients) => {}
+        () = daemon.accept(listener, &tenure, &mut clients) => {}
         () = daemon.chores() => {}
         _ = terminated => {}
         () = daemon.stop.notified().then(|()| sleep(LAST_WORD)) => {}
@@ -73,12 +100,23 @@ pub async fn serve(home: Home, claim: Claim) -> Result<ExitCode> {
     daemon.exit()
 }
 
-/// Each waiting hook holds a connection.
-fn raise_file_limit() {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let current = Some(maximum.unwrap_or(u64::MAX).min(MOST_FILES));
-    // The daemon works with the limit that it has, too.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+/// Migrating a store can take a minute. Clients wait in the socket's queue meanwhile, and signals are put off, so
+/// nothing that asks the daemon to leave cuts it short.
+async fn open_showing_life(home: Home, tenure: &Tenure) -> Result<Daemon> {
+    let mut opening = tokio::task::spawn_blocking(move || Daemon::open(home));
+    loop {
+        match timeout(BEAT, &mut opening).await {
+            Ok(opened) => return Ok(opened?),
+            Err(_) => tenure.pulse.beat(),
+        }
+    }
+}
+
+async fn roll_call(runtime: Option<ApprovalRuntime>) {
+    if let Some(runtime) = runtime {
+        // Those who are not back by then have probably died.
+        let _ = timeout(ROLL_CALL, runtime.askers_are_back()).await;
+    }
 }
 
 /// An earlier client is served, since its own daemon might not open the store.
@@ -96,66 +134,94 @@ fn idle_time() -> Duration {
 
 impl Daemon {
     fn open(home: Home) -> Self {
+        let room = Room::largest();
         let opened = ApprovalRuntime::open(home.clone());
         let gate = match &opened {
             Ok(runtime) => runtime.shared(),
             Err(why) => Arc::new(Broken { why: why.to_string() }),
         };
-        Self { home, runtime: opened.ok(), gate, stop: Notify::new() }
-    }
-
-    fn inodes(&self) -> Inodes {
-        let inode = |path: &Path| path.metadata().ok().map(|found| found.ino());
-        Inodes {
-            socket: socket::path(&self.home).ok().and_then(|path| inode(&path)),
-            store: inode(&self.home.store_file()),
-        }
+        let runtime = opened.ok();
+        let restored = roll_call(runtime.clone()).boxed().shared();
+        Self { home, runtime, gate, room, restored, stop: Notify::new() }
     }
 
     /// Returns when the daemon is idle, broken, or no longer the one that its home leads to.
-    async fn accept(self: &Arc<Self>, listener: UnixListener, clients: &mut JoinSet<()>) {
+    async fn accept(self: &Arc<Self>, listener: UnixListener, tenure: &Tenure, clients: &mut JoinSet<()>) {
         let idle = idle_time();
-        let at_start = self.inodes();
-        let mut last_busy = Instant::now();
-        let mut ticks = interval_at(Instant::now() + TICK, TICK);
+        let mut last_left = Instant::now();
+        let mut ticks = interval_at(Instant::now() + BEAT, BEAT);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let accepted = tokio::select! {
+            // While clients come and go, a seat will soon be free. Otherwise nobody is left waiting for one.
+            let awaits_seat = self.room.is_full() && last_left.elapsed() < BEAT;
+            tokio::select! {
                 biased;
-                Some(_) = clients.join_next() => {
-                    last_busy = Instant::now();
-                    continue;
+                _ = ticks.tick() => {
+                    let is_idle = clients.is_empty() && last_left.elapsed() >= idle;
+                    if self.tick(tenure).is_break() {
+                        return;
+                    }
+                    if is_idle && let Some(runtime) = &self.runtime {
+                        runtime.cancel_abandoned();
+                        return;
+                    }
                 }
-                _ = ticks.tick() => None,
-                accepted = listener.accept() => Some(accepted),
-            };
-            match (accepted, &self.runtime) {
-                (Some(Ok((stream, _))), _) => {
-                    clients.spawn(self.clone().serve_client(stream));
-                }
-                (Some(Err(_)), _) => sleep(PAUSE_AFTER_FAILED_ACCEPT).await,
-                (None, None) => return,
-                (None, Some(_)) if self.inodes() != at_start => return,
-                (None, Some(runtime)) if clients.is_empty() && last_busy.elapsed() >= idle => {
-                    runtime.cancel_abandoned();
-                    return;
-                }
-                (None, Some(_)) => {}
+                Some(_) = clients.join_next() => last_left = Instant::now(),
+                accepted = listener.accept(), if !awaits_seat => self.admit(accepted, clients).await,
             }
         }
     }
 
-    async fn serve_client(self: Arc<Self>, mut stream: UnixStream) {
-        if !stream.peer_cred().is_ok_and(|peer| peer.uid() == geteuid().as_raw()) {
+    /// Shows life, unless the daemon should leave.
+    fn tick(&self, tenure: &Tenure) -> ControlFlow<()> {
+        let Some(runtime) = &self.runtime else { return ControlFlow::Break(()) };
+        if let Some(file) = tenure.lost_file() {
+            tracing::warn!("{} was deleted or replaced, so the daemon makes way for a new one", file.display());
+            return ControlFlow::Break(());
+        }
+        // This takes the gate's lock, so a thread that hangs with it stops the pulse too.
+        runtime.pending_count();
+        tenure.pulse.beat();
+        ControlFlow::Continue(())
+    }
+
+    async fn admit(self: &Arc<Self>, accepted: io::Result<(UnixStream, SocketAddr)>, clients: &mut JoinSet<()>) {
+        match accepted {
+            Ok(_) if self.room.is_full() => tracing::warn!("closed a connection, for want of file descriptors"),
+            Ok((stream, _)) => {
+                clients.spawn(self.clone().serve_client(stream, self.room.seat()));
+            }
+            Err(_) => sleep(PAUSE_AFTER_FAILED_ACCEPT).await,
+        }
+    }
+
+    async fn serve_client(self: Arc<Self>, mut stream: UnixStream, seat: Seat) {
+        let Ok(peer) = stream.peer_cred() else { return };
+        if peer.uid() != geteuid().as_raw() {
             return;
         }
+        let client = Arc::new(Client { caller: Caller { pid: peer.pid() }, seat, must_leave: Notify::new() });
+        let (input, output) = stream.split();
+        tokio::select! {
+            () = self.server_for(client.clone()).serve(input, output) => {}
+            () = client.must_leave.notified().then(|()| sleep(LAST_REFUSAL)) => {}
+        }
+    }
+
+    fn server_for(self: Arc<Self>, client: Arc<Client>) -> WireServer {
         let daemon = self.clone();
-        let answer_hook = move |call| hook::answer(call, daemon.gate.clone(), daemon.home.clone()).boxed();
-        let server = WireServer::for_gate(self.gate.clone())
+        let hook_client = client.clone();
+        let answer_hook = move |call| {
+            let client = hook_client.clone();
+            let screen = move |question: &Question| client.screen(question, Route::Direct);
+            hook::answer(call, daemon.gate.clone(), daemon.home.clone(), screen).boxed()
+        };
+        WireServer::for_gate(self.gate.clone())
             .with_views(view::of)
             .with_method(HOOK_METHOD, answer_hook)
-            .intercepting(move |message| self.own_method(message));
-        let (input, output) = stream.split();
-        server.serve(input, output).await;
+            .screening(move |question, route| client.screen(question, route))
+            .listing_after(self.restored.clone())
+            .intercepting(move |message| self.own_method(message))
     }
 
     async fn chores(&self) {

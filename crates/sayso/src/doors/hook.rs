@@ -1,9 +1,9 @@
 //! Answers an agent's hook, whose input the relay has brought to the daemon.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use sayso_common::visible;
 use sayso_gate::{Ask, Call, Ending, Gate, Home, Outcome, Question, Session, Wait};
 use sayso_relay::{HookCall, HookReply};
@@ -14,6 +14,8 @@ use super::tools::{Class, Use};
 
 /// A tool of this name is refused by name, with no record. `sayso doctor` sends one.
 pub const TEST_TOOL: &str = "SaysoDoctor";
+/// Reading a call touches its files, which may be on a disk that never answers.
+const READING_LIMIT: Duration = Duration::from_secs(20);
 
 /// What a hook's input comes to.
 enum Matter {
@@ -24,10 +26,31 @@ enum Matter {
     Refused {
         why: String,
     },
+    /// The daemon is in no position to judge it.
+    TurnedAway {
+        why: String,
+    },
     Question(Box<Question>),
 }
 
-pub async fn answer(call: HookCall, gate: Arc<dyn Gate>, home: Home) -> HookReply {
+impl Matter {
+    fn screened(self, screen: impl FnOnce(&Question) -> Result<(), String>) -> Self {
+        if let Self::Question(question) = &self
+            && let Err(why) = screen(question)
+        {
+            return Self::TurnedAway { why };
+        }
+        self
+    }
+}
+
+/// `screen` says why a question may not be put to the gate.
+pub async fn answer(
+    call: HookCall,
+    gate: Arc<dyn Gate>,
+    home: Home,
+    screen: impl FnOnce(&Question) -> Result<(), String> + Send + 'static,
+) -> HookReply {
     let Some(agent) = agents::named(&call.agent) else {
         return HookReply::refusal(&format!("Sayso has no hook for that agent. It knows {}", agents::names_in_words()));
     };
@@ -37,8 +60,15 @@ pub async fn answer(call: HookCall, gate: Arc<dyn Gate>, home: Home) -> HookRepl
         Err(error) => return reply(agent, Moment::Before, &unreadable(&error)),
     };
     // Making a diff reads files and takes time, which must hold up no other call.
-    let reading = tokio::task::spawn_blocking(move || read(agent, moment, call, home));
-    let told = match reading.await.context("reading it crashed").flatten() {
+    let reading = tokio::task::spawn_blocking(move || {
+        let matter = read(agent, moment, call, home)?;
+        Ok(matter.screened(screen))
+    });
+    let read = match tokio::time::timeout(READING_LIMIT, reading).await {
+        Ok(done) => done.context("reading it crashed").flatten(),
+        Err(_) => Err(anyhow!("its files did not open in time")),
+    };
+    let told = match read {
         Ok(matter) => decide(matter, moment, gate.as_ref()).await,
         Err(error) => unreadable(&error),
     };
@@ -92,6 +122,7 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
         wait: waiting.usual,
         wait_if_guarded: waiting.if_guarded,
         timeout_ms: Some(call.timeout_ms.saturating_sub(waited)),
+        landmarks: call.landmarks,
         ..question(agent, call.id, heard, ask)?
     })))
 }
@@ -138,6 +169,8 @@ async fn decide(matter: Matter, moment: Moment, gate: &dyn Gate) -> Told {
     match matter {
         Matter::Nothing => Told::Nothing,
         Matter::Refused { why } => Told::Refused(format!("Sayso denied this call, because {why}.")),
+        Matter::TurnedAway { .. } if moment == Moment::After => Told::Nothing,
+        Matter::TurnedAway { why } => Told::Failed(format!("Sayso could not check this call: {why}.")),
         Matter::Test => match gate.grants().await {
             Ok(_) => Told::Refused(format!("Sayso denied {TEST_TOOL}, which is a test.")),
             Err(error) => Told::Failed(error.to_string()),
