@@ -7,6 +7,7 @@ mod daemon;
 mod faults;
 mod hooks;
 mod import;
+mod mending;
 mod notify;
 mod providers;
 mod proxies;
