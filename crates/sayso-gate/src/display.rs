@@ -10,6 +10,8 @@ use similar::{DiffOp, TextDiff};
 const CONTEXT_LINES: usize = 3;
 /// Past this the diff is still right, only less tight.
 const DIFF_TIME: Duration = Duration::from_millis(200);
+/// Comparing costs tens of bytes a line, so a change to texts with more lines than this is one hunk.
+const MAX_COMPARED_LINES: usize = 500_000;
 
 /// Where a hunk starts whose place in its file is not known.
 pub const UNKNOWN_LINE: usize = 0;
@@ -89,11 +91,40 @@ pub fn diff_blocks(path: &str, old: &str, new: &str) -> Vec<DisplayBlock> {
     if is_plain_crlf(old) && is_plain_crlf(new) {
         return diff_blocks(path, &old.replace("\r\n", "\n"), &new.replace("\r\n", "\n"));
     }
+    if old.lines().chain(new.lines()).nth(MAX_COMPARED_LINES).is_some() {
+        return sole_hunk(path, old, new).into_iter().collect();
+    }
     let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
     let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old_lines, &new_lines);
     let hunks = diff.grouped_ops(CONTEXT_LINES);
     hunks.iter().filter_map(|hunk| hunk_block(path, hunk, &old_lines, &new_lines)).collect()
+}
+
+/// All from the first line that differs to the last, with its context.
+fn sole_hunk(path: &str, old: &str, new: &str) -> Option<DisplayBlock> {
+    if old == new {
+        return None;
+    }
+    let lines_before = count_same(old.split_inclusive('\n'), new.split_inclusive('\n')).saturating_sub(CONTEXT_LINES);
+    let start: usize = old.split_inclusive('\n').take(lines_before).map(str::len).sum();
+    let old = &old[start..];
+    let new = &new[start..];
+    let same_after = count_same(old.split_inclusive('\n').rev(), new.split_inclusive('\n').rev());
+    let lines_after = same_after.saturating_sub(CONTEXT_LINES);
+    let tail: usize = old.split_inclusive('\n').rev().take(lines_after).map(str::len).sum();
+    Some(DisplayBlock::Known(Block::Diff {
+        path: path.to_owned(),
+        old_text: without_last_newline(&[&old[..old.len() - tail]]),
+        new_text: without_last_newline(&[&new[..new.len() - tail]]),
+        old_start: lines_before + 1,
+        new_start: lines_before + 1,
+        is_summary: false,
+    }))
+}
+
+fn count_same<'text>(old: impl Iterator<Item = &'text str>, new: impl Iterator<Item = &'text str>) -> usize {
+    old.zip(new).take_while(|(old, new)| old == new).count()
 }
 
 /// Whether every line ends in CRLF, and would not still do so with one CR taken away.
@@ -125,4 +156,17 @@ fn without_last_newline(lines: &[&str]) -> String {
         text.pop();
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sole_hunk_is_what_comparing_gives_for_one_change() {
+        let old = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+        for new in ["", old, "1\n2\n3\n4\nfive\n6\n7\n8\n9\n", "1\n2\n3\n4\n5\n6\n7\n8\n9", "5\n6\n7\n8\n9\n"] {
+            assert_eq!(Vec::from_iter(sole_hunk("a", old, new)), diff_blocks("a", old, new), "{new:?}");
+        }
+    }
 }
