@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::task::Poll;
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
@@ -17,6 +18,8 @@ use crate::request::{Question, Wait};
 
 /// A call that is held for an inbox is refused when two looks this far apart find none. So it outlasts a reload.
 const INBOX_LOOK: Duration = Duration::from_secs(1);
+/// With this many requests waiting, one that is withdrawn is stored a moment later.
+const CROWD: usize = 256;
 
 impl ApprovalRuntime {
     pub(super) async fn decide(&self, question: Question) -> Outcome {
@@ -138,7 +141,15 @@ impl Withdrawal<'_> {
             Outcome::new(self.id, result, ApprovalMode::Cancelled, reason)
         };
         state.settle_pending(outcome);
-        state.commit();
+        // A crowd leaves together, and shares its commits.
+        match Handle::try_current() {
+            Ok(tasks) if state.pending.len() >= CROWD => {
+                drop(state);
+                let runtime = self.runtime.clone();
+                tasks.spawn(async move { runtime.state.lock().commit() });
+            }
+            _ => state.commit(),
+        }
     }
 }
 
