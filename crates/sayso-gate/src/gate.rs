@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use sayso_policy::{Call, Mode};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::answer::{Answer, Answered};
 use crate::grant::{Grant, Revocation};
 use crate::outcome::Outcome;
+use crate::paging::{Page, PageQuery};
 use crate::record::Record;
 use crate::request::{Question, Request};
 use crate::session::{ModeSwitch, SessionInfo, SessionKey};
@@ -32,6 +34,16 @@ pub trait Gate: Send + Sync + 'static {
 
     /// The requests that are waiting, oldest first.
     fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>>;
+
+    /// Some of those. A gate that does not page gives all in the first.
+    fn pending_page(&self, query: PageQuery) -> GateFuture<'_, Page> {
+        async move {
+            let mut requests = self.pending().await?;
+            requests.retain(|request| request.id.ends_with(&query.id_ends_with));
+            Ok(Page { requests, next: None })
+        }
+        .boxed()
+    }
 
     fn grants(&self) -> GateFuture<'_, Vec<Grant>>;
 

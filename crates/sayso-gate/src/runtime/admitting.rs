@@ -10,6 +10,7 @@ use super::deciding::automatic;
 use super::judging::Judged;
 use super::settle::Settlement;
 use super::{Pending, State};
+use crate::fitness::vetted;
 use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
 use crate::record::Record;
@@ -50,7 +51,7 @@ impl State {
         let Judged { decision, project } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
-        let request = Request { id, session, origin, ask, project, asked_at, decision };
+        let request = vetted(Request { id, session, origin, ask, project, asked_at, decision });
         self.arrivals += 1;
 
         // An asker that lost its connection asks again under the same id.

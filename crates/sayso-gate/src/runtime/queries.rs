@@ -9,10 +9,12 @@ use sayso_policy::{Call, Mode};
 
 use super::{ApprovalRuntime, State, hub};
 use crate::answer::{Answer, Answered};
+use crate::fitness::in_utf8;
 use crate::gate::{Gate, GateError, GateFuture, Update, Watch};
 use crate::grant::{Grant, Revocation};
 use crate::home::Home;
 use crate::outcome::Outcome;
+use crate::paging::{Cursor, Page, PageQuery, Placed};
 use crate::record::{Record, RecordKind};
 use crate::request::{Question, Request};
 use crate::session::{ModeSwitch, SessionInfo, SessionKey};
@@ -39,6 +41,10 @@ impl Gate for ApprovalRuntime {
 
     fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>> {
         async { Ok(self.state.lock().waiting_requests()) }.boxed()
+    }
+
+    fn pending_page(&self, query: PageQuery) -> GateFuture<'_, Page> {
+        async move { Ok(self.state.lock().page(&query)) }.boxed()
     }
 
     fn grants(&self) -> GateFuture<'_, Vec<Grant>> {
@@ -86,6 +92,13 @@ impl State {
         pending.into_iter().map(|pending| pending.request.clone()).collect()
     }
 
+    fn page(&self, query: &PageQuery) -> Page {
+        query.page_of(self.pending.values().map(|pending| Placed {
+            place: Cursor { asked_at: pending.request.asked_at, arrival: pending.arrival },
+            request: &pending.request,
+        }))
+    }
+
     fn revoke(&mut self, Revocation { id, by }: &Revocation) -> Result<Grant, GateError> {
         let grant = self.store.write(|writer| {
             let Some(grant) = writer.remove_grant(id)? else {
@@ -112,7 +125,7 @@ impl State {
             let mut record = Record {
                 agent: session.key.agent.clone(),
                 session: session.key.session.clone(),
-                project: known.project.clone(),
+                project: in_utf8(&known.project),
                 ..Record::change(RecordKind::Mode, description, by)
             };
             self.store.write(|writer| {
