@@ -73,6 +73,29 @@ impl ApprovalRequest {
         }
     }
 
+    /// For a client that takes views in parts. It has none of the texts that can be large, since the view shows them.
+    pub(crate) fn outline(request: &Request, view: View) -> Self {
+        let decision = &request.decision;
+        let decision = Decision {
+            verdict: decision.verdict,
+            basis: decision.basis,
+            reason: decision.reason.clone(),
+            rule: decision.rule.clone(),
+            suggested: decision.suggested.clone(),
+            parts: Vec::new(),
+        };
+        let outline = Request {
+            id: request.id.clone(),
+            session: request.session.clone(),
+            origin: request.origin.clone(),
+            ask: Ask::new(&request.ask.sender, &request.ask.action, &view.summary),
+            project: request.project.clone(),
+            asked_at: request.asked_at,
+            decision,
+        };
+        Self::new(&outline, true, Some(view))
+    }
+
     /// `None` without the extensions.
     pub fn into_request(self) -> Option<Request> {
         let details = self.sayso?;

@@ -50,6 +50,8 @@ pub struct Extensions {
     pub watch: Option<Watch>,
     /// Send each request laid out for display too.
     pub views: bool,
+    /// With `views`: send only the first part of each view, and leave out of a request what its view shows.
+    pub parts: bool,
     /// A daemon of an earlier version exits, so that the client can start its own.
     pub needs_version: Option<String>,
 }

@@ -4,10 +4,13 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 /// A longer line is refused, and the rest of it is dropped as it comes.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
+/// The limit on what a gate says. A request holds its call several times over, and its view spells characters out.
+const MAX_GATE_LINE_BYTES: usize = 1 << 30;
 const BUFFER_BYTES: usize = 32 << 10;
 
 pub struct Lines<R> {
     reader: BufReader<R>,
+    limit: usize,
     line: Vec<u8>,
     /// Within the rest of a line that was too long.
     is_skipping: bool,
@@ -24,12 +27,13 @@ pub enum Line {
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(reader: R) -> Self {
-        Self {
-            reader: BufReader::with_capacity(BUFFER_BYTES, reader),
-            line: Vec::new(),
-            is_skipping: false,
-            failure: None,
-        }
+        let reader = BufReader::with_capacity(BUFFER_BYTES, reader);
+        Self { reader, limit: MAX_LINE_BYTES, line: Vec::new(), is_skipping: false, failure: None }
+    }
+
+    /// Reads what a gate says, which can be longer than anything that it takes in.
+    pub fn from_gate(reader: R) -> Self {
+        Self { limit: MAX_GATE_LINE_BYTES, ..Self::new(reader) }
     }
 
     /// `None` at the end of the stream, or if it fails. Nothing is lost if the future is dropped.
@@ -45,7 +49,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             let at_end = chunk.is_empty();
             let newline = memchr::memchr(b'\n', chunk);
             let piece = &chunk[..newline.unwrap_or(chunk.len())];
-            let overflows = !self.is_skipping && self.line.len() + piece.len() > MAX_LINE_BYTES;
+            let overflows = !self.is_skipping && self.line.len() + piece.len() > self.limit;
             if overflows {
                 self.is_skipping = true;
             }

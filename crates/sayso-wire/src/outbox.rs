@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
+use serde_json::Value;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
+
+use crate::rpc;
 
 const ROOM_BYTES: usize = 256 << 10;
 
@@ -25,12 +28,51 @@ struct Shared {
 
 #[derive(Default)]
 struct Queue {
+    /// They go out before `bytes`.
+    large: Vec<Large>,
+    /// What those count as.
+    large_bytes: usize,
     bytes: Vec<u8>,
     is_closed: bool,
 }
 
+/// A message that is made only when its turn comes.
+struct Large {
+    /// The lines that were queued ahead of it.
+    ahead: Vec<u8>,
+    /// The request that it answers, or null.
+    reply_to: Value,
+    make: Box<dyn FnOnce() -> serde_json::Result<Vec<u8>> + Send>,
+}
+
+impl Large {
+    async fn write_to(self, stream: &mut (impl AsyncWrite + Unpin)) -> std::io::Result<()> {
+        write_and_flush(stream, &self.ahead).await?;
+        let line = match tokio::task::spawn_blocking(self.make).await {
+            Ok(Ok(line)) => line,
+            Ok(Err(why)) => error_line(&self.reply_to, why),
+            Err(why) => error_line(&self.reply_to, why),
+        };
+        stream.write_all(&line).await?;
+        stream.write_all(b"\n").await
+    }
+}
+
+fn error_line(reply_to: &Value, why: impl std::fmt::Display) -> Vec<u8> {
+    serde_json::to_vec(&rpc::failure(reply_to, rpc::Error::lost_message(why))).unwrap_or_default()
+}
+
+impl Queue {
+    async fn write_to(self, stream: &mut (impl AsyncWrite + Unpin)) -> std::io::Result<()> {
+        for large in self.large {
+            large.write_to(stream).await?;
+        }
+        write_and_flush(stream, &self.bytes).await
+    }
+}
+
 impl Outbox {
-    /// A message that cannot be written as JSON is left out.
+    /// In place of a message that cannot be written as JSON, an error goes out.
     pub fn push(&self, message: &impl Serialize) {
         self.add(|bytes| serde_json::to_writer(bytes, message));
     }
@@ -43,19 +85,35 @@ impl Outbox {
         });
     }
 
+    /// Keeps a message's place, and makes it on another thread when the reader gets there. If that fails, an error goes
+    /// out with the id `reply_to`.
+    pub(crate) fn push_large(
+        &self,
+        reply_to: Value,
+        make: impl FnOnce() -> serde_json::Result<Vec<u8>> + Send + 'static,
+    ) {
+        let mut queue = self.shared.queue.lock();
+        if queue.is_closed {
+            return;
+        }
+        let ahead = std::mem::take(&mut queue.bytes);
+        queue.large_bytes += ahead.len() + ROOM_BYTES;
+        queue.large.push(Large { ahead, reply_to, make: Box::new(make) });
+        self.shared.filled.notify_one();
+    }
+
     fn add(&self, write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>) {
         let mut queue = self.shared.queue.lock();
         if queue.is_closed {
             return;
         }
         let start = queue.bytes.len();
-        match write(&mut queue.bytes) {
-            Ok(()) => {
-                queue.bytes.push(b'\n');
-                self.shared.filled.notify_one();
-            }
-            Err(_) => queue.bytes.truncate(start),
+        if let Err(why) = write(&mut queue.bytes) {
+            queue.bytes.truncate(start);
+            queue.bytes.extend(error_line(&Value::Null, why));
         }
+        queue.bytes.push(b'\n');
+        self.shared.filled.notify_one();
     }
 
     pub async fn room(&self) {
@@ -75,7 +133,7 @@ impl Outbox {
 
     fn is_below(&self, bytes: usize) -> bool {
         let queue = self.shared.queue.lock();
-        queue.is_closed || queue.bytes.len() < bytes
+        queue.is_closed || queue.large_bytes + queue.bytes.len() < bytes
     }
 
     /// What is queued is still written.
@@ -90,8 +148,9 @@ impl Outbox {
         loop {
             let batch = self.take_queued();
             self.shared.emptied.notify_waiters();
-            let written = write_and_flush(&mut stream, &batch.bytes).await;
-            if written.is_err() || batch.is_closed {
+            let is_last = batch.is_closed;
+            let written = batch.write_to(&mut stream).await;
+            if written.is_err() || is_last {
                 self.close();
                 return;
             }
@@ -101,8 +160,8 @@ impl Outbox {
 
     fn take_queued(&self) -> Queue {
         let mut queue = self.shared.queue.lock();
-        let bytes = std::mem::take(&mut queue.bytes);
-        Queue { bytes, is_closed: queue.is_closed }
+        let empty = Queue { is_closed: queue.is_closed, ..Queue::default() };
+        std::mem::replace(&mut queue, empty)
     }
 }
 

@@ -1,9 +1,13 @@
 //! What a client asks of a gate, besides deciding and watching, as JSON-RPC methods.
 
-use sayso_gate::{Answer, Call, Filter, Gate, GateError, ModeSwitch, Revocation, SessionKey};
+use std::sync::Arc;
+
+use sayso_gate::{
+    Answer, Answered, Call, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Record, Request,
+    Revocation, SessionInfo, SessionKey, Stats,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
 use strum::VariantNames;
 
 /// Each is the JSON-RPC method of that name.
@@ -22,6 +26,10 @@ pub(crate) enum Query {
     #[serde(rename = "sayso/pending")]
     #[strum(serialize = "sayso/pending")]
     Pending {},
+    /// Gives a `Page` of those.
+    #[serde(rename = "sayso/pending_page")]
+    #[strum(serialize = "sayso/pending_page")]
+    PendingPage(PageQuery),
     /// Gives a list of `Grant`.
     #[serde(rename = "sayso/grants")]
     #[strum(serialize = "sayso/grants")]
@@ -68,6 +76,7 @@ impl Query {
             | Self::Mode(ModeSwitch { by, .. }) => Some(by),
             Self::AnsweredElsewhere { .. }
             | Self::Pending {}
+            | Self::PendingPage(_)
             | Self::Grants {}
             | Self::Sessions {}
             | Self::Log { .. }
@@ -75,21 +84,53 @@ impl Query {
         }
     }
 
-    /// Gives the result as it is sent.
-    pub async fn put_to(self, gate: &dyn Gate) -> Result<Box<RawValue>, GateError> {
-        let result = match self {
-            Self::Answer(answer) => to_raw_value(&gate.answer(answer).await?),
-            Self::AnsweredElsewhere { session, call } => to_raw_value(&gate.answered_elsewhere(session, call).await?),
-            Self::Pending {} => to_raw_value(&gate.pending().await?),
-            Self::Grants {} => to_raw_value(&gate.grants().await?),
-            Self::Revoke(revocation) => to_raw_value(&gate.revoke(revocation).await?),
-            Self::Sessions {} => to_raw_value(&gate.sessions().await?),
-            Self::Mode(switch) => to_raw_value(&gate.set_mode(switch).await?),
-            Self::Log { filter, limit } => to_raw_value(&gate.log(filter, limit).await?),
-            Self::Stats { filter } => to_raw_value(&gate.stats(filter).await?),
-        };
-        Ok(result?)
+    pub async fn put_to(self, gate: &dyn Gate) -> Result<Found, GateError> {
+        Ok(match self {
+            Self::Answer(answer) => Found::Answered(gate.answer(answer).await?),
+            Self::AnsweredElsewhere { session, call } => {
+                Found::WasWaiting(gate.answered_elsewhere(session, call).await?)
+            }
+            Self::Pending {} => Found::Pending(gate.pending().await?),
+            Self::PendingPage(query) => Found::Page(gate.pending_page(query).await?),
+            Self::Grants {} => Found::Grants(gate.grants().await?),
+            Self::Revoke(revocation) => Found::Revoked(gate.revoke(revocation).await?),
+            Self::Sessions {} => Found::Sessions(gate.sessions().await?),
+            Self::Mode(switch) => Found::Mode(gate.set_mode(switch).await?),
+            Self::Log { filter, limit } => Found::Log(gate.log(filter, limit).await?),
+            Self::Stats { filter } => Found::Stats(gate.stats(filter).await?.into()),
+        })
     }
+}
+
+/// The result of a [`Query`].
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Found {
+    Answered(Answered),
+    WasWaiting(bool),
+    Pending(Vec<Arc<Request>>),
+    Page(Page),
+    Grants(Vec<Grant>),
+    Revoked(Grant),
+    Sessions(Vec<SessionInfo>),
+    Mode(Mode),
+    Log(Vec<Record>),
+    Stats(Box<Stats>),
+}
+
+impl Found {
+    pub fn may_be_large(&self) -> bool {
+        !matches!(self, Self::Answered(_) | Self::WasWaiting(_) | Self::Revoked(_) | Self::Mode(_))
+    }
+}
+
+/// The parameters of `sayso/view`.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ViewQuery {
+    /// A request that this client has been sent.
+    pub id: String,
+    /// The `next` of the part before.
+    pub from: usize,
 }
 
 /// The parameters of `sayso/withdraw`.

@@ -41,6 +41,11 @@ impl Error {
         Self::new(Self::INVALID_REQUEST, "The line is longer than the limit of 64 MiB")
     }
 
+    /// Stands in for a message that could not be written, or not be read.
+    pub fn lost_message(why: impl Display) -> Self {
+        Self::new(Self::INTERNAL, format!("A message from the gate was lost: {why}"))
+    }
+
     pub(crate) fn internal(why: impl Display) -> Self {
         Self::new(Self::INTERNAL, why.to_string())
     }

@@ -1,9 +1,10 @@
 //! The JSON Schema of Wire with Sayso's extensions.
 
-use sayso_gate::{Answered, Grant, Outcome, Question, Record, Request, SessionInfo, Stats};
+use sayso_gate::{Answered, Grant, Outcome, Page, Question, Record, Request, SessionInfo, Stats};
 use schemars::JsonSchema;
 
-use crate::query::Query;
+use crate::query::{Query, ViewQuery};
+use crate::view::View;
 use crate::{Event, Initialize, ServerRequest};
 
 /// Each property is the body of one kind of message.
@@ -18,10 +19,12 @@ struct Wire {
     request: ServerRequest,
     /// The `params` of `sayso/ask`, and its result.
     ask: (Question, Outcome),
+    /// The `params` of `sayso/view`, and its result.
+    view: (ViewQuery, View),
     /// The `method` and `params` of the other extensions.
     query: Query,
     /// What those give.
-    results: (Answered, Request, Grant, SessionInfo, Record, Stats),
+    results: (Answered, Request, Grant, SessionInfo, Record, Stats, Page),
 }
 
 pub fn schema() -> serde_json::Value {

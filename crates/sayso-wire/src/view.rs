@@ -6,8 +6,17 @@ use sayso_gate::Request;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Lays a request out, for clients that ask for views.
-pub type Layout = fn(&Request) -> View;
+/// Lays a request out, for clients that ask for views. It must give the same lines each time.
+pub type Layout = fn(&Request, Extent) -> View;
+
+/// How much of a request a view is to show.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// As much as one message can bear. If that is not all, the last line must say so.
+    Whole,
+    /// A part that is quick to send and to draw, which starts after this many lines of such parts.
+    Part { from: usize },
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct View {
@@ -22,6 +31,9 @@ pub struct View {
     /// No grant can cover it.
     pub once_only: bool,
     pub lines: Vec<Line>,
+    /// There if this is not the end of the request. `sayso/view` gives the part that starts here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +43,9 @@ pub struct Line {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub number: Option<usize>,
     pub spans: Vec<Span>,
+    /// It is more of the line before, which was too long for one piece. Only in parts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub continues: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -13,7 +13,7 @@ use crate::events::Event;
 use crate::lines::{Line, Lines};
 use crate::outbox::Outbox;
 use crate::requests::ServerRequest;
-use crate::rpc::Incoming;
+use crate::rpc::{self, Incoming};
 
 /// After this many connections in a row that end at once, waiting calls fail.
 pub const MAX_FUTILE_CONNECTIONS: u32 = 20;
@@ -69,7 +69,7 @@ impl Shared {
         self.state.lock().connected(&outbox);
         let mut heard = false;
         let reading = async {
-            let mut lines = Lines::new(input);
+            let mut lines = Lines::from_gate(input);
             while let Some(line) = lines.next().await {
                 heard = true;
                 self.take_line(&line);
@@ -89,8 +89,15 @@ impl Shared {
     }
 
     fn take_line(&self, line: &Line) {
-        let Line::Whole(bytes) = line else { return };
-        let Ok(message) = Incoming::parse(bytes) else { return };
+        let parsed = match line {
+            Line::Whole(bytes) => Incoming::parse(bytes).map_err(rpc::Error::lost_message),
+            Line::TooLong => Err(rpc::Error::lost_message("it is too long")),
+        };
+        let message = match parsed {
+            Ok(message) => message,
+            // It may have been the reply to any call.
+            Err(error) => return self.state.lock().fail_all(&error.message),
+        };
         match message.method.as_deref() {
             Some("request") => self.take_request(&message),
             Some(_) => self.take_event(&message),

@@ -10,8 +10,8 @@ use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use sayso_gate::{
-    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch, Outcome, Question,
-    Record, Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
+    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch, Outcome, Page,
+    PageQuery, Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -26,7 +26,7 @@ use crate::lines::MAX_LINE_BYTES;
 use crate::query::Query;
 use crate::rpc;
 
-/// A request comes back to front-ends with more in it, and must still fit in a line.
+/// The limit on one call, as JSON.
 pub const MAX_CALL_BYTES: usize = MAX_LINE_BYTES / 2;
 
 /// A client of [`WireServer::for_gate`](crate::WireServer::for_gate). When the connection drops it connects again and
@@ -124,6 +124,7 @@ impl Gate for RemoteGate {
                 question.landmarks = Landmark::around(folders);
             }
             let id = question.id.clone();
+            let question = question.sendable();
             let replied = self.call(|number| rpc::request(number, "sayso/ask", question), Some(&id)).await;
             let outcome = replied.unwrap_or_else(|error| Outcome::error(&id, error));
             // The watcher hears of it before the asker does, even if the gate's own word of it is late or lost.
@@ -157,7 +158,20 @@ impl Gate for RemoteGate {
     }
 
     fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>> {
-        self.query(Query::Pending {})
+        async move {
+            let mut page = self.pending_page(PageQuery::default()).await?;
+            let mut requests = page.requests;
+            while page.next.is_some() {
+                page = self.pending_page(PageQuery { after: page.next, ..PageQuery::default() }).await?;
+                requests.append(&mut page.requests);
+            }
+            Ok(requests)
+        }
+        .boxed()
+    }
+
+    fn pending_page(&self, query: PageQuery) -> GateFuture<'_, Page> {
+        self.query(Query::PendingPage(query))
     }
 
     fn grants(&self) -> GateFuture<'_, Vec<Grant>> {
@@ -173,7 +187,7 @@ impl Gate for RemoteGate {
     }
 
     fn set_mode(&self, switch: ModeSwitch) -> GateFuture<'_, Mode> {
-        self.query(Query::Mode(switch))
+        self.query(Query::Mode(ModeSwitch { session: switch.session.in_utf8(), ..switch }))
     }
 
     fn log(&self, filter: Filter, limit: usize) -> GateFuture<'_, Vec<Record>> {

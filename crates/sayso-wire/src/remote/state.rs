@@ -81,7 +81,7 @@ impl State {
         let Some(outbox) = &self.outbox else { return };
         let needs_version = self.needs_version.take();
         let watch = self.watcher.as_ref().map(|watcher| watcher.what.clone());
-        let extensions = Extensions { watch, views: false, needs_version };
+        let extensions = Extensions { watch, views: false, parts: false, needs_version };
         let capabilities = Capabilities { sayso: Some(extensions), ..Capabilities::default() };
         outbox.push(&rpc::request(GREETING_NUMBER, "initialize", Initialize::extended(&self.name, capabilities)));
     }

@@ -4,8 +4,12 @@ use sayso_gate::{Outcome, Question};
 use serde::Deserialize;
 
 use super::{Handled, Response, Route, WireServer};
-use crate::query::{Query, Withdraw};
+use crate::query::{Found, Query, ViewQuery, Withdraw};
 use crate::rpc::{self, Error, Incoming};
+use crate::view::Extent;
+
+/// How many questions of a client that has gone are withdrawn before other clients get a turn.
+const WITHDRAWN_AT_ONCE: usize = 128;
 
 /// The parameters of `sayso/identify`.
 #[derive(Deserialize)]
@@ -26,6 +30,7 @@ impl WireServer {
         match method {
             "sayso/ask" => self.ask(message),
             "sayso/withdraw" => self.withdraw(message),
+            "sayso/view" => self.view(message),
             _ if Query::has_method(method) => self.query(message),
             // Whoever is behind a relay may be on another machine.
             _ if self.is_relayed => Err(unknown(method)),
@@ -74,6 +79,30 @@ impl WireServer {
         Response::empty()
     }
 
+    pub(super) async fn withdraw_all(&mut self) {
+        for (count, asking) in self.withdrawals.values().enumerate() {
+            if count > 0 && count % WITHDRAWN_AT_ONCE == 0 {
+                tokio::task::yield_now().await;
+            }
+            asking.abort();
+        }
+        self.questions.shutdown().await;
+    }
+
+    fn view(&self, message: &Incoming<'_>) -> Handled {
+        let ViewQuery { id: request_id, from } = message.params()?;
+        let Some(&lay_out) = self.link.layout.get() else { return Err(unknown("sayso/view")) };
+        let Some(request) = self.link.approvals.lock().shown.get(&request_id).cloned() else {
+            return Err(Error::new(Error::INVALID_PARAMS, "That request is not waiting"));
+        };
+        if let Some(id) = message.id.clone() {
+            self.link.outbox.push_large(id.clone(), move || {
+                serde_json::to_vec(&rpc::response(id, Ok(lay_out(&request, Extent::Part { from }))))
+            });
+        }
+        Ok(Response::Apart)
+    }
+
     fn query(&mut self, message: &Incoming<'_>) -> Handled {
         let mut query: Query = message.method_and_params()?;
         if let Some(author) = query.author_mut()
@@ -94,7 +123,10 @@ impl WireServer {
                 link.outbox.room().await;
             }
             let outcome = query.put_to(gate.as_ref()).await.map_err(Error::from);
-            if let Some(id) = id {
+            let Some(id) = id else { return };
+            if outcome.as_ref().is_ok_and(Found::may_be_large) {
+                link.outbox.push_large(id.clone(), move || serde_json::to_vec(&rpc::response(id, outcome)));
+            } else {
                 link.outbox.push(&rpc::response(id, outcome));
             }
         });

@@ -21,7 +21,31 @@ use crate::handshake::{Capabilities, ExternalTool};
 use crate::outbox::Outbox;
 use crate::requests::ServerRequest;
 use crate::rpc;
-use crate::view::Layout;
+use crate::view::{Extent, Layout};
+
+/// A heavier request is laid out and written on another thread, so that it holds up no call.
+const LIGHT_BYTES: usize = 4 << 10;
+
+/// How a client wants its approval requests.
+#[derive(Clone, Copy)]
+enum Shape {
+    Plain,
+    Extended,
+    WithView(Layout),
+    InParts(Layout),
+}
+
+impl Shape {
+    fn message(self, request: &Request) -> impl Serialize {
+        let payload = match self {
+            Self::Plain => ApprovalRequest::new(request, false, None),
+            Self::Extended => ApprovalRequest::new(request, true, None),
+            Self::WithView(lay_out) => ApprovalRequest::new(request, true, Some(lay_out(request, Extent::Whole))),
+            Self::InParts(lay_out) => ApprovalRequest::outline(request, lay_out(request, Extent::Part { from: 0 })),
+        };
+        rpc::request(&request.id, "request", ServerRequest::ApprovalRequest(payload.into()))
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Link {
@@ -147,17 +171,24 @@ impl Link {
         Poll::Ready(())
     }
 
-    pub fn send_approval(&self, request: &Request) {
+    pub fn send_approval(&self, request: &Arc<Request>) {
+        let shape = self.shape();
+        if request.weight() <= LIGHT_BYTES {
+            self.outbox.push(&shape.message(request));
+            return;
+        }
+        let request = request.clone();
+        self.outbox.push_large(Value::Null, move || serde_json::to_vec(&shape.message(&request)));
+    }
+
+    fn shape(&self) -> Shape {
         let peer = self.peer.lock();
-        let extensions = peer.capabilities.sayso.as_ref();
-        let is_extended = extensions.is_some();
-        let wants_view = extensions.is_some_and(|extensions| extensions.views);
-        let view = match self.layout.get() {
-            Some(lay_out) if wants_view => Some(lay_out(request)),
-            _ => None,
-        };
-        let payload = ApprovalRequest::new(request, is_extended, view);
-        self.outbox.push(&rpc::request(&request.id, "request", ServerRequest::ApprovalRequest(payload.into())));
+        let Some(extensions) = &peer.capabilities.sayso else { return Shape::Plain };
+        match self.layout.get() {
+            Some(&layout) if extensions.views && extensions.parts => Shape::InParts(layout),
+            Some(&layout) if extensions.views => Shape::WithView(layout),
+            _ => Shape::Extended,
+        }
     }
 
     fn send_outcome(&self, outcome: &Outcome) {

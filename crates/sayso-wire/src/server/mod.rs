@@ -180,7 +180,7 @@ impl WireServer {
             () = link.forward_approvals() => true,
             () = &mut writing => false,
         };
-        self.questions.shutdown().await;
+        self.withdraw_all().await;
         self.added.drop_calls().await;
         let goodbye = async {
             self.end_running().await;
@@ -207,6 +207,8 @@ impl WireServer {
                 self.queries.join_next().await;
             }
             self.link.outbox.below(MAX_BACKLOG_BYTES).await;
+            // A flood of lines comes in few reads, which alone would seldom give other clients a turn.
+            tokio::task::coop::consume_budget().await;
         }
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sayso_gate::{DisplayBlock, Home, Request};
+use sayso_gate::{DisplayBlock, Home, PageQuery, Request};
 use serde::Serialize;
 
 use super::shared::{Listing, gate};
@@ -62,15 +62,30 @@ impl<'a> Waiting<'a> {
 }
 
 pub async fn run(args: &Args, home: &Home) -> Result<()> {
-    let requests = gate(home).pending().await?;
-    if args.listing.json {
-        for request in &requests {
-            print_json(&Waiting::of(request))?;
+    let gate = gate(home);
+    let mut rows = Vec::new();
+    let mut query = PageQuery::default();
+    loop {
+        let page = gate.pending_page(query.clone()).await?;
+        for request in &page.requests {
+            if args.listing.json {
+                print_json(&Waiting::of(request))?;
+            } else {
+                rows.push(row(request));
+            }
         }
-    } else if requests.is_empty() {
+        query.after = page.next;
+        if query.after.is_none() {
+            break;
+        }
+    }
+    if args.listing.json {
+        return Ok(());
+    }
+    if rows.is_empty() {
         say!("Nothing is waiting.");
     } else {
-        print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], requests.iter().map(|request| row(request)))?;
+        print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], rows.into_iter())?;
         say!("\n`sayso inbox` shows each in full. `sayso approve ID` and `sayso reject ID` answer one.");
     }
     Ok(())

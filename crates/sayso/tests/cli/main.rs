@@ -12,6 +12,7 @@ mod notify;
 mod providers;
 mod proxies;
 mod setup;
+mod size;
 mod store;
 mod support;
 mod terminal;

@@ -81,7 +81,7 @@ impl Transcript {
             lines.extend(start_of_output(&result.output.text()));
         }
         let blocks: Vec<DisplayBlock> = result.display.iter().filter(|block| !is_diff(block)).cloned().collect();
-        lines.extend(block_lines(&blocks, None).iter().map(styled));
+        lines.extend(block_lines(&blocks, None).map(|line| styled(&line)));
         for mut line in lines {
             line.spans.insert(0, format!("{indent}  ").into());
             self.note(&line)?;

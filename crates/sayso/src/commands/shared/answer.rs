@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use sayso_gate::{Answer, Answered, Ending, Filter, Gate, Home, Reply, Store};
+use sayso_gate::{Answer, Answered, Ending, Filter, Gate, Home, PageQuery, Reply, Store};
 
 use super::gate;
 use crate::inboxes::view::ending;
@@ -44,11 +44,12 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
 
 /// Looks among the requests that wait, and those that ended lately.
 async fn id_ending_in(end: &str, gate: &(dyn Gate + 'static), home: &Home) -> Result<Option<String>> {
-    let waiting = gate.pending().await?;
+    let waiting = gate.pending_page(PageQuery { id_ends_with: end.to_owned(), after: None }).await?;
     let recent = Store::open_or_empty(&home.store_file())?.latest(&Filter::default(), RECENT_RECORDS)?;
-    let waiting_ids = waiting.iter().map(|request| &request.id);
+    let waiting_ids = waiting.requests.iter().map(|request| &request.id);
     let recent_ids = recent.iter().map(|record| &record.request_id);
     let fitting: BTreeSet<&String> = waiting_ids.chain(recent_ids).filter(|id| id.ends_with(end)).collect();
-    ensure!(fitting.len() <= 1, "several requests end in {end}. `sayso pending --json` shows whole ids");
+    let is_clear = fitting.len() <= 1 && waiting.next.is_none();
+    ensure!(is_clear, "several requests end in {end}. `sayso pending --json` shows whole ids");
     Ok(fitting.into_iter().next().cloned())
 }

@@ -49,6 +49,8 @@ pub struct LaidOut {
     /// The width that they were made for.
     pub width: u16,
     pub lines: Vec<Line<'static>>,
+    /// More follow, which are laid out when the person scrolls that far.
+    pub has_more: bool,
 }
 
 #[derive(Default)]

@@ -23,13 +23,12 @@ const TERMINAL: &str = "/dev/tty";
 const USUAL_WIDTH: usize = 80;
 
 /// The whole request, as lines.
-pub fn describe(request: &Request) -> Vec<Line<'static>> {
-    let view = view::of(request);
-    let heading = format!("{} wants to {}", view.asker, view.wish);
-    let mut lines = vec![Line::from(heading).bold().yellow()];
-    lines.extend(view.lines.iter().map(styled));
-    lines.extend(view.reasons.into_iter().map(|reason| Line::from(reason).dim()));
-    lines
+pub fn describe(request: &Request) -> impl Iterator<Item = Line<'static>> {
+    let view = view::without_lines(request);
+    let heading = Line::from(format!("{} wants to {}", view.asker, view.wish)).bold().yellow();
+    let lines = view::lines(request).map(|line| styled(&line));
+    let reasons = view.reasons.into_iter().map(|reason| Line::from(reason).dim());
+    std::iter::once(heading).chain(lines).chain(reasons)
 }
 
 fn answer_keys() -> Line<'static> {

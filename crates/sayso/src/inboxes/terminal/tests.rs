@@ -155,3 +155,16 @@ fn control_u_keeps_what_is_after_the_cursor() {
     desk.app.press(KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL), desk.now);
     assert_eq!(desk.press("\n", 600), [Answer::reject("a", Some("c".into()))]);
 }
+
+#[test]
+fn a_long_request_says_that_there_is_more_until_its_end_is_reached() {
+    let mut desk = Desk::new();
+    let text = "x\n".repeat(30_000) + "the end";
+    desk.arrive("a", "shop", Ask::about("Write", Call::edit("a")).showing(diff_blocks("a", "", &text)));
+    assert!(desk.screen(80, 24).to_string().contains(" over "));
+    for _ in 0..2 {
+        desk.press("G", 1000);
+        desk.screen(80, 24);
+    }
+    assert!(desk.screen(80, 24).to_string().contains("30001 + the end"));
+}

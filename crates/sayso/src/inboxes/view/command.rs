@@ -3,17 +3,26 @@
 use sayso_policy::{Decision, Piece, Verdict, pieces};
 use sayso_wire::view::{Line, LineKind, Span, TokenKind};
 
-use super::blocks::shown;
+use super::blocks::{LineStream, plain_line, shown};
 
 const KEYWORDS: [&str; 10] = ["if", "then", "else", "elif", "while", "until", "do", "time", "!", "{"];
 /// After `<<` come its tag, its text and the tag again.
 const HEREDOC_WORDS: u8 = 3;
 const MOST_MARKED: usize = 100;
+/// Colouring reads the whole command at once, so a longer one is shown plain.
+const MAX_COLOURED_BYTES: usize = 1 << 20;
 
-pub(super) fn command_lines(command: &str, decision: Option<&Decision>) -> Vec<Line> {
+pub(super) fn command_lines<'a>(command: &'a str, decision: Option<&Decision>) -> LineStream<'a> {
+    if command.len() > MAX_COLOURED_BYTES {
+        return Box::new(command.split('\n').map(|line| plain_line(LineKind::Command, None, line)));
+    }
+    Box::new(coloured_lines(command, decision).into_iter())
+}
+
+fn coloured_lines(command: &str, decision: Option<&Decision>) -> Vec<Line> {
     let kinds = kinds_by_character(command);
     let marks = marks_by_byte(command, decision);
-    let empty = || Line { kind: LineKind::Command, number: None, spans: Vec::new() };
+    let empty = || Line { kind: LineKind::Command, number: None, spans: Vec::new(), continues: false };
     let mut lines = Vec::new();
     let mut line = empty();
     for ((at, c), kind) in command.char_indices().zip(kinds) {

@@ -2,17 +2,21 @@
 
 mod blocks;
 mod command;
+mod diff;
+mod parts;
 pub mod stored;
 
+use std::iter::{empty, once};
 use std::path::Path;
 
 pub use blocks::block_lines;
 use sayso_common::one_line;
 use sayso_gate::{Ask, Call, Outcome, Request};
 use sayso_policy::{Decision, McpName, Part, Verdict};
-use sayso_wire::view::{LineKind, View};
+use sayso_wire::view::{Extent, Line, LineKind, View};
 
-use blocks::{plain_line, text_lines};
+use blocks::{LineStream, owned_lines, plain_line, text_lines};
+use parts::Shown;
 
 const MAX_REASONS: usize = 8;
 const REASON_WIDTH: usize = 400;
@@ -21,29 +25,38 @@ const NAME_WIDTH: usize = 80;
 /// More of a description than this cannot fit in a summary.
 const SUMMARISED_BYTES: usize = 2000;
 
-pub fn of(request: &Request) -> View {
+pub fn of(request: &Request, extent: Extent) -> View {
+    let Shown { lines, next } = parts::cut(lines(request), extent);
+    View { lines, next, ..without_lines(request) }
+}
+
+pub fn without_lines(request: &Request) -> View {
     let Request { ask, decision, .. } = request;
-    let has_display = !ask.display.is_empty();
-    let mut lines = Vec::new();
-    match &ask.call {
-        Some(Call::Mcp { name, arguments, .. } | Call::Tool { name, arguments }) => {
-            lines.push(plain_line(LineKind::Heading, None, name));
-            lines.extend(text_lines(&format!("{arguments:#}")));
-        }
-        // The display says all that the description would.
-        Some(Call::Shell { .. }) if has_display => {}
-        Some(Call::Edit { paths }) if has_display && paths.len() == 1 => {}
-        _ => lines.extend(text_lines(&ask.description)),
-    }
-    lines.extend(block_lines(&ask.display, Some(decision)));
     View {
         summary: summary(request),
         asker: asker(request),
         wish: wish(ask, &ask.call()),
         reasons: reasons(decision, &request.project),
         once_only: decision.once_only(),
-        lines,
+        lines: Vec::new(),
+        next: None,
     }
+}
+
+/// All that a request has to show. Each line is made when it is taken.
+pub fn lines(request: &Request) -> impl Iterator<Item = Line> {
+    let Request { ask, decision, .. } = request;
+    let has_display = !ask.display.is_empty();
+    let opening: LineStream<'_> = match &ask.call {
+        Some(Call::Mcp { name, arguments, .. } | Call::Tool { name, arguments }) => {
+            Box::new(once(plain_line(LineKind::Heading, None, name)).chain(owned_lines(format!("{arguments:#}"))))
+        }
+        // The display says all that the description would.
+        Some(Call::Shell { .. }) if has_display => Box::new(empty()),
+        Some(Call::Edit { paths }) if has_display && paths.len() == 1 => Box::new(empty()),
+        _ => Box::new(text_lines(&ask.description)),
+    };
+    opening.chain(block_lines(&ask.display, Some(decision)))
 }
 
 /// A request in one line: its command, or its description with the project's folder left out.

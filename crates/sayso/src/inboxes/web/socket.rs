@@ -71,13 +71,14 @@ async fn carry_to_gate(
 }
 
 async fn carry_to_browser(from_gate: Input, to_browser: &mut ToBrowser) -> Result<()> {
-    let mut lines = Lines::new(from_gate);
+    let mut lines = Lines::from_gate(from_gate);
     let mut pings = tokio::time::interval(PING_EVERY);
     while let Some(line) = next_line(&mut lines, &mut pings, to_browser).await? {
-        if let Line::Whole(bytes) = line {
-            let text = String::from_utf8(bytes)?;
-            to_browser.feed(Message::Text(text.into())).await?;
-        }
+        let text = match line {
+            Line::Whole(bytes) => String::from_utf8(bytes)?,
+            Line::TooLong => serde_json::to_string(&rpc::failure((), rpc::Error::lost_message("it is too long")))?,
+        };
+        to_browser.feed(Message::Text(text.into())).await?;
     }
     Ok(())
 }

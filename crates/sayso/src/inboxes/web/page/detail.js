@@ -1,7 +1,8 @@
 // Shows requests in full.
 import { controls } from "./controls.js";
-import { age, byId, el, visible } from "./dom.js";
+import { age, byId, el, toast, visible } from "./dom.js";
 import { startSettling } from "./settling.js";
+import { fetchPart } from "./wire.js";
 
 /** @import { Line, LineKind } from "wire-schema" */
 /** @import { Request } from "./wire.js" */
@@ -19,9 +20,9 @@ const DIFF_SIGNS = { added: "+", removed: "-", context: " " };
 function lineElement(line) {
   const element = el("div", { className: `line ${line.kind}` });
   const sign = DIFF_SIGNS[line.kind];
-  if (sign) {
+  if (sign || line.continues) {
     const number = String(line.number ?? "").padStart(NUMBER_WIDTH);
-    element.append(el("span", { className: "gutter" }, `${number} ${sign}`));
+    element.append(el("span", { className: "gutter" }, `${number} ${line.continues ? "↪" : sign}`));
   }
   const text = el("span", { className: "text" });
   for (const span of line.spans) {
@@ -32,15 +33,51 @@ function lineElement(line) {
   return element;
 }
 
-/** @param {Line[]} lines */
-function codeElement(lines) {
-  const code = el("div", { className: "code" });
+/**
+ * @param {HTMLElement} code
+ * @param {Line[]} lines
+ */
+function appendLines(code, lines) {
   for (let start = 0; start < lines.length; start += CHUNK_LINES) {
     const chunk = lines.slice(start, start + CHUNK_LINES).map(lineElement);
-    const className = start === 0 ? "" : "chunk";
+    const className = code.hasChildNodes() ? "chunk" : "";
     code.append(el("div", { className }, ...chunk));
   }
-  return code;
+}
+
+/**
+ * Stays in sight for as long as a request is shown only in part, and fetches the rest.
+ * @param {Request} request
+ * @param {HTMLElement} code
+ * @param {number} second Where the second part starts.
+ */
+function partNotice(request, code, second) {
+  let next = second;
+  const words = el("span");
+  const more = el("button", {}, "Show more");
+  const notice = el("p", { className: "partial", role: "status" }, words, more);
+  const say = () => {
+    words.textContent = `Only the first ${next.toLocaleString()} lines are shown. An answer covers the rest too.`;
+  };
+  const showMore = async () => {
+    const part = await fetchPart(request.id, next);
+    appendLines(code, part.lines);
+    // What is under the pointer may change.
+    startSettling();
+    if (typeof part.next === "number") {
+      next = part.next;
+      say();
+    } else {
+      notice.remove();
+    }
+  };
+  more.onclick = async () => {
+    more.disabled = true;
+    await showMore().catch(toast);
+    more.disabled = false;
+  };
+  say();
+  return notice;
 }
 
 /** @param {Request} request */
@@ -54,10 +91,14 @@ function card(request) {
     el("p", { className: "soft where" }, `in ${visible(session.cwd)} · waiting `, age(asked_at)),
     el("ul", { className: "reasons" }, ...reasons),
   );
-  if (view.lines.length > FEW_LINES) {
+  const code = el("div", { className: "code" });
+  appendLines(code, view.lines);
+  if (typeof view.next === "number") {
+    article.append(partNotice(request, code, view.next));
+  } else if (view.lines.length > FEW_LINES) {
     article.append(el("p", { className: "soft" }, `${view.lines.length.toLocaleString()} lines`));
   }
-  article.append(codeElement(view.lines));
+  article.append(code);
   return article;
 }
 

@@ -9,9 +9,19 @@ import { isSettling, startSettling } from "./settling.js";
 /** @typedef {{request: Request, row: HTMLLIElement, box: HTMLInputElement, opener: HTMLButtonElement}} Entry */
 
 const RECENT_ENDINGS = 5;
+/** How many more requests get a row at a time. */
+const PAGE_ROWS = 1000;
 
 /** @type {Map<string, Entry>} */
 const entries = new Map();
+/** @type {WeakMap<Element, Entry>} */
+const entriesByRow = new WeakMap();
+/**
+ * The requests that the list has no room for yet, oldest first.
+ * @type {Map<string, Request>}
+ */
+const unlisted = new Map();
+let mostRows = PAGE_ROWS;
 /** @type {Map<string, {section: HTMLElement, list: HTMLUListElement}>} */
 const groups = new Map();
 /** @type {Set<Entry>} */
@@ -59,14 +69,36 @@ function newEntry(request) {
 /** @param {Request} request */
 export function add(request) {
   if (entries.has(request.id)) return;
+  unlisted.set(request.id, request);
+  fillList();
+}
+
+function fillList() {
+  if (entries.size < mostRows) {
+    for (const request of unlisted.values()) {
+      unlisted.delete(request.id);
+      addRow(request);
+      if (entries.size >= mostRows) break;
+    }
+  }
+  showCount();
+}
+
+function listMore() {
+  mostRows += PAGE_ROWS;
+  fillList();
+}
+
+/** @param {Request} request */
+function addRow(request) {
   const entry = newEntry(request);
   entries.set(request.id, entry);
+  entriesByRow.set(entry.row, entry);
   const group = groups.get(groupKey(request)) ?? addGroup(request);
   group.list.append(entry.row);
   const { view } = request.sayso;
   byId("announcer").textContent = `${view.asker} asks: ${view.summary}`;
   if (!selected) select(entry);
-  showCount();
 }
 
 /** @param {Outcome} outcome */
@@ -79,6 +111,7 @@ function howItEnded({ answered_by, feedback, granted = [], reason }) {
 
 /** @param {Outcome} outcome */
 export function remove(outcome) {
+  if (unlisted.delete(outcome.request_id)) showCount();
   const entry = entries.get(outcome.request_id);
   if (!entry) return;
   const what = el("code", {}, entry.request.sayso.view.summary);
@@ -91,6 +124,7 @@ export function remove(outcome) {
 }
 
 export function clear() {
+  unlisted.clear();
   select(undefined);
   for (const entry of entries.values()) drop(entry);
 }
@@ -103,17 +137,20 @@ function drop(entry) {
   entries.delete(entry.request.id);
   const key = groupKey(entry.request);
   const group = groups.get(key);
-  if (group?.list.childElementCount === 0) {
+  if (group && !group.list.hasChildNodes()) {
     group.section.remove();
     groups.delete(key);
   }
-  showCount();
+  fillList();
 }
 
 function showCount() {
-  const isEmpty = entries.size === 0;
-  document.title = isEmpty ? "Sayso" : `(${entries.size}) Sayso`;
-  byId("count").textContent = String(entries.size);
+  const count = entries.size + unlisted.size;
+  const isEmpty = count === 0;
+  document.title = isEmpty ? "Sayso" : `(${count}) Sayso`;
+  byId("count").textContent = String(count);
+  byId("unlisted").hidden = unlisted.size === 0;
+  byId("unlisted").textContent = `${unlisted.size.toLocaleString()} more are waiting`;
   byId("count").hidden = isEmpty;
   byId("empty").hidden = !isEmpty;
   if (isEmpty) stopReading();
@@ -121,7 +158,7 @@ function showCount() {
 
 /** @param {Element | null | undefined} row */
 function entryOf(row) {
-  return [...entries.values()].find((entry) => entry.row === row);
+  return row ? entriesByRow.get(row) : undefined;
 }
 
 function entryBelow() {
@@ -234,5 +271,6 @@ function onKey(event) {
   }
 }
 
+byId("unlisted").onclick = listMore;
 byId("review").onclick = startReading;
 addEventListener("keydown", onKey);

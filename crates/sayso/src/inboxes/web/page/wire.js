@@ -1,4 +1,5 @@
 // The connection to the gate: pairing, then Wire over a WebSocket that comes back by itself.
+import { toast } from "./dom.js";
 
 // `.ci/run` makes these types from docs/wire.schema.json. Only the type checker reads them.
 /** @import * as Wire from "wire-schema" */
@@ -41,7 +42,10 @@ const FIRST_RETRY_MS = 100;
 const SLOWEST_RETRY_MS = 3000;
 
 /** @type {Wire.Initialize} */
-const INITIALIZE = { protocol_version: "1.10", capabilities: { sayso: { watch: "everything", views: true } } };
+const INITIALIZE = {
+  protocol_version: "1.10",
+  capabilities: { sayso: { watch: "everything", views: true, parts: true } },
+};
 
 // In order, since a browser also names those that it is built on.
 const BROWSERS = [
@@ -82,6 +86,16 @@ function send(method, params) {
  */
 export function call(method, params) {
   return send(method, params);
+}
+
+/**
+ * The part of a request's view that starts where an earlier one said.
+ * @param {string} id
+ * @param {number} from
+ * @returns {Promise<Wire.View>}
+ */
+export function fetchPart(id, from) {
+  return send("sayso/view", { id, from });
 }
 
 function deviceName() {
@@ -139,6 +153,8 @@ function onMessage(listener, text) {
     listener.onRequest(params.payload);
   } else if (params?.type === "ApprovalResponse") {
     listener.onSettled(params.payload.sayso);
+  } else if (error && id === null) {
+    toast(error.message);
   } else if (error) {
     unanswered.get(id)?.reject(new Error(error.message));
   } else {
