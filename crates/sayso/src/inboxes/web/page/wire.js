@@ -11,7 +11,7 @@ import { toast } from "./dom.js";
 
 /**
  * A record of a call. The schema has its fields as optional, since they have defaults, but the gate sends them.
- * @typedef {Required<Omit<Wire.Record, "rule">> & {result: Wire.Ending}} DecisionRecord
+ * @typedef {Required<Omit<Wire.Record, "rule">> & Pick<Wire.Record, "rule"> & {result: Wire.Ending}} DecisionRecord
  */
 
 /**
