@@ -10,6 +10,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 const VERSION: &str = "2.0";
+/// A longer text is parsed on another thread, so that it holds up no other client.
+pub(crate) const LONG_TEXT_BYTES: usize = 256 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -112,6 +114,17 @@ impl<'line> Incoming<'line> {
         serde_json::from_str(self.params_text()).map_err(|why| self.invalid_params(&why))
     }
 
+    /// For parameters that may be long.
+    pub(crate) fn params_apart<T: DeserializeOwned + Send + 'static>(
+        &self,
+    ) -> impl Future<Output = Result<T, Error>> + Send + use<T> {
+        let method = self.method.as_deref().unwrap_or_default().to_owned();
+        let text = self.params_text().to_owned();
+        let is_long = text.len() > LONG_TEXT_BYTES;
+        let read = move || serde_json::from_str(&text).map_err(|why| invalid_params(&method, &why));
+        async move { if is_long { tokio::task::spawn_blocking(read).await.map_err(Error::internal)? } else { read() } }
+    }
+
     /// Reads an enum whose variants are methods.
     pub(crate) fn method_and_params<T: DeserializeOwned>(&self) -> Result<T, Error> {
         let both = serde_json::json!({ "method": self.method, "params": self.params::<Value>()? });
@@ -123,8 +136,7 @@ impl<'line> Incoming<'line> {
     }
 
     fn invalid_params(&self, why: &serde_json::Error) -> Error {
-        let method = self.method.as_deref().unwrap_or_default();
-        Error::new(Error::INVALID_PARAMS, format!("Invalid parameters for method `{method}`: {why}"))
+        invalid_params(self.method.as_deref().unwrap_or_default(), why)
     }
 
     /// A response's result. One that is malformed is an error.
@@ -134,6 +146,46 @@ impl<'line> Incoming<'line> {
         }
         let result = self.result.ok_or_else(|| Error::malformed_reply("it has no result"))?;
         serde_json::from_str(result.get()).map_err(Error::malformed_reply)
+    }
+}
+
+fn invalid_params(method: &str, why: &serde_json::Error) -> Error {
+    Error::new(Error::INVALID_PARAMS, format!("Invalid parameters for method `{method}`: {why}"))
+}
+
+/// A message that was parsed on another thread.
+pub(crate) struct LongMessage {
+    id: Option<Value>,
+    method: Option<String>,
+    params: Option<Box<RawValue>>,
+    result: Option<Box<RawValue>>,
+    error: Option<Box<RawValue>>,
+}
+
+impl LongMessage {
+    pub async fn parse(line: Vec<u8>) -> Result<Self, Error> {
+        let parsing = tokio::task::spawn_blocking(move || {
+            let message = Incoming::parse(&line)?;
+            Ok(Self {
+                id: message.id,
+                method: message.method.map(Cow::into_owned),
+                params: message.params.map(RawValue::to_owned),
+                result: message.result.map(RawValue::to_owned),
+                error: message.error.map(RawValue::to_owned),
+            })
+        });
+        parsing.await.map_err(Error::internal)?
+    }
+
+    pub fn borrowed(&self) -> Incoming<'_> {
+        Incoming {
+            jsonrpc: None,
+            id: self.id.clone(),
+            method: self.method.as_deref().map(Cow::Borrowed),
+            params: self.params.as_deref(),
+            result: self.result.as_deref(),
+            error: self.error.as_deref(),
+        }
     }
 }
 

@@ -17,8 +17,8 @@ use crate::rpc::{self, Error, Incoming};
 
 /// Yields the result as it is sent.
 type Work = BoxFuture<'static, Result<Box<RawValue>, Error>>;
-/// Reads a request's parameters, and hands back work that has not started.
-type Method = Box<dyn Fn(&Incoming<'_>) -> Result<Work, Error> + Send + Sync>;
+/// Hands back work that has not started.
+type Method = Box<dyn Fn(&Incoming<'_>) -> Work + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct AddedMethods {
@@ -37,20 +37,20 @@ impl AddedMethods {
     {
         let handler = Arc::new(handler);
         let method: Method = Box::new(move |message| {
-            let params: Params = message.params()?;
+            let params = message.params_apart::<Params>();
             let handler = handler.clone();
             let work = async move {
-                let output = handler(params).await;
+                let output = handler(params.await?).await;
                 to_raw_value(&output).map_err(Error::internal)
             };
-            Ok(work.boxed())
+            work.boxed()
         });
         self.methods.insert(name, method);
     }
 
     pub fn call(&mut self, name: &str, message: &Incoming<'_>, outbox: &Outbox) -> Handled {
         let method = self.methods.get(name).ok_or_else(|| unknown(name))?;
-        let work = method(message)?;
+        let work = method(message);
         while self.calls.try_join_next().is_some() {}
         let outbox = outbox.clone();
         let id = message.id.clone();

@@ -18,7 +18,7 @@ struct Identify {
 }
 
 impl WireServer {
-    pub(super) fn extension(&mut self, method: &str, message: &Incoming<'_>) -> Handled {
+    pub(super) async fn extension(&mut self, method: &str, message: &Incoming<'_>) -> Handled {
         // A relay says who is behind it before that client can speak, and only the first word counts.
         let may_identify = self.approval.is_none() && !self.is_relayed;
         if method == "sayso/identify" && may_identify {
@@ -28,7 +28,7 @@ impl WireServer {
             return Err(unknown(method));
         }
         match method {
-            "sayso/ask" => self.ask(message),
+            "sayso/ask" => self.ask(message).await,
             "sayso/withdraw" => self.withdraw(message),
             "sayso/view" => self.view(message),
             _ if Query::has_method(method) => self.query(message),
@@ -45,8 +45,8 @@ impl WireServer {
         Response::empty()
     }
 
-    fn ask(&mut self, message: &Incoming<'_>) -> Handled {
-        let question: Question = message.params()?;
+    async fn ask(&mut self, message: &Incoming<'_>) -> Handled {
+        let question: Question = message.params_apart().await?;
         let route = if self.is_relayed { Route::Relayed } else { Route::Direct };
         if let Some(screen) = &self.screen
             && let Err(why) = screen(&question, route)

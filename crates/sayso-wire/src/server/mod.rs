@@ -33,7 +33,7 @@ use link::Link;
 use running::Running;
 
 use crate::lines::{Line, Lines};
-use crate::rpc::{self, Incoming};
+use crate::rpc::{self, Incoming, LONG_TEXT_BYTES, LongMessage};
 use crate::view::Layout;
 
 /// Answers are read even while the client is not reading, until this much waits for it.
@@ -201,7 +201,7 @@ impl WireServer {
     async fn read(&mut self, input: impl AsyncRead + Unpin) {
         let mut lines = Lines::new(input);
         while let Some(line) = lines.next().await {
-            self.take_line(&line).await;
+            self.take_line(line).await;
             while self.queries.try_join_next().is_some() {}
             if self.queries.len() >= MAX_QUERIES {
                 self.queries.join_next().await;
@@ -212,11 +212,18 @@ impl WireServer {
         }
     }
 
-    async fn take_line(&mut self, line: &Line) {
-        let message = match line {
-            Line::Whole(bytes) => Incoming::parse(bytes),
-            Line::TooLong => Err(rpc::Error::too_long()),
-        };
+    async fn take_line(&mut self, line: Line) {
+        match line {
+            Line::Whole(bytes) if bytes.len() > LONG_TEXT_BYTES => {
+                let parsed = LongMessage::parse(bytes).await;
+                self.take_message(parsed.as_ref().map(LongMessage::borrowed).map_err(Clone::clone)).await;
+            }
+            Line::Whole(bytes) => self.take_message(Incoming::parse(&bytes)).await,
+            Line::TooLong => self.take_message(Err(rpc::Error::too_long())).await,
+        }
+    }
+
+    async fn take_message(&mut self, message: Result<Incoming<'_>, rpc::Error>) {
         match message {
             Ok(message) if message.method.is_some() => self.take_request(&message).await,
             Ok(message) => self.take_reply(&message),
@@ -249,7 +256,7 @@ impl WireServer {
             "cancel" => self.cancel(),
             "replay" => self.replay(message),
             "set_plan_mode" => self.set_plan_mode(message).await,
-            other => self.extension(other, message),
+            other => self.extension(other, message).await,
         }
     }
 

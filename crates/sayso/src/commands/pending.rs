@@ -85,7 +85,7 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
     if rows.is_empty() {
         say!("Nothing is waiting.");
     } else {
-        print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], rows.into_iter())?;
+        print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], rows)?;
         say!("\n`sayso inbox` shows each in full. `sayso approve ID` and `sayso reject ID` answer one.");
     }
     Ok(())
