@@ -113,7 +113,7 @@ impl WireServer {
         let gate = self.gate.clone();
         let link = self.link.clone();
         let id = message.id.clone();
-        let restored = self.restored.clone().filter(|_| matches!(query, Query::Pending { .. }));
+        let restored = self.restored.clone().filter(|_| matches!(query, Query::Pending { .. } | Query::PendingPage(_)));
         self.queries.spawn(async move {
             if let Some(restored) = restored {
                 restored.await;
