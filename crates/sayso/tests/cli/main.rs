@@ -5,6 +5,7 @@ mod agent;
 mod audit;
 mod daemon;
 mod faults;
+mod fuzz;
 mod hooks;
 mod import;
 mod mending;
