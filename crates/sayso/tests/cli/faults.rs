@@ -1,10 +1,12 @@
-//! Askers and front-ends that answer, cancel, stall and vanish at random, around a daemon that keeps being killed.
+//! Askers and front-ends that answer, cancel, stall and vanish at random, around a daemon that keeps being killed,
+//! stopped, and left without disk space or descriptors.
 //!
 //! `SAYSO_FAULT_REQUESTS`, `SAYSO_FAULT_KILLS` and `SAYSO_FAULT_SEED` make a longer or another run. The seed fixes what
 //! each party does, but not how the system schedules them.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -25,6 +27,7 @@ const FRONT_ENDS: u64 = 6;
 const PROGRAMS: [&str; 5] = ["ls", "npm", "make", "make", "make"];
 /// Every request must have settled by then.
 const FULL_PATIENCE: Duration = Duration::from_secs(60);
+const ACCIDENT_TIME: Duration = Duration::from_millis(10);
 
 struct World {
     sandbox: Sandbox,
@@ -103,6 +106,13 @@ fn random_question(world: &World, command: String, random: &mut Rng) -> Question
     question
 }
 
+/// An error may be that the record could not be stored.
+fn assert_on_record(outcome: &Outcome, recorded: Option<Ending>) {
+    if outcome.result != Ending::Error {
+        assert_eq!(recorded, Some(outcome.result), "{outcome:?}");
+    }
+}
+
 async fn asker(world: Arc<World>, mut random: Rng) {
     let mut gate = world.connect();
     let store = Store::open(&world.sandbox.store()).unwrap();
@@ -123,7 +133,7 @@ async fn asker(world: Arc<World>, mut random: Rng) {
 
         // This is the moment at which the tool would run.
         let record = store.decision(&outcome.request_id).unwrap();
-        assert_eq!(record.and_then(|record| record.result), Some(outcome.result), "{outcome:?}");
+        assert_on_record(&outcome, record.and_then(|record| record.result));
         if outcome.result.may_run() {
             assert!(world.was_allowed(program, &outcome.request_id), "{outcome:?}");
         }
@@ -163,12 +173,49 @@ async fn front_end(world: Arc<World>, mut random: Rng) {
     }
 }
 
+/// Gives the process that is the daemon afterwards.
+fn after_accident(world: &World, pid: u64, random: &mut Rng) -> u64 {
+    match random.u8(..100) {
+        0 => {
+            // A client replaces it, which takes some seconds.
+            kill("STOP", pid);
+            world.start_daemon();
+        }
+        1..34 => {
+            kill("STOP", pid);
+            std::thread::sleep(ACCIDENT_TIME);
+            kill("CONT", pid);
+        }
+        // No write succeeds, as on a full disk.
+        34..67 => limit_for_a_while(pid, "fsize", "1", "unlimited"),
+        _ => limit_for_a_while(pid, "nofile", &random.u8(8..48).to_string(), "1024"),
+    }
+    // It must work again by itself.
+    wait_until(|| world.sandbox.call("ls", &[]) == "allow");
+    eventually(|| world.sandbox.daemon_pid())
+}
+
+/// Only Linux can limit another process.
+fn limit_for_a_while(pid: u64, resource: &str, low: &str, usual: &str) {
+    if !cfg!(target_os = "linux") {
+        return;
+    }
+    let set = |limit: &str| {
+        let status = Command::new("prlimit").arg(format!("--pid={pid}")).arg(format!("--{resource}={limit}:")).status();
+        assert!(status.unwrap().success());
+    };
+    set(low);
+    std::thread::sleep(ACCIDENT_TIME);
+    set(usual);
+}
+
 /// Kills the daemon once in each of so many equal shares of the requests.
 fn killer(world: &World, kills: u64, mut random: Rng) {
     for round in 0..kills {
         let due = (round * world.total + random.u64(..world.total)) / kills;
         wait_until(|| world.asked.load(Ordering::Relaxed) >= due);
         let pid = eventually(|| world.sandbox.daemon_pid());
+        let pid = if one_in(2, &mut random) { after_accident(world, pid, &mut random) } else { pid };
         let was_killed = kill("KILL", pid);
         assert!(was_killed, "round {round}");
         world.start_daemon();
@@ -224,10 +271,10 @@ async fn nothing_runs_unrecorded_and_everything_settles_once() {
 
     let results = recorded_results(&world.sandbox);
     for outcome in world.told.lock().iter() {
-        assert_eq!(results.get(&outcome.request_id), Some(&Some(outcome.result)), "{outcome:?}");
+        assert_on_record(outcome, results.get(&outcome.request_id).copied().flatten());
     }
     let recorded = results.len() as u64;
-    assert!(recorded > total * 3 / 4, "only {recorded} of {total} requests were recorded");
+    assert!(recorded > total / 2, "only {recorded} of {total} requests were recorded");
     let verified = world.sandbox.ok(&["verify"]);
     println!("{recorded} records after {kills} kills: {verified}");
 }
