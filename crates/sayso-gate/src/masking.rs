@@ -1,63 +1,57 @@
 //! What may be kept of a call: no secret, and a bounded size.
 
-use sayso_policy::{Call, MASK, mask_secrets};
+use std::path::{Path, PathBuf};
+
+use sayso_policy::{Call, MASK, MAX_COMMAND_BYTES, Secrets};
 use serde_json::{Map, Value};
 
 use crate::ask::{Ask, description_of};
 
 const MAX_TEXT_BYTES: usize = 16 * 1024;
-const MAX_NAME_BYTES: usize = 64;
+/// A secret that starts in the part that is kept must be seen to its end.
+const MAX_MASKED_BYTES: usize = MAX_COMMAND_BYTES + MAX_TEXT_BYTES;
 
 /// Masked first and cut afterwards, so that no half of a secret is left.
-pub(crate) fn stored(text: &str) -> String {
-    let masked = mask_secrets(&text[..text.floor_char_boundary(2 * MAX_TEXT_BYTES)]);
+pub(crate) fn stored(text: &str, secrets: &Secrets) -> String {
+    let masked = secrets.mask(&text[..text.floor_char_boundary(MAX_MASKED_BYTES)]);
     if text.len() <= MAX_TEXT_BYTES {
         return masked.into_owned();
     }
     format!("{}… (cut from {} bytes)", &masked[..masked.floor_char_boundary(MAX_TEXT_BYTES)], text.len())
 }
 
-/// A request's description as it may be stored or sent on. One that gives a tool's arguments is written again from
-/// the masked arguments, since their structure shows which are secret.
+/// A request's description as it may be stored or sent on.
 pub fn masked_description(ask: &Ask) -> String {
-    let Some(mut call) = ask.call.clone() else { return stored(&ask.description) };
-    let Some(arguments) = call.arguments_mut() else { return stored(&ask.description) };
-    Masker::new().mask(arguments, Secrecy::Unknown);
-    stored(&description_of(&call))
+    kept_description(ask, &Secrets::of(&ask.call()))
+}
+
+/// One that gives a tool's arguments is written again from the masked arguments, since it may spell them in any way.
+pub(crate) fn kept_description(ask: &Ask, secrets: &Secrets) -> String {
+    match &ask.call {
+        Some(call) if call.has_arguments() => stored(&description_of(&Masker::new(secrets).call(call)), secrets),
+        _ => stored(&ask.description, secrets),
+    }
 }
 
 /// `None` if it is too large to keep.
-pub(crate) fn masked_call(call: &Call) -> Option<Call> {
-    let mut value = serde_json::to_value(call).ok()?;
-    let mut masker = Masker::new();
-    masker.mask(&mut value, Secrecy::Unknown);
-    if masker.is_spent() {
+pub(crate) fn kept_call(call: &Call, secrets: &Secrets) -> Option<Call> {
+    if call.command().is_some_and(|command| command.len() >= MAX_TEXT_BYTES) {
         return None;
     }
-    serde_json::from_value(value).ok()
+    let mut masker = Masker::new(secrets);
+    let masked = masker.call(call);
+    (!masker.is_spent()).then_some(masked)
 }
 
-/// Whether a field, variable or flag of this name holds a secret.
-fn names_secret(name: &str) -> bool {
-    name.len() <= MAX_NAME_BYTES && !name.contains([' ', '=']) && mask_secrets(&format!("{name}='xxxx'")).ends_with(']')
-}
-
-/// What a value's place says of it.
-#[derive(Clone, Copy, PartialEq)]
-enum Secrecy {
-    Secret,
-    /// Only its own shape can tell.
-    Unknown,
-}
-
-/// Masks JSON in place, and drops what comes after its budget of bytes.
-struct Masker {
+/// Makes a masked copy of a call, and drops what comes after its budget of bytes.
+struct Masker<'a> {
+    secrets: &'a Secrets,
     budget: usize,
 }
 
-impl Masker {
-    fn new() -> Self {
-        Self { budget: MAX_TEXT_BYTES }
+impl<'a> Masker<'a> {
+    fn new(secrets: &'a Secrets) -> Self {
+        Self { secrets, budget: MAX_TEXT_BYTES }
     }
 
     fn is_spent(&self) -> bool {
@@ -68,43 +62,75 @@ impl Masker {
         self.budget = self.budget.saturating_sub(bytes);
     }
 
-    fn mask(&mut self, value: &mut Value, secrecy: Secrecy) {
-        self.spend(value.as_str().map_or(1, str::len));
-        match value {
-            Value::String(_) | Value::Number(_) if secrecy == Secrecy::Secret => *value = MASK.into(),
-            Value::String(text) => *text = stored(text),
-            Value::Array(items) => self.mask_items(items, secrecy),
-            Value::Object(fields) => self.mask_fields(fields, secrecy),
-            _ => {}
+    fn call(&mut self, call: &Call) -> Call {
+        match call {
+            Call::Shell { command } => Call::Shell { command: self.text(command) },
+            Call::Read { path } => Call::Read { path: self.path(path) },
+            Call::List { path } => Call::List { path: self.path(path) },
+            Call::Search { path, glob, hidden } => {
+                Call::Search { path: self.path(path), glob: glob.as_ref().map(|glob| self.text(glob)), hidden: *hidden }
+            }
+            Call::Edit { paths } => Call::Edit { paths: self.each(paths, |masker, path| masker.path(path)) },
+            Call::Delete { paths } => Call::Delete { paths: self.each(paths, |masker, path| masker.path(path)) },
+            Call::Fetch { url } => Call::Fetch { url: self.text(url) },
+            Call::Mcp { name, arguments, claims_read_only, fingerprint } => Call::Mcp {
+                name: self.text(name),
+                arguments: self.value(arguments),
+                claims_read_only: *claims_read_only,
+                fingerprint: fingerprint.as_ref().map(|digest| self.text(digest)),
+            },
+            Call::Tool { name, arguments } => Call::Tool { name: self.text(name), arguments: self.value(arguments) },
+            Call::Inert { name, arguments } => Call::Inert { name: self.text(name), arguments: self.value(arguments) },
+            Call::Action { action } => Call::Action { action: self.text(action) },
+            Call::Opaque { name, why, arguments } => {
+                Call::Opaque { name: self.text(name), why: self.text(why), arguments: self.value(arguments) }
+            }
+            Call::Several { calls } => Call::Several { calls: self.each(calls, Self::call) },
+            Call::Unsandboxed { call } => Call::Unsandboxed { call: self.call(call).into() },
         }
     }
 
-    /// As in `["--password", "…"]`.
-    fn mask_items(&mut self, items: &mut Vec<Value>, secrecy: Secrecy) {
-        let mut next = secrecy;
-        items.retain_mut(|item| {
-            if self.is_spent() {
-                return false;
-            }
-            let is_secret_flag = item.as_str().is_some_and(|word| word.starts_with('-') && names_secret(word));
-            self.mask(item, next);
-            next = if is_secret_flag { Secrecy::Secret } else { secrecy };
-            true
-        });
+    fn text(&mut self, text: &str) -> String {
+        self.spend(text.len());
+        stored(text, self.secrets)
     }
 
-    /// As in `{"password": "…"}` and `{"name": "PASSWORD", "value": "…"}`.
-    fn mask_fields(&mut self, fields: &mut Map<String, Value>, secrecy: Secrecy) {
-        let is_secret_pair = ["name", "key"].iter().filter_map(|label| fields.get(*label)?.as_str()).any(names_secret);
-        fields.retain(|name, field| {
-            self.spend(name.len());
+    fn path(&mut self, path: &Path) -> PathBuf {
+        self.text(&path.to_string_lossy()).into()
+    }
+
+    fn each<T>(&mut self, items: &[T], mask: impl Fn(&mut Self, &T) -> T) -> Vec<T> {
+        let mut masked = Vec::new();
+        for item in items {
+            self.spend(1);
             if self.is_spent() {
-                return false;
+                break;
             }
-            let is_secret = names_secret(name) || (is_secret_pair && name == "value");
-            self.mask(field, if is_secret { Secrecy::Secret } else { secrecy });
-            true
-        });
+            masked.push(mask(self, item));
+        }
+        masked
+    }
+
+    fn value(&mut self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.text(text).into(),
+            Value::Number(number) if self.text(&number.to_string()).contains(MASK) => MASK.into(),
+            Value::Array(items) => self.each(items, Self::value).into(),
+            Value::Object(fields) => self.fields(fields).into(),
+            Value::Number(_) | Value::Bool(_) | Value::Null => value.clone(),
+        }
+    }
+
+    fn fields(&mut self, fields: &Map<String, Value>) -> Map<String, Value> {
+        let mut masked = Map::new();
+        for (name, field) in fields {
+            let name = self.text(name);
+            if self.is_spent() {
+                break;
+            }
+            masked.insert(name, self.value(field));
+        }
+        masked
     }
 }
 
@@ -119,13 +145,18 @@ mod tests {
         for arguments in [
             json!({ "args": ["--password", "9915151515"], "keep": "this" }),
             json!({ "env": [{ "name": "DB_PASSWORD", "value": "9915151515" }], "keep": "this" }),
+            json!({ "command": "mysql", "args": ["-p9915151515"], "keep": "this" }),
+            json!({ "element": "Password field", "text": "9915151515", "keep": "this" }),
+            json!({ "token": "9915151515", "note": "uses 9915151515", "9915151515": 1, "keep": "this" }),
             json!({ "password": ["9915151515"], "keep": "this" }),
             json!({ "password": "ab\"9915151515", "keep": "this" }),
             json!({ "credentials": { "pin": 9_915_151_515_u64 }, "keep": "this" }),
         ] {
             let ask = Ask::about("db", Call::mcp("mcp__db__connect", arguments));
             let outside = masked_description(&ask.clone().unsandboxed());
-            for kept in [masked_description(&ask), outside, json!(masked_call(&ask.call())).to_string()] {
+            let several = Call::Several { calls: vec![Call::shell("ls"), ask.call().into_owned()] };
+            let call = json!(kept_call(&several, &Secrets::of(&several))).to_string();
+            for kept in [masked_description(&ask), outside, masked_description(&Ask::about("db", several)), call] {
                 assert!(!kept.contains("99151"), "{kept}");
                 assert!(kept.contains("this"), "{kept}");
             }

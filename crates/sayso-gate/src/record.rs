@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Basis, Call, RuleRef, Verdict};
+use sayso_policy::{Basis, Call, RuleRef, Secrets, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::display::{Block, DisplayBlock};
-use crate::masking::{masked_call, masked_description, stored};
+use crate::masking::{kept_call, kept_description, stored};
 use crate::outcome::{Ending, Outcome};
 use crate::request::Request;
 
@@ -125,15 +125,28 @@ pub struct Record {
     pub call: Option<Call>,
 }
 
+/// The record of a request that has not ended, with what must be kept out of all that is still to be added to it.
+pub(crate) struct Asked {
+    pub record: Record,
+    pub secrets: Secrets,
+}
+
+impl From<Record> for Asked {
+    /// For a record that is masked already, and gets no more of its call's text.
+    fn from(record: Record) -> Self {
+        Self { record, secrets: Secrets::default() }
+    }
+}
+
 impl Record {
     /// A change to the gate's own state, described in words.
     pub(crate) fn change(kind: RecordKind, description: String, by: &str) -> Self {
-        let answered_by = Some(stored(by)).filter(|by| !by.is_empty());
+        let answered_by = Some(stored(by, &Secrets::default())).filter(|by| !by.is_empty());
         Self { kind, time: jiff::Timestamp::now(), description, answered_by, ..Self::default() }
     }
 
     /// All that is known before the request ends. Its time is when it was asked.
-    pub(crate) fn asked(request: &Request) -> Self {
+    pub(crate) fn asked(request: &Request) -> Asked {
         let Request { session, origin, ask, decision, .. } = request;
         let surface = match ask.display.first().and_then(DisplayBlock::known) {
             Some(Block::Shell { .. }) => "command",
@@ -142,6 +155,8 @@ impl Record {
             Some(Block::BackgroundTask { .. }) => "task",
             Some(Block::Brief { .. }) | None => "generic",
         };
+        let call = ask.call();
+        let secrets = Secrets::of(&call);
         let mut record = Self {
             request_id: request.id.clone(),
             time: jiff::Timestamp::from_millisecond(request.asked_at).unwrap_or_default(),
@@ -152,27 +167,27 @@ impl Record {
             cwd: session.cwd.clone(),
             tool_call_id: origin.tool_call_id.clone(),
             step_no: origin.step_no,
-            tool_name: stored(&ask.sender),
-            action: stored(&ask.action),
-            description: masked_description(ask),
+            tool_name: stored(&ask.sender, &secrets),
+            action: stored(&ask.action, &secrets),
+            description: kept_description(ask, &secrets),
             approval_surface: surface.to_owned(),
             verdict: Some(decision.verdict),
             basis: Some(decision.basis),
-            suggested: decision.suggested.clone(),
-            call: masked_call(&ask.call()),
+            suggested: decision.suggested.iter().map(|rule| stored(rule, &secrets)).collect(),
+            call: kept_call(&call, &secrets),
             ..Self::default()
         };
-        record.credit(decision.rule.as_ref());
-        record
+        record.credit(decision.rule.as_ref(), &secrets);
+        Asked { record, secrets }
     }
 
     /// Names the rule that decided.
-    pub(crate) fn credit(&mut self, rule: Option<&RuleRef>) {
-        self.policy_name = rule.map(|rule| stored(&rule.to_string()));
-        self.rule = rule.map(|rule| stored(&rule.rule));
+    pub(crate) fn credit(&mut self, rule: Option<&RuleRef>, secrets: &Secrets) {
+        self.policy_name = rule.map(|rule| stored(&rule.to_string(), secrets));
+        self.rule = rule.map(|rule| stored(&rule.rule, secrets));
     }
 
-    pub(crate) fn ended(self, outcome: &Outcome) -> Self {
+    pub(crate) fn ended(self, outcome: &Outcome, secrets: &Secrets) -> Self {
         let time = jiff::Timestamp::now();
         let permission_mode = match outcome.approval_mode {
             ApprovalMode::Manual | ApprovalMode::Cancelled => "manual",
@@ -185,11 +200,11 @@ impl Record {
             result: Some(outcome.result),
             permission_mode: permission_mode.to_owned(),
             approval_mode: Some(outcome.approval_mode),
-            reason: stored(&outcome.reason),
-            answered_by: outcome.answered_by.as_deref().map(stored),
+            reason: stored(&outcome.reason, secrets),
+            answered_by: outcome.answered_by.as_deref().map(|by| stored(by, secrets)),
             session_cache_written: !outcome.granted.is_empty(),
             has_feedback: !outcome.feedback.is_empty(),
-            feedback: stored(&outcome.feedback),
+            feedback: stored(&outcome.feedback, secrets),
             ..self
         }
     }

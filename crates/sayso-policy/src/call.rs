@@ -79,14 +79,13 @@ impl Call {
         }
     }
 
-    /// The arguments, if this call is described by them.
-    pub fn arguments_mut(&mut self) -> Option<&mut Value> {
+    /// Whether the call, or one of its parts, is described by its arguments.
+    pub fn has_arguments(&self) -> bool {
         match self {
-            Self::Mcp { arguments, .. } | Self::Tool { arguments, .. } | Self::Opaque { arguments, .. } => {
-                Some(arguments)
-            }
-            Self::Unsandboxed { call } => call.arguments_mut(),
-            _ => None,
+            Self::Mcp { .. } | Self::Tool { .. } | Self::Opaque { .. } => true,
+            Self::Several { calls } => calls.iter().any(Self::has_arguments),
+            Self::Unsandboxed { call } => call.has_arguments(),
+            _ => false,
         }
     }
 

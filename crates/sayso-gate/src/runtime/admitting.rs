@@ -104,8 +104,9 @@ impl State {
             granted: Vec::new(),
             ..approved.outcome
         };
-        let record = Record { follows: Some(approved.request.id.clone()), ..Record::asked(request) };
-        let settlement = self.settle(record, outcome, Wait::Hold);
+        let mut asked = Record::asked(request);
+        asked.record.follows = Some(approved.request.id.clone());
+        let settlement = self.settle(asked, outcome, Wait::Hold);
         // Leaving the sandbox is news to the log, if the first record does not say so.
         settlement.is_on_record = approved.request.ask.call == request.ask.call;
         settlement
@@ -145,7 +146,7 @@ impl State {
 
 /// The outcome in a record with the request's id, if that is of the same call.
 fn outcome_again(request: &Request, record: Record) -> Result<Outcome, GateError> {
-    let again = Record::asked(request);
+    let again = Record::asked(request).record;
     let is_same =
         again.session == record.session && again.description == record.description && again.call == record.call;
     record.outcome().filter(|_| is_same).ok_or_else(|| id_is_taken(request))

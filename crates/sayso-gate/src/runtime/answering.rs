@@ -1,6 +1,6 @@
 //! Takes a person's answer.
 
-use sayso_policy::{Call, Glossary, Rule, Verdict};
+use sayso_policy::{Call, Glossary, Rule, Secrets, Verdict};
 use tokio::sync::oneshot;
 
 use super::{ApprovalRuntime, State};
@@ -85,10 +85,11 @@ fn grants_for(request: &Request, answer: &Answer, glossary: &Glossary) -> Result
         Some(Call::Mcp { fingerprint, .. }) => fingerprint.as_ref(),
         _ => None,
     };
+    let secrets = Secrets::of(&request.ask.call());
     let mut grants = Vec::new();
     for text in answer.rules.as_ref().unwrap_or(&request.decision.suggested) {
         let rule = Rule::grant(text, glossary).map_err(|error| GateError::Invalid(error.to_string()))?;
-        let Some(storable) = rule.storable_text() else {
+        let Some(storable) = rule.storable_text(&secrets) else {
             return Err(GateError::Invalid("that rule seems to hold a secret. Put `*` in its place".to_owned()));
         };
         grants.push(Grant {

@@ -106,7 +106,7 @@ impl State {
     pub(super) fn settle_by_policy(&mut self, id: &str, decision: &Decision) {
         let Some(outcome) = automatic(id, decision) else { return };
         if let Some(settlement) = self.settle_pending(outcome) {
-            settlement.record.credit(decision.rule.as_ref());
+            settlement.record.credit(decision.rule.as_ref(), &settlement.secrets);
         }
     }
 }

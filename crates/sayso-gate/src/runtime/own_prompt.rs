@@ -3,10 +3,10 @@
 
 use std::collections::VecDeque;
 
-use sayso_policy::Call;
+use sayso_policy::{Call, Secrets};
 
 use super::State;
-use crate::masking::masked_call;
+use crate::masking::kept_call;
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
 use crate::request::Wait;
@@ -79,7 +79,7 @@ impl State {
         let like = Record {
             agent: session.agent.clone(),
             session: session.session.clone(),
-            call: masked_call(call),
+            call: kept_call(call, &Secrets::of(call)),
             ..Record::default()
         };
         let Some(rejected) = self.recent.take(Ending::Rejected, &like) else { return false };
@@ -87,7 +87,7 @@ impl State {
         let reason = "it ran all the same: the agent's own prompt had approved it before the rejection came";
         let outcome = Outcome { reason: reason.to_owned(), ..left_to_agent(&request_id) };
         let record = Record { follows: Some(rejected.request_id.clone()), request_id, ..rejected };
-        self.settle(record, outcome, Wait::Hold);
+        self.settle(record.into(), outcome, Wait::Hold);
         true
     }
 }

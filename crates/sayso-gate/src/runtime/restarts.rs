@@ -55,7 +55,7 @@ impl ApprovalRuntime {
             if !state.pending.contains_key(record.request_id.as_str()) {
                 let reason = "its asker did not come back after the gate restarted";
                 let outcome = Outcome::new(&record.request_id, Ending::Cancelled, ApprovalMode::Cancelled, reason);
-                state.settle(record, outcome, Wait::Hold);
+                state.settle(record.into(), outcome, Wait::Hold);
             }
         }
         state.commit();
@@ -77,7 +77,7 @@ impl State {
     fn note_pending(&mut self) {
         let ids = std::mem::take(&mut self.unnoted);
         let waiting = ids.iter().filter_map(|id| self.pending.get(id));
-        let records: Vec<Record> = waiting.map(|pending| Record::asked(&pending.request)).collect();
+        let records: Vec<Record> = waiting.map(|pending| Record::asked(&pending.request).record).collect();
         if !records.is_empty() {
             let _ = self.store.write(|writer| records.iter().try_for_each(|record| writer.note_pending(record)));
         }

@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
+use sayso_policy::Secrets;
 use tokio::sync::oneshot;
 
 use super::State;
 use crate::gate::{GateError, Update};
 use crate::grant::{Grant, Holder};
 use crate::outcome::{Ending, Outcome};
-use crate::record::{Record, RecordKind};
+use crate::record::{Asked, Record, RecordKind};
 use crate::request::{Request, Wait};
 use crate::store::Writer;
 
 pub(super) struct Settlement {
     pub outcome: Outcome,
     pub record: Record,
+    /// Those of its call, to be kept out of the record.
+    pub secrets: Secrets,
     pub grants: Vec<Grant>,
     pub listeners: Vec<oneshot::Sender<Outcome>>,
     /// An earlier record of the same call says how it ended.
@@ -26,14 +29,15 @@ pub(super) struct Settlement {
 }
 
 impl State {
-    pub(super) fn settle(&mut self, asked: Record, outcome: Outcome, wait: Wait) -> &mut Settlement {
-        let mut record = asked.ended(&outcome);
+    pub(super) fn settle(&mut self, asked: Asked, outcome: Outcome, wait: Wait) -> &mut Settlement {
+        let mut record = asked.record.ended(&outcome, &asked.secrets);
         let earlier = self.recent.link(&record, wait);
         let is_on_record = earlier.is_some() && outcome.result == Ending::Deferred;
         record.follows = record.follows.or(earlier);
         self.unsaved.push_mut(Settlement {
             outcome,
             record,
+            secrets: asked.secrets,
             grants: Vec::new(),
             listeners: Vec::new(),
             is_on_record,

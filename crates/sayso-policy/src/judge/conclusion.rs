@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Case;
 use super::agents_checks::INSISTS;
 use crate::decision::{Basis, Decision, Part, Verdict};
-use crate::mask::mask_secrets;
+use crate::mask::Secrets;
 use crate::rules::Rule;
 use crate::suggest::exact;
 
@@ -41,18 +41,23 @@ impl Case<'_> {
 
     /// `None` unless every part that asks has a rule, and all are fit to store.
     fn covering_rules(&self) -> Option<Vec<String>> {
+        let secrets = Secrets::of(self.call);
         let mut rules: Vec<String> = Vec::new();
         for rule in &self.suggested {
-            let rule = rule.as_ref()?;
-            if rules.contains(rule) {
+            let mut rule = rule.clone()?;
+            if secrets.mask(&rule) != rule {
+                // The rule for a command that holds a secret is a digest.
+                rule = exact(self)?;
+            }
+            if rules.contains(&rule) {
                 continue;
             }
-            let holds_secret = mask_secrets(rule) != *rule;
-            let is_valid = Rule::parse(rule, Verdict::Allow, self.judge.place.glossary).is_ok();
+            let holds_secret = secrets.mask(&rule) != rule;
+            let is_valid = Rule::parse(&rule, Verdict::Allow, self.judge.place.glossary).is_ok();
             if holds_secret || !is_valid || rules.len() == MOST_SUGGESTED {
                 return None;
             }
-            rules.push(rule.clone());
+            rules.push(rule);
         }
         Some(rules)
     }

@@ -6,7 +6,7 @@ use crate::decision::{RuleRef, Verdict};
 use crate::effect::Kind;
 use crate::file::digest;
 use crate::glossary::Glossary;
-use crate::mask::mask_secrets;
+use crate::mask::{Secrets, mask_secrets};
 
 /// How much of a bad rule an error quotes.
 const MAX_QUOTED_CHARACTERS: usize = 120;
@@ -120,9 +120,9 @@ impl Rule {
         self.digest.as_ref().is_some_and(|digest| self.text.contains(digest))
     }
 
-    /// The rule in a form that holds no secret, if there is one.
-    pub fn storable_text(&self) -> Option<String> {
-        if mask_secrets(&self.text) == self.text {
+    /// The rule in a form that holds no secret, such as those of the call that it is for, if there is one.
+    pub fn storable_text(&self, secrets: &Secrets) -> Option<String> {
+        if self.is_digest() || secrets.mask(&self.text) == self.text {
             return Some(self.text.clone());
         }
         Some(format!("{}({DIGEST_PREFIX}{})", self.written_tool(), self.digest.as_ref()?))

@@ -19,6 +19,7 @@ mod glob;
 mod guard;
 mod heredoc;
 mod operand;
+pub(crate) mod outline;
 mod output;
 mod parse;
 mod pieces;

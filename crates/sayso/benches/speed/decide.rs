@@ -4,7 +4,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use sayso_policy::{Call, Glossary, Judge, Mode, Place, Policy, Rule, Verdict};
+use sayso_policy::{Call, Glossary, Judge, Mode, Place, Policy, Rule, Secrets, Verdict};
 use serde::Deserialize;
 
 use crate::support::Sandbox;
@@ -103,6 +103,10 @@ impl Project {
     }
 }
 
+fn time_to_mask(call: &Call) -> Duration {
+    time(|| drop(black_box(Secrets::of(call).mask(call.command().unwrap()))))
+}
+
 pub fn run() {
     let project = Project::new();
     let calls = match std::env::var("SAYSO_BENCH_COMMANDS") {
@@ -115,6 +119,7 @@ pub fn run() {
         report(&format!("a decision, {name}: median"), times[times.len() / 2]);
         report(&format!("a decision, {name}: 99th percentile"), times[times.len() * 99 / 100]);
     }
+    report("masking a command: median", median(calls.iter().map(time_to_mask).collect()));
     for (name, command) in [
         ("a 120 KB heredoc", format!("cat > a <<'E'\n{}E", "some words, and more\n".repeat(5700))),
         ("2,000 commands in a chain", "ls -l && ".repeat(2000) + "ls"),

@@ -12,6 +12,7 @@ mod mending;
 mod notify;
 mod providers;
 mod proxies;
+mod secrets;
 mod setup;
 mod size;
 mod store;

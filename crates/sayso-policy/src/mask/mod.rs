@@ -1,0 +1,95 @@
+//! Hides keys and passwords in what is about to be stored or sent.
+//!
+//! Secrets are first found, and then hidden wherever they occur, so one that a single place gives away is gone from all.
+//!
+//! - `arguments` finds them by their place in a call, and `script` by their place in a command, with `programs`.
+//! - `text` finds them in any text: after one of `names`, in a `url`, as one of `tokens`, or by being `random`.
+//! - `finder` collects them, once `values` has told a secret from a path or a variable.
+
+mod arguments;
+mod finder;
+mod loose;
+mod names;
+mod programs;
+mod random;
+mod script;
+mod text;
+mod tokens;
+mod url;
+mod values;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use crate::call::Call;
+use finder::Finder;
+
+/// What stands in a secret's place.
+pub const MASK: &str = "[secret]";
+
+/// A shorter secret may be part of any word by chance, so it is hidden only where it stands alone.
+const DISTINCT_BYTES: usize = 6;
+
+/// The secrets of one call. It is not `Debug`, so that it cannot be logged.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// Each in every spelling that is looked for.
+    spellings: Vec<String>,
+}
+
+impl Secrets {
+    /// Of a huge call, only the start is searched. [`Secrets::mask`] still searches all that it is given.
+    pub fn of(call: &Call) -> Self {
+        let mut finder = Finder::default();
+        finder.call(call);
+        Self { spellings: finder.into_spellings() }
+    }
+
+    /// Replaces these secrets with `[secret]`, and any others that the text itself gives away.
+    pub fn mask<'text>(&self, text: &'text str) -> Cow<'text, str> {
+        let mut finder = Finder::default();
+        finder.prose(text);
+        let mut spellings = finder.into_spellings();
+        spellings.extend(self.spellings.iter().filter(|spelling| spelling.len() <= text.len()).cloned());
+        hide(&spellings, text)
+    }
+}
+
+/// Replaces what looks like a key, token or password with `[secret]`. For a text that stems from a call, use
+/// [`Secrets::mask`], which knows more.
+pub fn mask_secrets(text: &str) -> Cow<'_, str> {
+    Secrets::default().mask(text)
+}
+
+fn hide<'text>(spellings: &[String], text: &'text str) -> Cow<'text, str> {
+    if spellings.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    let mut builder = AhoCorasick::builder();
+    // This kind is the quickest to build, and it is used once.
+    builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest).prefilter(false);
+    // Text that cannot be searched is hidden whole.
+    let Ok(searcher) = builder.build(spellings) else { return Cow::Borrowed(MASK) };
+    let mut masked = String::new();
+    let mut copied = 0;
+    for found in searcher.find_iter(text) {
+        if found.len() >= DISTINCT_BYTES || stands_alone(text, found.range()) {
+            masked += &text[copied..found.start()];
+            masked += MASK;
+            copied = found.end();
+        }
+    }
+    if copied == 0 {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(masked + &text[copied..])
+}
+
+fn stands_alone(text: &str, place: Range<usize>) -> bool {
+    let before = &text[..place.start];
+    let follows_short_flag = matches!(before.as_bytes(), [.., b' ', b'-', _]);
+    let starts_word = follows_short_flag || !before.ends_with(char::is_alphanumeric);
+    starts_word && !text[place.end..].starts_with(char::is_alphanumeric)
+}
