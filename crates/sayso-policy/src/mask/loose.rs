@@ -4,7 +4,7 @@ use crate::shell::outline::{Outline, Stage};
 
 pub(super) fn outline(text: &str) -> Outline {
     let mut outline = Outline::default();
-    let joined = text.replace("\\\n", " ").replace("||", ";");
+    let joined = text.replace("\\\n", " ").replace("||", ";").replace("$(", " (");
     for line in joined.split(['\n', ';', '&', '(', ')', '`']) {
         outline.pipelines.push(line.split('|').map(stage).collect());
     }
@@ -12,7 +12,7 @@ pub(super) fn outline(text: &str) -> Outline {
 }
 
 fn stage(text: &str) -> Stage {
-    let at_spaces = || text.split_whitespace().map(|word| word.trim_matches(['"', '\'', '\\']).to_owned()).collect();
+    let at_spaces = || text.split_whitespace().map(|word| word.replace(['"', '\'', '\\'], "")).collect();
     let mut stage = Stage::default();
     let mut words = shlex::split(text).unwrap_or_else(at_spaces).into_iter();
     while let Some(word) = words.next() {

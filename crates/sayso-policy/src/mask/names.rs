@@ -15,7 +15,7 @@ pub(super) enum Secrecy {
 const ENDINGS: &[&str] = &[
     "password", "passwd", "passphrase", "passcode", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey",
     "authkey", "credential", "credentials", "sshpass", "storepass", "keypass", "requirepass", "dbpass", "masterauth",
-    "rootpw", "bindpw",
+    "rootpw", "bindpw", "pgpass",
 ];
 
 pub(super) fn secrecy(name: &str) -> Secrecy {
@@ -97,6 +97,6 @@ pub(super) fn is_secret_file(path: &str) -> bool {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = name.strip_suffix(".txt").unwrap_or(name).trim_start_matches('.');
     let has_extension = stem.contains('.');
-    let is_named_so = secrecy(stem) == Secrecy::Certain || stem == "pgpass" || folder.ends_with("secrets");
+    let is_named_so = secrecy(stem) == Secrecy::Certain || folder.ends_with("secrets");
     stem.ends_with(".key") || (is_named_so && !has_extension)
 }

@@ -17,7 +17,7 @@ pub(super) enum Takes {
     LastWith(&'static str),
     /// As `NAME/PASSWORD@DATABASE`.
     OracleLogin,
-    /// As each `NAME=VALUE`.
+    /// As each `NAME=VALUE`, if the command stores something.
     Pairs,
     /// On its input.
     Input,
@@ -70,6 +70,8 @@ pub(super) fn takes(word: &str) -> &'static [Takes] {
         "rabbitmqctl" => &[Operand("add_user", 2), Operand("change_password", 2), Operand("authenticate_user", 2)],
         // `machine` starts an entry of `.netrc`.
         "nmcli" | "machine" => &[Operand("password", 1)],
+        "xfreerdp" => &[Attached("/p:")],
+        "mc" => &[Operand("set", 4)],
         "wpa_passphrase" => &[Operand("", 2)],
         "ConvertTo-SecureString" | "mkpasswd" => &[Operand("", 1)],
         "cargo" => &[Operand("login", 1)],

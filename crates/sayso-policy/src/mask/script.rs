@@ -14,6 +14,8 @@ const MAX_DEPTH: usize = 3;
 const MAX_PROGRAMS: usize = 8;
 /// A longer word is no bundle of flags.
 const MAX_BUNDLED: usize = 6;
+/// To these, `login` or `mysql` is only a word to look for.
+const SEARCHERS: &[&str] = &["grep", "egrep", "rg"];
 
 impl Finder {
     pub fn script(&mut self, script: &str) {
@@ -123,6 +125,9 @@ impl Finder {
 
     /// A program counts wherever it stands, so that `sudo`, `docker exec` and their like need not be known.
     fn programs(&mut self, words: &[String]) -> Input {
+        if words.first().is_some_and(|program| SEARCHERS.contains(&program.as_str())) {
+            return Input::Ordinary;
+        }
         let mut reads_secret = words.iter().any(|word| programs::reads_input(word));
         let known = (0..words.len()).filter(|at| programs::is_known(base_name(&words[*at])));
         for at in known.take(MAX_PROGRAMS) {
@@ -156,6 +161,7 @@ impl Finder {
                 let login = operand("", 1, arguments).and_then(|login| login.split_once('/'));
                 secrets.extend(login.and_then(|(_, rest)| rest.split('@').next()));
             }
+            Takes::Pairs if is_reading(arguments) => {}
             Takes::Pairs => secrets.extend(arguments.iter().filter_map(|word| value_of_pair(word))),
             Takes::Input => return Input::Secret,
             Takes::InputWith(flag) if has_flag(flag, arguments) => return Input::Secret,
@@ -211,6 +217,10 @@ fn has_flag(flag: &str, arguments: &[String]) -> bool {
 fn operand<'a>(word: &str, distance: usize, arguments: &'a [String]) -> Option<&'a str> {
     let start = if word.is_empty() { 0 } else { arguments.iter().position(|argument| argument == word)? + 1 };
     arguments[start..].iter().filter(|word| !word.starts_with('-')).nth(distance - 1).map(String::as_str)
+}
+
+fn is_reading(arguments: &[String]) -> bool {
+    arguments.iter().any(|word| matches!(word.as_str(), "-o" | "-l" | "get" | "list" | "read"))
 }
 
 /// In a store of secrets, `user=app` is seldom the secret.

@@ -7,7 +7,7 @@ use super::{programs, random, tokens};
 
 /// A value is looked for so far after its name. That bounds the work for each word.
 const MAX_VALUE_BYTES: usize = 4096;
-/// How many words after `DB_PASSWORD` a `value` still is its value, or a `BY` belongs to `IDENTIFIED`.
+/// How many words after `DB_PASSWORD` a `value`, or expect's `send`, still gives its value. So for `IDENTIFIED … BY`.
 const REACH: usize = 3;
 
 /// They stand between `Authorization:` and the secret.
@@ -94,6 +94,8 @@ impl Finder {
         if let Some(password) = second_of_login(name, after) {
             self.add(password);
         }
+        // As in `SET PASSWORD FOR name = '…'`.
+        let after = after.strip_prefix(" FOR ").and_then(|user| user.find(" =").map(|at| &user[at..])).unwrap_or(after);
         let (joint, rest) = joint(name, after)?;
         if name.to_ascii_lowercase().ends_with("cookie") && joint != Joint::Adjacent {
             self.cookies(rest.trim_start_matches(['"', '\'', '\\']).split(['"', '\'', '\n']).next()?);
@@ -137,7 +139,7 @@ fn runs(text: &str, belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = (usize
 
 fn introduces_value(word: &str, after: &str) -> bool {
     let is_by = word.eq_ignore_ascii_case("by") && after.starts_with(" '");
-    is_by || matches!(word, "value" | "Value" | "--value" | "ParameterValue" | "BY")
+    is_by || matches!(word, "value" | "Value" | "--value" | "ParameterValue" | "BY" | "send")
 }
 
 /// The password of `auth=('NAME', 'PASSWORD')` or `login(name, 'PASSWORD')`.
@@ -194,6 +196,7 @@ struct Value<'a> {
 
 impl<'a> Value<'a> {
     fn at_start_of(rest: &'a str) -> Option<Self> {
+        let rest = rest.strip_prefix('$').filter(|quoted| quoted.starts_with('\'')).unwrap_or(rest);
         let Some(quote) = ["\\\"", "\\'", "\"", "'"].into_iter().find(|quote| rest.starts_with(quote)) else {
             return Self::bare(rest);
         };
@@ -217,6 +220,9 @@ impl<'a> Value<'a> {
         }
         let end = rest.find(|c: char| c.is_whitespace() || "\"'`;&|<>()\\".contains(c)).unwrap_or(rest.len());
         let mut text = &rest[..end];
+        if rest[end..].starts_with('(') {
+            text = text.trim_end_matches('$');
+        }
         // In `a=1,b=2` the comma ends the value.
         if let Some((first, others)) = text.split_once(',')
             && others.contains(['=', ':'])

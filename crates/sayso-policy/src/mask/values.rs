@@ -11,7 +11,7 @@ const MAX_EXTENSION_BYTES: usize = 4;
 const STAND_INS: &[&str] = &[
     "true", "false", "yes", "off", "none", "null", "nil", "undefined", "string", "str", "number", "boolean", "required",
     "optional", "test", "dummy", "fake", "password", "pass", "secret", "token", "key", "bearer", "basic", "read",
-    "write", "include", "inherit", "stdin", "await", "new",
+    "write", "include", "inherit", "stdin", "await", "new", "value",
 ];
 
 const PATH_STARTS: &[&str] =
@@ -25,7 +25,10 @@ pub(super) enum Written<'a> {
 /// A command in the value is left out, with all after it: the log must show what ran.
 pub(super) fn parts(value: &str) -> Vec<Written<'_>> {
     let before_command = value.split("$(").next().unwrap_or_default();
-    let mut rest = before_command.split('`').next().unwrap_or_default();
+    let mut rest = match before_command.split_once('`') {
+        Some((before, command)) if command.contains('`') => before,
+        _ => before_command,
+    };
     if let Some(name) = rest.strip_prefix('$').filter(|name| is_usual_variable(name)) {
         return vec![Written::Variable(name)];
     }
