@@ -119,7 +119,7 @@ pub fn run() {
         report(&format!("a decision, {name}: median"), times[times.len() / 2]);
         report(&format!("a decision, {name}: 99th percentile"), times[times.len() * 99 / 100]);
     }
-    report("masking a command: median", median(calls.iter().map(time_to_mask).collect()));
+    report("masking a command: median", median(calls.iter().map(time_to_mask)));
     for (name, command) in [
         ("a 120 KB heredoc", format!("cat > a <<'E'\n{}E", "some words, and more\n".repeat(5700))),
         ("2,000 commands in a chain", "ls -l && ".repeat(2000) + "ls"),
