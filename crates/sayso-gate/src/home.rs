@@ -1,8 +1,11 @@
 //! Where Sayso's files are.
 
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use sayso_policy::{Glossary, Place, resolve};
+use sayso_policy::{Glossary, Place, disk, resolve, try_resolve};
 
 use crate::gate::GateError;
 
@@ -67,36 +70,63 @@ impl Home {
         place.protect(&self.data);
         // It may be a link to somewhere else.
         place.protect(&self.policy_file());
-        if let Ok(program) = std::env::current_exe() {
-            place.protect(&program);
-            place.protect(&program.with_file_name(HOOK_PROGRAM));
+        match std::env::current_exe() {
+            Ok(program) => {
+                place.protect(&program);
+                place.protect(&program.with_file_name(HOOK_PROGRAM));
+            }
+            Err(error) => place.add_doubt(format!("Sayso's own program could not be found: {error}")),
         }
-        for file in std::fs::read_to_string(self.hooked_list()).unwrap_or_default().lines() {
-            place.protect(file.as_ref());
+        let list = self.hooked_list();
+        match disk::read(&list) {
+            Ok(files) => {
+                for file in String::from_utf8_lossy(&files.unwrap_or_default()).lines() {
+                    place.protect(file.as_ref());
+                }
+            }
+            Err(error) => place.add_doubt(format!("{} could not be read: {error}", list.display())),
         }
         place
     }
 }
 
-/// The project that a workspace belongs to: for a git worktree, its main checkout.
+/// The project that a workspace belongs to: for a git worktree, its main checkout. If that cannot be told, it is the
+/// workspace itself.
 pub fn project_of(root: &Path) -> PathBuf {
-    main_checkout(root).unwrap_or_else(|| root.to_owned())
+    main_checkout(root).ok().flatten().unwrap_or_else(|| root.to_owned())
 }
 
-fn main_checkout(worktree: &Path) -> Option<PathBuf> {
+/// The same for a place that calls are judged in, which is left in doubt if its project cannot be told.
+pub(crate) fn project_or_doubt(place: &mut Place) -> PathBuf {
+    let main = main_checkout(place.root()).unwrap_or_else(|error| {
+        place.add_doubt(format!("the project of {} could not be told: {error}", place.root().display()));
+        None
+    });
+    main.unwrap_or_else(|| place.root().to_owned())
+}
+
+/// `None` if the folder is no worktree.
+pub(crate) fn main_checkout(worktree: &Path) -> io::Result<Option<PathBuf>> {
     let pointer = worktree.join(".git");
-    let admin = resolve(&worktree.join(plain_text(&pointer)?.strip_prefix("gitdir:")?.trim()));
+    let Some(admin) = path_in(&pointer, "gitdir:")? else { return Ok(None) };
+    let admin = try_resolve(&worktree.join(admin))?;
     // A folder can claim to be any project's worktree, so the project must say so too.
-    let back = plain_text(&admin.join("gitdir"))?;
-    if resolve(&admin.join(back.trim())) != pointer {
-        return None;
+    let Some(back) = path_in(&admin.join("gitdir"), "")? else { return Ok(None) };
+    if try_resolve(&admin.join(back))? != pointer {
+        return Ok(None);
     }
-    let common = admin.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
-    let project = if common.ends_with(".git") { common.parent()? } else { common };
-    Some(project.to_owned())
+    let worktrees = admin.parent().filter(|folder| folder.ends_with("worktrees"));
+    let Some(common) = worktrees.and_then(Path::parent) else { return Ok(None) };
+    let project = if common.ends_with(".git") { common.parent() } else { Some(common) };
+    Ok(project.map(Path::to_owned))
 }
 
-/// Reading anything but a plain file could wait for ever.
-fn plain_text(path: &Path) -> Option<String> {
-    if path.is_file() { std::fs::read_to_string(path).ok() } else { None }
+/// The path that one of git's files holds after `label`.
+fn path_in(file: &Path, label: &str) -> io::Result<Option<PathBuf>> {
+    if !disk::metadata(file)?.is_some_and(|found| found.is_file()) {
+        return Ok(None);
+    }
+    let text = disk::read(file)?.unwrap_or_default();
+    let path = text.strip_prefix(label.as_bytes()).map(<[u8]>::trim_ascii);
+    Ok(path.map(|path| OsStr::from_bytes(path).into()))
 }

@@ -45,6 +45,7 @@ pub(crate) struct Failure {
 struct Watch {
     allowance: Allowance,
     unseen: Unseen,
+    failures: usize,
 }
 
 thread_local! {
@@ -64,7 +65,7 @@ impl Drop for Outer {
 
 /// Does the work, and tells what it could not see. A watch around this one is not told.
 pub(crate) fn watched<T>(allowance: Allowance, work: impl FnOnce() -> T) -> (T, Unseen) {
-    let _outer = Outer(WATCH.replace(Some(Watch { allowance, unseen: Unseen::default() })));
+    let _outer = Outer(WATCH.replace(Some(Watch { allowance, ..Watch::default() })));
     let done = work();
     (done, WATCH.take().unwrap_or_default().unseen)
 }
@@ -79,6 +80,7 @@ pub fn with_fault<T>(nth: usize, work: impl FnOnce() -> T) -> Option<T> {
 pub(crate) fn note(failure: Failure) {
     WATCH.with_borrow_mut(|watch| {
         if let Some(watch) = watch {
+            watch.failures += 1;
             watch.unseen.failure.get_or_insert(failure);
         }
     });
@@ -87,6 +89,11 @@ pub(crate) fn note(failure: Failure) {
 /// The first failure of the work that is being watched.
 pub(crate) fn failure() -> Option<Failure> {
     WATCH.with_borrow(|watch| watch.as_ref()?.unseen.failure.clone())
+}
+
+/// If this is the same before and after a look, its result is fit to keep.
+pub(crate) fn failure_count() -> usize {
+    WATCH.with_borrow(|watch| watch.as_ref().map_or(0, |watch| watch.failures))
 }
 
 /// Whether the deadline has passed, which is then noted as a failure.
@@ -101,7 +108,7 @@ pub(crate) fn is_late() -> bool {
 /// Whether folders may be listed. If not, it is noted that one had to be.
 pub(crate) fn may_list() -> bool {
     WATCH.with_borrow_mut(|watch| match watch {
-        Some(Watch { allowance: Allowance::NoListing, unseen }) => {
+        Some(Watch { allowance: Allowance::NoListing, unseen, .. }) => {
             unseen.needs_listing = true;
             false
         }
@@ -174,6 +181,29 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
 pub fn change_time(found: &Metadata) -> SystemTime {
     let seconds = Duration::from_secs(found.ctime().try_into().unwrap_or_default());
     SystemTime::UNIX_EPOCH + seconds + Duration::from_nanos(found.ctime_nsec().try_into().unwrap_or_default())
+}
+
+/// Whether a folder's change time can be relied on. On network, FUSE and FAT volumes and in `/proc` it cannot.
+pub(crate) fn keeps_change_times(folder: &Path) -> bool {
+    rustix::fs::statfs(folder).is_ok_and(|volume| is_local(&volume))
+}
+
+#[cfg(target_os = "linux")]
+fn is_local(volume: &rustix::fs::StatFs) -> bool {
+    const EXT: i128 = 0xEF53;
+    const XFS: i128 = 0x5846_5342;
+    const BTRFS: i128 = 0x9123_683E;
+    const ZFS: i128 = 0x2FC1_2FC1;
+    const F2FS: i128 = 0xF2F5_2010;
+    const TMPFS: i128 = 0x0102_1994;
+    const OVERLAY: i128 = 0x794C_7630;
+    matches!(i128::from(volume.f_type), EXT | XFS | BTRFS | ZFS | F2FS | TMPFS | OVERLAY)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_local(volume: &rustix::fs::StatFs) -> bool {
+    let name = volume.f_fstypename.map(|letter| letter as u8);
+    name.starts_with(b"apfs\0")
 }
 
 pub(crate) fn exists(path: &Path) -> bool {

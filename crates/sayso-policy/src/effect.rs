@@ -47,7 +47,7 @@ pub(crate) enum Kind<'call> {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Access {
     /// Names and sizes, but no contents.
     List,

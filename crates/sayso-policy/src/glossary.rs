@@ -3,7 +3,7 @@
 /// The names and files of the agents that may call. The default has none.
 ///
 /// Files are given in lower case, as parts of a path: a leading `/` marks the start of a name, and a final `/` its end.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Glossary {
     pub tool_names: Vec<OtherName>,
     /// Files that hold keys.
@@ -17,7 +17,7 @@ pub struct Glossary {
 }
 
 /// An agent's name for a tool that rules know by another.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct OtherName {
     pub name: &'static str,
     /// Such as `Bash`, `Edit` or `Agent`.

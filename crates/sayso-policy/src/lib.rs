@@ -41,6 +41,6 @@ pub use file::{Problem, digest};
 pub use glossary::{Glossary, OtherName};
 pub use judge::Judge;
 pub use mask::{MASK, Secrets, mask_secrets};
-pub use place::{Place, git_root, lexical, resolve};
+pub use place::{Place, git_root, lexical, resolve, try_resolve};
 pub use rules::{McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
 pub use shell::{MAX_COMMAND_BYTES, Piece, pieces};

@@ -1,8 +1,10 @@
 //! Where a session works, and the one meaning of a path.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+use crate::disk::{self, Allowance};
 use crate::effect::Access;
 use crate::glossary::Glossary;
 
@@ -10,13 +12,15 @@ use crate::glossary::Glossary;
 const MAX_LINKS: u32 = 40;
 
 /// The folders that give a session's paths their meaning. Links in them are resolved.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Place {
     pub(crate) home: PathBuf,
     pub(crate) start: PathBuf,
     pub(crate) roots: Vec<PathBuf>,
     pub(crate) gate_paths: Vec<PathBuf>,
     pub(crate) glossary: &'static Glossary,
+    /// Why the rest may be wrong.
+    doubt: Option<String>,
 }
 
 /// A path in the three spellings that rules care about.
@@ -34,6 +38,12 @@ impl Target {
         Self { written: path.into(), entry: path.into(), real: path.into() }
     }
 
+    /// An entry of this folder, with no link of its own followed.
+    pub fn child(&self, name: &OsStr) -> Self {
+        let entry = self.real.join(name);
+        Self { written: self.written.join(name), real: entry.clone(), entry }
+    }
+
     pub fn any(&self, test: impl Fn(&Path) -> bool) -> bool {
         let differs = |other: &Path| other.as_os_str() != self.real.as_os_str();
         test(&self.real) || differs(&self.entry) && test(&self.entry) || differs(&self.written) && test(&self.written)
@@ -48,10 +58,32 @@ impl Target {
 impl Place {
     /// The workspace is the git root of `start`, else `start`. It is never `home` or a folder above it.
     pub fn new(start: &Path, home: &Path) -> Self {
-        let (start, home) = (resolve(start), resolve(home));
+        let (place, unseen) = disk::watched(Allowance::Unlimited, || Self::find(start, home));
+        Self { doubt: unseen.failure.map(|failure| failure.why), ..place }
+    }
+
+    fn find(start: &Path, home: &Path) -> Self {
+        let start = resolve(start);
+        let home = resolve(home);
         let root = [git_root(&start), Some(&start)].into_iter().flatten().find(|root| !home.starts_with(root));
         let roots = root.map(Path::to_owned).into_iter().collect();
-        Self { home, start, roots, gate_paths: Vec::new(), glossary: Glossary::empty() }
+        Self { home, start, roots, gate_paths: Vec::new(), glossary: Glossary::empty(), doubt: None }
+    }
+
+    /// What could not be looked at while it was made. With a doubt nothing is allowed unasked, so do not keep it.
+    pub fn doubt(&self) -> Option<&str> {
+        self.doubt.as_deref()
+    }
+
+    pub fn add_doubt(&mut self, why: String) {
+        self.doubt.get_or_insert(why);
+    }
+
+    fn resolve_or_doubt(&mut self, path: &Path) -> PathBuf {
+        try_resolve(path).unwrap_or_else(|error| {
+            self.add_doubt(error.to_string());
+            path.to_owned()
+        })
     }
 
     /// Tells it which files and tool names agents have.
@@ -66,7 +98,7 @@ impl Place {
 
     /// Adds a folder to the workspace, unless it is the home folder or one above it.
     pub fn add_folder(&mut self, folder: &Path) {
-        let folder = resolve(&self.start.join(self.expand_home(folder)));
+        let folder = self.resolve_or_doubt(&self.start.join(self.expand_home(folder)));
         if !self.home.starts_with(&folder) {
             self.roots.push(folder);
         }
@@ -74,7 +106,8 @@ impl Place {
 
     /// Names a file or folder of the gate's own, which no rule or mode lets an agent change.
     pub fn protect(&mut self, path: &Path) {
-        self.gate_paths.push(resolve(path));
+        let real = self.resolve_or_doubt(path);
+        self.gate_paths.push(real);
     }
 
     /// The workspace's main folder, or the starting folder if there is no workspace.
@@ -129,9 +162,22 @@ impl Place {
 
 /// The absolute path with every link followed, up to one that depends on a process. It need not exist.
 pub fn resolve(path: &Path) -> PathBuf {
-    let mut real = if path.is_absolute() { PathBuf::new() } else { std::env::current_dir().unwrap_or_default() };
+    let mut real = if path.is_absolute() { PathBuf::new() } else { current_folder() };
     follow(&mut real, path, &mut { MAX_LINKS });
     real
+}
+
+/// The same, or an error if a link on the way may have been missed.
+pub fn try_resolve(path: &Path) -> std::io::Result<PathBuf> {
+    let (real, unseen) = disk::watched(Allowance::Unlimited, || resolve(path));
+    match unseen.failure {
+        Some(failure) => Err(std::io::Error::new(failure.kind, failure.why)),
+        None => Ok(real),
+    }
+}
+
+fn current_folder() -> PathBuf {
+    disk::noting(".".as_ref(), std::env::current_dir().map(Some)).unwrap_or_default()
 }
 
 fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
@@ -146,7 +192,7 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
         let may_follow = *links_left > 0 && real.as_os_str() != "/proc/self" && !depends_on_process(real);
         if may_follow
             && matches!(component, Component::Normal(_))
-            && let Ok(link) = real.read_link()
+            && let Some(link) = disk::read_link(real)
         {
             *links_left -= 1;
             real.pop();
@@ -186,7 +232,7 @@ fn step(path: &mut PathBuf, component: Component<'_>) {
 
 /// The nearest folder at or above `folder` that holds a `.git`.
 pub fn git_root(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+    folder.ancestors().find(|ancestor| disk::exists(&ancestor.join(".git")))
 }
 
 /// `strip_prefix` for volumes that ignore case. Use it only to refuse, never to allow.

@@ -16,7 +16,9 @@ const YOLO: Mode = Mode { yolo: true, afk: false, plan: false, strict: false };
 
 impl Given<'_> {
     fn decide(&self, call: &Call) -> Decision {
-        let folder = std::path::Path::new("/srv/.none/work");
+        let top = tempfile::tempdir().unwrap();
+        let folder = &top.path().join(".hidden/work");
+        std::fs::create_dir_all(folder).unwrap();
         let policy = Policy::parse("p", self.policy, Glossary::empty());
         let mut grants = Policy::default();
         for text in self.session_grants {

@@ -8,7 +8,7 @@ use sayso_policy::{Conduct, Decision, Place, Verdict};
 use super::State;
 use super::judging::{Case, Snapshot};
 use crate::gate::GateError;
-use crate::home::{Home, project_of};
+use crate::home::{Home, project_or_doubt};
 use crate::outcome::{Ending, Outcome};
 use crate::policies::MAX_CACHED;
 use crate::request::Request;
@@ -43,12 +43,15 @@ impl State {
         }
         let stored = self.store.session(&session.key, given_start)?;
         let start = if session.roams { stored.cwd.clone() } else { given_start.clone() };
-        let place = match &self.home {
+        let mut place = match &self.home {
             Some(home) => home.place(&start),
             None => Place::new(&start, &std::env::home_dir().unwrap_or_else(|| "/".into())),
         };
-        let known = Arc::new(Known { project: project_of(place.root()), start, place, stored });
-        self.sessions.insert(session.key.clone(), known.clone());
+        let project = project_or_doubt(&mut place);
+        let known = Arc::new(Known { project, start, place, stored });
+        if known.place.doubt().is_none() {
+            self.sessions.insert(session.key.clone(), known.clone());
+        }
         Ok(known)
     }
 

@@ -1,14 +1,18 @@
 //! A recursive command counts as touching the secret, denied and protected files under its folder.
 
 use std::cmp::Reverse;
-use std::path::Path;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::ControlFlow;
 
 use super::Case;
 use super::table::Ruling;
 use crate::decision::Verdict;
+use crate::disk;
 use crate::effect::{Access, Effect, Kind};
-use crate::place::Target;
+use crate::place::{Target, depends_on_process};
+use crate::rules::{PathPattern, Pattern, Shelf};
 use crate::sensitive::is_gate_file;
+use crate::walk::{Sieve, Visit, Zone};
 
 const MOST_REPORTED: usize = 20;
 
@@ -18,19 +22,30 @@ struct Finding<'a> {
     ruling: Ruling<'a>,
 }
 
+struct RefusingPattern<'a> {
+    text: &'a str,
+    pattern: &'a PathPattern,
+}
+
 impl<'a> Case<'a> {
     pub(super) fn weigh_files_under(&mut self, effect: &Effect<'_>, all: &[Effect<'_>]) {
         let Kind::Path(access, root, Some(walk)) = &effect.kind else { return };
+        let sieve = Sieve {
+            place: self.judge.place,
+            catches: &|target, zone| self.catches(*access, target, zone),
+            identity: self.sieve_identity(*access),
+            enters_bulk: self.refusing_patterns(*access).next().is_some(),
+        };
         let mut findings = Vec::new();
+        let mut is_denied = false;
         let mut visited = self.visited;
-        let looked = walk.each(&root.real, &mut visited, |path, is_link| {
-            let finding = if is_link {
-                let target = self.judge.place.target(Path::new("/"), path);
-                self.finding(effect.beside(Kind::Path(*access, target, None)))
-            } else {
-                self.look_at(effect, *access, path)
-            };
-            findings.extend(finding);
+        let looked = walk.each(&root.real, &sieve, &mut visited, |visit| {
+            if let Some(finding) = self.look_at(effect, *access, visit) {
+                is_denied |= finding.ruling.verdict == Verdict::Deny;
+                findings.push(finding);
+            }
+            let has_seen_enough = is_denied && findings.len() > MOST_REPORTED;
+            if has_seen_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         self.visited = visited;
 
@@ -56,26 +71,57 @@ impl<'a> Case<'a> {
         self.judge.policies.iter().any(|policy| policy.guards_paths())
     }
 
-    /// An ordinary file goes with its folder, unless a deny or ask rule matches it.
-    fn look_at(&self, folder: &Effect<'_>, access: Access, path: &Path) -> Option<Finding<'a>> {
-        let stands_out = self.stands_out(access, path);
-        if !stands_out && !self.guards_paths() {
-            return None;
-        }
-        let file = folder.beside(Kind::Path(access, Target::plain(path), None));
-        let is_refused = |verdict| self.refusing(verdict, &file).rule.is_some();
-        if stands_out || is_refused(Verdict::Deny) || is_refused(Verdict::Ask) { self.finding(file) } else { None }
+    /// The patterns of the deny and ask rules that speak of this access.
+    fn refusing_patterns(&self, access: Access) -> impl Iterator<Item = RefusingPattern<'a>> {
+        let rules = self.on(Verdict::Deny, Shelf::Paths).chain(self.on(Verdict::Ask, Shelf::Paths));
+        rules.filter_map(move |rule| match &rule.pattern {
+            Pattern::Path { edit, pattern } if !edit || access == Access::Write => {
+                Some(RefusingPattern { text: &rule.text, pattern })
+            }
+            _ => None,
+        })
     }
 
-    fn stands_out(&self, access: Access, path: &Path) -> bool {
+    /// An ordinary file goes with its folder. Whatever this depends on must be in `sieve_identity`.
+    fn catches(&self, access: Access, target: &Target, zone: Zone) -> bool {
+        (zone == Zone::Own && self.stands_out(access, target)) || self.is_refused(access, target)
+    }
+
+    fn sieve_identity(&self, access: Access) -> u64 {
+        let place = self.judge.place;
+        let mut hasher = DefaultHasher::new();
+        access.hash(&mut hasher);
+        place.hash(&mut hasher);
+        for RefusingPattern { text, pattern } in self.refusing_patterns(access) {
+            text.hash(&mut hasher);
+            pattern.through_links(place).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    fn is_refused(&self, access: Access, target: &Target) -> bool {
+        [Verdict::Deny, Verdict::Ask].into_iter().any(|verdict| self.refusing_path(verdict, access, target).is_some())
+    }
+
+    fn stands_out(&self, access: Access, target: &Target) -> bool {
         let place = self.judge.place;
         match access {
-            Access::Write => is_gate_file(path, place) || place.glossary.runs_later(path),
-            Access::List | Access::Read | Access::WorkIn => place.glossary.is_secret_file(path) && !path.is_dir(),
+            Access::Write => target.any(|path| is_gate_file(path, place) || place.glossary.runs_later(path)),
+            Access::List | Access::Read | Access::WorkIn => target.any(|path| place.glossary.is_secret_file(path)),
         }
     }
 
-    fn finding(&self, file: Effect<'static>) -> Option<Finding<'a>> {
+    fn look_at(&self, folder: &Effect<'_>, access: Access, visit: Visit) -> Option<Finding<'a>> {
+        let Visit { target, zone, leads_on } = visit;
+        let counts = match zone {
+            Zone::Bulk => depends_on_process(&target.real),
+            // A folder with a secret's name, such as a virtual environment in `.env`, is no secret itself.
+            Zone::Own => leads_on || access == Access::Write || !disk::is_dir(&target.real),
+        };
+        if !counts && !self.is_refused(access, &target) {
+            return None;
+        }
+        let file = folder.beside(Kind::Path(access, target, None));
         let ruling = self.rule_on(&file, self.allowing(&file));
         (ruling.verdict != Verdict::Allow).then_some(Finding { file, ruling })
     }

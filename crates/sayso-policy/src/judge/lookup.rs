@@ -25,7 +25,11 @@ impl<'a> Refusal<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn on<'key>(&self, verdict: Verdict, shelf: Shelf<'key>) -> impl Iterator<Item = &'a Rule> + use<'a, 'key> {
+    pub(super) fn on<'key>(
+        &self,
+        verdict: Verdict,
+        shelf: Shelf<'key>,
+    ) -> impl Iterator<Item = &'a Rule> + use<'a, 'key> {
         let needs_session_grant = verdict == Verdict::Allow && self.agent_insists();
         let rules = self.judge.policies.iter().flat_map(move |policy| policy.on(verdict, shelf));
         rules.filter(move |rule| !needs_session_grant || rule.is_session_grant())
@@ -108,7 +112,7 @@ impl<'a> Case<'a> {
         self.on(verdict, Shelf::AnyProgram).find(spans_commands).or_else(|| self.exact(verdict))
     }
 
-    fn refusing_path(&self, verdict: Verdict, access: Access, target: &Target) -> Option<&'a Rule> {
+    pub(super) fn refusing_path(&self, verdict: Verdict, access: Access, target: &Target) -> Option<&'a Rule> {
         let place = self.judge.place;
         self.on(verdict, Shelf::Paths).find(|rule| {
             let Pattern::Path { edit, pattern } = &rule.pattern else { return false };

@@ -7,6 +7,7 @@ mod lookup;
 mod table;
 
 use std::cell::OnceCell;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Instant;
 
@@ -15,12 +16,13 @@ use table::{Ruling, ruling};
 use crate::call::{Call, Mode};
 use crate::conduct::Conduct;
 use crate::decision::{Basis, Decision, Part, Verdict};
-use crate::disk::{self, Allowance};
+use crate::disk::{self, Allowance, Failure};
 use crate::effect::{Effect, Kind, Nature, effects_of};
 use crate::file::digest;
 use crate::place::{Place, resolve};
 use crate::rules::{Policy, Rule};
 use crate::suggest::suggest;
+use crate::walk::Visited;
 
 /// How much of its command a part quotes.
 const MAX_SOURCE_BYTES: usize = 2000;
@@ -43,8 +45,7 @@ pub(crate) struct Case<'a> {
     pass: Pass,
     /// By the index of each run: the rule that covers it, and with it its operands.
     covering: Vec<Option<&'a Rule>>,
-    /// How many files its walks have looked at.
-    visited: usize,
+    visited: Visited,
     parts: Vec<Part>,
     /// For each part that asks, the rule that would cover it, if one is narrow enough.
     suggested: Vec<Option<String>>,
@@ -88,15 +89,28 @@ impl Judge<'_> {
     }
 
     fn weigh_call(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
-        let effects = if cwd == self.place.start {
-            effects_of(call, cwd, self.place)
-        } else {
-            effects_of(call, &resolve(&self.place.start.join(cwd)), self.place)
-        };
-        let decision = Case::new(self, call, conduct, Pass::Rules).weigh(&effects);
+        let start = &self.place.start;
+        let cwd = if cwd == start { start.clone() } else { resolve(&start.join(cwd)) };
+        let effects = effects_of(call, &cwd, self.place);
+        if let Some(why) = self.place.doubt() {
+            disk::note(Failure { kind: ErrorKind::Other, why: why.to_owned() });
+        }
+        let decision = self.weigh_effects(conduct, call, &effects);
+        // A shell stays in a folder that was moved, and one that cannot start there starts somewhere else.
+        let depends_on_folder = effects.iter().any(|effect| matches!(effect.kind, Kind::Run(_) | Kind::Path(..)));
+        if decision.verdict == Verdict::Allow && depends_on_folder && !disk::is_dir(&cwd) {
+            let why = format!("the working folder {} is not there", cwd.display());
+            disk::note(Failure { kind: ErrorKind::NotFound, why });
+            return self.weigh_effects(conduct, call, &effects);
+        }
+        decision
+    }
+
+    fn weigh_effects(&self, conduct: &Conduct, call: &Call, effects: &[Effect<'_>]) -> Decision {
+        let decision = Case::new(self, call, conduct, Pass::Rules).weigh(effects);
         let checks = Case::new(self, call, conduct, Pass::AgentsChecks);
-        if decision.verdict != Verdict::Deny && checks.applies_to(&effects, &decision) {
-            return checks.weigh(&effects);
+        if decision.verdict != Verdict::Deny && checks.applies_to(effects, &decision) {
+            return checks.weigh(effects);
         }
         decision
     }
@@ -126,7 +140,7 @@ impl<'a> Case<'a> {
             conduct,
             pass,
             covering: Vec::new(),
-            visited: 0,
+            visited: Visited::default(),
             parts: Vec::new(),
             suggested: Vec::new(),
             digest: OnceCell::new(),

@@ -13,6 +13,7 @@ use std::collections::HashMap;
 pub(crate) use command::SEPARATOR;
 pub(crate) use fit::Fit;
 pub(crate) use notation::Pattern;
+pub(crate) use path::PathPattern;
 pub use rule::{Rule, RuleError};
 pub use tool::{McpName, SUBAGENT_TYPE};
 pub(crate) use wildcard::matches as wildcard_matches;
@@ -129,6 +130,13 @@ impl Policy {
         self.allow = Index::default();
         self.trusted_servers.clear();
         self
+    }
+
+    /// Keeps only what refuses, and forgets what was wrong with the file.
+    #[must_use]
+    pub fn only_refusals(mut self) -> Self {
+        self.problems.clear();
+        self.without_allows()
     }
 
     /// Rules that can never decide anything, given all the `policies` in force.

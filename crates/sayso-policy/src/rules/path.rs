@@ -1,5 +1,6 @@
 //! The pattern of a `Read` or `Edit` rule, which follows gitignore.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -7,8 +8,9 @@ use std::time::{Duration, Instant};
 use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::decision::Verdict;
+use crate::disk::{self, Allowance};
 use crate::glossary::Glossary;
-use crate::place::{Place, lexical, resolve, strip_folded};
+use crate::place::{Place, lexical, strip_folded, try_resolve};
 
 /// Following every rule's links for every file of a walk would cost more than the walk.
 const LINKS_STAY_PUT: Duration = Duration::from_millis(100);
@@ -69,7 +71,7 @@ impl PathPattern {
         let first_wild = segments.iter().position(|segment| is_wild(segment)).unwrap_or(segments.len());
         let (fixed, wild) = segments.split_at(first_wild);
         let fixed = match written.anchor {
-            Anchor::Root => with_top_resolved(fixed),
+            Anchor::Root => with_top_resolved(fixed)?,
             Anchor::Home | Anchor::Workspace | Anchor::WorkspaceOrRoot => fixed.iter().collect(),
         };
         let spelled = PathBuf::from(text.replace('*', ""));
@@ -101,18 +103,31 @@ impl PathPattern {
 
     /// Matches a refusal against where its own path really leads, when that is through a link.
     pub fn matches_through_links(&self, real: &Path, place: &Place) -> bool {
-        let Some(plain) = &self.plain else { return false };
+        self.through_links(place).is_some_and(|leads_to| strip_folded(real, &leads_to).is_some())
+    }
+
+    /// Where a refusal's own path leads, if that is through a link.
+    pub fn through_links(&self, place: &Place) -> Option<PathBuf> {
+        let plain = self.plain.as_ref()?;
         let base = match self.anchor {
             Anchor::Root => Path::new("/"),
             Anchor::Home => &place.home,
             Anchor::Workspace | Anchor::WorkspaceOrRoot => place.root(),
         };
-        let Ok(mut last_look) = self.followed.lock() else { return false };
-        if last_look.as_ref().is_some_and(|followed| followed.is_stale(base)) {
-            *last_look = None;
+        if let Ok(last_look) = self.followed.lock()
+            && let Some(followed) = last_look.as_ref().filter(|followed| !followed.is_stale(base))
+        {
+            return followed.leads_to.clone();
         }
-        let followed = last_look.get_or_insert_with(|| Followed::now(base, plain, place));
-        followed.leads_to.as_ref().is_some_and(|leads_to| strip_folded(real, leads_to).is_some())
+        let (followed, unseen) = disk::watched(Allowance::Unlimited, || Followed::now(base, plain, place));
+        let leads_to = followed.leads_to.clone();
+        // A rule may well name a folder that is closed to its author. That must not make every other file a doubt.
+        if let Some(failure) = unseen.failure.filter(|failure| failure.kind != ErrorKind::PermissionDenied) {
+            disk::note(failure);
+        } else if let Ok(mut last_look) = self.followed.lock() {
+            *last_look = Some(followed);
+        }
+        leads_to
     }
 
     /// A refusal holds from the starting folder too.
@@ -234,11 +249,11 @@ fn is_wild(segment: &str) -> bool {
 }
 
 /// The path below the root. On macOS /tmp and /etc are links, and only the system can change a link at the top.
-fn with_top_resolved(segments: &[&str]) -> PathBuf {
-    let Some((top, below)) = segments.split_first() else { return PathBuf::new() };
-    let real_top = resolve(&Path::new("/").join(top));
+fn with_top_resolved(segments: &[&str]) -> Result<PathBuf, String> {
+    let Some((top, below)) = segments.split_first() else { return Ok(PathBuf::new()) };
+    let real_top = try_resolve(&Path::new("/").join(top)).map_err(|error| error.to_string())?;
     let below: PathBuf = below.iter().collect();
-    lexical(&real_top, &below).iter().skip(1).collect()
+    Ok(lexical(&real_top, &below).iter().skip(1).collect())
 }
 
 /// Comparing bytes first is much faster than comparing components, and rules out nearly every path.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::Analysis;
 use super::state::{Flow, Folder, State, Stream};
+use crate::disk;
 use crate::place::{depends_on_process, lexical, resolve};
 use crate::programs::Arg;
 
@@ -29,7 +30,7 @@ impl Analysis<'_, '_> {
             let logical = lexical(&from.logical, target);
             let physical = self.place.target(&from.real, target).real;
             let real = if logical == physical { physical.clone() } else { resolve(&logical) };
-            let is_folder = from.real.join(target).join(".").exists();
+            let is_folder = disk::exists(&from.real.join(target).join("."));
             may_fail |= !is_folder;
             // Bash falls back on the physical path when the logical one is not there.
             if physical != real {

@@ -45,7 +45,7 @@ impl Analysis<'_, '_> {
             self.no_ordinary_file(&root);
             return unknown_matches(pattern);
         }
-        if !self.place.contains(&root) && root.is_dir() {
+        if !self.place.contains(&root) && disk::is_dir(&root) {
             self.push(Kind::Path(Access::List, base, None), None);
         }
         // `**` reaches any depth in zsh.
@@ -73,7 +73,7 @@ impl Analysis<'_, '_> {
                     *path += &unescaped(segment);
                     *path += slash;
                 }
-                found.retain(|path| cwd.join(path).symlink_metadata().is_ok());
+                found.retain(|path| disk::has_entry(&cwd.join(path)));
             }
         }
         found.sort();

@@ -7,6 +7,7 @@ use super::glob::WILDCARDS;
 use super::recursion::walk_of;
 use super::state::{Folder, State, Stream};
 use super::uses::{Use, Uses};
+use crate::disk;
 use crate::effect::{Access, Kind, fetch};
 use crate::place::depends_on_process;
 use crate::programs::{Arg, Flag, Invocation, Role, only_filters};
@@ -65,7 +66,7 @@ impl Analysis<'_, '_> {
                 }
             }
             Role::Overwrites => {
-                let exists = |folder: &Folder| folder.real.join(&arg.text).exists();
+                let exists = |folder: &Folder| disk::exists(&folder.real.join(&arg.text));
                 if arg.text.contains('*') || owner.folders.iter().any(exists) {
                     self.add_risk(owner.at, &format!("it discards changes to `{}`", arg.text), &[&arg.text]);
                 }
@@ -158,7 +159,8 @@ impl Analysis<'_, '_> {
     }
 
     fn may_be_file(&self, folder: &Folder, word: &str) -> bool {
-        folder.real.join(word).is_file() || depends_on_process(&self.place.target(&folder.real, word.as_ref()).real)
+        disk::is_file(&folder.real.join(word))
+            || depends_on_process(&self.place.target(&folder.real, word.as_ref()).real)
     }
 
     fn inline_code(&mut self, owner: &Owner<'_>, what: &str) {
@@ -205,12 +207,12 @@ impl Analysis<'_, '_> {
         let Some(into) = destination.literal() else { return };
         let sources = owner.operands.iter().filter(|operand| !std::ptr::eq(**operand, destination));
         for folder in owner.folders {
-            let may_be_folder = self.disk_may_differ || folder.real.join(into).is_dir();
+            let may_be_folder = self.disk_may_differ || disk::is_dir(&folder.real.join(into));
             for source in sources.clone().filter_map(|source| source.literal()) {
                 let keeps_name = may_be_folder && !source.ends_with("/.");
                 let name = if keeps_name { Path::new(source).file_name() } else { None };
                 // A file that takes the destination's own name writes nothing more.
-                if name.is_none() && !folder.real.join(source).is_dir() {
+                if name.is_none() && !disk::is_dir(&folder.real.join(source)) {
                     continue;
                 }
                 let copy = Arg::known(Path::new(into).join(name.unwrap_or_default()).to_string_lossy());
@@ -229,7 +231,7 @@ impl Analysis<'_, '_> {
         if self.disk_may_differ || !is_all_known || owner.folders.is_empty() {
             return false;
         }
-        owner.folders.iter().all(|folder| folder.real.join(&destination.text).is_dir())
+        owner.folders.iter().all(|folder| disk::is_dir(&folder.real.join(&destination.text)))
     }
 }
 
@@ -247,7 +249,7 @@ fn role_of_current_folder(owner: &Owner<'_>, uses: &Uses<'_>, input: &Stream) ->
 }
 
 fn may_exist(real: &Path) -> bool {
-    depends_on_process(real) || real.exists()
+    depends_on_process(real) || disk::exists(real)
 }
 
 fn is_git_pattern(call: &Invocation, arg: &Arg) -> bool {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::state::{State, Stream};
+use crate::disk;
 use crate::place::git_root;
 use crate::programs::{Entry, Feed, Invocation, Role};
 use crate::walk::Walk;
@@ -63,7 +64,7 @@ fn listed_paths(call: &Invocation, state: &State) -> Option<Stream> {
         roots.push(cwd.join(path));
     }
     // An operand may be a pattern, which can match anywhere below.
-    if roots.is_empty() || roots.iter().any(|root| !root.exists()) {
+    if roots.is_empty() || roots.iter().any(|root| !disk::exists(root)) {
         roots.push(cwd.clone());
     }
     let walk = Walk { skip_ignored: true, opens_links: true, ..Walk::default() };

@@ -6,6 +6,7 @@ use super::Analysis;
 use super::risk::{nature_of, risks_of};
 use super::state::State;
 use super::variables::is_far_reaching;
+use crate::disk;
 use crate::effect::{Access, Kind, Nature, Risk, Run};
 use crate::place::Target;
 use crate::programs::{Arg, Class, Does, Entry, Invocation, Role};
@@ -86,8 +87,8 @@ impl Analysis<'_, '_> {
 
 /// A folder laid out as a bare repository brings its own config, which can name programs for git to run.
 fn is_planted(folder: &Path) -> bool {
-    let mut below_git_root = folder.ancestors().take_while(|up| !up.join(".git").exists());
-    below_git_root.any(|up| up.join("HEAD").is_file())
+    let mut below_git_root = folder.ancestors().take_while(|up| !disk::exists(&up.join(".git")));
+    below_git_root.any(|up| disk::is_file(&up.join("HEAD")))
 }
 
 /// Whether the word belongs to a flag that rules look past.

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Analysis;
 use super::expand::PIPE_PATH;
 use super::state::Folder;
+use crate::disk;
 use crate::effect::{Access, Kind};
 use crate::place::{Target, depends_on_process, lexical};
 use crate::programs::{Arg, Feed, Value};
@@ -78,7 +79,7 @@ impl Analysis<'_, '_> {
         if depends_on_process(&target.real) {
             self.no_ordinary_file(&target.real);
         }
-        let walk = walk.filter(|walk| walk.copy_of.as_ref().unwrap_or(&target.real).is_dir());
+        let walk = walk.filter(|walk| disk::is_dir(walk.copy_of.as_ref().unwrap_or(&target.real)));
         if walk.is_some() {
             self.walks += 1;
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::disk;
 use crate::effect::Access;
 use crate::judge::Case;
 use crate::place::{Place, Target, resolve};
@@ -27,7 +28,7 @@ pub(super) fn rule_for(access: Access, target: &Target, case: &Case<'_>) -> Opti
     if access.changes() && is_link && !stays_inside {
         return None;
     }
-    let is_folder = access == Access::WorkIn || path.is_dir();
+    let is_folder = access == Access::WorkIn || disk::is_dir(path);
     let nearest_folder = if is_folder { Some(path) } else { path.parent() };
     let reach = if case.needs_naming(access, target) {
         // A link with a secret's name: no rule for the file that it leads to would name a secret.
@@ -59,7 +60,7 @@ pub(super) fn rule_for(access: Access, target: &Target, case: &Case<'_>) -> Opti
 /// The project or package that a file is in.
 fn project_of<'path>(path: &'path Path, place: &Place) -> Option<&'path Path> {
     let mut folders = path.ancestors().take_while(|folder| is_narrow(folder, place));
-    folders.find(|folder| PROJECT_MARKS.iter().any(|mark| folder.join(mark).exists()))
+    folders.find(|folder| PROJECT_MARKS.iter().any(|mark| disk::exists(&folder.join(mark))))
 }
 
 /// Whether a folder is about one thing, unlike a home or `~/.config`.

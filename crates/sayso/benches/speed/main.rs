@@ -5,6 +5,7 @@ mod decide;
 mod doors;
 mod load;
 mod log;
+mod search;
 #[path = "../../tests/cli/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
 mod support;
@@ -14,9 +15,10 @@ use std::fmt::{Debug, Display};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 8] = [
     ("decide", decide::run),
     ("hook", doors::hook),
+    ("search", search::run),
     ("wire", wire::run),
     ("proxies", doors::proxies),
     ("inbox", load::inbox),

@@ -58,7 +58,10 @@ pub(super) fn list_changes(
 ) -> Result<()> {
     let mut replay = Replay::default();
     each_record(store, filter, |record| {
-        if let Some(decision) = replayer.decide(&record, None)? {
+        // A call in a folder that has since gone would ask, whatever the rules.
+        if record.cwd.is_dir()
+            && let Some(decision) = replayer.decide(&record, None)?
+        {
             replay.compare(record, decision);
         }
         Ok(())
