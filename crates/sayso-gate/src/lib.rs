@@ -43,6 +43,7 @@ mod policies;
 mod record;
 mod request;
 mod runtime;
+mod saving;
 mod session;
 mod store;
 

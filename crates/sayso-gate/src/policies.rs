@@ -5,21 +5,26 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, Rule, digest};
+use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, Rule, digest, disk};
 
 use crate::gate::GateError;
 use crate::grant::{Holder, Scope};
+use crate::home::main_checkout;
+use crate::saving::{Reading, Saves};
 use crate::session::SessionKey;
 use crate::store::Store;
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
+const PROJECT_FILE: &str = ".sayso/policy.toml";
 /// A cache that grows past this is emptied, so that memory stays flat over any number of sessions.
 pub(crate) const MAX_CACHED: usize = 512;
 
 /// Policy files and grants, parsed once for as long as they stay the same.
 #[derive(Default)]
 pub struct PolicyFiles {
-    files: HashMap<PathBuf, ParsedFile>,
+    files: HashMap<Source, ParsedFile>,
+    saves: Saves,
+    /// No file is suspected of being in the middle of a save.
+    is_dry_run: bool,
     grants: HashMap<Holder, Arc<Policy>>,
 }
 
@@ -28,17 +33,33 @@ pub struct PolicyFiles {
 pub struct PolicySet {
     pub user: Option<Arc<Policy>>,
     pub project: Option<Arc<Policy>>,
+    /// These allow nothing: the file of a worktree's main checkout, and what files held before a save.
+    pub refusals: Vec<Arc<Policy>>,
     pub grants: Vec<Arc<Policy>>,
 }
 
 impl PolicySet {
     pub fn all(&self) -> Vec<&Policy> {
-        self.user.iter().chain(&self.project).chain(&self.grants).map(Arc::as_ref).collect()
+        self.user.iter().chain(&self.project).chain(&self.refusals).chain(&self.grants).map(Arc::as_ref).collect()
     }
 
     pub fn decide(&self, call: &Call, cwd: &Path, place: &Place, mode: Mode) -> Decision {
         Judge { place, policies: &self.all(), mode }.decide(call, cwd)
     }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Source {
+    path: PathBuf,
+    role: Role,
+}
+
+/// One file can be read in two roles, and then allows different things.
+#[derive(PartialEq, Eq, Hash)]
+enum Role {
+    User,
+    Project,
+    MainCheckout,
 }
 
 struct ParsedFile {
@@ -47,22 +68,27 @@ struct ParsedFile {
 }
 
 impl PolicyFiles {
+    /// For a command that only says what the rules would do. It takes each file as it stands.
+    pub fn for_dry_run() -> Self {
+        Self { is_dry_run: true, ..Self::default() }
+    }
+
     pub fn project_file(place: &Place) -> PathBuf {
-        place.root().join(".sayso/policy.toml")
+        place.root().join(PROJECT_FILE)
     }
 
     /// The file's text, or `None` if there is no such file.
     pub fn read(path: &Path) -> std::io::Result<Option<String>> {
-        match path.metadata() {
-            Ok(found) if found.is_file() && found.len() <= MAX_FILE_BYTES => std::fs::read_to_string(path).map(Some),
-            Ok(_) => Err(std::io::Error::other("it is not a plain file of at most 1 MiB")),
-            Err(_) if path.is_symlink() => Err(std::io::Error::other("it is a link that leads nowhere")),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            Err(error) => Err(error),
+        match disk::read(path)? {
+            Some(bytes) => String::from_utf8(bytes).map(Some).map_err(std::io::Error::other),
+            None if disk::entry_metadata(path)?.is_some_and(|entry| entry.is_symlink()) => {
+                Err(std::io::Error::other("it is a link that leads nowhere"))
+            }
+            None => Ok(None),
         }
     }
 
-    /// The files are read on every call, so an edit counts at once. Without a `session`, its grants are left out.
+    /// The files are read on every call, so a new rule counts at once. Without a `session`, its grants are left out.
     pub fn gather(
         &mut self,
         store: &Store,
@@ -77,10 +103,12 @@ impl PolicyFiles {
         let glossary = place.glossary();
         let mut set = PolicySet::default();
         if let Some(path) = user_file {
-            set.user = self.file(path, glossary, |_| Ok(true))?;
+            let file = Source { path: path.to_owned(), role: Role::User };
+            set.user = self.file(file, glossary, &mut set.refusals, |_| Ok(true))?;
         }
-        set.project =
-            self.file(&Self::project_file(place), glossary, |text| store.is_trusted(project, &digest(text)))?;
+        let file = Source { path: Self::project_file(place), role: Role::Project };
+        set.project = self.file(file, glossary, &mut set.refusals, |text| store.is_trusted(project, &digest(text)))?;
+        self.add_main_checkout(place, &mut set)?;
         let of_session = session.map(|key| Holder::new(Scope::Session, key, project));
         for holder in of_session.into_iter().chain([Holder::Project(project.to_owned()), Holder::Everyone]) {
             set.grants.push(self.granted(store, holder, glossary)?);
@@ -98,28 +126,55 @@ impl PolicyFiles {
         self.grants.remove(holder);
     }
 
-    fn file(
-        &mut self,
-        path: &Path,
-        glossary: &Glossary,
-        is_trusted: impl Fn(&str) -> Result<bool, GateError>,
-    ) -> Result<Option<Arc<Policy>>, GateError> {
-        let name = || path.to_string_lossy().into_owned();
-        let text = match Self::read(path) {
-            Ok(Some(text)) => text,
-            Ok(None) => return Ok(None),
+    /// A branch may lack the project's file, or have an older one. So the main checkout's refusals hold as well.
+    fn add_main_checkout(&mut self, place: &Place, set: &mut PolicySet) -> Result<(), GateError> {
+        let main = match main_checkout(place.root()) {
+            Ok(Some(main)) => main,
+            Ok(None) => return Ok(()),
             Err(error) => {
-                return Ok(Some(Policy::broken(name(), format!("{error}. Save it as a UTF-8 text file")).into()));
+                set.refusals.push(unreadable(&place.root().join(".git"), &error));
+                return Ok(());
             }
         };
-        if let Some(known) = self.files.get(path)
+        let file = Source { path: main.join(PROJECT_FILE), role: Role::MainCheckout };
+        let policy = self.file(file, place.glossary(), &mut set.refusals, |_| Ok(false))?;
+        set.refusals.extend(policy);
+        Ok(())
+    }
+
+    /// What the file refused before a save that may not be over is added to `refusals`.
+    fn file(
+        &mut self,
+        source: Source,
+        glossary: &Glossary,
+        refusals: &mut Vec<Arc<Policy>>,
+        is_trusted: impl Fn(&str) -> Result<bool, GateError>,
+    ) -> Result<Option<Arc<Policy>>, GateError> {
+        let parse = |text: &str| Policy::parse(&source.path.to_string_lossy(), text, glossary);
+        let reading = if self.is_dry_run {
+            Self::read(&source.path).map(|text| Reading { text, earlier: Vec::new() })
+        } else {
+            self.saves.read(&source.path)
+        };
+        let Reading { text, earlier } = match reading {
+            Ok(reading) => reading,
+            Err(error) => return Ok(Some(unreadable(&source.path, &error))),
+        };
+        for text in earlier {
+            refusals.push(Arc::new(parse(&text).only_refusals()));
+        }
+        let Some(text) = text else { return Ok(None) };
+        if let Some(known) = self.files.get(&source)
             && known.text == text
         {
             return Ok(Some(known.policy.clone()));
         }
-        let policy = Policy::parse(&name(), &text, glossary);
+        let policy = parse(&text);
         let policy = Arc::new(if is_trusted(&text)? { policy } else { policy.without_allows() });
-        self.files.insert(path.to_owned(), ParsedFile { text, policy: policy.clone() });
+        // A problem may come from a look that failed only this time.
+        if policy.problems().is_empty() {
+            self.files.insert(source, ParsedFile { text, policy: policy.clone() });
+        }
         Ok(Some(policy))
     }
 
@@ -140,4 +195,10 @@ impl PolicyFiles {
         self.grants.insert(holder, policy.clone());
         Ok(policy)
     }
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> Arc<Policy> {
+    let is_passing = error.kind() == ErrorKind::WouldBlock;
+    let advice = if is_passing { "Try again once it is saved" } else { "Save it as a UTF-8 text file" };
+    Arc::new(Policy::broken(path.to_string_lossy().into_owned(), format!("{error}. {advice}")))
 }

@@ -95,7 +95,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     ensure!(cwd.is_dir(), "there is no folder {}", args.cwd.display());
     let place = home.place(&cwd);
     let project = project_of(place.root());
-    let rules = PolicyFiles::default().gather(&store, Some(&user_file), &place, &project, None)?;
+    let rules = PolicyFiles::for_dry_run().gather(&store, Some(&user_file), &place, &project, None)?;
     if args.subject.is_empty() && args.tool == USUAL_TOOL {
         let project_file = PolicyFiles::project_file(&place);
         let is_project_trusted = files::is_trusted(&store, &project, &project_file)?;
