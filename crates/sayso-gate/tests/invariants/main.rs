@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod grants;
+mod looking;
 mod requests;
 mod rig;
 mod slow;

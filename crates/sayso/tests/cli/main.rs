@@ -8,6 +8,7 @@ mod faults;
 mod fuzz;
 mod hooks;
 mod import;
+mod looking;
 mod mending;
 mod notify;
 mod providers;
