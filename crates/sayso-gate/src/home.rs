@@ -50,6 +50,13 @@ impl Home {
         self.config.join("policy.toml")
     }
 
+    /// The person's own rules for one project. They lie outside it, where nothing can commit them.
+    pub fn private_policy_file(&self, project: &Path) -> PathBuf {
+        let digest = sayso_policy::digest(&project.to_string_lossy());
+        let name = project.file_name().unwrap_or_default().to_string_lossy();
+        self.config.join("projects").join(format!("{name:.40}-{digest:.16}.toml"))
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

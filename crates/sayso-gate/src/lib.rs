@@ -66,3 +66,6 @@ pub use runtime::ApprovalRuntime;
 pub use sayso_policy::{Call, Conduct, Mode};
 pub use session::{ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
+
+/// The `tracing` target for the store's health: an error when it fails, and a debug event when it has written.
+pub const STORE_TARGET: &str = "sayso::store";

@@ -9,7 +9,7 @@ use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, Rule, d
 
 use crate::gate::GateError;
 use crate::grant::{Holder, Scope};
-use crate::home::main_checkout;
+use crate::home::{Home, main_checkout};
 use crate::saving::{Reading, Saves};
 use crate::session::SessionKey;
 use crate::store::Store;
@@ -21,6 +21,8 @@ pub(crate) const MAX_CACHED: usize = 512;
 /// Policy files and grants, parsed once for as long as they stay the same.
 #[derive(Default)]
 pub struct PolicyFiles {
+    /// Where the private files of projects are. Without it there are none.
+    home: Option<Home>,
     files: HashMap<Source, ParsedFile>,
     saves: Saves,
     /// No file is suspected of being in the middle of a save.
@@ -35,12 +37,15 @@ pub struct PolicySet {
     pub project: Option<Arc<Policy>>,
     /// These allow nothing: the file of a worktree's main checkout, and what files held before a save.
     pub refusals: Vec<Arc<Policy>>,
+    /// The person's own file for this project.
+    pub private: Option<Arc<Policy>>,
     pub grants: Vec<Arc<Policy>>,
 }
 
 impl PolicySet {
     pub fn all(&self) -> Vec<&Policy> {
-        self.user.iter().chain(&self.project).chain(&self.refusals).chain(&self.grants).map(Arc::as_ref).collect()
+        let files = self.user.iter().chain(&self.project).chain(&self.private);
+        files.chain(&self.refusals).chain(&self.grants).map(Arc::as_ref).collect()
     }
 
     pub fn decide(&self, call: &Call, cwd: &Path, place: &Place, mode: Mode) -> Decision {
@@ -68,9 +73,13 @@ struct ParsedFile {
 }
 
 impl PolicyFiles {
+    pub fn of(home: &Home) -> Self {
+        Self { home: Some(home.clone()), ..Self::default() }
+    }
+
     /// For a command that only says what the rules would do. It takes each file as it stands.
-    pub fn for_dry_run() -> Self {
-        Self { is_dry_run: true, ..Self::default() }
+    pub fn for_dry_run(home: &Home) -> Self {
+        Self { is_dry_run: true, ..Self::of(home) }
     }
 
     pub fn project_file(place: &Place) -> PathBuf {
@@ -106,8 +115,13 @@ impl PolicyFiles {
             let file = Source { path: path.to_owned(), role: Role::User };
             set.user = self.file(file, glossary, &mut set.refusals, |_| Ok(true))?;
         }
+        let is_trusted = |text: &str| store.is_trusted(project, &digest(text));
         let file = Source { path: Self::project_file(place), role: Role::Project };
-        set.project = self.file(file, glossary, &mut set.refusals, |text| store.is_trusted(project, &digest(text)))?;
+        set.project = self.file(file, glossary, &mut set.refusals, is_trusted)?;
+        if let Some(home) = &self.home {
+            let file = Source { path: home.private_policy_file(project), role: Role::Project };
+            set.private = self.file(file, glossary, &mut set.refusals, is_trusted)?;
+        }
         self.add_main_checkout(place, &mut set)?;
         let of_session = session.map(|key| Holder::new(Scope::Session, key, project));
         for holder in of_session.into_iter().chain([Holder::Project(project.to_owned()), Holder::Everyone]) {

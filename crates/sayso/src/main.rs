@@ -2,10 +2,14 @@
 
 mod commands;
 mod daemon;
+mod daemon_log;
 mod doors;
+mod health;
 mod inboxes;
+mod network;
 mod output;
 mod process;
+mod project_files;
 mod settings;
 mod text_file;
 

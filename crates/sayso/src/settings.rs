@@ -1,17 +1,36 @@
 //! The daemon's part of `config.toml`. The agent reads its own part of the same file.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use reqwest::header::{HeaderMap, HeaderName};
 use sayso_gate::{Home, PolicyFiles};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use crate::network::web_url;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    pub network: Network,
     pub notify: Notify,
     pub otlp: Option<Otlp>,
     pub web: Web,
+}
+
+/// How the collector and the webhook are reached. What is not set here comes from the person's login shell.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Network {
+    /// An empty one means none.
+    pub proxy: Option<String>,
+    /// Hosts that are reached directly, as in `NO_PROXY`.
+    pub no_proxy: Option<String>,
+    /// Certificates to trust beside the system's, in PEM.
+    pub ca_file: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -23,13 +42,15 @@ pub struct Notify {
     pub command: Vec<String>,
     /// A URL to post each notification to.
     pub webhook: Option<String>,
+    /// Whether the webhook gets each call's text, masked, and not only what the call does.
+    pub webhook_text: bool,
     /// Without one, it is guessed from the webhook's URL.
     pub format: Option<WebhookFormat>,
 }
 
 impl Default for Notify {
     fn default() -> Self {
-        Self { desktop: true, command: Vec::new(), webhook: None, format: None }
+        Self { desktop: true, command: Vec::new(), webhook: None, webhook_text: false, format: None }
     }
 }
 
@@ -41,12 +62,27 @@ pub enum WebhookFormat {
 }
 
 /// The OpenTelemetry collector that the log is exported to.
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Otlp {
     pub endpoint: String,
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
+}
+
+impl Otlp {
+    pub fn url(&self) -> Result<Url> {
+        web_url(&self.endpoint).context("`otlp.endpoint`")
+    }
+
+    pub fn header_map(&self) -> Result<HeaderMap> {
+        let mut map = HeaderMap::new();
+        for (name, value) in &self.headers {
+            let name: HeaderName = name.parse().context("`otlp.headers`")?;
+            map.append(name, value.parse().context("`otlp.headers`")?);
+        }
+        Ok(map)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -58,9 +94,14 @@ pub struct Web {
 
 impl Settings {
     pub fn read(home: &Home) -> Result<Self> {
-        let file = home.config_file();
-        let text = PolicyFiles::read(&file).map_err(|why| anyhow!("cannot read {}: {why}", file.display()))?;
-        let Some(text) = text else { return Ok(Self::default()) };
-        Ok(sayso_common::parse_config(&file.to_string_lossy(), &text)?)
+        read_as(home)
     }
+}
+
+/// Gives the default if there is no file.
+pub fn read_as<T: Default + DeserializeOwned>(home: &Home) -> Result<T> {
+    let file = home.config_file();
+    let text = PolicyFiles::read(&file).map_err(|why| anyhow!("cannot read {}: {why}", file.display()))?;
+    let Some(text) = text else { return Ok(T::default()) };
+    Ok(sayso_common::parse_config(&file.to_string_lossy(), &text)?)
 }

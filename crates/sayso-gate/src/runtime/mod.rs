@@ -89,10 +89,11 @@ impl ApprovalRuntime {
     }
 
     fn new(store: Store, home: Option<Home>) -> Self {
+        let policies = home.as_ref().map(PolicyFiles::of).unwrap_or_default();
         let state = State {
             home,
             store,
-            policies: PolicyFiles::default(),
+            policies,
             sessions: HashMap::new(),
             pending: HashMap::new(),
             arrivals: 0,

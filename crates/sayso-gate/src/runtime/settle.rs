@@ -6,6 +6,7 @@ use sayso_policy::Secrets;
 use tokio::sync::oneshot;
 
 use super::State;
+use crate::STORE_TARGET;
 use crate::gate::{GateError, Update};
 use crate::grant::{Grant, Holder};
 use crate::outcome::{Ending, Outcome};
@@ -63,6 +64,10 @@ impl State {
         while !self.unsaved.is_empty() {
             let mut batch = std::mem::take(&mut self.unsaved);
             let saved = self.store.write(|writer| batch.iter_mut().try_for_each(|settlement| settlement.save(writer)));
+            match &saved {
+                Ok(()) => tracing::debug!(target: STORE_TARGET, "stored"),
+                Err(error) => report(error),
+            }
             let mut widened: Vec<Holder> = Vec::new();
             for mut settlement in batch {
                 match &saved {
@@ -93,6 +98,17 @@ impl State {
         for listener in settlement.listeners {
             let _ = listener.send(settlement.outcome.clone());
         }
+    }
+}
+
+/// Tells whoever watches the store's health, if the error is the store's.
+pub(super) fn report(error: &GateError) {
+    match error {
+        GateError::Store(why) => tracing::error!(target: STORE_TARGET, "{why}"),
+        // Its own words could quote a record.
+        GateError::Data(_) => tracing::error!(target: STORE_TARGET, "it holds data that is not as expected"),
+        GateError::Unavailable(why) => tracing::error!("{why}"),
+        GateError::Invalid(_) => {}
     }
 }
 

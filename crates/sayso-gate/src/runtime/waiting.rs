@@ -29,7 +29,10 @@ impl ApprovalRuntime {
         let (asker, mut told) = oneshot::channel();
         let admitted = self.admit(question, asker).await;
         let outcome = match admitted {
-            Err(error) => return Outcome::error(&id, error),
+            Err(error) => {
+                super::settle::report(&error);
+                return Outcome::error(&id, error);
+            }
             Ok(Admitted::Ended) => {
                 self.commit_soon().await;
                 told.await

@@ -24,6 +24,12 @@ impl Store {
         Ok(find.exists([&project.to_string_lossy(), digest])?)
     }
 
+    /// Whether any version of the project's files is trusted.
+    pub fn has_any_trust(&self, project: &Path) -> Result<bool, GateError> {
+        let mut find = self.connection.prepare_cached("SELECT 1 FROM trust WHERE project = ?")?;
+        Ok(find.exists([&project.to_string_lossy()])?)
+    }
+
     /// Lets the allow rules hold that have this digest in a project's file. `None` withdraws all trust in the project.
     pub fn set_trust(&self, project: &Path, digest: Option<&str>, by: &str) -> Result<(), GateError> {
         self.write(|writer| {

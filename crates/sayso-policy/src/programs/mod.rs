@@ -16,5 +16,6 @@ pub(crate) use flag_spec::Class;
 pub(crate) use invocation::{Flag, Invocation, Positional};
 pub(crate) use role::Role;
 pub(crate) use split::MAX_FLAGS;
+pub use table::is_known_program;
 pub(crate) use table::{Does, Entry, Walks, lookup};
 pub(crate) use typing::waits_for_typing;

@@ -129,6 +129,11 @@ pub(crate) fn lookup(program: &str) -> Option<&'static Entry> {
     lookup_exactly(versionless).filter(|entry| entry.operands == "script")
 }
 
+/// Whether the table has just this name, which then cannot be anybody's secret.
+pub fn is_known_program(name: &str) -> bool {
+    lookup_exactly(name).is_some()
+}
+
 fn lookup_exactly(program: &str) -> Option<&'static Entry> {
     TABLE.programs.get(program).map(|at| &TABLE.entries[*at])
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use sayso_gate::{Home, PolicyFiles, Store, project_of};
-use sayso_policy::{Policy, Verdict, digest};
+use anyhow::{Result, anyhow, ensure};
+use sayso_gate::{Home, Store};
 
 use super::shared::WHO;
 use crate::output::say;
+use crate::project_files::Project;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,25 +20,26 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<()> {
-    let place = home.place(&args.folder);
-    let file = PolicyFiles::project_file(&place);
-    let project = project_of(place.root());
+    let project = Project::around(&args.folder, home);
+    let shared_file = project.shared_file.display();
     if args.revoke {
-        Store::open(&home.store_file())?.set_trust(&project, None, WHO)?;
-        say!("The allow rules in {} no longer hold.", file.display());
+        Store::open(&home.store_file())?.set_trust(&project.folder, None, WHO)?;
+        say!("The allow rules in {shared_file} no longer hold.");
+        if project.private_file.exists() {
+            say!("Nor do those in {}.", project.private_file.display());
+        }
         return Ok(());
     }
-    let Some(text) = PolicyFiles::read(&file)? else {
-        bail!("there is no {} to trust. Run this inside a project that has one", file.display());
-    };
-    let policy = Policy::parse(&file.to_string_lossy(), &text, home.glossary);
-    if let Some(problem) = policy.problems().first() {
-        bail!("{problem}. Nothing was trusted");
-    }
-    Store::open(&home.store_file())?.set_trust(&project, Some(&digest(&text)), WHO)?;
-    say!("Trusted {}. These allow rules hold until the file changes:", file.display());
-    for rule in policy.rules().iter().filter(|rule| rule.verdict() == Verdict::Allow) {
-        say!("  {}", rule.reference().rule);
+    let files: Result<Vec<_>> = project.files(home).into_iter().collect();
+    let files = files.map_err(|fault| anyhow!("{fault:#}. Nothing was trusted"))?;
+    ensure!(!files.is_empty(), "there is no {shared_file} to trust. Run this inside a project that has one");
+    let store = Store::open(&home.store_file())?;
+    for file in files {
+        store.set_trust(&project.folder, Some(&file.digest), WHO)?;
+        say!("Trusted {}. These allow rules hold until the file changes:", file.path.display());
+        for rule in file.allow_rules() {
+            say!("  {}", rule.reference().rule);
+        }
     }
     Ok(())
 }

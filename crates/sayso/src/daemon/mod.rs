@@ -3,10 +3,12 @@
 mod broken;
 mod caller;
 pub mod control;
+mod events;
 mod export;
 mod room;
 pub mod serve;
 mod tenure;
+pub mod troubles;
 mod watched;
 
 use std::sync::Arc;

@@ -28,10 +28,11 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 use super::broken::Broken;
 use super::caller::Caller;
 use super::control::{Method, Status};
-use super::export;
 use super::room::{Room, Seat};
 use super::tenure::Tenure;
+use super::{events, export, troubles};
 use crate::doors::hook;
+use crate::health;
 use crate::inboxes::{notify, view};
 use crate::process::{Interrupt, termination};
 
@@ -81,12 +82,13 @@ impl Client {
 
 pub async fn serve(home: Home, claim: Claim) -> Result<ExitCode> {
     let Claim { listener, lock } = claim;
+    // A limit on file size then fails the write, as a full disk does, and does not kill the daemon.
+    let _file_too_large = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+    events::started(&home);
     let mut tenure = Tenure::begin(&home, lock)?;
     listener.set_nonblocking(true)?;
     let listener = UnixListener::from_std(listener)?;
     let terminated = termination(Interrupt::Ends);
-    // A limit on file size then fails the write, as a full disk does, and does not kill the daemon.
-    let _file_too_large = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
     let daemon = Arc::new(open_showing_life(home, &tenure).await?);
     tenure.depend_on(daemon.home.store_file());
     let mut clients = JoinSet::new();
@@ -136,6 +138,9 @@ impl Daemon {
     fn open(home: Home) -> Self {
         let room = Room::largest();
         let opened = ApprovalRuntime::open(home.clone());
+        if let Err(why) = &opened {
+            tracing::error!("the store does not open: {why}");
+        }
         let gate = match &opened {
             Ok(runtime) => runtime.shared(),
             Err(why) => Arc::new(Broken { why: why.to_string() }),
@@ -240,6 +245,9 @@ impl Daemon {
             }
             return None;
         }
+        if method == troubles::METHOD {
+            return Some(json!(health::troubles()));
+        }
         if method.parse::<Method>().ok()? == Method::Stop {
             self.stop.notify_one();
         }
@@ -252,6 +260,7 @@ impl Daemon {
         if let Some(runtime) = &self.runtime {
             runtime.save();
         }
+        events::stopped();
         std::process::exit(0)
     }
 }

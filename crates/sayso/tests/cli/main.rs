@@ -6,6 +6,7 @@ mod audit;
 mod daemon;
 mod faults;
 mod fuzz;
+mod health;
 mod hooks;
 mod import;
 mod looking;

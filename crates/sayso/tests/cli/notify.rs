@@ -20,6 +20,7 @@ fn a_burst_is_one_notification_with_its_secrets_masked() {
         [notify]
         command = ['sh', '-c', 'echo "$0" >> {shown}']
         webhook = '{url}'
+        webhook_text = true
         format = 'slack'
         [web]
         public_url = 'https://inbox.example'

@@ -17,6 +17,8 @@ pub(super) struct InForce {
     pub user_file: PathBuf,
     pub project_file: PathBuf,
     pub is_project_trusted: bool,
+    pub private_file: PathBuf,
+    pub is_private_trusted: bool,
 }
 
 /// One file, as `--json` prints it.
@@ -56,16 +58,21 @@ impl InForce {
         let all = self.rules.all();
         let user = Report::new(&self.user_file, self.rules.user.as_deref(), &all);
         let mut project = Report::new(&self.project_file, self.rules.project.as_deref(), &all);
-        if project.state == State::InForce && project.allow > 0 && !self.is_project_trusted {
-            project.state = State::Untrusted;
+        if !self.is_project_trusted {
+            project.mark_untrusted();
+        }
+        let mut reports = vec![user, project];
+        if let Some(policy) = self.rules.private.as_deref() {
+            let private = reports.push_mut(Report::new(&self.private_file, Some(policy), &all));
+            if !self.is_private_trusted {
+                private.mark_untrusted();
+            }
         }
         if listing.json {
-            print_json(&user)?;
-            print_json(&project)?;
+            reports.iter().try_for_each(print_json)?;
         } else {
-            print_table(["FILE", "ALLOW", "ASK", "DENY", "STATE"], [user.row(), project.row()])?;
-            user.show_faults()?;
-            project.show_faults()?;
+            print_table(["FILE", "ALLOW", "ASK", "DENY", "STATE"], reports.iter().map(Report::row))?;
+            reports.iter().try_for_each(Report::show_faults)?;
         }
         let is_sound = all.iter().all(|policy| policy.problems().is_empty());
         Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -73,6 +80,12 @@ impl InForce {
 }
 
 impl Report {
+    fn mark_untrusted(&mut self) {
+        if self.state == State::InForce && self.allow > 0 {
+            self.state = State::Untrusted;
+        }
+    }
+
     fn new(file: &Path, policy: Option<&Policy>, all: &[&Policy]) -> Self {
         let file = file.display().to_string();
         let Some(policy) = policy else { return Self { file, ..Self::default() } };

@@ -95,11 +95,14 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     ensure!(cwd.is_dir(), "there is no folder {}", args.cwd.display());
     let place = home.place(&cwd);
     let project = project_of(place.root());
-    let rules = PolicyFiles::for_dry_run().gather(&store, Some(&user_file), &place, &project, None)?;
+    let rules = PolicyFiles::for_dry_run(home).gather(&store, Some(&user_file), &place, &project, None)?;
     if args.subject.is_empty() && args.tool == USUAL_TOOL {
         let project_file = PolicyFiles::project_file(&place);
         let is_project_trusted = files::is_trusted(&store, &project, &project_file)?;
-        let in_force = files::InForce { rules, user_file, project_file, is_project_trusted };
+        let private_file = home.private_policy_file(&project);
+        let is_private_trusted = files::is_trusted(&store, &project, &private_file)?;
+        let in_force =
+            files::InForce { rules, user_file, project_file, is_project_trusted, private_file, is_private_trusted };
         return in_force.list(&args.listing);
     }
     let mode = Mode { strict: args.strict, ..Mode::default() };

@@ -7,7 +7,7 @@ mod kimi;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sayso_gate::{Home, PolicyFiles};
+use sayso_gate::Home;
 use sayso_policy::{Verdict, resolve};
 use serde::Serialize;
 
@@ -17,6 +17,7 @@ use super::shared::policy_file::{NewRule, add_rules};
 use crate::doors::agent::Surroundings;
 use crate::doors::agents;
 use crate::output::{print_json, say};
+use crate::project_files::Project;
 use crate::text_file::TextFile;
 
 pub const EXAMPLES: &str = "\
@@ -104,11 +105,13 @@ fn sources(args: &Args, home: &Home) -> Result<Vec<Source>> {
     let place = home.place(".".as_ref());
     let is_in_project = place.contains(place.root());
     if args.agent == Agent::Claude && args.from.is_none() && is_in_project {
-        for name in ["settings.json", "settings.local.json"] {
+        let Project { shared_file, private_file, .. } = Project::around(place.root(), home);
+        // The local settings are kept out of git, so their rules must be too.
+        for (name, policy_file) in [("settings.json", shared_file), ("settings.local.json", private_file)] {
             let settings = place.root().join(".claude").join(name);
             let is_users = settings == user_settings;
             // A project's rules stay the project's, where its allow rules wait for `sayso trust`.
-            sources.push(Source { settings, policy_file: PolicyFiles::project_file(&place), is_users });
+            sources.push(Source { settings, policy_file, is_users });
         }
     }
     sources.retain(|source| source.settings.exists());

@@ -24,7 +24,7 @@ struct Workspace {
 
 impl<'a> Replayer<'a> {
     pub fn new(store: &'a Store, home: &'a Home, user_file: PathBuf) -> Self {
-        Self { store, home, user_file, files: PolicyFiles::for_dry_run(), workspaces: HashMap::new() }
+        Self { store, home, user_file, files: PolicyFiles::for_dry_run(home), workspaces: HashMap::new() }
     }
 
     /// What today's policy files and `extra` rules say of a recorded call, without grants or modes.

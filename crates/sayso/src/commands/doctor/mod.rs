@@ -1,10 +1,13 @@
 //! `sayso doctor`.
 
+mod config;
+mod policies;
+mod troubles;
+
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use sayso_gate::{Home, PolicyFiles};
-use sayso_policy::Policy;
+use anyhow::Result;
+use sayso_gate::Home;
 
 use crate::doors::agent::Surroundings;
 use crate::doors::agents;
@@ -34,13 +37,27 @@ impl Report {
     fn add_result(&mut self, subject: &str, result: Result<String>) -> Result<()> {
         self.add(subject, result.map_or_else(|error| Finding::Wrong(format!("{error:#}")), Finding::Fine))
     }
+
+    fn add_all(&mut self, subject: &str, checked: Result<Vec<Finding>>) -> Result<()> {
+        match checked {
+            Ok(findings) => findings.into_iter().try_for_each(|finding| self.add(subject, finding)),
+            Err(error) => self.add_result(subject, Err(error)),
+        }
+    }
 }
 
 pub async fn run(home: &Home) -> Result<ExitCode> {
     let mut report = Report::default();
     report.add_result("daemon", check_daemon(home).await)?;
-    report.add_result("policy", check_policy(home))?;
-    report.add_result("config", Settings::read(home).map(|_| "in order".to_owned()))?;
+    report.add("policy", policies::check_users(home))?;
+    report.add_all("project", policies::check_projects(home))?;
+    report.add_all("config", config::check(home))?;
+    let settings = Settings::read(home).unwrap_or_default();
+    for (part, trouble) in crate::daemon::troubles::of(home).await {
+        if let Some(finding) = troubles::finding(part, &trouble, &settings) {
+            report.add(&part.to_string(), finding)?;
+        }
+    }
     let around = Surroundings::of_this_process(home);
     let mut has_agent = false;
     for agent in agents::ALL {
@@ -57,22 +74,13 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     if !has_agent {
         say!("note   no agent was found. `sayso install AGENT` connects {}", agents::names_in_words());
     }
+    if report.has_fault {
+        say!("The daemon's own log is {}.", crate::daemon_log::file(home).display());
+    }
     Ok(if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 async fn check_daemon(home: &Home) -> Result<String> {
     crate::daemon::gate(home, "doctor").grants().await?;
     Ok("running, and its store opens".to_owned())
-}
-
-fn check_policy(home: &Home) -> Result<String> {
-    let file = home.policy_file();
-    let Some(text) = PolicyFiles::read(&file).with_context(|| file.display().to_string())? else {
-        return Ok(format!("the defaults hold, since there is no {}", file.display()));
-    };
-    let policy = Policy::parse(&file.to_string_lossy(), &text, home.glossary);
-    match policy.problems().first() {
-        Some(problem) => bail!("{problem}. Until that is fixed, nothing is allowed unasked"),
-        None => Ok(format!("{} is in order", file.display())),
-    }
 }

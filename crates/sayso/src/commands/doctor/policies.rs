@@ -1,0 +1,44 @@
+//! Checks the person's policy file, and those of the current project.
+
+use anyhow::Result;
+use sayso_gate::Home;
+
+use crate::doors::setup::Finding;
+use crate::project_files::{Project, SoundFile, Trust};
+
+pub(super) fn check_users(home: &Home) -> Finding {
+    let file = home.policy_file();
+    match SoundFile::read(&file, home) {
+        Ok(Some(_)) => Finding::Fine(format!("{} is in order", file.display())),
+        Ok(None) => Finding::Fine(format!("the defaults hold, since there is no {}", file.display())),
+        Err(fault) => broken(&fault),
+    }
+}
+
+pub(super) fn check_projects(home: &Home) -> Result<Vec<Finding>> {
+    let project = Project::around(".".as_ref(), home);
+    let mut findings = Vec::new();
+    for file in project.files(home) {
+        findings.push(match file {
+            Ok(file) => about_trust(&file, project.trust_in(&file, home)?),
+            Err(fault) => broken(&fault),
+        });
+    }
+    Ok(findings)
+}
+
+fn about_trust(file: &SoundFile, trust: Trust) -> Finding {
+    let path = file.path.display();
+    match trust {
+        Trust::Holds => Finding::Fine(format!("{path} is in order")),
+        Trust::NeverGiven => Finding::Note(format!("the allow rules in {path} wait for `sayso trust`")),
+        Trust::Lapsed => Finding::Wrong(format!(
+            "your trust has lapsed, since {path} has changed or is new. Its allow rules hold once you read it and run \
+             `sayso trust`"
+        )),
+    }
+}
+
+fn broken(fault: &anyhow::Error) -> Finding {
+    Finding::Wrong(format!("{fault:#}. Until that is fixed, nothing is allowed unasked"))
+}
