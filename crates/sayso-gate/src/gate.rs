@@ -98,7 +98,7 @@ pub enum GateError {
     /// The gate cannot be reached, or cannot work.
     #[error("{0}")]
     Unavailable(String),
-    #[error("Sayso's store failed: {0}. Free some disk space, or run `sayso doctor`")]
+    #[error("Sayso's store failed: {0}. Free some disk space or, if it is damaged, move sayso.db away")]
     Store(#[from] rusqlite::Error),
     #[error("Sayso's data is not as expected: {0}")]
     Data(#[from] serde_json::Error),

@@ -149,7 +149,10 @@ fn outcome_again(request: &Request, record: Record) -> Result<Outcome, GateError
     let again = Record::asked(request).record;
     let is_same =
         again.session == record.session && again.description == record.description && again.call == record.call;
-    record.outcome().filter(|_| is_same).ok_or_else(|| id_is_taken(request))
+    // A record that is masked or cut could be of another call, so it lets nothing run.
+    let is_proven = record.call.as_ref() == Some(&request.ask.call());
+    let outcome = record.outcome().filter(|outcome| is_same && (is_proven || !outcome.result.may_run()));
+    outcome.ok_or_else(|| id_is_taken(request))
 }
 
 fn id_is_taken(request: &Request) -> GateError {

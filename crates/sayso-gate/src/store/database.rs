@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt::Display;
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
 const BUSY_PAUSE: Duration = Duration::from_millis(2);
 const PRIVATE_FOLDER: u32 = 0o700;
+const PRIVATE_FILE: u32 = 0o600;
 
 /// Turns one format version into the next. It runs in a transaction, so it happens whole or not at all.
 pub type Migration = fn(&Connection) -> Result<(), GateError>;
@@ -62,7 +63,7 @@ fn create(path: &Path, migrations: &[Migration]) -> Result<(), Box<dyn Error>> {
     // locks that SQLite holds on it.
     let draft = tempfile::Builder::new().prefix(".new-").tempfile_in(folder)?.into_temp_path();
     build(&draft, migrations)?;
-    let one_at_a_time = File::open(folder)?;
+    let one_at_a_time = File::options().append(true).create(true).mode(PRIVATE_FILE).open(folder.join(".new.lock"))?;
     one_at_a_time.lock()?;
     // If another process was faster, its file is as good.
     if !path.try_exists()? {

@@ -149,3 +149,12 @@ async fn nothing_waits_for_an_inbox_that_has_closed() {
     drop(rig.updates);
     assert_eq!(held.outcome().await.result, Ending::Deferred);
 }
+
+#[tokio::test]
+async fn an_approval_is_not_repeated_for_a_call_that_differs_only_where_it_is_masked() {
+    let mut rig = Rig::new();
+    let held = rig.hold_command("deploy --password first-one").await;
+    rig.answer(Answer::approve(&held.id)).await;
+    let again = Question { id: held.id.clone(), ..rig.question("deploy --password other-one") };
+    assert_eq!(rig.gate.ask(again).await.result, Ending::Error);
+}

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use sayso_gate::{Home, Pruning, Store};
 
+use super::doctor::config::has_mistyped_key;
 use super::shared::WHO;
 use super::shared::selection::moment;
 use crate::daemon::EXPORT_CURSOR;
@@ -34,6 +35,10 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         std::io::stdin().read_line(&mut typed)?;
         ensure!(typed.trim() == "yes", "nothing was pruned");
     }
+    ensure!(
+        !has_mistyped_key(home)?,
+        "nothing was pruned, since config.toml has a section that may be meant for export. `sayso doctor` names it"
+    );
     let is_exporting = Settings::read(home)?.otlp.is_some();
     let file = home.store_file();
     Store::release_reserve(&file);

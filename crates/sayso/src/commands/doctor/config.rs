@@ -26,6 +26,11 @@ pub(super) fn check(home: &Home) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
+pub fn has_mistyped_key(home: &Home) -> Result<bool> {
+    let findings = unknown_keys(&settings::read_as(home)?);
+    Ok(findings.iter().any(|finding| matches!(finding, Finding::Wrong(_))))
+}
+
 /// Only the top of the file is open to them. Inside the daemon's sections, an unknown key fails the reading.
 fn unknown_keys(top: &BTreeMap<String, IgnoredAny>) -> Vec<Finding> {
     let known = [DAEMONS_KEYS, AGENTS_KEYS].concat();

@@ -1,6 +1,6 @@
 //! `sayso doctor`.
 
-mod config;
+pub mod config;
 mod policies;
 mod troubles;
 

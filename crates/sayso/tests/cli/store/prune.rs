@@ -69,3 +69,11 @@ fn it_works_on_a_full_disk() {
     assert!(output.status.success(), "{}", text(&output.stderr));
     assert_contains(&text(&output.stdout), "Deleted 3000 ");
 }
+
+#[test]
+fn it_deletes_nothing_while_the_export_may_only_be_mistyped() {
+    let sandbox = Sandbox::new();
+    sandbox.call("ls", &[]);
+    sandbox.write("~/.config/sayso/config.toml", "[otpl]\nendpoint = 'http://localhost:4318'");
+    assert_contains(&sandbox.fails(&["prune", "--before", "0s"]), "nothing was pruned");
+}
