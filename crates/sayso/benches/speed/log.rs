@@ -26,12 +26,12 @@ const SEARCHES: &[&[&str]] = &[
     &["log", "--until", "2020-01-01"],
     &["stats"],
     &["stats", "--agent", "codex", "--since", "1d"],
+    &["stats", "--tool", "Bash"],
     &["suggest"],
 ];
 
 /// Commands that read every record. Each is run once, and the last empties the log.
 const FULL_READS: &[&[&str]] = &[
-    &["stats", "--tool", "Bash"],
     &["log", "--json"],
     &["log", "--csv"],
     &["check", "--history"],
