@@ -7,6 +7,10 @@ use super::state::{State, Stream};
 use crate::effect::Nature;
 use crate::programs::{Arg, Invocation};
 
+const MAY_BE_DASH: [&str; 3] = ["sh", "dash", "ash"];
+/// Dash reads these as other commands than bash does. To it `ls &>/dev/null rm x` runs `rm x`.
+const ONLY_IN_BASH: [&str; 8] = ["&>", "[[", "((", "$'", "+=", "declare", "typeset", "function"];
+
 /// Where a shell gets its script.
 enum Script<'a> {
     /// The operand of `-c`.
@@ -53,6 +57,11 @@ impl Analysis<'_, '_> {
             }
         };
         self.plain_run(args, Nature::Transparent);
+        if MAY_BE_DASH.contains(&call.program.as_str())
+            && let Some(syntax) = ONLY_IN_BASH.iter().find(|syntax| script.contains(*syntax))
+        {
+            self.lose_track(format!("`{syntax}` may mean something else to {}", call.program));
+        }
         let child = State { parameters: parameters_of(call, operands), ..inherited_from(state) };
         let outer_source = self.source.clone();
         let was_in_function = self.in_function;
