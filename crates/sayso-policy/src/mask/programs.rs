@@ -66,6 +66,7 @@ pub(super) fn takes(word: &str) -> &'static [Takes] {
         "openssl" => &[Flag("-k"), Flag("-K"), Flag("-hmac"), Operand("passwd", 1)],
         "ssh-keygen" => &[Flag("-N"), Flag("-P")],
         "nuget" => &[Flag("-k"), Operand("setApiKey", 1)],
+        "put-parameter" => &[Flag("--value")],
         "htpasswd" | "mosquitto_passwd" => &[LastWith("-b"), InputWith("-i")],
         "rabbitmqctl" => &[Operand("add_user", 2), Operand("change_password", 2), Operand("authenticate_user", 2)],
         // `machine` starts an entry of `.netrc`.
