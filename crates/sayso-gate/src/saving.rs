@@ -31,6 +31,7 @@ pub(crate) struct Reading {
 struct Seen {
     text: String,
     changed: SystemTime,
+    last_read: Instant,
     earlier: Vec<String>,
     /// Since when every read has found less than `text`.
     cut_since: Option<Instant>,
@@ -66,6 +67,8 @@ impl Saves {
                 self.forget_oldest();
             }
             self.0.insert(path.to_owned(), Seen::new(text, changed));
+        } else if has_new_backup(path)? {
+            return Err(io::Error::new(io::ErrorKind::WouldBlock, "an editor is saving it"));
         }
         Ok(Reading { text, earlier: Vec::new() })
     }
@@ -80,13 +83,15 @@ impl Saves {
 
 impl Seen {
     fn new(text: &str, changed: SystemTime) -> Self {
-        Self { text: text.to_owned(), changed, earlier: Vec::new(), cut_since: None }
+        Self { text: text.to_owned(), changed, last_read: Instant::now(), earlier: Vec::new(), cut_since: None }
     }
 
     /// Takes in what was read during a save. The mere start of the known text does not replace it yet.
     fn update(&mut self, text: String, changed: SystemTime) {
         let is_cut_short = text.len() < self.text.len() && self.text.starts_with(&text);
-        if is_cut_short {
+        // A text that was last read long ago may have been removed since, so only its refusals may linger.
+        let was_there_just_now = self.last_read.elapsed() < LONGEST_SAVE || changed == self.changed;
+        if is_cut_short && was_there_just_now {
             let since = self.cut_since.get_or_insert_with(Instant::now);
             if since.elapsed() < LONGEST_SAVE {
                 return;
@@ -94,6 +99,7 @@ impl Seen {
         }
         self.cut_since = None;
         self.changed = changed;
+        self.last_read = Instant::now();
         if text == self.text {
             return;
         }
@@ -115,6 +121,14 @@ fn last_change(path: &Path) -> io::Result<SystemTime> {
         }
     }
     Ok(SystemTime::UNIX_EPOCH)
+}
+
+/// Vim and Emacs move a file to this name before they write it anew.
+fn has_new_backup(path: &Path) -> io::Result<bool> {
+    let mut backup = path.as_os_str().to_owned();
+    backup.push("~");
+    let found = disk::metadata(backup.as_ref())?;
+    Ok(found.is_some_and(|found| is_recent(disk::change_time(&found))))
 }
 
 /// A file that has only just been made had no rules to lose.

@@ -149,3 +149,11 @@ fn a_projects_refusals_hold_in_a_worktree_without_them() {
     assert_eq!(run(&sandbox, "cat vault/a"), "deny");
     assert_eq!(run(&sandbox, "npm i"), "deny");
 }
+
+#[test]
+fn a_policy_that_an_editor_has_just_moved_aside_is_not_taken_for_none() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["pending"]);
+    sandbox.write("~/.config/sayso/policy.toml~", "deny = ['Bash(ls *)']");
+    assert_ne!(sandbox.call("ls", &[]), "allow");
+}
