@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
+use rusqlite::ErrorCode;
 use sayso_policy::{Call, Mode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -98,8 +99,17 @@ pub enum GateError {
     /// The gate cannot be reached, or cannot work.
     #[error("{0}")]
     Unavailable(String),
-    #[error("Sayso's store failed: {0}. Free some disk space or, if it is damaged, move sayso.db away")]
+    #[error("Sayso's store failed: {}. {}", .0, store_advice(.0))]
     Store(#[from] rusqlite::Error),
     #[error("Sayso's data is not as expected: {0}")]
     Data(#[from] serde_json::Error),
+}
+
+pub(crate) fn store_advice(error: &rusqlite::Error) -> &'static str {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy) => "Another program is using it, such as `sayso prune`. Try again",
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => "Move it away, and Sayso starts a new one",
+        Some(ErrorCode::DiskFull) => "Free some disk space, as with `sayso prune`",
+        _ => "Check the free disk space and its permissions, and run `sayso daemon stop`",
+    }
 }

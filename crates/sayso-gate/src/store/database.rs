@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::gate::GateError;
+use crate::gate::{GateError, store_advice};
 
-const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// Shorter than the silence after which a daemon is replaced.
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(4);
 /// Another process may be migrating a large store.
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
 const BUSY_PAUSE: Duration = Duration::from_millis(2);
@@ -44,9 +45,7 @@ pub fn open_database(path: &Path, migrations: &[Migration]) -> Result<Connection
     }
     match connect_patiently(path, migrations, age) {
         Ok(connection) => Ok(connection),
-        Err(GateError::Store(error)) => {
-            Err(unusable(path, format!("{error}. Free some disk space or, if it is damaged, move it away")))
-        }
+        Err(GateError::Store(error)) => Err(unusable(path, format!("{error}. {}", store_advice(&error)))),
         Err(other) => Err(unusable(path, other)),
     }
 }
@@ -88,7 +87,7 @@ fn set_old_log_aside(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
@@ -115,7 +114,7 @@ fn connect_patiently(path: &Path, migrations: &[Migration], age: Age) -> Result<
     }
 }
 
-fn is_busy(error: &GateError) -> bool {
+pub(super) fn is_busy(error: &GateError) -> bool {
     matches!(error, GateError::Store(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
 }
 
@@ -153,14 +152,14 @@ pub(super) fn migrate(connection: &mut Connection, migrations: &[Migration]) -> 
     transaction.commit()?;
     if found > 0 && !missing.is_empty() {
         // The file works without this, which needs room for a copy.
-        let _ = rewrite(connection);
+        let _ = rewrite(connection).and_then(|()| connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"));
     }
     Ok(())
 }
 
 /// Leaves the file with no trace of what was deleted, and able to give free pages back.
 pub(super) fn rewrite(connection: &Connection) -> rusqlite::Result<()> {
-    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
 }
 
 fn format_version(connection: &Connection) -> rusqlite::Result<usize> {

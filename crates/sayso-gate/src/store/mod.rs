@@ -17,8 +17,10 @@ mod verify;
 
 use std::cell::Cell;
 use std::path::Path;
+use std::time::Duration;
 
 use chain::Head;
+use database::BUSY_TIMEOUT;
 pub use database::{Migration, open_database};
 use file::StoreFile;
 pub use filter::Filter;
@@ -34,6 +36,8 @@ use crate::gate::GateError;
 
 /// More than the statements that the store has.
 const CACHED_STATEMENTS: usize = 48;
+const CHECKPOINT_ATTEMPTS: u32 = 100;
+const CHECKPOINT_PAUSE: Duration = Duration::from_millis(20);
 
 /// A connection to the gate's store.
 pub struct Store {
@@ -81,15 +85,23 @@ impl Store {
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         // What is deleted is overwritten.
         connection.pragma_update(None, "secure_delete", true)?;
-        Ok(Self { connection, file, data_version: Cell::default() })
+        let store = Self { connection, file, data_version: Cell::default() };
+        if let Some(file) = &store.file {
+            file.note_shrinkings(&store)?;
+        }
+        Ok(store)
     }
 
     /// All of `work` is stored, or none of it.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Writer<'_>) -> Result<T, GateError>) -> Result<T, GateError> {
         if let Some(file) = &self.file {
-            file.check(&self.connection)?;
+            file.check(self)?;
         }
-        self.run("BEGIN IMMEDIATE")?;
+        let begun = self.run("BEGIN IMMEDIATE");
+        // One wait is enough. If every call waited in turn, none would get an answer.
+        let is_locked = begun.as_ref().is_err_and(database::is_busy);
+        self.connection.busy_timeout(if is_locked { Duration::ZERO } else { BUSY_TIMEOUT })?;
+        begun?;
         let done = work(&mut Writer::on(&self.connection)).and_then(|value| {
             self.run("COMMIT")?;
             Ok(value)
@@ -103,8 +115,19 @@ impl Store {
 
     /// Empties the write-ahead log into the store's own file. False if a reader kept it from finishing.
     pub(crate) fn checkpoint(&self) -> Result<bool, GateError> {
-        let was_blocked: bool = self.connection.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-        Ok(!was_blocked)
+        // Waiting inside SQLite would keep writers out meanwhile.
+        self.connection.busy_timeout(Duration::ZERO)?;
+        let mut is_whole = Ok(false);
+        for _ in 0..CHECKPOINT_ATTEMPTS {
+            let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
+            is_whole = self.connection.query_one(sql, [], |row| row.get(0)).map(|was_blocked: bool| !was_blocked);
+            if is_whole != Ok(false) {
+                break;
+            }
+            std::thread::sleep(CHECKPOINT_PAUSE);
+        }
+        self.connection.busy_timeout(BUSY_TIMEOUT)?;
+        Ok(is_whole?)
     }
 
     /// Whether another process has written since the last look.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::chain::Head;
+use super::file::SHRINKINGS;
 use super::{Filter, Store, bytes_in, database};
 use crate::gate::GateError;
 use crate::record::{Record, RecordKind};
@@ -66,6 +67,7 @@ impl Store {
         let unerased = |why: &dyn Display| {
             GateError::Unavailable(format!("{erased} records were deleted, but traces may be left: {why}. Prune again"))
         };
+        self.announce_shrinking()?;
         // Overwriting misses the copies that SQLite leaves when it moves a row.
         database::rewrite(&self.connection).map_err(|error| unerased(&error))?;
         if !self.checkpoint()? {
@@ -129,8 +131,14 @@ impl Store {
         }
     }
 
+    /// So that a gate does not take the shorter file for one that was cut.
+    fn announce_shrinking(&self) -> Result<(), GateError> {
+        self.set_cursor(SHRINKINGS, self.cursor(SHRINKINGS)? + 1)
+    }
+
     fn give_space_back(&self) -> Result<(), GateError> {
         self.checkpoint()?;
+        self.announce_shrinking()?;
         // It frees one page for each row that is asked for.
         self.connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
         self.checkpoint()?;

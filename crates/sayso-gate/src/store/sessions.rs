@@ -47,7 +47,7 @@ impl Store {
         }
         let new = params![key.agent, key.session, cwd.to_string_lossy(), jiff::Timestamp::now().as_millisecond()];
         let insert = "INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, '{}', ?, '{}', NULL)";
-        self.connection.prepare_cached(insert)?.execute(new)?;
+        self.write(|writer| Ok(writer.connection.prepare_cached(insert)?.execute(new)?))?;
         find()?.pop().ok_or(GateError::Store(rusqlite::Error::QueryReturnedNoRows))
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use sayso_gate::Home;
+use sayso_gate::{Home, Store};
 use sayso_relay::pulse::has_ended_a_daemon;
 use sayso_relay::socket::Claim;
 use serde::Serialize;
@@ -44,6 +44,7 @@ pub fn run(command: Command, home: Home) -> Result<ExitCode> {
                 None if has_ended_a_daemon() => say!("The daemon gave no sign of life, so it was ended."),
                 None => say!("The daemon was not running."),
             }
+            Store::make_whole(&home.store_file())?;
             Ok(ExitCode::SUCCESS)
         }
     }

@@ -48,8 +48,11 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     }
     let deleted = deleted?;
     say!("Deleted {deleted} records from before {cut_off}. The log still verifies.");
+    if deleted > 0 {
+        say!("A head of the deleted records no longer does. `sayso verify` prints a new one to keep.");
+    }
     if is_exporting {
-        say!("Records that are not exported yet were kept.");
+        say!("Only records that are exported can be pruned.");
     }
     Ok(())
 }

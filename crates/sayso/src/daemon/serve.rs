@@ -10,7 +10,7 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use rustix::process::{Signal, geteuid};
-use sayso_gate::{ApprovalRuntime, Gate, Home, Question};
+use sayso_gate::{ApprovalRuntime, Gate, Home, Question, Store};
 use sayso_relay::pulse::BEAT;
 use sayso_relay::socket::{Claim, IDLE_VARIABLE};
 use sayso_relay::{HOOK_METHOD, VERSION};
@@ -90,7 +90,9 @@ pub async fn serve(home: Home, claim: Claim) -> Result<ExitCode> {
     let listener = UnixListener::from_std(listener)?;
     let terminated = termination(Interrupt::Ends);
     let daemon = Arc::new(open_showing_life(home, &tenure).await?);
-    tenure.depend_on(daemon.home.store_file());
+    for file in Store::files(&daemon.home.store_file()) {
+        tenure.depend_on(file);
+    }
     let mut clients = JoinSet::new();
     tokio::select! {
         biased;

@@ -85,3 +85,41 @@ fn a_record_takes_under_500_bytes_with_its_indexes() {
     let bytes = size_of(&sandbox.store()) + log_size(&sandbox);
     assert!(bytes / (count as u64) < 500, "{bytes}");
 }
+
+#[test]
+fn a_stop_after_a_kill_makes_the_file_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.call("ls", &[]);
+    kill("KILL", sandbox.daemon_pid().unwrap());
+    wait_until(|| sandbox.daemon_pid().is_none());
+    assert!(log_size(&sandbox) > 0);
+    sandbox.run(&["daemon", "stop"]);
+    assert_eq!(log_size(&sandbox), 0);
+}
+
+#[test]
+fn no_record_is_lost_with_a_deleted_write_ahead_log() {
+    let sandbox = Sandbox::new();
+    sandbox.call("ls", &[]);
+    let pid = sandbox.daemon_pid();
+    std::fs::remove_file(sandbox.store().with_extension("db-wal")).unwrap();
+    wait_until(|| sandbox.daemon_pid() != pid);
+    assert_eq!(sandbox.call("ls", &[]), "allow");
+    assert_eq!(sandbox.rows(&["verify"])[0]["records"], 2);
+}
+
+#[test]
+fn a_locked_store_refuses_calls_and_keeps_its_daemon() {
+    let sandbox = Sandbox::new();
+    sandbox.call("ls", &[]);
+    let pid = sandbox.daemon_pid();
+    let other_program = rusqlite::Connection::open(sandbox.store()).unwrap();
+    other_program.execute_batch("BEGIN IMMEDIATE").unwrap();
+    for _ in 0..3 {
+        let refusal = sandbox.hook(&["claude"], &sandbox.bash("ls")).wait_with_output().unwrap();
+        assert_contains(&crate::support::text(&refusal.stderr), "Another program is using it");
+    }
+    drop(other_program);
+    assert_eq!(sandbox.call("ls", &[]), "allow");
+    assert_eq!(sandbox.daemon_pid(), pid);
+}

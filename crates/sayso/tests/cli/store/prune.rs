@@ -77,3 +77,13 @@ fn it_deletes_nothing_while_the_export_may_only_be_mistyped() {
     sandbox.write("~/.config/sayso/config.toml", "[otpl]\nendpoint = 'http://localhost:4318'");
     assert_contains(&sandbox.fails(&["prune", "--before", "0s"]), "nothing was pruned");
 }
+
+#[test]
+fn a_store_that_grows_again_after_it_is_not_taken_for_cut() {
+    let sandbox = Sandbox::new();
+    fill(&sandbox, 2000, |number| format!("make {number}"));
+    sandbox.call("ls", &[]);
+    sandbox.ok(&["prune", "--before", "0s"]);
+    fill(&sandbox, 100, |number| format!("make {number}"));
+    assert_eq!(sandbox.call("ls", &[]), "allow");
+}
