@@ -1,7 +1,7 @@
 //! The one way in which a decision looks at the file system.
 //!
 //! A look has three results: what is there, that nothing is, or a failure. Functions that return no error answer a
-//! failure as they would an absence, and note it for the [`watched`] work on this thread, which then asks. So no caller
+//! failure as they would an absence, and note it for the `watched` work on this thread, which then asks. So no caller
 //! can forget a failure.
 
 use std::cell::RefCell;
