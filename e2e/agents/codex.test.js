@@ -142,7 +142,6 @@ testTurn("Codex's tools", codex, {
     wait_agent: [direct("wait_agent", { targets: [NOBODY] }, "multi_agent_v1"), /not_found/],
     send_message_to_user_async: [direct("send_message_to_user_async", { message: "Hello" }), /accepted/],
   }),
-  ...leavingTheSandbox,
 });
 
 testTurn("Codex's workspace", codexInCodeMode, workdirIsNotTheWorkspace);
@@ -160,5 +159,8 @@ testTurn("Codex's tools", codexInCodeMode, {
     request_user_input_async: [direct("request_user_input_async", { questions: [{ title: "Which?" }] }), /accepted/],
     send_message_to_user_async: [direct("send_message_to_user_async", { message: "Hello" }), /accepted/],
   }),
-  ...leavingTheSandbox,
 });
+
+// These get a turn of their own, since a deny rule of an earlier check can hold for a second more.
+testTurn("Codex's sandbox", codex, leavingTheSandbox);
+testTurn("Codex's sandbox", codexInCodeMode, leavingTheSandbox);
