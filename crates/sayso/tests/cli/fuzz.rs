@@ -14,6 +14,8 @@ use crate::support::{Sandbox, string};
 
 const USUAL_ROUNDS: u64 = 300;
 const AGENTS: [&str; 6] = ["claude", "codex", "gemini", "kimi", "opencode", "copilot"];
+/// No rule speaks of a command that is empty, or only a comment.
+const DOES_NOTHING: &str = "it does nothing";
 const EVENTS: [&str; 3] = ["PreToolUse", "PermissionRequest", "PostToolUse"];
 #[rustfmt::skip]
 const PIECES: &[&str] = &[
@@ -206,9 +208,12 @@ fn no_hook_input_crashes_the_daemon_or_gets_past_a_deny_rule() {
             "is_repeated": false, "cwd": client.sandbox.work, "variables": {}, "input": input, "is_cut": false,
         });
         let response = client.call("sayso/hook", call);
-        assert!(!string(&response["result"]["stdout"]).contains("\"allow\""), "{response} after {input}");
+        let said = string(&response["result"]["stdout"]);
+        assert!(!said.contains("\"allow\"") || said.contains(DOES_NOTHING), "{response} after {input}");
     });
-    assert_eq!(client.sandbox.rows(&["log", "--result", "approved"]), Vec::<Value>::new());
+    for record in client.sandbox.rows(&["log", "--result", "approved"]) {
+        assert_eq!(record["reason"], DOES_NOTHING, "{record}");
+    }
     assert!(!client.sandbox.rows(&["log", "--result", "denied"]).is_empty());
 }
 
