@@ -50,10 +50,14 @@ fn a_record_from_the_future_does_not_stop_it() {
     assert_eq!(left[0]["seq"], 87);
 }
 
+/// It passes untried where a user may not make namespaces.
 #[test]
 #[cfg(target_os = "linux")]
 fn it_works_on_a_full_disk() {
     let sandbox = Sandbox::new();
+    if !sandbox.program("unshare", &["-rm", "true"]).status().is_ok_and(|status| status.success()) {
+        return;
+    }
     fill(&sandbox, 3000, |number| format!("make {number}"));
     let script = r#"
         set -e
