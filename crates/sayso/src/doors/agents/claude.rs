@@ -17,7 +17,7 @@ use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
     Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_json,
 };
-use crate::doors::tools::{Class, Reading, Replacement, Searched, Tool, Unclear, Use, listing, search};
+use crate::doors::tools::{Class, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search};
 
 pub static AGENT: Agent = Agent {
     name: "claude",
@@ -140,11 +140,6 @@ fn monitor(used: &Use<'_>) -> Reading {
 #[derive(Deserialize)]
 struct Address<'a> {
     url: &'a str,
-}
-
-fn fetch(used: &Use<'_>) -> Reading {
-    let Address { url } = used.arguments()?;
-    used.fetch(url)
 }
 
 #[derive(Deserialize)]

@@ -18,7 +18,7 @@ use crate::doors::agent::{
     Shell, Start, Surroundings, Told, parse_input, read_json,
 };
 use crate::doors::tools::{
-    Class, OneOrMany, PatchNames, Reading, Replacement, Searched, Tool, Unclear, Use, listing, search,
+    Class, OneOrMany, PatchNames, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search,
 };
 
 pub static AGENT: Agent = Agent {
@@ -180,15 +180,6 @@ fn edit(used: &Use<'_>) -> Reading {
 
 fn apply_patch(used: &Use<'_>) -> Reading {
     used.patch(used.arguments()?, PatchNames::Trimmed, used.folders.cwd)
-}
-
-fn fetch(used: &Use<'_>) -> Reading {
-    #[derive(Deserialize)]
-    struct Arguments<'a> {
-        url: &'a str,
-    }
-    let Arguments { url } = used.arguments()?;
-    used.fetch(url)
 }
 
 fn task(used: &Use<'_>) -> Reading {

@@ -14,7 +14,9 @@ use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
     Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_toml,
 };
-use crate::doors::tools::{Class, OneOrMany, Reading, Replacement, Searched, Tool, Unclear, Use, listing, search};
+use crate::doors::tools::{
+    Class, OneOrMany, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search,
+};
 
 pub static AGENT: Agent = Agent {
     name: NAME,
@@ -181,15 +183,6 @@ fn edit(used: &Use<'_>) -> Reading {
         .map(|edit| Replacement { old: edit.old_string, new: edit.new_string, all: edit.replace_all })
         .collect();
     used.replace(path, &replacements)
-}
-
-fn fetch(used: &Use<'_>) -> Reading {
-    #[derive(Deserialize)]
-    struct Arguments<'a> {
-        url: &'a str,
-    }
-    let Arguments { url } = used.arguments()?;
-    used.fetch(url)
 }
 
 fn subagent(used: &Use<'_>) -> Reading {

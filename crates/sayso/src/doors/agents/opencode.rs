@@ -15,7 +15,7 @@ use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Settings,
     Shell, Start, Surroundings, Told, other_name, parse_input,
 };
-use crate::doors::tools::{Class, PatchNames, Reading, Replacement, Searched, Tool, Use, listing, search};
+use crate::doors::tools::{Class, PatchNames, Reading, Replacement, Searched, Tool, Use, fetch, listing, search};
 
 pub static AGENT: Agent = Agent {
     name: "opencode",
@@ -163,15 +163,6 @@ fn apply_patch(used: &Use<'_>) -> Reading {
     }
     let Arguments { patch_text } = used.arguments()?;
     used.patch(patch_text, PatchNames::Trimmed, used.folders.cwd)
-}
-
-fn fetch(used: &Use<'_>) -> Reading {
-    #[derive(Deserialize)]
-    struct Arguments<'a> {
-        url: &'a str,
-    }
-    let Arguments { url } = used.arguments()?;
-    used.fetch(url)
 }
 
 fn task(used: &Use<'_>) -> Reading {

@@ -220,6 +220,16 @@ pub fn listing(root: &Path, glob: &str) -> Result<Call, Unclear> {
     Ok(Call::List { path: if fixed.starts_with("~") { fixed } else { root.join(fixed) } })
 }
 
+/// Reads a tool that fetches its `url`.
+pub fn fetch(used: &Use<'_>) -> Reading {
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        url: &'a str,
+    }
+    let Arguments { url } = used.arguments()?;
+    used.fetch(url)
+}
+
 /// Which files a search takes.
 #[derive(Clone, Copy)]
 pub enum Searched<'a> {
