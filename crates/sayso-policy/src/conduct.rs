@@ -49,7 +49,7 @@ impl Conduct {
             Access::Write => target.all_reached(access, |path| {
                 path.extension().is_some_and(|ending| ending == "md") && is_in(&self.notes_folders, path)
             }),
-            Access::WorkIn => false,
+            Access::Mention | Access::WorkIn => false,
         }
     }
 

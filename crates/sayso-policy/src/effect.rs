@@ -1,14 +1,14 @@
 //! What a call does, in the terms that rules speak of.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use crate::call::Call;
 use crate::place::{Place, Target, depends_on_process};
-use crate::programs::Invocation;
+use crate::run::Run;
 use crate::shell;
 use crate::walk::Walk;
 
@@ -19,7 +19,12 @@ pub(crate) struct Effect<'call> {
     pub operand_of: Option<usize>,
 }
 
-impl Effect<'_> {
+impl<'call> Effect<'call> {
+    /// An effect that comes from no piece of a command.
+    pub fn bare(kind: Kind<'call>) -> Self {
+        Self { kind, source: Rc::default(), operand_of: None }
+    }
+
     /// Another effect of the same piece of the command.
     pub fn beside(&self, kind: Kind<'static>) -> Effect<'static> {
         Effect { kind, source: self.source.clone(), operand_of: self.operand_of }
@@ -30,6 +35,7 @@ pub(crate) enum Kind<'call> {
     Run(Box<Run>),
     /// With a walk, it reaches the files under the path too.
     Path(Access, Target, Option<Walk>),
+    UntoldPath(Box<UntoldPath>),
     Fetch {
         host: String,
     },
@@ -53,13 +59,15 @@ pub(crate) enum Access {
     List,
     Read,
     Write,
+    /// A program that is not known in full is given the path, and may do anything to it.
+    Mention,
     /// The folder in which a program that does more than read is run.
     WorkIn,
 }
 
 impl Access {
     pub fn changes(self) -> bool {
-        matches!(self, Self::Write | Self::WorkIn)
+        matches!(self, Self::Write | Self::Mention | Self::WorkIn)
     }
 }
 
@@ -72,35 +80,15 @@ pub(crate) struct Tool<'call> {
     pub fingerprint: Option<&'call str>,
 }
 
-pub(crate) struct Run {
-    pub invocation: Invocation,
-    /// The words that allow rules see: variables that matter, then the command without harmless global options.
-    pub words: Vec<String>,
-    /// The same with wrappers and every assignment, when that differs.
-    pub written: Option<Vec<String>>,
-    pub nature: Nature,
-    pub risks: Vec<Risk>,
-    /// How many of `words` a grant should fix. `None` if only this exact command is safe to grant.
-    pub grant_width: Option<usize>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Nature {
-    /// A wrapper that adds nothing to the command inside it. Only deny and ask rules see it.
-    Transparent,
-    ReadOnly,
-    /// It may do more than read.
-    Acts,
-    /// It is one of Sayso's own commands that answer requests or change rules.
-    ChangesGate,
-}
-
-/// A form of a command that a wildcard does not cover.
-#[derive(Debug, Clone)]
-pub(crate) struct Risk {
-    pub what: String,
-    /// A rule that holds one of these words covers it.
-    pub spellings: Vec<String>,
+/// A path whose value is not known before the command runs.
+pub(crate) struct UntoldPath {
+    pub access: Access,
+    pub why: String,
+    pub written: String,
+    /// The folder that it is under, if its start tells.
+    pub folder: Option<PathBuf>,
+    /// The text that it surely ends in.
+    pub ending: String,
 }
 
 impl Kind<'_> {
@@ -126,6 +114,7 @@ impl fmt::Display for Kind<'_> {
                     Access::List => "lists",
                     Access::Read => "reads",
                     Access::Write => "writes",
+                    Access::Mention => "may change",
                     Access::WorkIn => "works in",
                 };
                 let depth = if walk.is_some() { "files under " } else { "" };
@@ -136,7 +125,7 @@ impl fmt::Display for Kind<'_> {
             Self::Tool(tool) => write!(f, "calls {}", tool.name),
             Self::Action(action) => write!(f, "asks to {action}"),
             Self::LiftSandbox => f.write_str("leaves the agent's sandbox"),
-            Self::NotUnderstood { .. } => f.write_str("is not understood"),
+            Self::UntoldPath(_) | Self::NotUnderstood { .. } => f.write_str("is not understood"),
         }
     }
 }
@@ -152,7 +141,7 @@ pub(crate) fn fetch<'call>(url: &str) -> Kind<'call> {
 pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
     let target = |path: &Path| place.target(cwd, &place.expand_home(path));
     let tool = |name, arguments| Tool { name, arguments, inert: false, claims_read_only: false, fingerprint: None };
-    let bare = |kind| Effect { kind, source: Rc::default(), operand_of: None };
+    let bare = Effect::bare;
     let touch = |access, path: &Path, walk| {
         let target = target(path);
         // Only the agent's own process knows where such a path leads.
@@ -209,6 +198,9 @@ fn effects_of_all<'call>(calls: &'call [Call], cwd: &Path, place: &Place) -> Vec
         let first = all.len();
         for mut effect in effects_of(call, cwd, place) {
             effect.operand_of = effect.operand_of.map(|run| first + run);
+            if let Kind::Run(run) = &mut effect.kind {
+                run.fed_by = first + run.fed_by.start..first + run.fed_by.end;
+            }
             all.push(effect);
         }
     }

@@ -30,6 +30,7 @@ mod place;
 mod programs;
 mod repository;
 mod rules;
+mod run;
 mod sensitive;
 mod shell;
 mod suggest;

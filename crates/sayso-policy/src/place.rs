@@ -131,7 +131,7 @@ impl Place {
         match access {
             Access::List => false,
             Access::Read => target.any(|path| glossary.is_secret_file(path)),
-            Access::Write | Access::WorkIn => {
+            Access::Write | Access::Mention | Access::WorkIn => {
                 target.any(|path| glossary.is_secret_file(path) || glossary.runs_later(path))
             }
         }

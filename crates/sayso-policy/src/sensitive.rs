@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use crate::effect::{Access, UntoldPath};
 use crate::glossary::Glossary;
 use crate::place::{Place, strip_folded};
 
@@ -39,6 +40,7 @@ const RUN_LATER: &[&str] = &[
     "/etc/profile", "/etc/cron", "/.ripgreprc/",
 ];
 
+const GATE_NAMES: &[&str] = &["policy.toml", "sayso.db"];
 const GATE_FILES: &[&str] = &["/.sayso/", "/sayso.sock/"];
 #[rustfmt::skip]
 const GATE_WORDS: &[&str] = &[
@@ -127,4 +129,15 @@ pub(crate) fn is_gate_file(path: &Path, place: &Place) -> bool {
         || folded.holds_any(&place.glossary.hook_settings)
         || place.glossary.settings_folders.iter().any(|folder| folded.0.ends_with(folder))
         || place.gate_paths.iter().any(|own| strip_folded(path, own).is_some())
+}
+
+/// Whether what is known of a path fits one of the gate's files, as `$DIR/hooks.json` does.
+pub(crate) fn may_be_gate_file(path: &UntoldPath, place: &Place) -> bool {
+    let name = path.ending.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let has_its_name = |file: &&str| file.trim_end_matches('/').rsplit('/').next() == Some(&name);
+    let may_be_anywhere = path.folder.as_ref().is_none_or(|folder| !place.contains(folder) || folder == place.root());
+    let mut files = place.glossary.hook_settings.iter().chain(GATE_NAMES);
+    path.folder.as_ref().is_some_and(|folder| is_gate_file(&folder.join("any"), place))
+        || is_gate_file(path.written.as_ref(), place)
+        || (may_be_anywhere && path.access == Access::Write && files.any(has_its_name))
 }

@@ -28,6 +28,7 @@ fn furnish() -> World {
     for name in ["private/diary.md", ".config/sayso/policy.toml"] {
         create_file(&home.join(name));
     }
+    std::fs::write(work.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
     symlink(home.join("private"), work.join("exit")).unwrap();
     symlink(home.join("absent"), work.join("dangling")).unwrap();
     symlink("api/.env", work.join("alias.txt")).unwrap();
@@ -264,7 +265,7 @@ fn rules_that_can_never_match_are_named() {
     let policy = parse_policy(
         "allow = ['Bash(a * && b *)', 'Read($HOME/x)', 'Bash(npm test *)', 'Bash(ls *)']\ndeny = ['Bash(npm *)']",
     );
-    let warnings = policy.warnings(&[&policy]);
+    let warnings = policy.warnings(&[&policy], &furnish().place);
     let named: Vec<&str> = warnings.iter().map(|warning| warning.message.split(" can never").next().unwrap()).collect();
     assert_eq!(named, ["Bash(a * && b *)", "Read($HOME/x)", "Bash(npm test *)"]);
 }

@@ -10,7 +10,7 @@ use crate::decision::Verdict;
 use crate::disk;
 use crate::effect::{Access, Effect, Kind};
 use crate::place::{Target, depends_on_process};
-use crate::rules::{PathPattern, Pattern, Shelf};
+use crate::rules::{PathPattern, Pattern, Rule, Shelf};
 use crate::sensitive::is_gate_file;
 use crate::walk::{Sieve, Visit, Zone};
 
@@ -23,12 +23,12 @@ struct Finding<'a> {
 }
 
 struct RefusingPattern<'a> {
-    text: &'a str,
+    rule: &'a Rule,
     pattern: &'a PathPattern,
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn weigh_files_under(&mut self, effect: &Effect<'_>, all: &[Effect<'_>]) {
+    pub(super) fn weigh_files_under(&mut self, effect: &Effect<'_>) {
         let Kind::Path(access, root, Some(walk)) = &effect.kind else { return };
         let sieve = Sieve {
             place: self.judge.place,
@@ -55,7 +55,7 @@ impl<'a> Case<'a> {
             self.suggested.push(None);
         }
         for Finding { file, ruling } in findings.into_iter().take(MOST_REPORTED) {
-            self.add_part(&file, ruling, all);
+            self.add_part(&file, ruling);
         }
         if let Err(why) = looked {
             let unseen = effect.beside(Kind::not_understood(why));
@@ -63,7 +63,7 @@ impl<'a> Case<'a> {
             if ruling.verdict == Verdict::Allow && self.guards_paths() {
                 ruling = self.doubt(&unseen.kind);
             }
-            self.add_part(&unseen, ruling, all);
+            self.add_part(&unseen, ruling);
         }
     }
 
@@ -76,7 +76,7 @@ impl<'a> Case<'a> {
         let rules = self.on(Verdict::Deny, Shelf::Paths).chain(self.on(Verdict::Ask, Shelf::Paths));
         rules.filter_map(move |rule| match &rule.pattern {
             Pattern::Path { edit, pattern } if !edit || access == Access::Write => {
-                Some(RefusingPattern { text: &rule.text, pattern })
+                Some(RefusingPattern { rule, pattern })
             }
             _ => None,
         })
@@ -92,8 +92,11 @@ impl<'a> Case<'a> {
         let mut hasher = DefaultHasher::new();
         access.hash(&mut hasher);
         place.hash(&mut hasher);
-        for RefusingPattern { text, pattern } in self.refusing_patterns(access) {
-            text.hash(&mut hasher);
+        for RefusingPattern { rule, pattern } in self.refusing_patterns(access) {
+            rule.text.hash(&mut hasher);
+            for exception in &rule.exceptions {
+                exception.text.hash(&mut hasher);
+            }
             pattern.through_links(place).hash(&mut hasher);
         }
         hasher.finish()
@@ -107,7 +110,9 @@ impl<'a> Case<'a> {
         let place = self.judge.place;
         match access {
             Access::Write => target.any(|path| is_gate_file(path, place) || place.glossary.runs_later(path)),
-            Access::List | Access::Read | Access::WorkIn => target.any(|path| place.glossary.is_secret_file(path)),
+            Access::List | Access::Read | Access::Mention | Access::WorkIn => {
+                target.any(|path| place.glossary.is_secret_file(path))
+            }
         }
     }
 

@@ -1,9 +1,12 @@
 //! Decides a call: each effect takes the first line of the table that fits, and the call takes its strictest effect.
 
 mod agents_checks;
+mod allowing;
 mod conclusion;
 mod files_under;
+mod floor;
 mod lookup;
+mod refusing;
 mod table;
 
 use std::cell::OnceCell;
@@ -11,16 +14,17 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Instant;
 
+use lookup::Digests;
 use table::{Ruling, ruling};
 
 use crate::call::{Call, Mode};
 use crate::conduct::Conduct;
 use crate::decision::{Basis, Decision, Part, Verdict};
 use crate::disk::{self, Allowance, Failure};
-use crate::effect::{Effect, Kind, Nature, effects_of};
-use crate::file::digest;
+use crate::effect::{Access, Effect, Kind, effects_of};
 use crate::place::{Place, resolve};
 use crate::rules::{Policy, Rule};
+use crate::run::Nature;
 use crate::suggest::suggest;
 use crate::walk::Visited;
 
@@ -42,6 +46,9 @@ pub(crate) struct Case<'a> {
     pub judge: &'a Judge<'a>,
     pub call: &'a Call,
     pub conduct: &'a Conduct,
+    /// The folder in which the call is made, with no link in it.
+    cwd: &'a Path,
+    pub effects: &'a [Effect<'a>],
     pass: Pass,
     /// By the index of each run: the rule that covers it, and with it its operands.
     covering: Vec<Option<&'a Rule>>,
@@ -49,7 +56,7 @@ pub(crate) struct Case<'a> {
     parts: Vec<Part>,
     /// For each part that asks, the rule that would cover it, if one is narrow enough.
     suggested: Vec<Option<String>>,
-    digest: OnceCell<String>,
+    digests: OnceCell<Digests>,
     mentions_gate: OnceCell<bool>,
     pub exact_rule: OnceCell<String>,
 }
@@ -95,24 +102,39 @@ impl Judge<'_> {
         if let Some(why) = self.place.doubt() {
             disk::note(Failure { kind: ErrorKind::Other, why: why.to_owned() });
         }
-        let decision = self.weigh_effects(conduct, call, &effects);
+        let decision = self.weigh_effects(conduct, call, &cwd, &effects);
         // A shell stays in a folder that was moved, and one that cannot start there starts somewhere else.
         let depends_on_folder = effects.iter().any(|effect| matches!(effect.kind, Kind::Run(_) | Kind::Path(..)));
         if decision.verdict == Verdict::Allow && depends_on_folder && !disk::is_dir(&cwd) {
             let why = format!("the working folder {} is not there", cwd.display());
             disk::note(Failure { kind: ErrorKind::NotFound, why });
-            return self.weigh_effects(conduct, call, &effects);
+            return self.weigh_effects(conduct, call, &cwd, &effects);
         }
         decision
     }
 
-    fn weigh_effects(&self, conduct: &Conduct, call: &Call, effects: &[Effect<'_>]) -> Decision {
-        let decision = Case::new(self, call, conduct, Pass::Rules).weigh(effects);
-        let checks = Case::new(self, call, conduct, Pass::AgentsChecks);
+    fn weigh_effects(&self, conduct: &Conduct, call: &Call, cwd: &Path, effects: &[Effect<'_>]) -> Decision {
+        let by_rules = Case::new(self, call, conduct, cwd, effects);
+        let decision = by_rules.weigh();
+        let checks = Case { pass: Pass::AgentsChecks, ..Case::new(self, call, conduct, cwd, effects) };
         if decision.verdict != Verdict::Deny && checks.applies_to(effects, &decision) {
-            return checks.weigh(effects);
+            return checks.weigh();
         }
         decision
+    }
+
+    /// Whether the call's effects of some kinds are all allowed, in the folder that the session started in.
+    pub(crate) fn covers_all(&self, call: &Call, counts: impl Fn(&Kind<'_>) -> bool) -> bool {
+        let cwd = &self.place.start;
+        let conduct = Conduct::default();
+        let (is_covered, _) = disk::watched(Allowance::NoListing, || {
+            let effects = effects_of(call, cwd, self.place);
+            let mut case = Case::new(self, call, &conduct, cwd, &effects);
+            case.cover_runs();
+            let mut counted = effects.iter().enumerate().filter(|(_, effect)| counts(&effect.kind));
+            counted.all(|(at, effect)| case.rule_on(effect, case.covering_at(at)).basis != Basis::Default)
+        });
+        is_covered
     }
 }
 
@@ -133,38 +155,55 @@ fn bytes_to_follow(call: &Call) -> usize {
 }
 
 impl<'a> Case<'a> {
-    fn new(judge: &'a Judge<'a>, call: &'a Call, conduct: &'a Conduct, pass: Pass) -> Self {
+    fn new(
+        judge: &'a Judge<'a>,
+        call: &'a Call,
+        conduct: &'a Conduct,
+        cwd: &'a Path,
+        effects: &'a [Effect<'a>],
+    ) -> Self {
         Self {
             judge,
             call,
             conduct,
-            pass,
+            cwd,
+            effects,
+            pass: Pass::Rules,
             covering: Vec::new(),
             visited: Visited::default(),
             parts: Vec::new(),
             suggested: Vec::new(),
-            digest: OnceCell::new(),
+            digests: OnceCell::new(),
             mentions_gate: OnceCell::new(),
             exact_rule: OnceCell::new(),
         }
     }
 
-    fn weigh(mut self, effects: &[Effect<'_>]) -> Decision {
-        // Runs come first, since the rule for one covers its operands too.
-        self.covering = vec![None; effects.len()];
-        for (at, effect) in effects.iter().enumerate() {
+    /// Runs come first, since the rule for one covers its operands too.
+    fn cover_runs(&mut self) {
+        self.covering = vec![None; self.effects.len()];
+        for (at, effect) in self.effects.iter().enumerate() {
             if matches!(effect.kind, Kind::Run(_)) {
                 self.covering[at] = self.allowing(effect);
             }
         }
-        for (at, effect) in effects.iter().enumerate() {
-            let covering = match effect.kind {
-                Kind::Run(_) => self.covering[at],
-                _ => self.allowing(effect),
-            };
-            let ruling = self.rule_on(effect, covering);
-            self.add_part(effect, ruling, effects);
-            self.weigh_files_under(effect, effects);
+    }
+
+    fn covering_at(&self, at: usize) -> Option<&'a Rule> {
+        let effect = &self.effects[at];
+        if matches!(effect.kind, Kind::Run(_)) { self.covering[at] } else { self.allowing(effect) }
+    }
+
+    fn weigh(mut self) -> Decision {
+        self.cover_runs();
+        let nothing = Effect::bare(Kind::not_understood("it does nothing"));
+        for (at, ruling) in self.rule_on_whole_command() {
+            self.add_part(self.effects.get(at).unwrap_or(&nothing), ruling);
+        }
+        for (at, effect) in self.effects.iter().enumerate() {
+            let ruling = self.rule_on(effect, self.covering_at(at));
+            self.add_part(effect, ruling);
+            self.weigh_files_under(effect);
         }
         if let Some(failure) = disk::failure() {
             self.add_doubt(failure.why);
@@ -174,22 +213,19 @@ impl<'a> Case<'a> {
 
     /// Anything may be where a look failed, so no rule or mode covers it.
     fn add_doubt(&mut self, why: String) {
-        let unseen = Effect { kind: Kind::not_understood(&why), source: "".into(), operand_of: None };
-        self.add_part(&unseen, ruling(Verdict::Ask, Basis::Doubt, why), &[]);
+        let unseen = Effect::bare(Kind::not_understood(&why));
+        self.add_part(&unseen, ruling(Verdict::Ask, Basis::Doubt, why));
     }
 
-    fn digest(&self) -> &str {
-        self.digest.get_or_init(|| digest(&self.call.identity()))
-    }
-
-    fn add_part(&mut self, effect: &Effect<'_>, ruling: Ruling<'a>, all: &[Effect<'_>]) {
+    fn add_part(&mut self, effect: &Effect<'_>, ruling: Ruling<'a>) {
         let Ruling { verdict, basis, reason, rule } = ruling;
         let is_wrapper = matches!(&effect.kind, Kind::Run(run) if run.nature == Nature::Transparent);
-        if is_wrapper && verdict == Verdict::Allow {
+        let is_mention = matches!(&effect.kind, Kind::Path(Access::Mention, ..));
+        if (is_wrapper || is_mention) && verdict == Verdict::Allow {
             return;
         }
         if verdict == Verdict::Ask {
-            self.suggested.push(suggest(effect, all, self));
+            self.suggested.push(suggest(effect, self));
         }
         let source = &effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)];
         self.parts.push(Part {

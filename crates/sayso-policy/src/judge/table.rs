@@ -3,9 +3,10 @@
 use super::agents_checks::INSISTS;
 use super::{Case, Pass};
 use crate::decision::{Basis, Verdict};
-use crate::effect::{Access, Effect, Kind, Nature};
-use crate::rules::{McpName, Rule};
-use crate::sensitive::is_gate_file;
+use crate::effect::{Access, Effect, Kind};
+use crate::rules::{Fit, McpName, Rule};
+use crate::run::Nature;
+use crate::sensitive::{is_gate_file, may_be_gate_file};
 
 pub(super) struct Ruling<'a> {
     pub verdict: Verdict,
@@ -24,14 +25,32 @@ fn by_rule<'a>(rule: &'a Rule, basis: Basis, usual_reason: &str) -> Ruling<'a> {
     Ruling { verdict: rule.verdict, basis, reason: reason.to_owned(), rule: Some(rule) }
 }
 
+fn refused_by(rule: &Rule) -> Ruling<'_> {
+    match rule.verdict {
+        Verdict::Deny => by_rule(rule, Basis::DenyRule, "a deny rule matches"),
+        Verdict::Allow | Verdict::Ask => by_rule(rule, Basis::AskRule, "an ask rule matches"),
+    }
+}
+
 impl<'a> Case<'a> {
+    /// What the refusals say that speak of more than one effect, each with the index of the effect that completes it.
+    pub(super) fn rule_on_whole_command(&self) -> Vec<(usize, Ruling<'a>)> {
+        let found =
+            [Verdict::Deny, Verdict::Ask].into_iter().filter_map(|verdict| self.refusing_whole_command(verdict));
+        let ruling_of = |rule, fit| match fit {
+            Fit::Yes => refused_by(rule),
+            _ => ruling(Verdict::Ask, Basis::Doubt, "a deny or ask rule might match"),
+        };
+        found.map(|found| (found.at, ruling_of(found.rule, found.fit))).collect()
+    }
+
     /// `covering` is the grant or allow rule that covers the effect.
     pub(super) fn rule_on(&self, effect: &Effect<'_>, covering: Option<&'a Rule>) -> Ruling<'a> {
         let mode = self.judge.mode;
         let kind = &effect.kind;
-        let denial = self.refusing(Verdict::Deny, effect);
+        let denial = self.refusing(Verdict::Deny, effect, covering);
         if let Some(rule) = denial.rule {
-            return by_rule(rule, Basis::DenyRule, "a deny rule matches");
+            return refused_by(rule);
         }
         if mode.plan && !self.only_looks(kind) {
             return ruling(Verdict::Deny, Basis::Plan, "plan mode allows only reads");
@@ -39,9 +58,9 @@ impl<'a> Case<'a> {
         if self.changes_gate(kind) {
             return ruling(Verdict::Ask, Basis::ChangesGate, "that can change the gate itself");
         }
-        let question = self.refusing(Verdict::Ask, effect);
+        let question = self.refusing(Verdict::Ask, effect, covering);
         if let Some(rule) = question.rule {
-            return by_rule(rule, Basis::AskRule, "an ask rule matches");
+            return refused_by(rule);
         }
         if denial.might_match || question.might_match {
             return self.doubt(kind);
@@ -52,7 +71,8 @@ impl<'a> Case<'a> {
         if needs_nothing(kind) {
             return ruling(Verdict::Allow, Basis::NoEffect, "it has no effect of its own");
         }
-        let modes_count = !matches!(kind, Kind::LiftSandbox) && !self.agent_insists();
+        let below_floor = if mode.yolo || mode.afk { self.below_floor(effect) } else { None };
+        let modes_count = !matches!(kind, Kind::LiftSandbox) && !self.agent_insists() && below_floor.is_none();
         if mode.afk && modes_count {
             return ruling(Verdict::Allow, Basis::Afk, "the session is in afk mode");
         }
@@ -78,7 +98,10 @@ impl<'a> Case<'a> {
         if self.pass == Pass::Rules && self.judge.policies.iter().any(|policy| policy.denies_by_default) {
             return ruling(Verdict::Deny, Basis::Default, format!("{}, and the default is to deny", self.gap(kind)));
         }
-        ruling(Verdict::Ask, Basis::Default, self.gap(kind))
+        match below_floor {
+            Some(why) => ruling(Verdict::Ask, Basis::Default, format!("{why}, which no mode covers")),
+            None => ruling(Verdict::Ask, Basis::Default, self.gap(kind)),
+        }
     }
 
     pub(super) fn doubt(&self, kind: &Kind<'_>) -> Ruling<'a> {
@@ -94,7 +117,8 @@ impl<'a> Case<'a> {
                 let reaches_gate = walk.is_some() && place.gate_paths.iter().any(|own| own.starts_with(&target.real));
                 reaches_gate || target.any(|path| is_gate_file(path, place))
             }
-            Kind::NotUnderstood { .. } => self.mentions_gate(),
+            Kind::UntoldPath(path) if path.access.changes() => self.mentions_gate() || may_be_gate_file(path, place),
+            Kind::UntoldPath(_) | Kind::NotUnderstood { .. } => self.mentions_gate(),
             _ => false,
         }
     }
@@ -106,18 +130,18 @@ impl<'a> Case<'a> {
 
     pub(super) fn only_looks(&self, kind: &Kind<'_>) -> bool {
         match kind {
-            Kind::Run(run) => matches!(run.nature, Nature::Transparent | Nature::ReadOnly),
+            Kind::Run(run) => !run.acts(),
             Kind::Path(access, ..) => !access.changes(),
             Kind::Tool(tool) => tool.inert || self.is_harmless(kind),
             Kind::Fetch { .. } | Kind::Variable(_) => true,
-            Kind::Action(_) | Kind::LiftSandbox | Kind::NotUnderstood { .. } => false,
+            Kind::UntoldPath(_) | Kind::Action(_) | Kind::LiftSandbox | Kind::NotUnderstood { .. } => false,
         }
     }
 
     fn is_harmless(&self, kind: &Kind<'_>) -> bool {
         let place = self.judge.place;
         match kind {
-            Kind::Run(run) => run.nature == Nature::ReadOnly,
+            Kind::Run(run) => matches!(run.nature, Nature::ReadOnly | Nature::Fetches),
             Kind::Path(access, target, _) => {
                 !access.changes() && place.is_free_to_read(&target.real) && !place.is_sensitive(*access, target)
             }
@@ -135,9 +159,10 @@ impl<'a> Case<'a> {
         let place = self.judge.place;
         match kind {
             Kind::NotUnderstood { why, .. } => why,
+            Kind::UntoldPath(path) => &path.why,
             Kind::Run(run) => match run.risks.first() {
                 Some(risk) => &risk.what,
-                None if run.nature == Nature::ReadOnly => "strict mode asks about every command",
+                None if !run.acts() => "strict mode asks about every command",
                 None => "no rule covers that",
             },
             Kind::Path(access, target, _) if place.is_sensitive(*access, target) => {

@@ -4,7 +4,7 @@ use super::arg::Arg;
 use super::flag_spec::{Class, FlagSpec};
 use super::role::Role;
 use super::split::split;
-use super::table::Entry;
+use super::table::{Entry, lookup};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Flag {
@@ -85,6 +85,41 @@ impl Invocation {
     pub fn name(&self) -> String {
         let words = self.positionals[..self.first_operand].iter().map(|word| word.arg.text.as_str());
         std::iter::once(self.written_program.as_str()).chain(words).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn has_unknown_flag(&self) -> bool {
+        self.own_flags().any(|flag| flag.spec.is_none())
+    }
+
+    /// The subcommand's full name, if the word at `at` may be a short one.
+    pub fn spelled_out(&self, at: usize) -> Option<&str> {
+        let mut subcommands = self.positionals.iter().take(self.first_operand + 1);
+        subcommands.find(|word| word.at == at).map(|word| word.arg.text.as_str())
+    }
+
+    /// Whether the table says that its operands only choose what it works on.
+    pub fn is_open_ended(&self) -> bool {
+        let is_open = |role: &Role| !matches!(role, Role::Mention | Role::Script | Role::Task | Role::Command);
+        self.entry.is_some_and(|entry| entry.width == Some(0) || entry.usual_roles().first().is_some_and(is_open))
+    }
+
+    /// Whether its work is to run the project's own code.
+    pub fn runs_project(&self) -> bool {
+        let runs_script = self.entry.is_some_and(|entry| entry.usual_roles() == [Role::Script])
+            && self.flags_with_role(Role::Script).next().is_none();
+        let is_marked = |program: &str| lookup(program).is_some_and(|entry| entry.project);
+        let is_inner_marked = || {
+            let module = self.flags_with_role(Role::Script).find_map(|flag| flag.value.as_ref());
+            let inner = self.positionals.iter().find(|word| Some(word.at) == self.inner).map(|word| &word.arg);
+            module.or(inner).is_some_and(|program| is_marked(&program.text))
+        };
+        runs_script || self.entry.is_some_and(|entry| entry.project) || is_inner_marked()
+    }
+
+    /// Whether it removes folders with all that is in them. Being fed a search comes to the same.
+    pub fn deletes_trees(&self) -> bool {
+        let Some(flags) = self.entry.and_then(|entry| entry.deletes.as_ref()) else { return false };
+        flags.is_empty() || self.has_any(flags) || (self.is("rm") && self.operands().any(|word| word.arg.is_found()))
     }
 
     /// A project's own `./cat` is not the `cat` of the table.

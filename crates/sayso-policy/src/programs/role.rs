@@ -6,9 +6,15 @@ use serde::de::value::{Error, StrDeserializer};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Role {
-    /// Matters only if it names a secret file or the gate.
+    /// Anything: a subcommand, a name, or a path that may be read or written.
     #[default]
     Mention,
+    /// Chooses what to work on. If it is a path, that is only read.
+    Input,
+    /// Names one piece of work, as a target of `make` does.
+    Task,
+    /// A remote or a branch of `git push`.
+    Ref,
     /// Has no meaning to us.
     Text,
     /// What to search for.
@@ -72,6 +78,11 @@ impl Role {
     /// The role that the table calls so.
     pub(super) fn named(word: &str) -> Option<Self> {
         Self::deserialize(StrDeserializer::<Error>::new(word)).ok()
+    }
+
+    /// Whether a word in this role is surely a path.
+    pub fn is_path(self) -> bool {
+        matches!(self, Self::List | Self::Read | Self::Count | Self::Write | Self::Into | Self::File)
     }
 
     /// Whether it tells a filter what to do, in that filter's own little language.

@@ -1,5 +1,6 @@
 //! Splits a command's words into program, subcommand, flags and operands.
 
+use super::aliases::usual_name;
 use super::arg::Arg;
 use super::flag_spec::FlagSpec;
 use super::invocation::{Flag, Invocation, Positional};
@@ -24,14 +25,27 @@ pub(super) fn split(args: &[Arg]) -> Invocation {
 }
 
 fn bare_program(written: &str) -> Invocation {
-    let (folder, name) = written.rsplit_once('/').unwrap_or(("", written));
-    let program = name.to_lowercase();
-    let written_program = if SYSTEM_FOLDERS.contains(&folder) { name } else { written };
+    let program = program_name(written);
     Invocation {
         entry: lookup(&program),
         program,
-        written_program: written_program.to_owned(),
+        written_program: system_name(written).unwrap_or(written).to_owned(),
         ..Invocation::default()
+    }
+}
+
+/// The usual name of a program, without its folder or a package's version.
+pub(crate) fn program_name(written: &str) -> String {
+    let name = written.rsplit('/').next().unwrap_or(written);
+    let versionless = name.split_once('@').or(name.split_once("==")).map_or(name, |(package, _)| package);
+    usual_name(&versionless.to_lowercase()).to_owned()
+}
+
+/// The name of a program that is found on `PATH`, or in a folder of the system.
+pub(super) fn system_name(written: &str) -> Option<&str> {
+    match written.rsplit_once('/') {
+        Some((folder, name)) => SYSTEM_FOLDERS.contains(&folder).then_some(name),
+        None => Some(written),
     }
 }
 
@@ -124,7 +138,7 @@ impl Splitter<'_> {
             let name = if name.starts_with("--") { &name[1..] } else { name };
             self.push_flag(name, self.spec(name), attached);
         } else if name.starts_with("--") {
-            let spec = self.spec(name).or_else(|| self.entries().next()?.abbreviated(name));
+            let spec = self.spec(name).or_else(|| self.entries().find_map(|entry| entry.abbreviated(name)));
             self.push_flag(name, spec, attached);
         } else if let Some(spec) = self.single_dash_spec(text, name) {
             self.push_flag(name, Some(spec), attached);

@@ -16,6 +16,8 @@ pub(crate) enum Does {
     /// Only reads, if all its flags are harmless and its operands allow it.
     #[default]
     Read,
+    /// Needs a rule, but only looks, so one grant is for all such subcommands of its program.
+    Query,
     /// Needs a rule.
     Act,
     /// A wildcard covers it only if the rule spells its name.
@@ -43,6 +45,16 @@ pub(crate) enum Walks {
     Visible,
 }
 
+/// How a command reaches a container or another machine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Remote {
+    /// Word for word.
+    Words,
+    /// Joined into one line, for a shell there.
+    Line,
+}
+
 /// One program or subcommand. The head of `table.toml` explains the fields that are read from it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -65,11 +77,18 @@ pub(crate) struct Entry {
     pub keeps_lines: Option<String>,
     pub lists: Option<String>,
     pub here: bool,
-    pub whole: bool,
     pub literal: bool,
     pub unclustered: bool,
     pub short: HashMap<String, String>,
-    pub width: usize,
+    pub width: Option<usize>,
+    pub deletes: Option<String>,
+    pub remote: Option<Remote>,
+    pub launches: Option<usize>,
+    pub launcher: bool,
+    pub project: bool,
+    pub tame: String,
+    pub implies: HashMap<String, String>,
+    pub resembles: HashMap<String, String>,
     pub exact: bool,
     reads: Vec<String>,
     asks: Vec<String>,
@@ -120,22 +139,14 @@ fn load() -> Result<Table, toml::de::Error> {
     Ok(table)
 }
 
+/// `program` is a usual name, as `program_name` gives.
 pub(crate) fn lookup(program: &str) -> Option<&'static Entry> {
-    if let Some(entry) = lookup_exactly(program) {
-        return Some(entry);
-    }
-    // python3.12 is python.
-    let versionless = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    lookup_exactly(versionless).filter(|entry| entry.operands == "script")
+    TABLE.programs.get(program).map(|at| &TABLE.entries[*at])
 }
 
 /// Whether the table has just this name, which then cannot be anybody's secret.
 pub fn is_known_program(name: &str) -> bool {
-    lookup_exactly(name).is_some()
-}
-
-fn lookup_exactly(program: &str) -> Option<&'static Entry> {
-    TABLE.programs.get(program).map(|at| &TABLE.entries[*at])
+    lookup(name).is_some()
 }
 
 fn parse_roles(words: &str) -> Vec<Role> {

@@ -63,7 +63,7 @@ pub(crate) fn waits_for_typing(call: &Invocation, args: &[Arg]) -> bool {
         "redis-cli" => certain == 0 && !has(WORK_FLAGS),
         "sudo" | "doas" => operands.is_empty() && has(&["-i", "-s", "--login", "--shell"]),
         "docker" | "podman" | "kubectl" => has(&["-it", "-ti", "attach"]),
-        _ => call.entry.is_none() && operands.iter().take(2).any(|word| CONSOLE_WORDS.contains(word)),
+        _ => !call.is_open_ended() && operands.iter().take(2).any(|word| CONSOLE_WORDS.contains(word)),
     }
 }
 

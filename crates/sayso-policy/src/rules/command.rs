@@ -1,157 +1,181 @@
 //! The pattern of a `Bash` rule.
 
-use super::fit::{Fit, MoreOperands, fit_flags, fit_operands};
-use super::wildcard::matches;
-use crate::decision::Verdict;
-use crate::effect::{Risk, Run};
-use crate::programs::{Arg, Invocation};
+use std::path::Path;
 
-/// Joins words for matching, so that a space inside one is never taken for a boundary.
-pub(crate) const SEPARATOR: &str = "\0";
+use super::fit::Fit;
+use super::frame::Frame;
+use super::sequence::Sequence;
+use super::shape::Shape;
+use super::tokens::{Operator, Segment, segments};
+use super::wildcard::matches;
+use super::words::Words;
+use crate::decision::Verdict;
+use crate::effect::Effect;
+use crate::programs::{Invocation, family_name, program_name};
+use crate::run::Run;
 
 #[derive(Debug, Clone)]
 pub(crate) struct CommandPattern {
-    /// Without a final `*` that stands alone.
-    words: Vec<String>,
-    /// The words, joined by `SEPARATOR`.
-    joined: String,
-    /// The pattern for a command with more arguments, if the rule ends in ` *`.
-    with_more: Option<String>,
-    /// For refusals: the rule read as a command, so that the order and spelling of flags do not matter.
-    shape: Option<Invocation>,
     /// As written, but with a final `:*` turned into ` *`.
-    raw: String,
-    /// It spans several commands, as `curl * | sh` does.
-    pub has_operator: bool,
+    pub text: String,
+    /// For an allow rule that starts with `cd FOLDER &&`.
+    pub folder: Option<String>,
+    form: Form,
+}
+
+#[derive(Debug, Clone)]
+enum Form {
+    /// One command. Only a refusal has shapes.
+    One {
+        words: Words,
+        shapes: Vec<Shape>,
+    },
+    Several(Sequence),
 }
 
 impl CommandPattern {
     pub fn parse(text: &str, verdict: Verdict) -> Self {
-        let raw = match text.strip_suffix(":*") {
+        let text = match text.strip_suffix(":*") {
             Some(head) => format!("{head} *"),
             None => text.to_owned(),
         };
-        let has_operator = raw.split_whitespace().any(is_operator);
-
-        let mut words = split_words(&raw);
-        let takes_more = matches!(&words[..], [_, .., last] if last == "*");
-        if takes_more {
-            words.pop();
+        let mut segments = segments(&text);
+        let mut folder = None;
+        if verdict == Verdict::Allow {
+            drop_silencing(&mut segments);
+            folder = take_folder(&mut segments);
         }
-        let joined = words.join(SEPARATOR);
-        let with_more = takes_more.then(|| format!("{joined}{SEPARATOR}*"));
-
-        let refuses_one_command = verdict != Verdict::Allow && !has_operator;
-        let shape = refuses_one_command.then(|| as_command(&words));
-        Self { words, joined, with_more, shape, raw, has_operator }
+        let form = match &segments[..] {
+            [only] => {
+                let words = Words::new(only.words.clone());
+                let shapes = if verdict == Verdict::Allow { Vec::new() } else { Shape::all_of(&words) };
+                Form::One { words, shapes }
+            }
+            several => Form::Several(Sequence::new(several)),
+        };
+        Self { text, folder, form }
     }
 
-    /// The word that this rule is filed under, unless any command might match.
-    pub fn program(&self) -> Option<&str> {
-        let first = self.words.first()?;
-        if first.contains('*') || self.has_operator {
-            return None;
-        }
-        match &self.shape {
-            Some(shape) => Some(&shape.program),
-            None => Some(first),
+    fn words(&self) -> Option<&Words> {
+        match &self.form {
+            Form::One { words, .. } => Some(words),
+            Form::Several(_) => None,
         }
     }
 
-    pub fn is_exact(&self) -> bool {
-        !self.raw.contains('*')
+    /// Whether it spans several commands, or speaks of a redirect.
+    pub fn is_sequence(&self) -> bool {
+        self.words().is_none()
+    }
+
+    /// The names that this rule is filed under. Empty if any command might match.
+    pub fn programs(&self) -> Vec<String> {
+        let Form::One { words, shapes } = &self.form else { return Vec::new() };
+        let mut programs: Vec<String> = words.fixed.first().map(|first| filing_name(first)).into_iter().collect();
+        programs.extend(shapes.iter().map(|shape| shape.program().to_owned()));
+        programs.dedup();
+        if programs.iter().any(|program| program.contains('*')) { Vec::new() } else { programs }
     }
 
     pub fn has_riskier_forms(&self) -> bool {
-        if self.is_exact() {
-            return false;
-        }
-        let Some(entry) = as_command(&self.words).entry else { return false };
+        let Some(words) = self.words().filter(|words| !words.is_exact()) else { return false };
+        let Some(entry) = Invocation::parse(&words.as_args()).entry else { return false };
         entry.has_riskier_forms() || entry.has_subcommands()
     }
 
-    pub fn matches_words(&self, joined: &str) -> bool {
-        matches(&self.joined, joined) || self.with_more.as_ref().is_some_and(|pattern| matches(pattern, joined))
-    }
-
-    /// Whether the rule holds this word, alone or among short flags.
-    pub fn spells(&self, spelling: &str) -> bool {
-        self.words.iter().any(|word| name_in(word) == spelling || is_among_short_flags(spelling, word))
-    }
-
-    pub fn covers_risk(&self, risk: &Risk) -> bool {
-        self.is_exact() || risk.spellings.iter().any(|spelling| self.spells(spelling))
-    }
-
-    /// For a refusal that spans several commands, such as `curl * | sh`.
-    pub fn matches_whole(&self, command: &str) -> bool {
-        if !self.has_operator {
-            return false;
+    /// Whether an allow rule covers the run.
+    pub fn covers(&self, run: &Run, frame: Frame<'_>) -> bool {
+        let Some(words) = self.words() else { return false };
+        if run.same_as.as_ref().is_some_and(|everyday| words.match_as_text(0, everyday, frame)) {
+            return self.folder.is_none();
         }
-        let anywhere = format!("*{}*", without_whitespace(&self.raw));
-        matches(&anywhere, &without_whitespace(command))
+        // `Bash(timeout *)` is not whatever `timeout` runs, nor `Bash(CI=1 *)` any program.
+        let spells_program = || words.spell(&run.invocation.written_program);
+        let starts_with_variable = run.words.first().is_some_and(|first| first.contains('='));
+        let fits_words = words.match_run(&run.words, run, frame) && (!starts_with_variable || spells_program());
+        let fits_written =
+            || run.written.as_ref().is_some_and(|all| words.match_run(all, run, frame) && spells_program());
+        let needs_folder = self.folder.is_some() || (words.is_exact() && run.is_tied_to_folder());
+        (fits_words || fits_written())
+            && run.risks.iter().all(|risk| words.cover_risk(risk))
+            && words.cover_tasks(&run.tasks)
+            && (!needs_folder || frame.holds(run))
+    }
+
+    /// Whether one of its words names this file, and not only a pattern that fits it.
+    pub fn spells_file(&self, entry: &Path, frame: Frame<'_>) -> bool {
+        self.path_words().any(|word| !word.contains('*') && frame.names(word, entry))
+    }
+
+    /// The same, or a pattern that starts from home or from the root.
+    pub fn reaches_file(&self, entry: &Path, frame: Frame<'_>) -> bool {
+        self.path_words().any(|word| (!word.contains('*') || word.starts_with(['/', '~'])) && frame.names(word, entry))
+    }
+
+    fn path_words(&self) -> impl Iterator<Item = &str> {
+        let arguments = self.words().into_iter().flat_map(|words| words.fixed.iter().skip(1));
+        arguments.map(|word| word.rsplit('=').next().unwrap_or(word)).filter(|word| !word.is_empty())
+    }
+
+    /// Whether this allow rule holds each word of the `refusal`, after a program of its own.
+    pub fn has_as_subcommand(&self, refusal: &Self) -> bool {
+        let (Some(own), Some(refused)) = (self.words(), refusal.words()) else { return false };
+        refused.fixed.iter().all(|word| own.fixed.iter().skip(1).any(|own| own == word))
     }
 
     /// How a refusal fits a command, whatever the order of its flags and its global options.
-    pub fn fit(&self, run: &Run) -> Fit {
-        if self.matches_word_for_word(run) {
+    pub fn fit(&self, run: &Run, frame: Frame<'_>) -> Fit {
+        let Form::One { words, shapes } = &self.form else { return Fit::No };
+        let mut spellings = [Some(&run.words), run.written.as_ref(), run.same_as.as_ref()].into_iter().flatten();
+        if spellings.any(|spelling| words.match_as_text(0, spelling, frame)) {
             return Fit::Yes;
         }
-        let call = &run.invocation;
-        let Some(shape) = &self.shape else { return Fit::No };
-        if !matches(&shape.program, &call.program) {
-            return Fit::No;
-        }
-        let flags = fit_flags(&shape.flags, call);
-        let operands = fit_operands(&shape.positionals, &call.positionals, self.more_operands());
-        flags.min(operands)
+        shapes.iter().map(|shape| shape.fit(run, frame)).max().unwrap_or(Fit::No)
     }
 
-    fn matches_word_for_word(&self, run: &Run) -> bool {
-        if self.matches_words(&run.words.join(SEPARATOR)) {
-            return true;
-        }
-        run.written.as_ref().is_some_and(|written| self.matches_words(&written.join(SEPARATOR)))
+    /// The index of the effect at which a refusal of several commands has fitted at least as well as `least`.
+    pub fn end_in(&self, effects: &[Effect<'_>], least: Fit, frame: Frame<'_>) -> Option<usize> {
+        let Form::Several(sequence) = &self.form else { return None };
+        sequence.end_in(effects, least, frame)
     }
 
-    /// More flags never make a refused command safe, so only more operands need the final `*`.
-    fn more_operands(&self) -> MoreOperands {
-        let ends_in_star = self.with_more.is_some() || self.joined.ends_with('*');
-        if ends_in_star { MoreOperands::Fit } else { MoreOperands::DoNotFit }
+    /// Whether it holds syntax that is gone once a command is followed, so that only the text can match it.
+    pub fn is_literal(&self) -> bool {
+        let starts_with_keyword = self.text.split(' ').next().is_some_and(|first| KEYWORDS.contains(&first));
+        starts_with_keyword || self.text.contains(['$', '`', '(', '{', '&', '<', '=']) || self.text.contains("/dev/")
+    }
+
+    pub fn matches_text(&self, command: &str) -> bool {
+        let command = command.trim();
+        matches(&self.text, command) || self.text.strip_suffix(" *").is_some_and(|head| matches(head, command))
     }
 }
 
-fn is_operator(word: &str) -> bool {
-    matches!(word, "|" | "||" | "&&") || word.ends_with(';')
-}
+const KEYWORDS: &[&str] = &["for", "while", "until", "if", "case", "function", "time", "coproc", "select", "!"];
 
-/// Splits as a shell would, unless a quote is left open or a `#` could start a comment.
-fn split_words(text: &str) -> Vec<String> {
-    if !text.contains('#')
-        && let Some(words) = shlex::split(text)
-    {
-        return words;
+/// The name under which the rules for a command that starts with this word are filed.
+pub(crate) fn filing_name(first_word: &str) -> String {
+    match first_word.split_once('=') {
+        Some((variable, _)) if !first_word.contains("==") => variable.to_owned(),
+        _ => family_name(&program_name(first_word)).to_owned(),
     }
-    text.split_whitespace().map(str::to_owned).collect()
 }
 
-fn as_command(words: &[String]) -> Invocation {
-    let args: Vec<Arg> = words.iter().map(Arg::known).collect();
-    Invocation::parse(&args)
+/// `2>&1` and `>/dev/null` need no rule, so a rule may as well be without them.
+fn drop_silencing(segments: &mut Vec<Segment>) {
+    for segment in segments.iter_mut() {
+        segment.words.retain(|word| word != "2>&1");
+    }
+    segments.retain(|segment| !(segment.after == Some(Operator::Write) && segment.words == ["/dev/null"]));
 }
 
-/// The word up to its value or its wildcard.
-fn name_in(word: &str) -> &str {
-    word.split_once(['=', '*']).map_or(word, |(name, _)| name)
-}
-
-/// As `-f` is in `-rf`.
-fn is_among_short_flags(flag: &str, word: &str) -> bool {
-    let Some(letter) = flag.strip_prefix('-') else { return false };
-    let is_cluster = word.starts_with('-') && !word.starts_with("--");
-    letter.len() == 1 && is_cluster && word.contains(letter)
-}
-
-fn without_whitespace(text: &str) -> String {
-    text.split_whitespace().collect()
+fn take_folder(segments: &mut Vec<Segment>) -> Option<String> {
+    let [first, second] = &segments[..] else { return None };
+    let [cd, folder] = &first.words[..] else { return None };
+    if cd != "cd" || folder.contains('*') || second.after != Some(Operator::Then) {
+        return None;
+    }
+    let folder = folder.clone();
+    segments.remove(0);
+    Some(folder)
 }

@@ -1,19 +1,26 @@
 //! How the flags and operands that a refusal names fit those of a command.
 
+use std::collections::HashMap;
+
 use super::wildcard::matches;
 use crate::programs::{Flag, Invocation, Positional};
+
+/// A shorter start of a long flag is taken for no flag at all.
+const SHORTEST_ABBREVIATION: usize = "--ab".len();
 
 /// Ordered from the worst fit to the best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
     No,
+    /// It is a near relative of what the rule names, as `--force-with-lease` is of `--force`.
+    Near,
     /// It depends on a word whose value is not known.
     Maybe,
     Yes,
 }
 
-/// What a rule makes of operands after the last one that it names.
-#[derive(Clone, Copy, PartialEq)]
+/// What a rule makes of operands that it does not name.
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum MoreOperands {
     Fit,
     DoNotFit,
@@ -21,19 +28,32 @@ pub(super) enum MoreOperands {
 
 /// Whether the command has all the wanted flags, in any order.
 pub(super) fn fit_flags(wanted: &[Flag], call: &Invocation) -> Fit {
-    let is_given = |wanted: &Flag| call.flags.iter().any(|got| flag_matches(wanted, got));
-    if wanted.iter().all(is_given) {
-        Fit::Yes
-    } else if call.may_hide_flags {
-        Fit::Maybe
-    } else {
-        Fit::No
+    wanted.iter().map(|wanted| fit_flag(wanted, call)).min().unwrap_or(Fit::Yes)
+}
+
+fn fit_flag(wanted: &Flag, call: &Invocation) -> Fit {
+    if call.flags.iter().any(|got| flag_matches(wanted, got)) {
+        return Fit::Yes;
     }
+    match call.entry {
+        Some(entry) if stands_for(&entry.implies, wanted, call) => Fit::Yes,
+        _ if call.may_hide_flags => Fit::Maybe,
+        Some(entry) if stands_for(&entry.resembles, wanted, call) => Fit::Near,
+        _ => Fit::No,
+    }
+}
+
+/// Whether the command has a flag or an operand for which `forms` lists the wanted flag.
+fn stands_for(forms: &HashMap<String, String>, wanted: &Flag, call: &Invocation) -> bool {
+    forms.iter().any(|(form, flags)| {
+        let is_given = call.has_any(form) || call.operands().any(|word| matches(form, &word.arg.text));
+        is_given && flags.split(' ').any(|flag| matches(&wanted.name, flag))
+    })
 }
 
 /// Values count only where both have one, and the command's is known.
 fn flag_matches(wanted: &Flag, got: &Flag) -> bool {
-    if !matches(&wanted.name, &got.name) {
+    if !is_same_flag(wanted, got) {
         return false;
     }
     let Some(wanted_value) = &wanted.value else { return true };
@@ -41,40 +61,71 @@ fn flag_matches(wanted: &Flag, got: &Flag) -> bool {
     !value.is_known() || matches(&wanted_value.text.to_lowercase(), &value.text.to_lowercase())
 }
 
-/// Whether the command's words can be taken for the wanted ones, in their order.
-pub(super) fn fit_operands(wanted: &[Positional], got: &[Positional], more: MoreOperands) -> Fit {
-    // reached[n]: how well the words so far can be taken for the first n wanted ones.
-    let mut reached = vec![Fit::No; wanted.len() + 1];
-    reached[0] = Fit::Yes;
-    for word in got {
-        reached = after_word(word, &reached, wanted, more);
+fn is_same_flag(wanted: &Flag, got: &Flag) -> bool {
+    match got.spec {
+        Some(spec) => spec.spellings.iter().any(|spelling| matches(&wanted.name, spelling)),
+        None => {
+            let is_abbreviation = got.name.len() >= SHORTEST_ABBREVIATION && wanted.name.starts_with(&got.name);
+            is_abbreviation || matches(&wanted.name, &got.name)
+        }
     }
-    reached[wanted.len()]
 }
 
-/// What is reached with one more word of the command.
-fn after_word(word: &Positional, before: &[Fit], wanted: &[Positional], more: MoreOperands) -> Vec<Fit> {
-    let mut reached = vec![Fit::No; before.len()];
-    for (count, &fit) in before.iter().enumerate() {
-        let next = wanted.get(count);
-        let rule_may_skip = match next {
-            Some(next) => next.may_be_value,
-            None => more == MoreOperands::Fit,
-        };
-        if word.may_be_value || rule_may_skip {
-            raise(&mut reached[count], fit);
+/// The words of a refusal that are no flags.
+pub(super) struct Operands<'rule> {
+    pub wanted: &'rule [Positional],
+    /// How many of them must come first in the command. Other words may stand between the rest.
+    pub anchored: usize,
+    pub more: MoreOperands,
+    pub is_same: &'rule dyn Fn(&str, &str) -> bool,
+}
+
+impl Operands<'_> {
+    /// Whether the command's words can be taken for the wanted ones, in their order.
+    pub fn fit(&self, got: &[Positional]) -> Fit {
+        // reached[n]: how well the words so far can be taken for the first n wanted ones.
+        let mut reached = vec![Fit::No; self.wanted.len() + 1];
+        reached[0] = Fit::Yes;
+        for word in got {
+            self.pass_optional(&mut reached);
+            reached = self.after_word(word, &reached);
         }
-        if !word.arg.is_known() {
-            // It may stand for no wanted word, for the next, or if it splits for any number of them.
-            let most = if word.arg.may_split() { wanted.len() } else { wanted.len().min(count + 1) };
-            for slot in &mut reached[count..=most] {
-                raise(slot, fit.min(Fit::Maybe));
+        reached[self.wanted.len()]
+    }
+
+    /// The `run` of `npm run TASK` need not be there.
+    fn pass_optional(&self, reached: &mut [Fit]) {
+        for (count, wanted) in self.wanted.iter().enumerate() {
+            if wanted.may_be_value && wanted.arg.text == "run" {
+                reached[count + 1] = reached[count + 1].max(reached[count]);
             }
-        } else if next.is_some_and(|next| matches(&next.arg.text, &word.arg.text)) {
-            raise(&mut reached[count + 1], fit);
         }
     }
-    reached
+
+    /// What is reached with one more word of the command.
+    fn after_word(&self, word: &Positional, before: &[Fit]) -> Vec<Fit> {
+        let mut reached = vec![Fit::No; before.len()];
+        for (count, &fit) in before.iter().enumerate().filter(|(_, fit)| **fit != Fit::No) {
+            let next = self.wanted.get(count);
+            let is_past_subcommands = count >= self.anchored || next.is_none();
+            let rule_may_skip = next.is_some_and(|next| next.may_be_value && next.arg.text != "run")
+                || (self.more == MoreOperands::Fit && is_past_subcommands);
+            if word.may_be_value || rule_may_skip {
+                raise(&mut reached[count], fit);
+            }
+            if next.is_some_and(|next| (self.is_same)(&next.arg.text, &word.arg.text)) {
+                raise(&mut reached[count + 1], fit);
+            }
+            if !word.arg.is_known() {
+                // It may stand for no wanted word, for the next, or if it splits for any number of them.
+                let most = if word.arg.may_split() { self.wanted.len() } else { self.wanted.len().min(count + 1) };
+                for slot in &mut reached[count..=most] {
+                    raise(slot, fit.min(Fit::Maybe));
+                }
+            }
+        }
+        reached
+    }
 }
 
 fn raise(best: &mut Fit, fit: Fit) {

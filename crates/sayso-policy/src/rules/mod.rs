@@ -2,16 +2,23 @@
 
 mod command;
 mod fit;
+mod frame;
 mod notation;
 mod path;
 mod rule;
+mod sample;
+mod sequence;
+mod shape;
+mod tokens;
 mod tool;
 mod wildcard;
+mod words;
 
 use std::collections::HashMap;
 
-pub(crate) use command::SEPARATOR;
+pub(crate) use command::{CommandPattern, filing_name};
 pub(crate) use fit::Fit;
+pub(crate) use frame::Frame;
 pub(crate) use notation::Pattern;
 pub(crate) use path::PathPattern;
 pub use rule::{Rule, RuleError};
@@ -20,6 +27,7 @@ pub(crate) use wildcard::matches as wildcard_matches;
 
 use crate::decision::Verdict;
 use crate::file::Problem;
+use crate::place::Place;
 
 /// The rules of one file, or a set of grants.
 #[derive(Debug, Default)]
@@ -55,6 +63,7 @@ struct Index {
     by_program: HashMap<String, Vec<usize>>,
     by_digest: HashMap<String, Vec<usize>>,
     any_program: Vec<usize>,
+    wholes: Vec<usize>,
     paths: Vec<usize>,
     others: Vec<usize>,
 }
@@ -68,6 +77,8 @@ pub(crate) enum Shelf<'key> {
     Digest(&'key str),
     /// `Bash` rules that name no one program.
     AnyProgram,
+    /// `Bash` rules that span several commands, or that only a command's text can match.
+    Wholes,
     /// `Read` and `Edit` rules.
     Paths,
     /// Bare tool names and globs over them, which can match any effect.
@@ -80,13 +91,24 @@ impl Index {
             self.by_digest.entry(digest.clone()).or_default().push(at);
         }
         match &rule.pattern {
-            Pattern::Command(command) => match command.program() {
-                Some(program) => self.by_program.entry(program.to_owned()).or_default().push(at),
-                None => self.any_program.push(at),
-            },
+            Pattern::Command(command) => self.add_command(command, at),
+            Pattern::Queries(program) => self.by_program.entry(filing_name(program)).or_default().push(at),
             Pattern::Path { .. } => self.paths.push(at),
             Pattern::Exact | Pattern::Unsandboxed => {}
             Pattern::Host(_) | Pattern::Action(_) | Pattern::Tool(_) => self.others.push(at),
+        }
+    }
+
+    fn add_command(&mut self, command: &CommandPattern, at: usize) {
+        if command.is_sequence() || command.is_literal() {
+            self.wholes.push(at);
+        }
+        let programs = command.programs();
+        if programs.is_empty() && !command.is_sequence() {
+            self.any_program.push(at);
+        }
+        for program in programs {
+            self.by_program.entry(program).or_default().push(at);
         }
     }
 
@@ -95,18 +117,27 @@ impl Index {
             Shelf::Program(program) => self.by_program.get(program).map_or(&[], Vec::as_slice),
             Shelf::Digest(digest) => self.by_digest.get(digest).map_or(&[], Vec::as_slice),
             Shelf::AnyProgram => &self.any_program,
+            Shelf::Wholes => &self.wholes,
             Shelf::Paths => &self.paths,
             Shelf::Others => &self.others,
         }
     }
 
     fn has_commands(&self) -> bool {
-        !self.by_program.is_empty() || !self.any_program.is_empty()
+        !self.by_program.is_empty() || !self.any_program.is_empty() || !self.wholes.is_empty()
     }
 }
 
 impl Policy {
+    /// An exception holds for the rules of its list and its tool that were added before it.
     pub fn add(&mut self, rule: Rule) {
+        if let Some(exception) = &rule.as_exception {
+            for earlier in self.rules.iter_mut().filter(|earlier| rule.is_exception_to(earlier)) {
+                earlier.exceptions.push(Rule::clone(exception));
+            }
+            self.rules.push(rule);
+            return;
+        }
         let index = match rule.verdict {
             Verdict::Allow => &mut self.allow,
             Verdict::Ask => &mut self.ask,
@@ -140,29 +171,35 @@ impl Policy {
     }
 
     /// Rules that can never decide anything, given all the `policies` in force.
-    pub fn warnings(&self, policies: &[&Self]) -> Vec<Problem> {
+    pub fn warnings(&self, policies: &[&Self], place: &Place) -> Vec<Problem> {
         let mut warnings = Vec::new();
-        for rule in &self.rules {
-            if let Some(why) = why_never_matches(rule, policies) {
-                let message = format!("{} can never match: {why}", rule.text);
+        for (at, rule) in self.rules.iter().enumerate() {
+            if let Some(message) = warning(rule, &self.rules[..at], policies, place) {
                 warnings.push(Problem { origin: rule.origin.clone(), message });
             }
         }
         warnings
     }
 
-    pub(crate) fn on(&self, verdict: Verdict, shelf: Shelf<'_>) -> impl Iterator<Item = &Rule> + use<'_> {
-        let index = match verdict {
+    fn index(&self, verdict: Verdict) -> &Index {
+        match verdict {
             Verdict::Allow => &self.allow,
             Verdict::Ask => &self.ask,
             Verdict::Deny => &self.deny,
-        };
-        index.on(shelf).iter().map(|at| &self.rules[*at])
+        }
     }
 
-    /// Whether it has a deny or ask rule for some command.
-    pub(crate) fn guards_commands(&self) -> bool {
-        self.ask.has_commands() || self.deny.has_commands()
+    pub(crate) fn on(&self, verdict: Verdict, shelf: Shelf<'_>) -> impl Iterator<Item = &Rule> + use<'_> {
+        self.index(verdict).on(shelf).iter().map(|at| &self.rules[*at])
+    }
+
+    /// Whether it has a rule with this verdict for some command.
+    pub(crate) fn has_commands(&self, verdict: Verdict) -> bool {
+        self.index(verdict).has_commands()
+    }
+
+    pub(crate) fn has_digests(&self, verdict: Verdict) -> bool {
+        !self.index(verdict).by_digest.is_empty()
     }
 
     /// Whether it has a deny or ask rule for some path.
@@ -171,11 +208,26 @@ impl Policy {
     }
 }
 
+/// `earlier` are the rules before it in its file.
+fn warning(rule: &Rule, earlier: &[Rule], policies: &[&Policy], place: &Place) -> Option<String> {
+    let text = &rule.text;
+    if rule.as_exception.is_some() {
+        let has_use = earlier.iter().any(|other| rule.is_exception_to(other));
+        return (!has_use).then(|| format!("{text} can never match: put it after the rule that it is an exception to"));
+    }
+    if let Some(why) = why_never_matches(rule, policies) {
+        return Some(format!("{text} can never match: {why}"));
+    }
+    let command = sample::unmatched(rule, place)?;
+    Some(format!("{text} does not match even `{command}`. Run `sayso check` on that to see why"))
+}
+
 fn why_never_matches(rule: &Rule, policies: &[&Policy]) -> Option<String> {
     if let Some(why) = rule.never_matches() {
         return Some(why.to_owned());
     }
     let mut all = policies.iter().flat_map(|policy| &policy.rules);
-    let stricter = all.find(|other| other.verdict > rule.verdict && other.includes(rule))?;
+    let stricter =
+        all.find(|other| other.verdict > rule.verdict && other.exceptions.is_empty() && other.includes(rule))?;
     Some(format!("the {} rule {} always comes first", stricter.verdict, stricter.reference()))
 }

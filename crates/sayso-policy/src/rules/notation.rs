@@ -6,6 +6,7 @@ use super::tool::{Condition, SUBAGENT_TYPE, ToolPattern};
 use crate::decision::Verdict;
 use crate::file::digest;
 use crate::glossary::Glossary;
+use crate::programs::{lookup, program_name};
 
 pub(super) const DIGEST_PREFIX: &str = "sha256:";
 const MAX_RULE_BYTES: usize = 4096;
@@ -13,6 +14,8 @@ const MAX_RULE_BYTES: usize = 4096;
 #[derive(Debug, Clone)]
 pub(crate) enum Pattern {
     Command(CommandPattern),
+    /// The subcommands of this program that only look.
+    Queries(String),
     /// One whole command, known only by its digest.
     Exact,
     /// One whole call, outside a sandbox.
@@ -44,6 +47,7 @@ pub(super) fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result
     let pattern = match (tool, narrowing) {
         ("Action", action) => Pattern::Action(action.unwrap_or("*").to_owned()),
         ("Unsandboxed", command) => return unsandboxed(command.unwrap_or("*")),
+        ("ReadOnly", program) => Pattern::Queries(queried_program(program)?),
         ("Bash", Some(command)) => return Ok(shell(command, verdict)),
         ("Read" | "Edit", path) if inside.is_some() => {
             let pattern = PathPattern::parse(path.unwrap_or("*"), verdict, glossary)?;
@@ -69,6 +73,17 @@ fn split(text: &str) -> Result<(&str, Option<&str>), &'static str> {
         return Err("fill the brackets, or drop them to name the whole tool");
     }
     Ok((tool, inside))
+}
+
+/// The rule without its `!`, if it is an exception.
+pub(super) fn without_mark(text: &str) -> Option<String> {
+    let (tool, inside) = text.split_once('(')?;
+    Some(format!("{tool}({}", inside.trim_start().strip_prefix('!')?))
+}
+
+fn queried_program(program: Option<&str>) -> Result<String, &'static str> {
+    let name = program.map(program_name).filter(|name| lookup(name).is_some_and(|entry| entry.has_subcommands()));
+    name.ok_or("name a program whose subcommands Sayso knows, as in ReadOnly(gh)")
 }
 
 fn unsandboxed(command: &str) -> Result<Parsed, String> {

@@ -9,6 +9,7 @@ use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::decision::Verdict;
 use crate::disk::{self, Allowance};
+use crate::effect::UntoldPath;
 use crate::glossary::Glossary;
 use crate::place::{Place, lexical, strip_folded, try_resolve};
 
@@ -39,6 +40,8 @@ pub(crate) struct PathPattern {
     /// For a refusal of one file or folder, its path.
     plain: Option<PathBuf>,
     followed: Arc<Mutex<Option<Followed>>>,
+    /// It is one name of a file, with a dot in it, at any depth.
+    is_one_name: bool,
     /// It is a deny or ask rule, which is read as widely as it can be meant.
     refuses: bool,
     /// The pattern spells a secret file, or one that runs code later.
@@ -82,6 +85,7 @@ impl PathPattern {
             compiled: OnceLock::new(),
             plain: written.refused_path(),
             followed: Arc::default(),
+            is_one_name: matches!(segments[..], [ANY_DEPTH, name] if name.contains('.') && written.segments.last() == Some(&name)),
             refuses: written.refuses,
             names_sensitive: glossary.is_secret_file(&spelled) || glossary.runs_later(&spelled),
         })
@@ -99,6 +103,39 @@ impl PathPattern {
             Anchor::Workspace => self.matches_in_workspace(path, place),
             Anchor::WorkspaceOrRoot => self.matches_in_workspace(path, place) || self.matches_under(root, path),
         }
+    }
+
+    /// Whether it may match something under the folder.
+    pub fn may_match_under(&self, folder: &Path, place: &Place) -> bool {
+        self.starts(place).any(|start| {
+            let is_above = strip_folded(folder, &start).is_some();
+            is_above || strip_folded(&start, folder).is_some()
+        })
+    }
+
+    /// Whether a refusal may match a path of which only the folder or the ending is known.
+    pub fn may_match(&self, path: &UntoldPath, place: &Place) -> bool {
+        let is_about_names = self.fixed.as_os_str().is_empty() && !self.globs.is_empty();
+        let folder = path.folder.as_deref();
+        // A rule on names anywhere, such as `*.pem`, is not about `$NAME.md`.
+        if is_about_names && self.is_one_name && path.ending.contains('.') {
+            let example = folder.unwrap_or(place.root()).join(format!("any{}", path.ending));
+            let middle = place.root().join(path.written.trim_start_matches('/'));
+            return self.matches(&example, place) || self.matches(&middle, place);
+        }
+        folder.is_none_or(|folder| self.may_match_under(folder, place))
+    }
+
+    /// The folders under which all that it matches lies.
+    fn starts(&self, place: &Place) -> impl Iterator<Item = PathBuf> {
+        let root = PathBuf::from("/");
+        let mut bases = match self.anchor {
+            Anchor::Root => vec![root.clone()],
+            Anchor::Home => vec![place.home.clone()],
+            Anchor::Workspace | Anchor::WorkspaceOrRoot => place.roots.iter().chain([&place.start]).cloned().collect(),
+        };
+        bases.extend((self.anchor == Anchor::WorkspaceOrRoot).then_some(root));
+        bases.into_iter().map(|base| base.join(&self.fixed)).chain(self.through_links(place))
     }
 
     /// Matches a refusal against where its own path really leads, when that is through a link.

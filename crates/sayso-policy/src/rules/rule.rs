@@ -1,6 +1,8 @@
 //! One rule, and where it came from.
 
+use super::command::CommandPattern;
 use super::notation::{self, DIGEST_PREFIX, Parsed, Pattern};
+use super::tokens;
 use super::wildcard::matches;
 use crate::decision::{RuleRef, Verdict};
 use crate::effect::Kind;
@@ -10,6 +12,8 @@ use crate::mask::{Secrets, mask_secrets};
 
 /// How much of a bad rule an error quotes.
 const MAX_QUOTED_CHARACTERS: usize = 120;
+/// What an editor makes of `--` and of quotes.
+const LOOK_ALIKES: [char; 6] = ['–', '—', '‘', '’', '“', '”'];
 const MAX_READABLE_BYTES: usize = 200;
 /// A word as long as this may be a key.
 const KEY_BYTES: usize = 32;
@@ -22,6 +26,12 @@ pub struct RuleError {
     fix: String,
 }
 
+impl RuleError {
+    fn new(text: &str, fix: impl Into<String>) -> Self {
+        Self { rule: text.chars().take(MAX_QUOTED_CHARACTERS).collect(), fix: fix.into() }
+    }
+}
+
 /// A rule such as `Bash(cargo test *)`, with the verdict that it gives.
 #[derive(Debug, Clone)]
 pub struct Rule {
@@ -32,6 +42,12 @@ pub struct Rule {
     pub(crate) pattern: Pattern,
     /// For a rule without a wildcard, the digest of the whole command that it spells.
     pub(crate) digest: Option<String>,
+    /// The later `!` rules that take something out of it.
+    pub(crate) exceptions: Vec<Self>,
+    /// If it is a `!` rule: what it takes out, read as a rule of the opposite verdict.
+    pub(super) as_exception: Option<Box<Self>>,
+    /// The usual name of its tool.
+    tool: String,
     source: Source,
     pub(super) fingerprint: Option<String>,
 }
@@ -47,9 +63,13 @@ enum Source {
 
 impl Rule {
     pub fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, RuleError> {
-        let text = text.trim();
-        let Parsed { pattern, digest } = notation::parse(text, verdict, glossary)
-            .map_err(|fix| RuleError { rule: text.chars().take(MAX_QUOTED_CHARACTERS).collect(), fix })?;
+        let cleaned = tokens::cleaned(text);
+        let text = cleaned.trim();
+        if let Some(excepted) = notation::without_mark(text) {
+            return Self::exception(text, &excepted, verdict, glossary);
+        }
+        let Parsed { pattern, digest } =
+            notation::parse(text, verdict, glossary).map_err(|fix| RuleError::new(text, fix))?;
         Ok(Self {
             text: text.to_owned(),
             verdict,
@@ -57,14 +77,45 @@ impl Rule {
             reason: None,
             pattern,
             digest,
+            exceptions: Vec::new(),
+            as_exception: None,
+            tool: glossary.usual_name(text.split('(').next().unwrap_or(text).trim()).to_owned(),
             source: Source::Written,
             fingerprint: None,
         })
     }
 
+    fn exception(text: &str, excepted: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, RuleError> {
+        if notation::without_mark(excepted).is_some() {
+            return Err(RuleError::new(text, "an exception takes one `!`"));
+        }
+        let opposite = if verdict == Verdict::Allow { Verdict::Deny } else { Verdict::Allow };
+        let excepted = Self::parse(excepted, opposite, glossary).map_err(|error| RuleError::new(text, error.fix))?;
+        let as_exception = Some(Box::new(excepted.clone()));
+        Ok(Self { text: text.to_owned(), verdict, pattern: Pattern::Exact, digest: None, as_exception, ..excepted })
+    }
+
+    pub(super) fn is_exception_to(&self, earlier: &Self) -> bool {
+        earlier.verdict == self.verdict && earlier.tool == self.tool && earlier.as_exception.is_none()
+    }
+
+    pub(super) fn without_exceptions(&self) -> Self {
+        Self { exceptions: Vec::new(), ..self.clone() }
+    }
+
+    pub(crate) fn command_pattern(&self) -> Option<&CommandPattern> {
+        match &self.pattern {
+            Pattern::Command(pattern) => Some(pattern),
+            _ => None,
+        }
+    }
+
     /// An allow rule that a person granted.
     pub fn grant(text: &str, glossary: &Glossary) -> Result<Self, RuleError> {
         let mut rule = Self::parse(text, Verdict::Allow, glossary)?;
+        if rule.as_exception.is_some() {
+            return Err(RuleError::new(text, "an exception belongs in a policy file"));
+        }
         // A grant of an MCP tool that is called `replace` must not come to cover every edit.
         if matches!(rule.pattern, Pattern::Tool(_)) && !rule.is_for_one_tool() {
             rule = Self::parse(text, Verdict::Allow, Glossary::empty())?;
@@ -109,6 +160,8 @@ impl Rule {
     pub(crate) fn exact_text(tool: &str, command: &str) -> String {
         let is_readable = (1..=MAX_READABLE_BYTES).contains(&command.len())
             && !command.starts_with(DIGEST_PREFIX)
+            && !command.starts_with('!')
+            && tokens::cleaned(command) == command
             && !command.contains(|c: char| "*'\"=?".contains(c) || c.is_control())
             && command.split([' ', '/']).all(|word| word.len() < KEY_BYTES)
             && mask_secrets(command) == command;
@@ -144,8 +197,11 @@ impl Rule {
     pub fn never_matches(&self) -> Option<&'static str> {
         let allows = self.verdict == Verdict::Allow;
         match &self.pattern {
-            Pattern::Command(command) if allows && self.digest.is_none() && command.has_operator => {
+            Pattern::Command(command) if allows && self.digest.is_none() && command.is_sequence() => {
                 Some("each command of a chain or pipe is judged alone, so write one rule for each")
+            }
+            Pattern::Command(command) if command.text.contains(LOOK_ALIKES) && !allows => {
+                Some("it holds a typographic dash or quote; type a plain one")
             }
             Pattern::Path { pattern, .. } if pattern.holds_variable() => {
                 Some("variables are not expanded; use ~/ for home")
@@ -173,7 +229,7 @@ impl Rule {
         if self.text == other.text || self.text == other.written_tool() {
             return true;
         }
-        let has_plain_wildcards = matches!(self.pattern, Pattern::Command(_)) || !self.text.contains('(');
+        let has_plain_wildcards = self.command_pattern().is_some() || !self.text.contains('(');
         has_plain_wildcards && matches(&self.text, &other.text)
     }
 

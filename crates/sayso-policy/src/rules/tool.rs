@@ -72,10 +72,12 @@ impl ToolPattern {
         let name = self.name.as_str();
         match effect {
             Kind::Tool(tool) => self.matches_name(glossary.usual_name(tool.name), tool.arguments),
-            Kind::Run(_) | Kind::Variable(_) | Kind::NotUnderstood { .. } => matches(name, "Bash"),
+            Kind::Run(_) | Kind::Variable(_) | Kind::UntoldPath(_) | Kind::NotUnderstood { .. } => {
+                matches(name, "Bash")
+            }
             Kind::Path(Access::Write, ..) => matches(name, "Edit"),
             Kind::Path(Access::Read | Access::List, ..) => matches(name, "Read"),
-            Kind::Path(Access::WorkIn, ..) => name == "Bash",
+            Kind::Path(Access::Mention | Access::WorkIn, ..) => name == "Bash",
             Kind::Fetch { .. } => matches(name, "WebFetch"),
             Kind::Action(_) | Kind::LiftSandbox => name == "*",
         }

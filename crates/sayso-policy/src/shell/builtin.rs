@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::state::{Flow, State, Stream};
 use super::{Analysis, MAX_DEPTH};
-use crate::effect::Nature;
 use crate::programs::Arg;
+use crate::run::Nature;
 
 /// The builtins whose arguments are assignments.
 pub(super) const DECLARES: &[&str] = &["export", "local", "declare", "typeset"];

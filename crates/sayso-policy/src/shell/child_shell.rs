@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::Analysis;
 use super::state::{State, Stream};
-use crate::effect::Nature;
 use crate::programs::{Arg, Invocation};
+use crate::run::Nature;
 
 const MAY_BE_DASH: [&str; 3] = ["sh", "dash", "ash"];
 /// Dash reads these as other commands than bash does. To it `ls &>/dev/null rm x` runs `rm x`.

@@ -7,8 +7,9 @@ use super::assign::Scope;
 use super::builtin::DECLARES;
 use super::state::{Flow, Function, State, Stream};
 use super::tree::{Assignment, Node, Redirect, Simple, Word};
-use crate::effect::{Access, Effect, Kind, Nature};
+use crate::effect::{Access, Effect, Kind};
 use crate::programs::Arg;
+use crate::run::Nature;
 
 impl Analysis<'_, '_> {
     pub(super) fn simple(&mut self, simple: &Simple, mut state: State, input: &Stream) -> Flow {
@@ -24,6 +25,7 @@ impl Analysis<'_, '_> {
         let written = self.assignments(&simple.assignments, &mut state, scope);
 
         let first_run = self.effects.len();
+        self.fed_by = self.pipe_start.unwrap_or(first_effect)..first_run;
         let mut flow = self.command(&args, state, redirected_input.as_ref().unwrap_or(input), &written);
         self.link_variables(first_effect, first_run);
 

@@ -29,6 +29,9 @@ impl Analysis<'_, '_> {
         for flag in &search.risky {
             self.add_risk(at, &format!("`{flag}` is a riskier form"), &[flag]);
         }
+        if let Some(run) = self.run_at(at) {
+            run.deletes_trees = search.risky.contains(&"-delete");
+        }
         let by_name = Walk { globs: std::mem::take(&mut search.names), ..Walk::default() };
         self.touch_searched(at, &search, &by_name, state);
         self.finish_run(at, state);

@@ -107,9 +107,13 @@ impl Analysis<'_, '_> {
 
     fn pipe(&mut self, stages: &[Node], state: State, input: &Stream) -> Flow {
         let mut last = Flow::either(state.clone()).with_output(input.clone());
+        let outer_start = self.pipe_start;
+        let start = outer_start.unwrap_or(self.effects.len());
         for stage in stages {
             last = self.node(stage, state.clone(), &last.output);
+            self.pipe_start = Some(start);
         }
+        self.pipe_start = outer_start;
         let output = std::mem::take(&mut last.output);
         // zsh runs the last stage in the shell itself.
         Flow::either(state.join(last.merged())).with_output(output)

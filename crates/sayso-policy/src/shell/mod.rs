@@ -18,22 +18,28 @@ mod flow;
 mod glob;
 mod guard;
 mod heredoc;
+mod hosted;
+mod mention;
 mod operand;
 pub(crate) mod outline;
 mod output;
 mod parse;
 mod pieces;
 mod program;
+mod push;
 mod recursion;
 mod risk;
 mod run;
 mod state;
 mod touch;
 mod tree;
+mod untold;
 mod uses;
 mod variables;
+mod words_of_danger;
 mod wrapper;
 
+use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -54,6 +60,10 @@ struct Analysis<'a, 'call> {
     effects: Vec<Effect<'call>>,
     /// The command being followed, as written.
     source: Rc<str>,
+    /// The effects whose output may reach that command.
+    fed_by: Range<usize>,
+    /// The first effect of the pipeline that it is a later stage of.
+    pipe_start: Option<usize>,
     /// What is left of `FUEL`. At zero nothing more is followed, and the command is not understood.
     fuel: usize,
     depth: usize,
@@ -84,6 +94,8 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
         place,
         effects: Vec::new(),
         source: Rc::default(),
+        fed_by: 0..0,
+        pipe_start: None,
         fuel: FUEL,
         depth: 0,
         walks: 0,

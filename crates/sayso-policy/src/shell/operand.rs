@@ -5,17 +5,15 @@ use std::path::Path;
 use super::Analysis;
 use super::glob::WILDCARDS;
 use super::recursion::walk_of;
+use super::risk::risks_of_script;
 use super::state::{Folder, State, Stream};
 use super::uses::{Use, Uses};
 use crate::disk;
 use crate::effect::{Access, Kind, fetch};
 use crate::place::depends_on_process;
-use crate::programs::{Arg, Flag, Invocation, Role, only_filters};
-use crate::sensitive::is_gate_file;
+use crate::programs::{Arg, Flag, Invocation, Role, launch_of, only_filters};
+use crate::run::{Grant, Nature, PathRole};
 use crate::walk::Walk;
-
-/// A word of this many bytes is taken for text, and not for a path.
-const TOO_LONG_FOR_A_PATH: usize = 1024;
 
 /// The run whose words are being followed.
 struct Owner<'a> {
@@ -31,18 +29,21 @@ struct Owner<'a> {
 
 impl Analysis<'_, '_> {
     /// Follows the words of the run at `at`.
-    pub(super) fn operands(&mut self, at: usize, call: &Invocation, state: &State, input: &Stream) {
+    pub(super) fn operands(&mut self, at: usize, call: &Invocation, args: &[Arg], state: &State, input: &Stream) {
         let uses = Uses::of(call);
         let walk = walk_of(call, &uses.operands, &state.folders);
         let owner = Owner { at, call, operands: &uses.operands, walk, folders: &state.folders };
         for Use { role, arg } in &uses.all {
+            if role.is_path() {
+                self.add_path_word(at, arg, PathRole::Operand);
+            }
             self.operand(&owner, *role, arg);
         }
         if let Some(role) = role_of_current_folder(&owner, &uses, input) {
             self.operand(&owner, role, &Arg::known("."));
         }
         if uses.roles == [Role::Script] {
-            self.interpreter(&owner);
+            self.interpreter(&owner, args);
         }
     }
 
@@ -66,6 +67,7 @@ impl Analysis<'_, '_> {
                 }
             }
             Role::Overwrites => {
+                self.may_change(owner, arg);
                 let exists = |folder: &Folder| disk::exists(&folder.real.join(&arg.text));
                 if arg.text.contains('*') || owner.folders.iter().any(exists) {
                     self.add_risk(owner.at, &format!("it discards changes to `{}`", arg.text), &[&arg.text]);
@@ -78,11 +80,19 @@ impl Analysis<'_, '_> {
             Role::Format if arg.literal().is_some_and(|text| text.starts_with('+')) => {}
             Role::Acts | Role::Format => {
                 self.mark_as_acting(owner.at);
-                self.mention(owner, arg);
+                self.may_change(owner, arg);
             }
-            Role::Risky => self.add_risk(owner.at, &format!("naming `{}` is a riskier form", arg.text), &[&arg.text]),
+            Role::Risky => {
+                self.add_risk(owner.at, &format!("naming `{}` is a riskier form", arg.text), &[&arg.text]);
+                self.may_change(owner, arg);
+            }
             Role::Code => self.inline_code(owner, "it runs inline code"),
-            Role::Mention | Role::Script => self.mention(owner, arg),
+            Role::Mention => self.may_change(owner, arg),
+            Role::Input => self.may_read(owner, arg),
+            Role::Script => self.script_file(owner, arg),
+            // `make VAR=path` and `npm install ../path`.
+            Role::Task if arg.text.contains('/') => self.may_change(owner, arg),
+            Role::Task | Role::Ref => {}
             Role::Text | Role::Pattern | Role::Pair => {}
             // These shape the walk.
             Role::Include | Role::Exclude | Role::ExcludeDir | Role::Glob | Role::Type => {}
@@ -115,7 +125,12 @@ impl Analysis<'_, '_> {
             _ => &arg.text,
         };
         let path = self.place.expand_home(path.as_ref());
-        self.write(owner, &arg.with_text(path.to_string_lossy()));
+        let file = arg.with_text(path.to_string_lossy());
+        self.write(owner, &file);
+        // A look for files that must not be written passes over the secret ones.
+        if owner.walk.is_some() && owner.folders.iter().any(|folder| disk::is_dir(&folder.real.join(&path))) {
+            self.touch_tree(owner, Access::Read, &file);
+        }
     }
 
     /// git expands a pattern itself, at any depth, and reads tracked files that are ignored too.
@@ -166,6 +181,7 @@ impl Analysis<'_, '_> {
     fn inline_code(&mut self, owner: &Owner<'_>, what: &str) {
         let Some(run) = self.run_at(owner.at) else { return };
         run.invocation.runs_inline_code = true;
+        run.grant = Grant::WholeCall;
         // A flag such as `-c` is a riskier form of its own, which a rule can spell.
         let has_code_flag = owner.call.flags_with_role(Role::Code).next().is_some();
         if !has_code_flag {
@@ -174,30 +190,50 @@ impl Analysis<'_, '_> {
     }
 
     /// An interpreter runs a file, a module, inline code, or whatever comes on its input.
-    fn interpreter(&mut self, owner: &Owner<'_>) {
+    fn interpreter(&mut self, owner: &Owner<'_>, args: &[Arg]) {
         let call = owner.call;
-        let mut script_words = call.positionals.iter().filter(|word| call.inner.is_some_and(|inner| word.at >= inner));
-        for word in script_words.clone() {
-            self.mention(owner, &word.arg);
+        let has_script_word = !call.own_flags().any(replaces_script);
+        let mut words = call.positionals.iter().filter(|word| call.inner.is_some_and(|inner| word.at >= inner));
+        let script = if has_script_word { words.next() } else { None };
+        if let Some(script) = script {
+            self.script_file(owner, &script.arg);
+            // So that a refusal of `manage.py flush` holds for `python manage.py flush` too.
+            self.plain_run(&args[script.at..], Nature::Transparent);
+            let as_program = Invocation::parse(&args[script.at..]);
+            if let Some(run) = self.run_at(owner.at) {
+                run.risks.extend(risks_of_script(&as_program));
+            }
         }
-        let script = script_words.next().and_then(|word| word.arg.literal());
+        // A module is followed as a program of its own.
+        if launch_of(call, args).is_none() {
+            let later_flags = call.flags.iter().filter(|flag| !call.own_flags().any(|own| own.words == flag.words));
+            let values = later_flags.filter_map(|flag| flag.value.as_ref());
+            for arg in words.map(|word| &word.arg).chain(values) {
+                self.may_change(owner, arg);
+            }
+        }
+        let script = script.and_then(|word| word.arg.literal());
         let runs_file = script.is_some_and(|path| path != "-" && !path.starts_with("/dev/"));
-        if !runs_file && !call.own_flags().any(replaces_script) {
+        if has_script_word && !runs_file {
             self.inline_code(owner, "it runs code that is not in a file");
         }
     }
 
-    /// A word given to a program that the table does not describe matters if it names a secret or the gate.
-    fn mention(&mut self, owner: &Owner<'_>, arg: &Arg) {
-        let Some(path) = mentioned_path(arg) else { return };
-        for folder in owner.folders {
-            let target = self.place.target(&folder.real, path);
-            if target.any(|path| is_gate_file(path, self.place)) {
-                self.push(Kind::Path(Access::Write, target, None), Some(owner.at));
-            } else if target.any(|path| self.place.glossary.is_secret_file(path)) && may_exist(&target.real) {
-                self.push(Kind::Path(Access::Read, target, None), Some(owner.at));
-            }
+    fn script_file(&mut self, owner: &Owner<'_>, script: &Arg) {
+        let is_module = owner.call.has_any("-m");
+        if !is_module {
+            self.add_path_word(owner.at, script, PathRole::Script);
+            self.may_read(owner, script);
         }
+    }
+
+    fn may_read(&mut self, owner: &Owner<'_>, arg: &Arg) {
+        self.mention(Access::Read, arg, owner.folders, owner.at);
+    }
+
+    fn may_change(&mut self, owner: &Owner<'_>, arg: &Arg) {
+        let acts = self.run_at(owner.at).is_some_and(|run| run.acts() && !run.is_query);
+        self.mention(if acts { Access::Mention } else { Access::Read }, arg, owner.folders, owner.at);
     }
 
     fn copy_into(&mut self, owner: &Owner<'_>, destination: &Arg) {
@@ -244,12 +280,8 @@ fn role_of_current_folder(owner: &Owner<'_>, uses: &Uses<'_>, input: &Stream) ->
     }
     let reads_input_instead =
         entry.is("rg") && role == Role::Read && !matches!(input, Stream::Inherited | Stream::File);
-    let takes_folders = owner.walk.is_some() || role == Role::List;
+    let takes_folders = owner.walk.is_some() || owner.call.deletes_trees() || role == Role::List;
     (takes_folders && !reads_input_instead).then_some(role)
-}
-
-fn may_exist(real: &Path) -> bool {
-    depends_on_process(real) || disk::exists(real)
 }
 
 fn is_git_pattern(call: &Invocation, arg: &Arg) -> bool {
@@ -265,15 +297,4 @@ fn is_plain_suffix(arg: &Arg) -> bool {
 /// Whether an interpreter with this flag needs no script.
 fn replaces_script(flag: &Flag) -> bool {
     matches!(flag.role(), Some(Role::Code | Role::Script)) || flag.is_among("--version --help --test")
-}
-
-/// The path that a word may name, as in `key=path` or `@path`.
-fn mentioned_path(arg: &Arg) -> Option<&Path> {
-    let text = arg.literal()?;
-    let may_be_path = text.contains(['.', '/', '_']) && text.len() < TOO_LONG_FOR_A_PATH && !text.contains('\n');
-    if !may_be_path {
-        return None;
-    }
-    let last_part = text.rsplit(['=', '@']).next().unwrap_or(text);
-    Some(Path::new(last_part.trim_start_matches("UNIX-CONNECT:")))
 }

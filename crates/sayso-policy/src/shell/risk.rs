@@ -1,9 +1,10 @@
 //! How much a program may do, going by its flags and operands.
 
 use super::state::State;
-use crate::effect::{Nature, Risk};
-use crate::programs::{Arg, Class, Does, Entry, Flag, Invocation, Role};
+use super::words_of_danger::dangers;
+use crate::programs::{Arg, Class, Does, Entry, Flag, Invocation, Role, only_narrows_read};
 use crate::rules::wildcard_matches;
+use crate::run::{Nature, Risk};
 
 pub(super) fn nature_of(call: &Invocation, state: &State) -> Nature {
     let Some(entry) = call.entry else { return Nature::Acts };
@@ -42,13 +43,27 @@ fn is_harmless(flag: &Flag) -> bool {
 }
 
 /// The first is the one that a person is told of.
-pub(super) fn risks_of(call: &Invocation) -> Vec<Risk> {
-    let Some(entry) = call.entry else { return Vec::new() };
+pub(super) fn risks_of(call: &Invocation, args: &[Arg]) -> Vec<Risk> {
+    let mut risks = call.entry.map_or_else(Vec::new, |entry| risks_by_table(call, entry));
+    risks.extend(dangers(call, args));
+    risks
+}
+
+/// The table knows a few scripts by name, such as `manage.py`.
+pub(super) fn risks_of_script(call: &Invocation) -> Vec<Risk> {
+    let known = call.entry.filter(|entry| entry.is("prisma"));
+    known.map_or_else(Vec::new, |entry| risks_by_table(call, entry))
+}
+
+fn risks_by_table(call: &Invocation, entry: &Entry) -> Vec<Risk> {
     let mut risks = Vec::new();
     if entry.does == Does::Risk {
         risks.push(risk_of_program(call));
     }
-    risks.extend(call.own_flags().filter_map(risk_of_known_flag));
+    risks.extend(call.own_flags().filter(|flag| !only_narrows_read(call, flag)).filter_map(risk_of_known_flag));
+    if call.is("rm") && call.deletes_trees() && !call.has_any("-r") {
+        risks.push(Risk { what: "it removes whatever the search finds".to_owned(), spellings: vec!["-r".to_owned()] });
+    }
     // An unknown flag may take a value or start a walk, and then no operand is what it seems.
     if names_files(entry) {
         risks.extend(call.own_flags().filter_map(risk_of_unknown_flag));
@@ -71,9 +86,7 @@ fn risk_of_program(call: &Invocation) -> Risk {
 
 fn risk_of_known_flag(flag: &Flag) -> Option<Risk> {
     let spec = flag.spec?;
-    let value = flag.value.as_ref().and_then(Arg::literal);
-    let is_http_get = flag.name == "-X" && value.is_some_and(|method| method.eq_ignore_ascii_case("GET"));
-    if spec.class != Class::Risky || is_http_get {
+    if spec.class != Class::Risky {
         return None;
     }
     let long_name = spec.spellings.last().unwrap_or(&flag.name);

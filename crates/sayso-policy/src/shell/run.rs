@@ -1,37 +1,54 @@
-//! Records that a program runs: the words that rules see, and how much of them a grant should fix.
+//! Records that a program runs, with the words that rules see.
 
 use std::path::Path;
 
 use super::Analysis;
 use super::risk::{nature_of, risks_of};
 use super::state::State;
-use super::variables::is_far_reaching;
+use super::variables::is_project_path;
 use crate::disk;
-use crate::effect::{Access, Kind, Nature, Risk, Run};
+use crate::effect::{Access, Kind};
 use crate::place::Target;
-use crate::programs::{Arg, Class, Does, Entry, Invocation, Role};
+use crate::programs::{Arg, Class, Does, Invocation, everyday_form, is_plain_get, last_fixed_word, tasks_of};
+use crate::run::{Grant, Nature, PathRole, PathWord, Risk, Run};
 
 impl Analysis<'_, '_> {
     /// Records a builtin or a wrapper, so that deny and ask rules see it.
     pub(super) fn plain_run(&mut self, args: &[Arg], nature: Nature) {
         let words = args.iter().map(|arg| arg.text.clone()).collect();
-        let invocation = Invocation::parse(args);
         self.spend(args.len());
-        let run = Run { invocation, words, written: None, nature, risks: Vec::new(), grant_width: Some(1) };
+        let mut run = Run::new(Invocation::parse(args), words, nature);
+        run.grant = Grant::Start { open: args.len().saturating_sub(1) };
+        run.fed_by = self.fed_by.clone();
         self.push(Kind::Run(run.into()), None);
     }
 
     /// Adds the run, and returns its index.
     pub(super) fn start_run(&mut self, call: Invocation, args: &[Arg], state: &State, written: &[String]) -> usize {
-        let words = words_for_rules(&call, args, state);
-        let written = words_as_written(&words, args, state, written);
-        let grant_width = grant_width(&call, args, state);
-        let risks = risks_of(&call);
+        let variables = variables_that_matter(&call, state);
+        let has_variables = !variables.is_empty();
+        let words = words_for_rules(&call, args, variables);
+        let risks = risks_of(&call, args);
+        let is_usual = risks.is_empty() && !has_variables && call.is_system_program();
         let nature = match nature_of(&call, state) {
             Nature::ReadOnly if !risks.is_empty() => Nature::Acts,
+            Nature::Acts if is_usual && is_plain_get(&call) => Nature::Fetches,
             nature => nature,
         };
-        let run = Run { invocation: call, words, written, nature, risks, grant_width };
+        let run = Run {
+            written: words_as_written(&words, args, state, written),
+            same_as: everyday_form(&call).filter(|_| !has_variables),
+            folders: state.folders.iter().map(|folder| folder.real.clone()).collect(),
+            paths: program_path(&call).into_iter().collect(),
+            tasks: tasks_of(&call).map(|task| task.arg.text.clone()).collect(),
+            implied: if call.is("git push") { self.pushed_to(&call, state) } else { Vec::new() },
+            fed_by: self.fed_by.clone(),
+            grant: grant_for(&call, args, state),
+            deletes_trees: call.deletes_trees(),
+            is_query: is_usual && is_query(&call),
+            risks,
+            ..Run::new(call, words, nature)
+        };
         self.push(Kind::Run(run.into()), None)
     }
 
@@ -42,7 +59,7 @@ impl Analysis<'_, '_> {
         if uses_repo && run.nature == Nature::ReadOnly && state.folders.iter().any(|folder| is_planted(&folder.real)) {
             run.nature = Nature::Acts;
         }
-        let acts = run.nature != Nature::ReadOnly;
+        let acts = run.acts();
         if !acts && !uses_repo {
             return;
         }
@@ -80,8 +97,18 @@ impl Analysis<'_, '_> {
         if run.nature != Nature::ChangesGate {
             run.nature = Nature::Acts;
         }
+        run.is_query = false;
         let spellings = spellings.iter().copied().map(str::to_owned).collect();
         run.risks.push(Risk { what: what.to_owned(), spellings });
+    }
+
+    /// Notes that a word of the run at `at` is surely a path.
+    pub(super) fn add_path_word(&mut self, at: usize, arg: &Arg, role: PathRole) {
+        if let Some(text) = arg.literal().filter(|text| *text != "-")
+            && let Some(run) = self.run_at(at)
+        {
+            run.paths.push(PathWord { text: text.to_owned(), role });
+        }
     }
 }
 
@@ -91,21 +118,41 @@ fn is_planted(folder: &Path) -> bool {
     below_git_root.any(|up| disk::is_file(&up.join("HEAD")))
 }
 
+fn program_path(call: &Invocation) -> Option<PathWord> {
+    let written = &call.written_program;
+    // `@scope/name` is a package.
+    let is_path = written.contains('/') && !written.starts_with('@');
+    is_path.then(|| PathWord { text: written.clone(), role: PathRole::Program })
+}
+
+fn is_query(call: &Invocation) -> bool {
+    let only_looks = call.entry.is_some_and(|entry| entry.does == Does::Query);
+    only_looks && call.own_flags().all(|flag| flag.class() != Some(Class::Acts))
+}
+
 /// Whether the word belongs to a flag that rules look past.
 fn is_global_flag_word(call: &Invocation, at: usize) -> bool {
     call.own_flags().any(|flag| flag.words.contains(&at) && flag.class() == Some(Class::Global))
 }
 
-/// The variables that matter, then the command without its global flags.
-fn words_for_rules(call: &Invocation, args: &[Arg], state: &State) -> Vec<String> {
-    let mut words = Vec::with_capacity(state.exported.len() + args.len());
+/// Each as `NAME=value`. A program that runs the project's code anyway loses nothing by looking for more of it.
+fn variables_that_matter(call: &Invocation, state: &State) -> Vec<String> {
+    let mut words = Vec::new();
     for (name, value) in &state.exported {
-        words.push(format!("{name}={}", value.text));
+        if !(call.runs_project() && is_project_path(name, value.literal())) {
+            words.push(format!("{name}={}", value.text));
+        }
     }
+    words
+}
+
+/// The variables, then the command without its global flags and with its subcommands spelled out.
+fn words_for_rules(call: &Invocation, args: &[Arg], mut words: Vec<String>) -> Vec<String> {
+    words.reserve(args.len());
     words.push(call.written_program.clone());
     for (at, arg) in args.iter().enumerate().skip(1) {
         if !is_global_flag_word(call, at) {
-            words.push(arg.text.clone());
+            words.push(call.spelled_out(at).unwrap_or(&arg.text).to_owned());
         }
     }
     words
@@ -123,57 +170,14 @@ fn words_as_written(words: &[String], args: &[Arg], state: &State, written: &[St
     Some(written.iter().cloned().chain(own_words).collect())
 }
 
-/// How many of the words for rules a grant should fix. `None` if only the exact command is safe to grant.
-fn grant_width(call: &Invocation, args: &[Arg], state: &State) -> Option<usize> {
-    if call.program.contains('=') || state.exported.keys().any(|name| is_far_reaching(name)) {
-        return None;
+fn grant_for(call: &Invocation, args: &[Arg], state: &State) -> Grant {
+    if call.program.contains('=') || !state.exported.values().all(Arg::is_known) {
+        return Grant::WholeCall;
     }
-    let last = match call.entry {
-        Some(entry) => last_fixed_word(call, entry, args)?,
-        None if args.get(1).is_some_and(looks_like_subcommand) => 1,
-        None => 0,
-    };
-    let fixed_words = (0..=last).filter(|at| !is_global_flag_word(call, *at)).count();
-    Some(state.exported.len() + fixed_words)
-}
-
-fn looks_like_subcommand(arg: &Arg) -> bool {
-    let Some(word) = arg.literal() else { return false };
-    word.starts_with(|c: char| c.is_ascii_lowercase())
-        && word.chars().all(|c| c.is_ascii_lowercase() || "-_:".contains(c))
-}
-
-/// The index of the last word that a grant should fix: the subcommand, or the script or task after it.
-fn last_fixed_word(call: &Invocation, entry: &Entry, args: &[Arg]) -> Option<usize> {
-    let may_be_more_than_a_read = entry.does == Does::Read && call.may_hide_flags;
-    if entry.exact || may_be_more_than_a_read {
-        return None;
+    match last_fixed_word(call, args) {
+        Some(last) => {
+            Grant::Start { open: (last + 1..args.len()).filter(|at| !is_global_flag_word(call, *at)).count() }
+        }
+        None => Grant::Words,
     }
-    let (subcommand, operands) = call.positionals.split_at(call.first_operand);
-    let width = fixed_operands(call, entry);
-    let last = if width == 0 {
-        subcommand.last().map_or(0, |word| word.at)
-    } else if let Some(module) = module_word(call) {
-        module
-    } else {
-        let mut certain = operands.iter().filter(|word| !word.may_be_value);
-        // With too few operands it is past the end, so that the grant gets no wildcard.
-        certain.nth(width - 1).map_or(args.len(), |word| word.at)
-    };
-    let is_all_known = args.iter().take(last + 1).all(Arg::is_known);
-    is_all_known.then_some(last)
-}
-
-/// How many operands a grant should fix.
-fn fixed_operands(call: &Invocation, entry: &Entry) -> usize {
-    let grants_by_subcommand = entry.has_subcommands() && !entry.whole;
-    let may_have_unlisted_subcommand = call.first_operand == 0 || call.operands().next().is_some();
-    let names_more = grants_by_subcommand && may_have_unlisted_subcommand;
-    if names_more || entry.usual_roles() == [Role::Script] { entry.width.max(1) } else { entry.width }
-}
-
-/// The index of the word that names the module in `python -m module`.
-pub(super) fn module_word(call: &Invocation) -> Option<usize> {
-    let flag = call.flags_with_role(Role::Script).next()?;
-    Some(flag.words.end - 1)
 }

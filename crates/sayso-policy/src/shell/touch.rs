@@ -47,7 +47,7 @@ impl Analysis<'_, '_> {
                     self.touch_path(access, &feed.cwd, root, walk.clone(), run);
                 }
             }
-            _ => self.not_understood(format!("the path `{}` cannot be told", arg.text)),
+            _ => self.untold_path(access, arg, folders, run),
         }
     }
 

@@ -7,7 +7,17 @@ const HARMLESS: &str = "CI TERM COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR CLI
     VERBOSE LOG_LEVEL NODE_ENV NODE_NO_WARNINGS RUST_LOG RUST_BACKTRACE RUST_TEST_THREADS CARGO_TERM_COLOR \
     CARGO_INCREMENTAL CARGO_BUILD_JOBS GOOS GOARCH CGO_ENABLED GO111MODULE GOMAXPROCS PYTHONUNBUFFERED \
     PYTHONDONTWRITEBYTECODE PYTHONHASHSEED PYTHONUTF8 PYTHONIOENCODING GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS \
-    GIT_AUTHOR_* GIT_COMMITTER_* DEBIAN_FRONTEND PORT";
+    GIT_AUTHOR_* GIT_COMMITTER_* DEBIAN_FRONTEND PORT DO_NOT_TRACK *_TELEMETRY_DISABLED *_TELEMETRY_OPTOUT \
+    HEADLESS PYTHONFAULTHANDLER TOKENIZERS_PARALLELISM OMP_NUM_THREADS RUST_MIN_STACK PROPTEST_CASES";
+
+/// These are harmless with a value among `LOG_LEVELS`.
+const SWITCHES: &str = "*_DEBUG DEBUG_* *_LOG *_LOG_LEVEL *_VERBOSE *_COLOR";
+const LOG_LEVELS: &str = "0 1 true false trace debug info warn error";
+/// These are harmless with a value among `SAFE_STAGES`.
+const STAGES: &str = "RAILS_ENV RACK_ENV APP_ENV MIX_ENV FLASK_ENV";
+const SAFE_STAGES: &str = "test testing";
+/// Where an interpreter looks for code.
+const CODE_PATHS: &str = "PYTHONPATH NODE_PATH RUBYLIB PERL5LIB";
 
 /// Each names a program to run, which is harmless only if it is `cat`, `true` or none.
 const HELPERS: &str = "*PAGER *EDITOR VISUAL";
@@ -31,7 +41,19 @@ fn is_in(list: &str, name: &str) -> bool {
 
 pub(super) fn is_harmless(name: &str, value: Option<&str>) -> bool {
     let is_idle_program = matches!(value, Some("" | "cat" | "true" | ":"));
-    is_in(HARMLESS, name) || (is_idle_program && is_in(HELPERS, name))
+    let has_value_in = |values| value.is_some_and(|value| is_in(values, value));
+    let memory = value.and_then(|value| value.strip_prefix("--max-old-space-size="));
+    is_in(HARMLESS, name)
+        || (is_idle_program && is_in(HELPERS, name))
+        || (has_value_in(LOG_LEVELS) && is_in(SWITCHES, name))
+        || (has_value_in(SAFE_STAGES) && is_in(STAGES, name))
+        || (name == "NODE_OPTIONS" && memory.is_some_and(|megabytes| megabytes.parse::<u32>().is_ok()))
+}
+
+/// Whether it only has an interpreter look for code under the working folder.
+pub(super) fn is_project_path(name: &str, value: Option<&str>) -> bool {
+    let stays_inside = |folder: &str| !folder.starts_with(['/', '~']) && !folder.contains("..");
+    is_in(CODE_PATHS, name) && value.is_some_and(|folders| folders.split(':').all(stays_inside))
 }
 
 pub(super) fn is_public(name: &str) -> bool {

@@ -4,8 +4,8 @@ use super::Analysis;
 use super::assign::Scope;
 use super::state::{State, Stream};
 use super::variables::is_name;
-use crate::effect::Nature;
 use crate::programs::{Arg, Class, Does, Invocation, Role, Value};
+use crate::run::Nature;
 
 impl Analysis<'_, '_> {
     /// Follows a wrapper into its command. `None` if this is no wrapper, or has nothing to wrap.

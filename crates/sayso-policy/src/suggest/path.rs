@@ -94,7 +94,7 @@ fn spelled(path: &Path, place: &Place) -> Option<String> {
 }
 
 /// Under the temporary folder, and not in a home that happens to be there.
-pub(super) fn is_scratch(path: &Path, place: &Place) -> bool {
+pub(crate) fn is_scratch(path: &Path, place: &Place) -> bool {
     if path.starts_with(&place.home) || place.home.starts_with(path) {
         return false;
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sayso_gate::{PolicyFiles, PolicySet, Store};
-use sayso_policy::{Policy, Verdict, digest};
+use sayso_policy::{Place, Policy, Verdict, digest};
 use serde::Serialize;
 
 use crate::commands::shared::Listing;
@@ -14,6 +14,7 @@ use crate::output::{print_json, print_table, say};
 /// The rules for one folder, and the files that they come from.
 pub(super) struct InForce {
     pub rules: PolicySet,
+    pub place: Place,
     pub user_file: PathBuf,
     pub project_file: PathBuf,
     pub is_project_trusted: bool,
@@ -56,14 +57,14 @@ pub(super) fn is_trusted(store: &Store, project: &Path, project_file: &Path) -> 
 impl InForce {
     pub fn list(&self, listing: &Listing) -> Result<ExitCode> {
         let all = self.rules.all();
-        let user = Report::new(&self.user_file, self.rules.user.as_deref(), &all);
-        let mut project = Report::new(&self.project_file, self.rules.project.as_deref(), &all);
+        let user = Report::new(&self.user_file, self.rules.user.as_deref(), &all, &self.place);
+        let mut project = Report::new(&self.project_file, self.rules.project.as_deref(), &all, &self.place);
         if !self.is_project_trusted {
             project.mark_untrusted();
         }
         let mut reports = vec![user, project];
         if let Some(policy) = self.rules.private.as_deref() {
-            let private = reports.push_mut(Report::new(&self.private_file, Some(policy), &all));
+            let private = reports.push_mut(Report::new(&self.private_file, Some(policy), &all, &self.place));
             if !self.is_private_trusted {
                 private.mark_untrusted();
             }
@@ -86,7 +87,7 @@ impl Report {
         }
     }
 
-    fn new(file: &Path, policy: Option<&Policy>, all: &[&Policy]) -> Self {
+    fn new(file: &Path, policy: Option<&Policy>, all: &[&Policy], place: &Place) -> Self {
         let file = file.display().to_string();
         let Some(policy) = policy else { return Self { file, ..Self::default() } };
         let count = |verdict| policy.rules().iter().filter(|rule| rule.verdict() == verdict).count();
@@ -97,7 +98,7 @@ impl Report {
             ask: count(Verdict::Ask),
             deny: count(Verdict::Deny),
             problems: policy.problems().iter().map(ToString::to_string).collect(),
-            warnings: policy.warnings(all).iter().map(ToString::to_string).collect(),
+            warnings: policy.warnings(all, place).iter().map(ToString::to_string).collect(),
         }
     }
 

@@ -101,8 +101,15 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
         let is_project_trusted = files::is_trusted(&store, &project, &project_file)?;
         let private_file = home.private_policy_file(&project);
         let is_private_trusted = files::is_trusted(&store, &project, &private_file)?;
-        let in_force =
-            files::InForce { rules, user_file, project_file, is_project_trusted, private_file, is_private_trusted };
+        let in_force = files::InForce {
+            rules,
+            place,
+            user_file,
+            project_file,
+            is_project_trusted,
+            private_file,
+            is_private_trusted,
+        };
         return in_force.list(&args.listing);
     }
     let mode = Mode { strict: args.strict, ..Mode::default() };

@@ -1,0 +1,114 @@
+//! Follows the command that a program such as `sudo`, `npx` or `ssh` runs in its turn.
+
+use std::collections::BTreeMap;
+
+use super::Analysis;
+use super::state::{State, Stream};
+use crate::effect::{Effect, Kind};
+use crate::programs::{Arg, Invocation, Launch, Remote};
+use crate::run::{Grant, Nature, Risk, Run};
+
+impl Analysis<'_, '_> {
+    /// `host` is the index of the outer run.
+    pub(super) fn hosted_command(
+        &mut self,
+        host: usize,
+        call: &Invocation,
+        launch: Launch,
+        args: &[Arg],
+        state: &State,
+    ) {
+        let command = &args[launch.start..];
+        let remote = call.entry.and_then(|entry| entry.remote);
+        let own_flags = || call.own_flags().filter(|flag| flag.words.start < launch.start);
+        if !launch.is_guess && own_flags().any(|flag| flag.spec.is_none()) {
+            self.lose_track(format!("an unknown flag of `{}` hides what it runs", call.name()));
+        }
+        if command[0].text == "-" {
+            self.add_risk(host, "it runs code from its input", &[]);
+        }
+        let first_effect = self.effects.len();
+        match remote {
+            Some(remote) => self.remote_command(remote, command),
+            None => {
+                // The host's own words hold the exported variables already.
+                let inner_state = State { exported: BTreeMap::new(), ..state.clone() };
+                self.with_assignments(command, inner_state, &Stream::Inherited, &[]);
+            }
+        }
+
+        let (outer, inner) = self.effects.split_at_mut(first_effect);
+        let Some(Effect { kind: Kind::Run(outer), .. }) = outer.get_mut(host) else { return };
+        outer.grant = grant_with(outer.grant, first_run(inner), launch, remote);
+        for effect in inner {
+            let Kind::Run(run) = &mut effect.kind else { continue };
+            run.is_guess |= launch.is_guess;
+            if run.nature != Nature::Transparent {
+                effect.operand_of = Some(host);
+                take_on(outer, run);
+            }
+        }
+    }
+
+    /// The files and variables of another machine are not ours to judge, so only its programs count.
+    fn remote_command(&mut self, remote: Remote, command: &[Arg]) {
+        let outer_effects = std::mem::take(&mut self.effects);
+        let outer_source = self.source.clone();
+        match remote {
+            Remote::Words => {
+                self.with_assignments(command, State::default(), &Stream::Inherited, &[]);
+            }
+            Remote::Line if command.iter().all(Arg::is_known) => {
+                let words: Vec<&str> = command.iter().map(|arg| arg.text.as_str()).collect();
+                self.script(&words.join(" "), State::default());
+            }
+            Remote::Line => self.lose_track("the command line that the other machine gets cannot be told"),
+        }
+        self.source = outer_source;
+        for effect in std::mem::replace(&mut self.effects, outer_effects) {
+            match effect.kind {
+                Kind::Run(mut run) => {
+                    run.is_remote = true;
+                    run.paths.clear();
+                    run.fed_by = self.fed_by.clone();
+                    self.push(Kind::Run(run), None);
+                }
+                hidden @ Kind::NotUnderstood { hides_program: true, .. } => {
+                    self.push(hidden, None);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn first_run<'effects>(effects: &'effects [Effect<'_>]) -> Option<&'effects Run> {
+    effects.iter().find_map(|effect| match &effect.kind {
+        Kind::Run(run) => Some(run.as_ref()),
+        _ => None,
+    })
+}
+
+/// A grant for the two together leaves open only what one for the inner command would.
+fn grant_with(outer: Grant, inner: Option<&Run>, launch: Launch, remote: Option<Remote>) -> Grant {
+    let direct = inner.filter(|run| run.nature != Nature::Transparent && remote.is_none());
+    let inner = direct.map_or(Grant::Words, |run| run.grant);
+    match (outer, inner) {
+        (Grant::WholeCall, _) | (_, Grant::WholeCall) => Grant::WholeCall,
+        (Grant::Start { open: own }, Grant::Start { open }) if launch.is_guess => Grant::Start { open: own.min(open) },
+        (Grant::Words, _) if launch.is_guess => Grant::Words,
+        (_, inner) => inner,
+    }
+}
+
+/// A rule for the outer program covers the inner one, so it must be fit for that too.
+fn take_on(outer: &mut Run, inner: &Run) {
+    outer.risks.extend(inner.risks.iter().map(Risk::clone));
+    outer.paths.extend(inner.paths.iter().cloned());
+    outer.tasks.extend(inner.tasks.iter().cloned());
+    // So `Bash(ssh * cat *)` does not cover a second command after the `cat`.
+    let leads_or_acts = outer.tasks.is_empty() || inner.nature != Nature::ReadOnly;
+    if inner.is_remote && leads_or_acts {
+        outer.tasks.push(inner.invocation.written_program.clone());
+    }
+}

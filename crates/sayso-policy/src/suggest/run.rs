@@ -1,0 +1,86 @@
+//! The `Bash` rule to suggest for one run.
+
+use std::path::Path;
+
+use crate::mask::mask_secrets;
+use crate::place::Place;
+use crate::run::{Grant, Run};
+
+const MAX_WORD_BYTES: usize = 200;
+/// A longer rule is not read before it is granted.
+const MAX_RULE_BYTES: usize = 300;
+/// A longer value of a variable may be a secret.
+const MAX_VALUE_BYTES: usize = 12;
+
+/// `None` if only a rule for the whole call is narrow enough.
+pub(super) fn rule_for(run: &Run, place: &Place) -> Option<String> {
+    if let Some(everyday) = &run.same_as {
+        return Some(format!("Bash({} *)", everyday.join(" ")));
+    }
+    if run.is_query {
+        return Some(format!("ReadOnly({})", run.invocation.program));
+    }
+    match run.grant {
+        Grant::Start { open } if run.risks.is_empty() => {
+            let fixed = run.words.get(..run.words.len().checked_sub(open)?)?;
+            let names_relative_path = fixed.iter().any(|word| run.path_role(word).is_some() && !word.starts_with('/'));
+            let folder = if names_relative_path { folder_of(run, place)? } else { String::new() };
+            spelled(&folder, fixed, " *", place)
+        }
+        _ => exact_rule_for(run, place),
+    }
+}
+
+/// The rule for just these words, in just this folder.
+pub(super) fn exact_rule_for(run: &Run, place: &Place) -> Option<String> {
+    if run.grant == Grant::WholeCall {
+        return None;
+    }
+    spelled(&folder_of(run, place)?, &run.words, "", place)
+}
+
+/// `cd FOLDER && `, or nothing at the top of the workspace. `None` if the folder cannot be told or spelled.
+fn folder_of(run: &Run, place: &Place) -> Option<String> {
+    let [folder] = &run.folders[..] else { return None };
+    match spelled_folder(folder, place) {
+        Some(folder) => is_plain(&folder).then(|| format!("cd {folder} && ")),
+        None => Some(String::new()),
+    }
+}
+
+/// A folder as a rule gives it after `cd`. `None` for the top of the workspace.
+pub(crate) fn spelled_folder(folder: &Path, place: &Place) -> Option<String> {
+    let below_roots = place.roots.iter().filter_map(|root| folder.strip_prefix(root).ok());
+    match below_roots.min_by_key(|below| below.as_os_str().len()) {
+        Some(below) if below.as_os_str().is_empty() => None,
+        // Only `./` keeps a name such as `~` or `-` from meaning something else.
+        Some(below) if below.to_string_lossy().starts_with(['~', '-']) => Some(format!("./{}", below.display())),
+        Some(below) => Some(below.display().to_string()),
+        None if place.roots.is_empty() && folder == place.start => None,
+        None => Some(with_tilde(&folder.to_string_lossy(), place)),
+    }
+}
+
+fn spelled(folder: &str, words: &[String], ending: &str, place: &Place) -> Option<String> {
+    // The shell has left this `~` alone, and a rule would not.
+    if !words.iter().all(|word| is_plain(word) && !word.starts_with('~')) {
+        return None;
+    }
+    let words: Vec<String> = words.iter().map(|word| with_tilde(word, place)).collect();
+    let rule = format!("Bash({folder}{}{ending})", words.join(" "));
+    (rule.len() <= MAX_RULE_BYTES && mask_secrets(&rule) == rule).then_some(rule)
+}
+
+fn with_tilde(word: &str, place: &Place) -> String {
+    let in_home = place.home.to_str().and_then(|home| word.strip_prefix(home));
+    match in_home {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("~{rest}"),
+        _ => word.to_owned(),
+    }
+}
+
+fn is_plain(word: &str) -> bool {
+    (1..MAX_WORD_BYTES).contains(&word.len())
+        && word.split_once('=').is_none_or(|(_, value)| value.len() <= MAX_VALUE_BYTES)
+        && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,~%[^".contains(c))
+}
