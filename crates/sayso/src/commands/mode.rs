@@ -1,8 +1,9 @@
 //! `sayso mode`.
 
 use anyhow::{Result, bail};
-use sayso_gate::{Home, Mode, SessionInfo, Store};
+use sayso_gate::{Home, SessionInfo, Store};
 
+use super::shared::mode_name::ModeName;
 use super::shared::{Listing, gate};
 use crate::output::{age, print_json, print_table, say};
 
@@ -20,29 +21,6 @@ pub struct Args {
     mode: Option<ModeName>,
     #[command(flatten)]
     listing: Listing,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum ModeName {
-    /// Ask about what no rule covers
-    Manual,
-    /// Allow calls unless a rule says to ask or deny
-    Yolo,
-    /// Like yolo, but deny what would ask
-    Afk,
-    /// Let only reads run
-    Plan,
-}
-
-impl ModeName {
-    fn mode(self) -> Mode {
-        match self {
-            Self::Manual => Mode::default(),
-            Self::Yolo => Mode { yolo: true, ..Mode::default() },
-            Self::Afk => Mode { afk: true, ..Mode::default() },
-            Self::Plan => Mode { plan: true, ..Mode::default() },
-        }
-    }
 }
 
 pub async fn run(args: &Args, home: &Home) -> Result<()> {

@@ -3,6 +3,7 @@
 
 mod agent;
 mod audit;
+mod check;
 mod daemon;
 mod faults;
 mod fuzz;

@@ -1,5 +1,6 @@
 //! `sayso check`: a dry run of the gate's own engine.
 
+mod expect;
 mod files;
 mod history;
 
@@ -12,6 +13,8 @@ use sayso_gate::{Call, Filter, Home, Mode, PolicyFiles, Store, project_of};
 use sayso_policy::{Basis, Decision, Part, Verdict, resolve};
 use serde::Serialize;
 
+use self::expect::Expected;
+use super::shared::mode_name::ModeName;
 use super::shared::replayer::Replayer;
 use super::shared::selection::moment;
 use super::shared::{Listing, is_digest};
@@ -26,6 +29,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   sayso check -- 'cargo test | tail'
   sayso check --tool Edit -- src/lib.rs
+  sayso check --mode yolo --expect deny -- 'git push --force'
   sayso check --history --policy new.toml
   sayso check";
 
@@ -42,6 +46,12 @@ pub struct Args {
     /// Bash takes a command, Read and Edit a path, WebFetch a URL, and any other tool its arguments as JSON
     #[arg(long, value_name = "NAME", default_value = USUAL_TOOL)]
     tool: String,
+    /// Judge the call as made in a session of this mode
+    #[arg(long, conflicts_with = "history")]
+    mode: Option<ModeName>,
+    /// Exit with 1 unless this is the verdict
+    #[arg(long, value_name = "VERDICT", conflicts_with = "history")]
+    expect: Option<Expected>,
     /// Ask about commands that only read, too
     #[arg(long)]
     strict: bool,
@@ -81,6 +91,7 @@ impl<'a> Checked<'a> {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
+    expect::refuse_late_options(&args.subject)?;
     if let Some(file) = &args.policy {
         ensure!(file.exists(), "there is no file {}", file.display());
     }
@@ -97,6 +108,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     let project = project_of(place.root());
     let rules = PolicyFiles::for_dry_run(home).gather(&store, Some(&user_file), &place, &project, None)?;
     if args.subject.is_empty() && args.tool == USUAL_TOOL {
+        ensure!(args.expect.is_none() && args.mode.is_none(), "--expect and --mode need a call to judge, after `--`");
         let project_file = PolicyFiles::project_file(&place);
         let is_project_trusted = files::is_trusted(&store, &project, &project_file)?;
         let private_file = home.private_policy_file(&project);
@@ -112,14 +124,23 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
         };
         return in_force.list(&args.listing);
     }
-    let mode = Mode { strict: args.strict, ..Mode::default() };
+    let mode = Mode { strict: args.strict, ..args.mode.unwrap_or(ModeName::Manual).mode() };
     let decision = rules.decide(&call_of(args, home)?, &cwd, &place, mode);
-    if args.listing.json {
-        print_json(&Checked::of(&decision))?;
-    } else {
-        explain(&decision)?;
+    let shown = show(&decision, &args.listing);
+    // A closed pipe counts as success, so it must not come first.
+    if let Some(expected) = args.expect {
+        expected.check(&decision, &rules.all(), &args.subject.join(" "))?;
     }
+    shown?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn show(decision: &Decision, listing: &Listing) -> Result<()> {
+    if listing.json {
+        print_json(&Checked::of(decision))?;
+        return Ok(());
+    }
+    explain(decision)
 }
 
 fn call_of(args: &Args, home: &Home) -> Result<Call> {

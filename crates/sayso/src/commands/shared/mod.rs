@@ -2,6 +2,7 @@
 
 pub mod agent_name;
 pub mod answer;
+pub mod mode_name;
 pub mod policy_file;
 pub mod replayer;
 pub mod selection;
