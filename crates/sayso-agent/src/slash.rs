@@ -14,7 +14,10 @@ pub(crate) const COMMANDS: &[SlashCommand] = &[
     command("compact", "Replace the context with a summary of it"),
     SlashCommand { aliases: &["reset"], ..command("clear", "Forget the context") },
     command("yolo", "Switch yolo mode: allow calls unless a rule says to ask or deny"),
-    command("afk", "Switch afk mode: like yolo, but deny what would ask, and dismiss questions"),
+    command(
+        "afk",
+        "Switch afk mode: allow what yolo allows, refuse what would ask even in yolo, and dismiss questions",
+    ),
     command("plan", "Switch plan mode: only reads run"),
 ];
 

@@ -137,7 +137,7 @@ pub fn tool_fingerprint(tool: &Value) -> String {
 pub struct Mode {
     /// The person is there and trusts the agent.
     pub yolo: bool,
-    /// Nobody is there: like yolo, but whatever would still ask is denied.
+    /// Nobody is there: what yolo allows is allowed, and what would ask even in yolo is refused.
     pub afk: bool,
     /// Only reads may run.
     pub plan: bool,

@@ -60,7 +60,7 @@ pub struct Args {
     /// Allow calls unless a rule says to ask or deny
     #[arg(short, long, visible_aliases = ["yes", "auto-approve"])]
     yolo: bool,
-    /// Like --yolo, but deny what would ask, and dismiss questions
+    /// Allow what --yolo allows, refuse what would ask even then, and dismiss questions
     #[arg(long)]
     afk: bool,
     /// Let only reads run

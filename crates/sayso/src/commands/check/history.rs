@@ -106,7 +106,7 @@ fn verdict_then(record: &Record) -> Option<Verdict> {
     let verdict = record.verdict?;
     match record.basis {
         Some(Basis::Plan) => None,
-        // This mode denies what would ask.
+        // This mode denies what would ask even in yolo.
         Some(Basis::Afk) if verdict == Verdict::Deny => Some(Verdict::Ask),
         _ => Some(verdict),
     }

@@ -6,9 +6,9 @@ use sayso_gate::Mode;
 pub enum ModeName {
     /// Ask about what no rule covers
     Manual,
-    /// Allow calls unless a rule says to ask or deny
+    /// Allow calls unless a rule or a safety check says to ask or deny
     Yolo,
-    /// Like yolo, but deny what would ask
+    /// Allow what yolo allows, and refuse what would ask even in yolo
     Afk,
     /// Let only reads run
     Plan,

@@ -4,7 +4,7 @@ import { call } from "./wire.js";
 
 /** @import { Grant, Mode, SessionInfo } from "wire-schema" */
 
-const MODES = { manual: "Manual: ask", yolo: "Yolo: allow", afk: "Afk: never ask", plan: "Plan: only read" };
+const MODES = { manual: "Manual: ask", yolo: "Yolo: allow", afk: "Afk: yolo, never ask", plan: "Plan: only read" };
 const MOST_SESSIONS = 100;
 /** Enough of a session's id to tell it from others. */
 const SESSION_CHARACTERS = 8;
@@ -96,5 +96,6 @@ function sessionRow(info, redraw) {
 export async function sessionsPage(redraw) {
   const sessions = await call("sayso/sessions", {});
   const rows = sessions.slice(0, MOST_SESSIONS).map((info) => sessionRow(info, redraw));
-  return listing("Sessions", "Deny rules hold in every mode. Ask rules still ask in yolo, and deny in afk.", rows);
+  const hint = "Deny rules hold in every mode. Afk allows what yolo allows, and refuses what would ask even in yolo.";
+  return listing("Sessions", hint, rows);
 }
