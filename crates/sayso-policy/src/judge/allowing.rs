@@ -13,7 +13,7 @@ impl<'a> Case<'a> {
     pub(super) fn allowing(&self, effect: &Effect<'_>) -> Option<&'a Rule> {
         let of_its_run = effect.operand_of.and_then(|run| *self.covering.get(run)?);
         let of_its_run = of_its_run.filter(|rule| !self.is_excepted(rule, effect));
-        let by_name = || self.naming(Verdict::Allow, effect);
+        let by_name = || self.naming(Verdict::Allow, effect).or_else(|| self.allowing_monitor(effect));
         let exact = || self.exact();
         let found = match &effect.kind {
             Kind::Run(run) => of_its_run.or_else(|| self.allowing_run(effect, run)).or_else(by_name).or_else(exact),
@@ -33,6 +33,14 @@ impl<'a> Case<'a> {
     fn needs_spelling(&self, effect: &Effect<'_>, path: &UntoldPath) -> bool {
         let is_redirect = effect.operand_of.is_none() && path.access == Access::Write;
         is_redirect || self.below_floor(effect).is_some()
+    }
+
+    /// A grant does not count, since it may have been for an MCP tool of that name.
+    fn allowing_monitor(&self, effect: &Effect<'_>) -> Option<&'a Rule> {
+        let names = &self.conduct.tool_names;
+        let is_monitor = |rule: &Rule| matches!(&rule.pattern, Pattern::Tool(tool) if tool.is_monitor_among(names));
+        let mut written = self.on(Verdict::Allow, Shelf::Others).filter(|rule| !rule.is_grant());
+        written.find(|rule| is_monitor(rule) && !self.is_excepted(rule, effect))
     }
 
     /// The rule that spells this whole call.

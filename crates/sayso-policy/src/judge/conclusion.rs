@@ -53,7 +53,7 @@ impl Case<'_> {
                 continue;
             }
             let holds_secret = secrets.mask(&rule) != rule;
-            let is_valid = Rule::parse(&rule, Verdict::Allow, self.judge.place.glossary).is_ok();
+            let is_valid = Rule::grant(&rule, self.judge.place.glossary).is_ok();
             if holds_secret || !is_valid || rules.len() == MOST_SUGGESTED {
                 return None;
             }

@@ -1,6 +1,7 @@
 //! Rules, and sets of them.
 
 mod command;
+mod condition;
 mod fit;
 mod frame;
 mod notation;

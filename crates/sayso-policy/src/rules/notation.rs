@@ -1,8 +1,9 @@
 //! Reads the text of a rule.
 
 use super::command::CommandPattern;
+use super::condition::{Condition, names_unseen_argument};
 use super::path::PathPattern;
-use super::tool::{Condition, SUBAGENT_TYPE, ToolPattern};
+use super::tool::ToolPattern;
 use crate::decision::Verdict;
 use crate::file::digest;
 use crate::glossary::Glossary;
@@ -48,6 +49,9 @@ pub(super) fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result
         ("Action", action) => Pattern::Action(action.unwrap_or("*").to_owned()),
         ("Unsandboxed", command) => return unsandboxed(command.unwrap_or("*")),
         ("ReadOnly", program) => Pattern::Queries(queried_program(program)?),
+        (name, Some(inside)) if names_unseen_argument(name, inside) => {
+            Pattern::Tool(ToolPattern::new(name, Some(Condition::Unseen)))
+        }
         ("Bash", Some(command)) => return Ok(shell(command, verdict)),
         ("Read" | "Edit", path) if inside.is_some() => {
             let pattern = PathPattern::parse(path.unwrap_or("*"), verdict, glossary)?;
@@ -55,7 +59,7 @@ pub(super) fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result
         }
         ("WebFetch", Some(domain)) => Pattern::Host(host(domain)?),
         (name, None) => Pattern::Tool(ToolPattern::new(name, None)),
-        (name, Some(inside)) => Pattern::Tool(ToolPattern::new(name, Some(condition(name, inside)?))),
+        (name, Some(inside)) => Pattern::Tool(ToolPattern::new(name, Some(Condition::parse(name, inside)?))),
     };
     Ok(Parsed { pattern, digest: None })
 }
@@ -106,15 +110,5 @@ fn host(inside: &str) -> Result<String, &'static str> {
     match inside.strip_prefix("domain:") {
         Some(host) if !host.contains('/') => Ok(host.trim().trim_end_matches('.').to_lowercase()),
         _ => Err("name a host, as in WebFetch(domain:docs.rs)"),
-    }
-}
-
-fn condition(tool: &str, inside: &str) -> Result<Condition, &'static str> {
-    match inside.split_once(':') {
-        Some((argument, value)) => Ok(Condition { argument: argument.trim().into(), value: value.trim().into() }),
-        None if tool == "Agent" => Ok(Condition { argument: SUBAGENT_TYPE.to_owned(), value: inside.to_owned() }),
-        None => {
-            Err("the tools with a pattern are Bash, Read, Edit and WebFetch; for another, write Tool(argument:value)")
-        }
     }
 }

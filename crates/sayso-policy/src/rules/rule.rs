@@ -206,6 +206,9 @@ impl Rule {
             Pattern::Path { pattern, .. } if pattern.holds_variable() => {
                 Some("variables are not expanded; use ~/ for home")
             }
+            Pattern::Tool(tool) if tool.asks_for_unseen_argument() => {
+                Some("rules see a call's command or path, and none of its other arguments")
+            }
             Pattern::Tool(tool) if allows && tool.spans_servers() => {
                 Some("in an allow rule, `*` in a tool's name must follow mcp__SERVER__")
             }

@@ -4,12 +4,15 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::condition::Condition;
 use super::wildcard::matches;
 use crate::effect::{Access, Kind};
 use crate::glossary::Glossary;
 
 /// The argument that `Agent(NAME)` speaks of.
 pub const SUBAGENT_TYPE: &str = "subagent_type";
+/// The tool that runs a command, or opens a socket, and watches it.
+pub(super) const MONITOR: &str = "Monitor";
 const MCP_PREFIX: &str = "mcp__";
 /// Each of these names every effect of its kind, whichever tool has it.
 const KINDS: [&str; 4] = ["Bash", "Read", "Edit", "WebFetch"];
@@ -40,13 +43,6 @@ pub(crate) struct ToolPattern {
     condition: Option<Condition>,
 }
 
-/// What one of a tool's arguments must be.
-#[derive(Debug, Clone)]
-pub(super) struct Condition {
-    pub argument: String,
-    pub value: String,
-}
-
 impl ToolPattern {
     pub(super) fn new(name: &str, condition: Option<Condition>) -> Self {
         let is_server = name.starts_with(MCP_PREFIX) && McpName::parse(name).is_none() && !name.contains('*');
@@ -66,6 +62,15 @@ impl ToolPattern {
 
     pub fn is_for_a_kind(&self) -> bool {
         KINDS.contains(&self.name.as_str())
+    }
+
+    pub fn asks_for_unseen_argument(&self) -> bool {
+        matches!(self.condition, Some(Condition::Unseen))
+    }
+
+    /// Whether it is plain `Monitor`, and that tool makes the call. Its effects are those of a command or a fetch.
+    pub fn is_monitor_among(&self, tool_names: &[String]) -> bool {
+        self.name == MONITOR && self.condition.is_none() && tool_names.contains(&self.name)
     }
 
     pub fn matches(&self, effect: &Kind<'_>, glossary: &Glossary) -> bool {
@@ -104,14 +109,4 @@ fn spelled_alike(name: &str) -> Cow<'_, str> {
         return Cow::Borrowed(name);
     }
     Cow::Owned(McpName { server: &alike(server), tool: &alike(tool) }.to_string())
-}
-
-impl Condition {
-    fn holds(&self, arguments: &Value) -> bool {
-        match arguments.get(&self.argument) {
-            Some(Value::String(text)) => matches(&self.value, text),
-            Some(scalar @ (Value::Number(_) | Value::Bool(_))) => matches(&self.value, &scalar.to_string()),
-            _ => false,
-        }
-    }
 }
