@@ -53,3 +53,22 @@ fn a_projects_allow_rules_can_be_tested_without_trust() {
     sandbox.write(".sayso/policy.toml", "allow = ['Bash(cargo test *)']");
     sandbox.ok(&["check", "--policy", ".sayso/policy.toml", "--expect", "allow", "--", "cargo test"]);
 }
+
+#[test]
+fn a_tools_other_names_take_a_plain_subject_or_their_own_arguments() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("deny = ['Bash(npm *)', 'Read(private/**)', 'WebFetch(domain:example.com)']");
+    sandbox.write("private/a", "");
+    for (tool, subject) in [
+        ("Shell", "npm i"),
+        ("run_shell_command", "npm i"),
+        ("run_shell_command", r#"{"command": "npm i"}"#),
+        ("read_file", "private/a"),
+        ("replace", "private/a"),
+        ("Grep", r#"{"pattern": "x", "path": "private"}"#),
+        ("FetchURL", "https://example.com"),
+    ] {
+        sandbox.ok(&["check", "--expect", "deny", "--tool", tool, "--", subject]);
+    }
+    assert_contains(&sandbox.fails(&["check", "--tool", "Grep", "--", "."]), "as JSON");
+}

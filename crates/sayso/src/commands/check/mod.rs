@@ -1,5 +1,6 @@
 //! `sayso check`: a dry run of the gate's own engine.
 
+mod call;
 mod expect;
 mod files;
 mod history;
@@ -7,19 +8,19 @@ mod history;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use sayso_common::one_line;
-use sayso_gate::{Call, Filter, Home, Mode, PolicyFiles, Store, project_of};
-use sayso_policy::{Basis, Decision, Part, Verdict, resolve};
+use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, project_of};
+use sayso_policy::{Basis, Conduct, Decision, Judge, Part, Verdict, resolve};
 use serde::Serialize;
 
+use self::call::call_of;
 use self::expect::Expected;
 use super::shared::mode_name::ModeName;
 use super::shared::replayer::Replayer;
 use super::shared::selection::moment;
 use super::shared::{Listing, is_digest};
-use crate::doors::agents;
-use crate::doors::tools::{Folders, Use};
+use crate::doors::tools::Folders;
 use crate::output::{print_json, say};
 
 const USUAL_TOOL: &str = "Bash";
@@ -43,7 +44,8 @@ pub struct Args {
     /// Judge the call as made in this folder
     #[arg(long, value_name = "DIR", default_value = ".")]
     cwd: PathBuf,
-    /// Bash takes a command, Read and Edit a path, WebFetch a URL, and any other tool its arguments as JSON
+    /// Bash takes a command, Read and Edit a path, WebFetch a URL, as do their other names. Any other tool
+    /// takes its arguments as JSON
     #[arg(long, value_name = "NAME", default_value = USUAL_TOOL)]
     tool: String,
     /// Judge the call as made in a session of this mode
@@ -125,11 +127,14 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
         return in_force.list(&args.listing);
     }
     let mode = Mode { strict: args.strict, ..args.mode.unwrap_or(ModeName::Manual).mode() };
-    let decision = rules.decide(&call_of(args, home)?, &cwd, &place, mode);
+    let call = call_of(&args.tool, &args.subject, Folders { cwd: &cwd, home: &home.user })?;
+    let conduct = Conduct { tool_names: vec![args.tool.clone()], ..Conduct::default() };
+    let policies = rules.all();
+    let decision = Judge { place: &place, policies: &policies, mode }.decide_for(&conduct, &call, &cwd);
     let shown = show(&decision, &args.listing);
     // A closed pipe counts as success, so it must not come first.
     if let Some(expected) = args.expect {
-        expected.check(&decision, &rules.all(), &args.subject.join(" "))?;
+        expected.check(&decision, &policies, &args.subject.join(" "))?;
     }
     shown?;
     Ok(ExitCode::SUCCESS)
@@ -141,30 +146,6 @@ fn show(decision: &Decision, listing: &Listing) -> Result<()> {
         return Ok(());
     }
     explain(decision)
-}
-
-fn call_of(args: &Args, home: &Home) -> Result<Call> {
-    let subject = match &args.subject[..] {
-        [] => String::new(),
-        [only] => only.clone(),
-        words => shlex::try_join(words.iter().map(String::as_str))?,
-    };
-    Ok(match args.tool.as_str() {
-        "Bash" | "Shell" => Call::shell(subject),
-        "Read" | "ReadFile" => Call::Read { path: subject.into() },
-        "Edit" | "Write" | "WriteFile" | "StrReplaceFile" => Call::edit(subject),
-        "WebFetch" => Call::Fetch { url: subject },
-        tool => {
-            let arguments = serde_json::from_str(if subject.is_empty() { "{}" } else { &subject });
-            let arguments = arguments.with_context(|| format!("give the arguments of {tool} as JSON"))?;
-            let folders = Folders { cwd: &resolve(&args.cwd), home: &home.user };
-            let ask = match agents::ALL.iter().find(|agent| agent.class_of(tool).is_some()) {
-                Some(agent) => agent.describe(&agent.using(tool, &arguments, folders, "bash")),
-                None => Use::plain(tool, &arguments, folders).ask(None),
-            };
-            ask.map_err(|why| anyhow!("the gate refuses that outright, because {why}"))?.call().into_owned()
-        }
-    })
 }
 
 fn explain(decision: &Decision) -> Result<()> {
