@@ -6,6 +6,7 @@ mod fit;
 mod frame;
 mod notation;
 mod path;
+mod reach;
 mod rule;
 mod sample;
 mod sequence;

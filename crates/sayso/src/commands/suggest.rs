@@ -97,7 +97,7 @@ fn answered(store: &Store, results: &[Ending]) -> Result<Vec<AnsweredCall>> {
     Ok(calls.into_values().collect())
 }
 
-/// The readable rules that would save at least `min` prompts: the best first, and equals by their text.
+/// The rules to offer, which would save at least `min` prompts: the best first, and equals by their text.
 fn worthwhile(needs: &[Need], min: u64) -> Vec<Suggestion> {
     let mut saved: BTreeMap<&str, u64> = BTreeMap::new();
     for need in needs {
@@ -107,7 +107,7 @@ fn worthwhile(needs: &[Need], min: u64) -> Vec<Suggestion> {
     }
     let mut suggestions = Vec::new();
     for (rule, prompts_saved) in saved {
-        if prompts_saved >= min && is_readable(rule) {
+        if prompts_saved >= min && is_readable(rule) && is_for_any_project(rule) {
             suggestions.push(Suggestion { rule: rule.to_owned(), prompts_saved });
         }
     }
@@ -118,6 +118,10 @@ fn worthwhile(needs: &[Need], min: u64) -> Vec<Suggestion> {
 /// A digest or a masked secret means nothing to the reader of a policy file.
 fn is_readable(rule: &str) -> bool {
     !is_digest(rule) && !rule.contains(MASK)
+}
+
+fn is_for_any_project(rule: &str) -> bool {
+    Rule::parse(rule, Verdict::Allow, &GLOSSARY).is_ok_and(|rule| rule.is_for_any_project())
 }
 
 /// Drops the candidates that cover any part of a rejected call.

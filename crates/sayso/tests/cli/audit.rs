@@ -131,6 +131,19 @@ fn suggest_proposes_what_was_never_rejected_and_writes_only_on_request() {
 }
 
 #[test]
+fn suggest_proposes_nothing_that_was_meant_for_one_project() {
+    let sandbox = Sandbox::new();
+    for command in ["./release.sh now", "python3 tools/sync.py", "rm -r build", "cargo test"] {
+        sandbox.call(command, &["approve"]);
+    }
+    let arguments = json!({ "command": "cargo build", "dangerouslyDisableSandbox": true });
+    let mut hook = sandbox.hook(&["claude", "--wait"], &sandbox.event("PreToolUse", "Bash", arguments));
+    sandbox.answer(&["approve"]);
+    hook.wait().unwrap();
+    assert_eq!(column(&sandbox.rows(&["suggest", "--min", "1"]), "rule"), ["Bash(cargo test *)"]);
+}
+
+#[test]
 fn history_lists_the_calls_whose_verdict_would_change() {
     let sandbox = with_history();
     assert_eq!(sandbox.rows(&["check", "--history"]), Vec::<Value>::new());
