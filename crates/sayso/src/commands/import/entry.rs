@@ -11,6 +11,8 @@ pub(super) const FOR_EVERY_TOOL: &str = "it now holds for every tool that does t
 
 pub(super) struct Imported {
     pub original: String,
+    /// Where it stands in its file, if that is known.
+    pub line: Option<usize>,
     /// `None` if it is dropped.
     pub rule: Option<NewRule>,
     /// `None` if it means here what it meant there.
@@ -36,7 +38,7 @@ pub(super) enum How {
 
 /// An entry in our notation, not yet checked.
 pub(super) struct Translation {
-    rule: String,
+    pub rule: String,
     change: Option<Change>,
 }
 
@@ -56,9 +58,18 @@ impl Translation {
         Self { rule, change: Some(Change { how: How::Widened, why: why.to_owned() }) }
     }
 
+    /// A `Bash` rule that reads there as it does here.
+    pub fn of_command(rule: String, verdict: Verdict) -> Self {
+        if Rule::parse(&rule, verdict, &GLOSSARY).is_ok_and(|parsed| parsed.leaves_out_riskier_forms()) {
+            let why = "the wildcard does not cover riskier forms, such as forcing, deleting or inline code";
+            return Self::narrowed(rule, why);
+        }
+        Self::same(rule)
+    }
+
     /// A rule that our policy would refuse, or never match, is dropped.
     fn checked(self, verdict: Verdict) -> Translated {
-        let parsed = Rule::parse(&self.rule, verdict, &GLOSSARY).map_err(|why| why.to_string())?;
+        let parsed = Rule::parse(&self.rule, verdict, &GLOSSARY).map_err(|error| error.to_string())?;
         match parsed.never_matches() {
             Some(why) => Err(why.to_owned()),
             None => Ok(self),
@@ -70,14 +81,27 @@ impl Imported {
     pub fn new(original: &str, verdict: Verdict, translated: Translated) -> Self {
         match translated.and_then(|translation| translation.checked(verdict)) {
             Ok(Translation { rule, change }) => {
-                Self { original: original.to_owned(), rule: Some(NewRule::new(verdict, rule)), change }
+                Self { original: original.to_owned(), line: None, rule: Some(NewRule::new(verdict, rule)), change }
             }
             Err(why) => Self::dropped(original, why),
         }
     }
 
+    /// The same, with the reason that the model is given.
+    pub fn with_reason(mut self, reason: Option<&str>) -> Self {
+        if let Some(rule) = &mut self.rule {
+            rule.reason = reason.map(str::to_owned);
+        }
+        self
+    }
+
     pub fn dropped(original: impl Into<String>, why: impl Into<String>) -> Self {
-        Self { original: original.into(), rule: None, change: Some(Change { how: How::Dropped, why: why.into() }) }
+        Self {
+            original: original.into(),
+            line: None,
+            rule: None,
+            change: Some(Change { how: How::Dropped, why: why.into() }),
+        }
     }
 }
 

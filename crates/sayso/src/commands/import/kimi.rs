@@ -5,9 +5,9 @@ use sayso_policy::Verdict;
 use serde_json::Value;
 
 use super::entry::{FOR_EVERY_TOOL, Imported, Translated, Translation, entries};
+use super::picomatch::{Starred, alternatives, with_only_stars};
 
-/// With more, a pattern's braces could spell out too many rules.
-const MAX_COMMAS: usize = 12;
+const STARRED: &str = "`*` stands in for a part of the pattern that has no like here";
 
 pub(super) fn read(text: &str) -> Result<Vec<Imported>> {
     // Read loosely, so that one odd entry is reported and the others still come over.
@@ -34,12 +34,9 @@ fn import_entry(entry: &Value, verdict: Verdict) -> Vec<Imported> {
         Err(why) => return vec![Imported::dropped(entry.to_string(), why)],
     };
     let mut all = Vec::new();
-    for pattern in alternatives(&original) {
-        let mut imported = Imported::new(&original, verdict, translate(&pattern, verdict));
-        if let Some(rule) = &mut imported.rule {
-            rule.reason = entry["reason"].as_str().map(str::to_owned);
-        }
-        all.push(imported);
+    for pattern in alternatives(&original, verdict) {
+        let imported = Imported::new(&original, verdict, translate(&pattern, verdict));
+        all.push(imported.with_reason(entry["reason"].as_str()));
     }
     all
 }
@@ -58,19 +55,6 @@ fn pattern_of(entry: &Value) -> Result<String, &'static str> {
     }
 }
 
-/// Spells out a pattern's `{a,b}`, up to a few of them.
-fn alternatives(pattern: &str) -> Vec<String> {
-    if let Some((before, rest)) = pattern.split_once('{')
-        && let Some((choices, after)) = rest.split_once('}')
-        && choices.contains(',')
-        && !choices.contains('{')
-        && pattern.matches(',').count() <= MAX_COMMAS
-    {
-        return choices.split(',').flat_map(|choice| alternatives(&format!("{before}{choice}{after}"))).collect();
-    }
-    vec![pattern.to_owned()]
-}
-
 fn translate(pattern: &str, verdict: Verdict) -> Translated {
     let (tool, argument) = match pattern.split_once('(') {
         Some((tool, rest)) => (tool, rest.strip_suffix(')').ok_or("it does not end in `)`")?),
@@ -79,20 +63,33 @@ fn translate(pattern: &str, verdict: Verdict) -> Translated {
     if argument.is_empty() {
         return whole_tool_rule(tool, verdict);
     }
-    if argument.starts_with('!') {
-        let why = "Sayso has no negated patterns. With `default = \"deny\"`, allow rules make a list of what may run";
+    if argument.trim_start().starts_with('!') {
+        let why = "there `!` matches all else, and here it makes an exception. With `default = \"deny\"`, allow rules \
+                   make a list of what may run";
         return Err(why.to_owned());
     }
-    match tool {
-        "Bash" => command_rule(argument, verdict),
-        "Read" | "Write" | "Edit" | "ReadMediaFile" => Ok(file_rule(tool, argument)),
-        "FetchURL" => host_rule(argument, verdict),
-        "Agent" => Ok(Translation::same(format!("Agent({argument})"))),
-        "Grep" | "Glob" | "WebSearch" | "Skill" => {
-            Err("Sayso has no rules on a search's words or a skill's name".to_owned())
-        }
-        _ => Err("with an argument, this never matched in Kimi Code".to_owned()),
+    let is_path = matches!(tool, "Read" | "Write" | "Edit" | "ReadMediaFile");
+    // Our paths have `?`, classes and plain braces too, but no groups or ranges.
+    let is_same_here = is_path && !argument.contains('(') && !has_range(argument);
+    let Starred { glob: plain, is_wider } =
+        if is_same_here { Starred { glob: argument.to_owned(), is_wider: false } } else { with_only_stars(argument) };
+    if is_wider && verdict == Verdict::Allow {
+        return Err("`*` is the only wildcard for this here, and it would allow more than before".to_owned());
     }
+    let translation = match tool {
+        "Bash" => command_rule(&plain, verdict),
+        "FetchURL" => host_rule(&plain, verdict)?,
+        "Agent" | "Skill" => Translation::same(format!("{tool}({plain})")),
+        "Grep" | "Glob" | "WebSearch" => return Err("Sayso has no rules on a search's words".to_owned()),
+        _ if is_path => file_rule(tool, &plain),
+        _ => return Err("with an argument, this never matched in Kimi Code".to_owned()),
+    };
+    Ok(if is_wider { Translation::widened(translation.rule, STARRED) } else { translation })
+}
+
+/// As in `{1..3}`.
+fn has_range(glob: &str) -> bool {
+    glob.split_once('{').is_some_and(|(_, rest)| rest.contains(".."))
 }
 
 fn our_name(tool: &str) -> &str {
@@ -119,22 +116,17 @@ fn whole_tool_rule(tool: &str, verdict: Verdict) -> Translated {
     Ok(rule_for_tool(tool, our_name(tool).to_owned()))
 }
 
-fn command_rule(glob: &str, verdict: Verdict) -> Translated {
-    let allows = verdict == Verdict::Allow;
-    if allows && glob.contains(['?', '[']) {
-        return Err("`*` is the only wildcard in a command".to_owned());
-    }
-    let glob = glob.replace("**", "*").replace('?', "*");
-    let rule = format!("Bash({glob})");
+fn command_rule(glob: &str, verdict: Verdict) -> Translation {
+    let rule = format!("Bash({})", glob.replace("**", "*"));
     if !glob.contains('*') {
-        return Ok(Translation::same(rule));
+        return Translation::same(rule);
     }
-    let why = if allows {
+    let why = if verdict == Verdict::Allow {
         "`*` now crosses `/`. It is narrowed too: each command of a chain needs a rule, and so do riskier forms"
     } else {
         "`*` now crosses `/`, and the rule sees through chains and wrappers"
     };
-    Ok(Translation::widened(rule, why))
+    Translation::widened(rule, why)
 }
 
 fn file_rule(tool: &str, path: &str) -> Translation {

@@ -1,34 +1,35 @@
 //! `sayso import`: brings in another agent's permission rules.
 
 mod claude;
+mod codex;
 mod entry;
 mod kimi;
+mod picomatch;
+mod report;
+mod sources;
+mod starlark;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use sayso_gate::Home;
-use sayso_policy::{Verdict, resolve};
-use serde::Serialize;
+use sayso_policy::Verdict;
 
-use self::entry::{How, Imported};
+use self::sources::Batch;
 use super::shared::Listing;
 use super::shared::policy_file::{NewRule, add_rules};
-use crate::doors::agent::Surroundings;
-use crate::doors::agents;
-use crate::output::{print_json, say};
-use crate::project_files::Project;
-use crate::text_file::TextFile;
+use crate::output::say;
 
 pub const EXAMPLES: &str = "\
 Examples:
   sayso import claude
-  sayso import kimi --write";
+  sayso import codex --write
+  sayso import kimi --from old/config.toml";
 
 #[derive(clap::Args)]
 pub struct Args {
     agent: Agent,
-    /// Read this file as the agent's user settings, and no other
+    /// Read this file as the agent's user settings, and no other. For Codex it may be a folder of rules
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// Add the rules to the policy files
@@ -41,42 +42,23 @@ pub struct Args {
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Agent {
     Claude,
+    Codex,
     Kimi,
 }
 
-/// One of the agent's settings files.
-struct Source {
-    settings: PathBuf,
-    /// Where its rules go.
-    policy_file: PathBuf,
-    /// It is the person's own, and not a project's.
-    is_users: bool,
-}
-
-/// An entry, as `--json` prints it.
-#[derive(Serialize)]
-struct Row<'a> {
-    file: &'a str,
-    original: &'a str,
-    verdict: Option<Verdict>,
-    rule: Option<&'a str>,
-    change: Option<How>,
-    why: Option<&'a str>,
-}
-
 pub fn run(args: &Args, home: &Home) -> Result<()> {
-    let sources = sources(args, home)?;
     // All are read first, so that nothing is written if one cannot be.
-    let all = sources.iter().map(|source| source.read(args.agent)).collect::<Result<Vec<_>>>()?;
-    for (source, entries) in sources.iter().zip(&all) {
+    let batches = sources::read(args.agent, args.from.as_deref(), home)?;
+    let mut needs_trust = false;
+    for batch in &batches {
         if args.listing.json {
-            source.show_json(entries)?;
+            report::show_json(batch)?;
         } else {
-            source.show(entries)?;
+            report::show_rules(batch)?;
         }
-        let rules: Vec<&NewRule> = entries.iter().filter_map(|entry| entry.rule.as_ref()).collect();
-        if args.write && !rules.is_empty() {
-            let edit = add_rules(&source.policy_file, rules)?;
+        if args.write && rules_of(batch).next().is_some() {
+            let edit = add_rules(&batch.policy_file, rules_of(batch))?;
+            needs_trust |= batch.policy_file != home.policy_file() && edit.needs_trust();
             if !args.listing.json {
                 edit.show()?;
             }
@@ -85,84 +67,30 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     if args.listing.json {
         return Ok(());
     }
-    if !args.write {
-        say!("Nothing was written. --write adds these rules.");
-    } else if sources.iter().any(|source| !source.is_users) {
+    report::show_summary(&batches)?;
+    show_notes(args, &batches)?;
+    if needs_trust {
         say!("The project's allow rules hold once you run `sayso trust`.");
     }
     Ok(())
 }
 
-/// The settings files that exist. There is at least one.
-fn sources(args: &Args, home: &Home) -> Result<Vec<Source>> {
-    let here = Surroundings::of_this_process(home);
-    let user_settings = match (&args.from, args.agent) {
-        (Some(file), _) => file.clone(),
-        (None, Agent::Claude) => (agents::claude::AGENT.settings.folder)(&here).join("settings.json"),
-        (None, Agent::Kimi) => (agents::kimi::AGENT.settings.folder)(&here).join("config.toml"),
-    };
-    let mut sources = vec![Source { settings: user_settings.clone(), policy_file: home.policy_file(), is_users: true }];
-    let place = home.place(".".as_ref());
-    let is_in_project = place.contains(place.root());
-    if args.agent == Agent::Claude && args.from.is_none() && is_in_project {
-        let Project { shared_file, private_file, .. } = Project::around(place.root(), home);
-        // The local settings are kept out of git, so their rules must be too.
-        for (name, policy_file) in [("settings.json", shared_file), ("settings.local.json", private_file)] {
-            let settings = place.root().join(".claude").join(name);
-            let is_users = settings == user_settings;
-            // A project's rules stay the project's, where its allow rules wait for `sayso trust`.
-            sources.push(Source { settings, policy_file, is_users });
-        }
-    }
-    sources.retain(|source| source.settings.exists());
-    ensure!(!sources.is_empty(), "there is no {}. Name the settings file with --from", user_settings.display());
-    Ok(sources)
+fn rules_of(batch: &Batch) -> impl Iterator<Item = &NewRule> {
+    batch.entries.iter().filter_map(|entry| entry.rule.as_ref())
 }
 
-impl Source {
-    fn read(&self, agent: Agent) -> Result<Vec<Imported>> {
-        let text = TextFile::read(&self.settings)?.text;
-        let entries = match agent {
-            Agent::Claude if self.is_users => {
-                let folder = resolve(self.settings.parent().unwrap_or(Path::new(".")));
-                claude::read(&text, Some(&folder))
-            }
-            Agent::Claude => claude::read(&text, None),
-            Agent::Kimi => kimi::read(&text),
-        };
-        entries.with_context(|| format!("cannot read {}, so nothing was imported", self.settings.display()))
+fn show_notes(args: &Args, batches: &[Batch]) -> Result<()> {
+    let rules: Vec<&NewRule> = batches.iter().flat_map(rules_of).collect();
+    if args.agent == Agent::Codex && rules.iter().any(|new| new.verdict == Verdict::Allow) {
+        say!("{}", codex::SANDBOX_NOTE);
     }
-
-    fn show(&self, entries: &[Imported]) -> Result<()> {
-        say!("From {} to {}:", self.settings.display(), self.policy_file.display());
-        for Imported { original, rule, change } in entries {
-            match rule {
-                Some(new) if new.rule == *original => say!("  {:7}  {original}", new.verdict),
-                Some(new) => say!("  {:7}  {}  (was {original})", new.verdict, new.rule),
-                None => say!("  {}  {original}", How::Dropped),
-            }
-            match change {
-                Some(change) if change.how == How::Dropped => say!("           {}", change.why),
-                Some(change) => say!("           {}: {}", change.how, change.why),
-                None => {}
-            }
-        }
-        Ok(())
+    if rules.iter().any(|new| new.is_exception()) {
+        say!("A rule with `!` is also an exception to the rules that its list in the policy file had before.");
     }
-
-    fn show_json(&self, entries: &[Imported]) -> Result<()> {
-        let file = self.settings.to_string_lossy();
-        for Imported { original, rule, change } in entries {
-            let row = Row {
-                file: &file,
-                original,
-                verdict: rule.as_ref().map(|new| new.verdict),
-                rule: rule.as_ref().map(|new| new.rule.as_str()),
-                change: change.as_ref().map(|change| change.how),
-                why: change.as_ref().map(|change| change.why.as_str()),
-            };
-            print_json(&row)?;
-        }
-        Ok(())
+    let count = |verdict| rules.iter().filter(|new| new.verdict == verdict).count();
+    say!("Kept: {} deny, {} ask, {} allow.", count(Verdict::Deny), count(Verdict::Ask), count(Verdict::Allow));
+    if !args.write && !rules.is_empty() {
+        say!("Nothing was written. --write adds these rules.");
     }
+    Ok(())
 }

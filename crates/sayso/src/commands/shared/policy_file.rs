@@ -23,6 +23,11 @@ impl NewRule {
         Self { verdict, rule, reason: None }
     }
 
+    /// Whether it takes something out of the rules before it, as `Read(!.env.example)` does.
+    pub fn is_exception(&self) -> bool {
+        self.rule.split_once('(').is_some_and(|(_, inside)| inside.trim_start().starts_with('!'))
+    }
+
     fn to_toml(&self) -> Value {
         match &self.reason {
             Some(reason) => InlineTable::from_iter([("rule", &self.rule), ("reason", reason)]).into(),
@@ -38,6 +43,12 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Any change to a project's file ends its trust, which matters only if it allows something.
+    pub fn needs_trust(&self) -> bool {
+        let policy = Policy::parse("", &self.after, &GLOSSARY);
+        self.after != self.before.text && policy.rules().iter().any(|rule| rule.verdict() == Verdict::Allow)
+    }
+
     pub fn show(&self) -> Result<()> {
         let path = &self.before.path;
         if self.after == self.before.text {
@@ -53,13 +64,10 @@ pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) 
     if let Some(problem) = policy.problems().first() {
         bail!("{problem}. Nothing was written");
     }
-    let mut present: HashSet<_> = policy.rules().iter().map(|rule| (rule.verdict(), rule.reference().rule)).collect();
+    let rules: Vec<&NewRule> = rules.into_iter().collect();
+    let verdicts = [Verdict::Deny, Verdict::Ask, Verdict::Allow];
     let mut document: DocumentMut = file.text.parse()?;
-    for new in rules {
-        let is_missing = present.insert((new.verdict, new.rule.clone()));
-        if !is_missing {
-            continue;
-        }
+    for new in verdicts.into_iter().flat_map(|verdict| missing(&rules, verdict, &policy)) {
         let key = new.verdict.to_string();
         let list = document.entry(&key).or_insert(value(Array::new())).as_array_mut();
         let list = list
@@ -71,6 +79,19 @@ pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) 
         file.replace(&text)?;
     }
     Ok(Edit { before: file, after: text })
+}
+
+/// The rules that the list of one verdict lacks.
+fn missing<'a>(rules: &[&'a NewRule], verdict: Verdict, policy: &Policy) -> Vec<&'a NewRule> {
+    let mut wanted: Vec<&NewRule> = rules.iter().copied().filter(|new| new.verdict == verdict).collect();
+    let mut listed = policy.rules().iter().filter(|rule| rule.verdict() == verdict).map(|rule| rule.reference().rule);
+    if wanted.iter().any(|new| new.is_exception()) {
+        // Their order matters, so a rule counts as there only if it comes after those before it.
+        return wanted.into_iter().skip_while(|new| listed.any(|rule| rule == new.rule)).collect();
+    }
+    let mut present: HashSet<String> = listed.collect();
+    wanted.retain(|new| present.insert(new.rule.clone()));
+    wanted
 }
 
 fn push_on_own_line(list: &mut Array, entry: Value) {

@@ -1,7 +1,7 @@
 //! The agents that Sayso knows. Each file holds all that is particular to one.
 
 pub mod claude;
-mod codex;
+pub mod codex;
 mod copilot;
 mod gemini;
 pub mod kimi;
