@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::effect::Access;
 use crate::place::{Place, Target, resolve};
 use crate::sensitive::Folded;
+use crate::shell::Dialect;
 
 /// What an agent does about a call by itself. The default is an agent with no checks of its own.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +34,8 @@ pub struct Conduct {
     pub notes_folders: Vec<PathBuf>,
     /// It can type into a running command, and no door sees that.
     pub types_unseen: bool,
+    /// The shells that may run its commands.
+    pub shell: Dialect,
     /// More names of the tool that makes the call. A deny or ask rule on one of them holds too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_names: Vec<String>,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::call::Call;
 use crate::place::{Place, Target, depends_on_process};
 use crate::programs::Invocation;
-use crate::shell;
+use crate::shell::{self, Dialect};
 use crate::walk::Walk;
 
 pub(crate) struct Effect<'call> {
@@ -149,7 +149,7 @@ pub(crate) fn fetch<'call>(url: &str) -> Kind<'call> {
     }
 }
 
-pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
+pub(crate) fn effects_of<'call>(call: &'call Call, dialect: Dialect, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
     let target = |path: &Path| place.target(cwd, &place.expand_home(path));
     let tool = |name, arguments| Tool { name, arguments, inert: false, claims_read_only: false, fingerprint: None };
     let bare = |kind| Effect { kind, source: Rc::default(), operand_of: None };
@@ -163,14 +163,14 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
         effects
     };
     let kind = match call {
-        Call::Shell { command } => return shell::effects_of(command, cwd, place),
+        Call::Shell { command } => return shell::effects_of(command, dialect, cwd, place),
         Call::Unsandboxed { call } => {
-            let mut effects = effects_of(call, cwd, place);
+            let mut effects = effects_of(call, dialect, cwd, place);
             effects.push(bare(Kind::LiftSandbox));
             return effects;
         }
         Call::Several { calls } if calls.is_empty() => Kind::not_understood("the call names nothing"),
-        Call::Several { calls } => return effects_of_all(calls, cwd, place),
+        Call::Several { calls } => return effects_of_all(calls, dialect, cwd, place),
         Call::Edit { paths } | Call::Delete { paths } if paths.is_empty() => {
             Kind::not_understood("the edit names no file")
         }
@@ -203,11 +203,11 @@ pub(crate) fn effects_of<'call>(call: &'call Call, cwd: &Path, place: &Place) ->
     vec![bare(kind)]
 }
 
-fn effects_of_all<'call>(calls: &'call [Call], cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
+fn effects_of_all<'call>(calls: &'call [Call], dialect: Dialect, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
     let mut all = Vec::new();
     for call in calls {
         let first = all.len();
-        for mut effect in effects_of(call, cwd, place) {
+        for mut effect in effects_of(call, dialect, cwd, place) {
             effect.operand_of = effect.operand_of.map(|run| first + run);
             all.push(effect);
         }

@@ -44,4 +44,4 @@ pub use mask::{MASK, Secrets, mask_secrets};
 pub use place::{Place, git_root, lexical, resolve, try_resolve};
 pub use programs::is_known_program;
 pub use rules::{McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
-pub use shell::{MAX_COMMAND_BYTES, Piece, pieces};
+pub use shell::{Dialect, MAX_COMMAND_BYTES, Piece, pieces};

@@ -91,7 +91,7 @@ impl Judge<'_> {
     fn weigh_call(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
         let start = &self.place.start;
         let cwd = if cwd == start { start.clone() } else { resolve(&start.join(cwd)) };
-        let effects = effects_of(call, &cwd, self.place);
+        let effects = effects_of(call, conduct.shell, &cwd, self.place);
         if let Some(why) = self.place.doubt() {
             disk::note(Failure { kind: ErrorKind::Other, why: why.to_owned() });
         }

@@ -15,6 +15,10 @@ pub(crate) struct Arg {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Value {
     Known,
+    /// Some whole number.
+    Number,
+    /// What `wc -l` prints: a number that may have blanks around it, or nothing.
+    Count,
     /// One or more paths that a search turned up.
     Found(Arc<Feed>),
     Unknown {
@@ -52,6 +56,10 @@ impl Arg {
         Self { text: text.into(), value: Value::Unknown { splits: true, may_be_flag: true } }
     }
 
+    pub fn number(text: impl Into<String>) -> Self {
+        Self { text: text.into(), value: Value::Number }
+    }
+
     /// What a variable holds when its value cannot be told.
     pub fn unknown_variable(name: &str) -> Self {
         Self::unknown_word(format!("${name}"))
@@ -84,6 +92,15 @@ impl Arg {
 
     pub fn literal(&self) -> Option<&str> {
         self.is_known().then_some(&self.text)
+    }
+
+    /// Whether arithmetic finds nothing to evaluate in it.
+    pub fn is_number(&self) -> bool {
+        match self.value {
+            Value::Number | Value::Count => true,
+            Value::Known => self.text.strip_prefix('-').unwrap_or(&self.text).bytes().all(|byte| byte.is_ascii_digit()),
+            Value::Found(_) | Value::Unknown { .. } => false,
+        }
     }
 
     pub fn is_found(&self) -> bool {

@@ -1,9 +1,16 @@
 //! Assignments, and the builtins that set variables.
 
 use super::Analysis;
+use super::dialect::Dialect;
 use super::state::{State, Stream};
 use super::variables::{is_far_reaching, is_harmless, is_name, is_shell_own};
+use super::zsh;
 use crate::programs::Arg;
+
+/// What is assigned to one of these is evaluated.
+const INTEGER_VARIABLES: &[&str] = &["RANDOM", "SRANDOM", "SECONDS", "OPTIND", "LINENO", "HISTCMD", "MAILCHECK"];
+/// The shell overwrites these as it goes.
+const FLEETING_VARIABLES: &[&str] = &["_", "MATCH"];
 
 /// Who is meant to see an assignment.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,15 +24,35 @@ pub(super) enum Scope {
 impl Analysis<'_, '_> {
     pub(super) fn assign(&mut self, state: &mut State, name: &str, value: Arg, scope: Scope) {
         let is_exported = scope == Scope::Environment;
-        // `IFS= read line` changes nothing for what follows.
-        let is_for_read = is_exported && name == "IFS" && self.source.contains(" read ");
-        let changes_shell = is_shell_own(name) && !is_for_read;
-        if changes_shell || !is_name(name) {
+        let is_zsh_integer = self.dialect.may_be_zsh() && zsh::INTEGER_VARIABLES.contains(&name);
+        if is_zsh_integer || INTEGER_VARIABLES.contains(&name) {
+            self.evaluate_argument(&value, state);
+        }
+        if INTEGER_VARIABLES.contains(&name) {
+            return;
+        }
+        if FLEETING_VARIABLES.contains(&name) {
+            state.variables.insert(name.to_owned(), Arg::unknown_variable(name));
+            return;
+        }
+        if name == "path" && self.dialect.may_be_zsh() {
+            // zsh ties the two together.
+            self.assign(state, "PATH", value.clone(), scope);
+        }
+        if name == "IFS" {
+            // `IFS= read line` changes nothing for what follows.
+            let is_for_read = is_exported && self.source.contains(" read ");
+            if !is_for_read {
+                state.values_are_lost = true;
+                self.not_understood("setting IFS changes how the shell reads what follows");
+            }
+        } else if is_special_variable(name, self.dialect) || !is_name(name) {
             self.lose_track(format!("setting {name} changes how the shell reads what follows"));
         }
         let reaches_programs = is_exported || is_far_reaching(name) || state.exported.contains_key(name);
         if reaches_programs && !is_harmless(name, value.literal()) && name != "IFS" {
             state.exported.insert(name.to_owned(), value.clone());
+            self.last_exports.insert(name.to_owned(), self.effects.len());
         }
         state.variables.insert(name.to_owned(), value);
     }
@@ -83,8 +110,20 @@ impl Analysis<'_, '_> {
 
     fn declare_one(&mut self, builtin: &str, name: &str, given: Option<Arg>, state: &mut State) {
         let is_export = builtin == "export";
-        // Outside a function `local` fails and assigns nothing.
-        let assigns = if builtin == "local" { self.in_function } else { given.is_some() };
+        let prints_in_zsh = !is_export && given.is_none() && !self.in_function;
+        if prints_in_zsh && self.dialect.may_be_zsh() {
+            self.report_inherited(name);
+        }
+        let assigns = match builtin {
+            // Outside a function it fails in bash, and assigns nothing.
+            "local" => self.in_function,
+            "declare" | "typeset" if self.dialect.may_be_dash() => false,
+            _ => given.is_some(),
+        };
+        if let Some(value) = given.as_ref().filter(|_| !assigns) {
+            // One of the shells may assign it after all.
+            self.assign(state, name, value.clone(), Scope::Shell);
+        }
         let value = match given {
             Some(value) if assigns => value,
             None if is_export && state.variables.contains_key(name) => state.variables[name].clone(),
@@ -100,6 +139,16 @@ impl Analysis<'_, '_> {
             self.locals.push(name.to_owned());
         }
     }
+}
+
+/// Whether setting it may change what a later word runs.
+pub(super) fn is_special_variable(name: &str, dialect: Dialect) -> bool {
+    if zsh::STEERING_VARIABLES.contains(&name) {
+        // An exported one reaches a zsh that is started later.
+        return dialect.may_be_zsh() || name.starts_with(char::is_uppercase);
+    }
+    let is_followed = name == "path" || INTEGER_VARIABLES.contains(&name) || FLEETING_VARIABLES.contains(&name);
+    is_shell_own(name) && !is_followed
 }
 
 fn variable_name(arg: &Arg) -> Option<&str> {

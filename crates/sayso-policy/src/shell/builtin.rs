@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use super::dialect::Dialect;
 use super::state::{Flow, State, Stream};
-use super::{Analysis, MAX_DEPTH};
+use super::{Analysis, MAX_DEPTH, zsh};
 use crate::effect::Nature;
 use crate::programs::Arg;
 
@@ -20,8 +21,13 @@ const NOT_FOLLOWED: &[&str] = &[
     "compgen", "complete", "readonly", "jobs", "setopt", "zmodload", "autoload", "emulate", "select", "time",
 ];
 
-pub(super) fn is_builtin(name: &str) -> bool {
+/// Options that change neither how a command is read nor what it runs.
+pub(super) const PLAIN_OPTIONS: &[&str] = &["pipefail", "errexit", "nounset", "xtrace"];
+
+pub(super) fn is_builtin(name: &str, dialect: Dialect) -> bool {
     [DECLARES, FOLLOWED, NOT_FOLLOWED].iter().any(|list| list.contains(&name))
+        || (dialect.may_be_zsh() && zsh::BUILTINS.contains(&name))
+        || (dialect != Dialect::Bash && name == "chdir")
 }
 
 impl Analysis<'_, '_> {
@@ -33,27 +39,44 @@ impl Analysis<'_, '_> {
         written: &[String],
     ) -> Flow {
         let Some((first, rest)) = args.split_first() else { return Flow::either(state) };
-        let Some(name) = first.literal().filter(|name| is_builtin(name)) else {
+        let Some(name) = first.literal().filter(|name| is_builtin(name, self.dialect)) else {
             let output = self.program(args, &state, input, written);
             return Flow::either(state).with_output(output);
         };
         let has_flag = leading_flag(rest).is_some();
+        if self.dialect.may_be_zsh() {
+            self.evaluate_as_zsh(name, rest, &state);
+        }
         match name {
             "command" | "builtin" | "exec" if !has_flag && self.depth < MAX_DEPTH => {
                 self.plain_run(args, Nature::Transparent);
                 self.depth += 1;
-                let flow = self.builtin_or_program(rest, state, input, written);
+                let flow = self.builtin_or_program(rest, state.clone(), input, written);
                 self.depth -= 1;
-                flow
+                // zsh's `command` runs no builtin, and dash has no `builtin`.
+                let output = flow.output.clone();
+                if self.dialect == Dialect::Bash { flow } else { flow.join(Flow::either(state)).with_output(output) }
+            }
+            "noglob" | "nocorrect" | "-" | "repeat" if self.depth < MAX_DEPTH => {
+                self.plain_run(args, Nature::Transparent);
+                self.lose_track(format!("zsh's `{name}` is not followed"));
+                // So that a refusal of the command holds.
+                let command = if name == "repeat" { rest.get(1..).unwrap_or_default() } else { rest };
+                self.depth += 1;
+                self.builtin_or_program(command, state.clone(), input, written);
+                self.depth -= 1;
+                Flow::either(state)
             }
             "eval" if !has_flag && rest.iter().all(Arg::is_known) => {
                 self.plain_run(args, Nature::Transparent);
                 let words: Vec<&str> = rest.iter().map(|arg| arg.text.as_str()).collect();
                 self.script(&words.join(" "), state)
             }
-            "cd" | "pushd" => {
+            "cd" | "pushd" | "chdir" => {
                 self.plain_run(args, Nature::ReadOnly);
-                self.change_folder(name, rest, state)
+                let moved = self.change_folder(name, rest, state.clone());
+                let may_be_missing = name == "chdir" || (name == "pushd" && self.dialect.may_be_dash());
+                if may_be_missing { Flow { failed: state, ..moved } } else { moved }
             }
             "exit" | "return" | "break" | "continue" => {
                 self.plain_run(args, Nature::Transparent);
@@ -70,7 +93,7 @@ impl Analysis<'_, '_> {
                     self.plain_run(args, Nature::ReadOnly);
                 } else {
                     self.plain_run(args, Nature::Transparent);
-                    self.lose_track(format!("this use of `{name}` is not followed"));
+                    self.unfollowed_builtin(name, rest, &mut state);
                 }
                 Flow::either(state)
             }
@@ -119,7 +142,7 @@ fn is_plain_printf(args: &[Arg]) -> bool {
         return false;
     }
     let Some(format) = args.iter().find(|arg| arg.text != "--").and_then(Arg::literal) else { return false };
-    let is_modifier = |c: char| c.is_ascii_digit() || "-+ #.*'hlLjzt".contains(c);
+    let is_modifier = |c: char| c.is_ascii_digit() || "-+ #.*'$hlLjzt".contains(c);
     let assigns = |conversion: &str| conversion.trim_start_matches(is_modifier).starts_with('n');
     !format.split('%').skip(1).any(assigns)
 }
@@ -141,7 +164,7 @@ fn sets_only_options(args: &[Arg]) -> bool {
         let Some(word) = arg.literal() else { return false };
         let is_harmless = match word.strip_prefix(['-', '+']) {
             Some(letters) => !letters.is_empty() && letters.chars().all(|letter| "euxvo".contains(letter)),
-            None => name_may_follow && ["pipefail", "errexit", "nounset", "xtrace"].contains(&word),
+            None => name_may_follow && PLAIN_OPTIONS.contains(&word),
         };
         if !is_harmless {
             return false;

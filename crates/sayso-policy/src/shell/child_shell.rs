@@ -3,13 +3,11 @@
 use std::rc::Rc;
 
 use super::Analysis;
+use super::builtin::PLAIN_OPTIONS;
+use super::dialect::Dialect;
 use super::state::{State, Stream};
 use crate::effect::Nature;
 use crate::programs::{Arg, Invocation};
-
-const MAY_BE_DASH: [&str; 3] = ["sh", "dash", "ash"];
-/// Dash reads these as other commands than bash does. To it `ls &>/dev/null rm x` runs `rm x`.
-const ONLY_IN_BASH: [&str; 8] = ["&>", "[[", "((", "$'", "+=", "declare", "typeset", "function"];
 
 /// Where a shell gets its script.
 enum Script<'a> {
@@ -37,6 +35,12 @@ impl Analysis<'_, '_> {
         if call.has_any("--version") || (starts_with_option && !call.has_any("-c")) {
             return None;
         }
+        // `-o` can turn on any other reading, such as zsh's `globsubst`.
+        let mut options =
+            call.own_flags().filter(|flag| flag.is_among("-o")).map(|flag| flag.value.as_ref()?.literal());
+        if !options.all(|option| option.is_some_and(|option| PLAIN_OPTIONS.contains(&option))) {
+            self.lose_track(format!("an option changes how `{}` reads its script", call.program));
+        }
         let script = match script_of(call, operands, input) {
             Script::Argument(script) => script,
             Script::Input(script) => {
@@ -57,16 +61,13 @@ impl Analysis<'_, '_> {
             }
         };
         self.plain_run(args, Nature::Transparent);
-        if MAY_BE_DASH.contains(&call.program.as_str())
-            && let Some(syntax) = ONLY_IN_BASH.iter().find(|syntax| script.contains(*syntax))
-        {
-            self.lose_track(format!("`{syntax}` may mean something else to {}", call.program));
-        }
         let child = State { parameters: parameters_of(call, operands), ..inherited_from(state) };
         let outer_source = self.source.clone();
         let was_in_function = self.in_function;
         self.in_function = false;
+        let outer_dialect = std::mem::replace(&mut self.dialect, Dialect::of_program(&call.program));
         self.script(script, child);
+        self.dialect = outer_dialect;
         self.in_function = was_in_function;
         self.source = outer_source;
         Some(Stream::Other)

@@ -3,26 +3,29 @@
 use std::rc::Rc;
 
 use super::Analysis;
+use super::arithmetic::prints_count;
+use super::dialect::Dialect;
 use super::glob::WILDCARDS;
 use super::guard::MAX_COMMAND_BYTES;
 use super::state::{State, Stream};
 use super::tree::{Node, Piece, Quoting, Word};
 use super::variables::is_public;
+use super::zsh;
 use crate::effect::{Effect, Kind};
 use crate::programs::{Arg, Value};
 
 /// What `<(…)` becomes.
 pub(super) const PIPE_PATH: &str = "/dev/fd/63";
 /// Where bash splits a value that is not quoted.
-const BLANKS: [char; 3] = [' ', '\t', '\n'];
+pub(super) const BLANKS: [char; 3] = [' ', '\t', '\n'];
 /// How much of a value one unit of fuel copies.
 const BYTES_PER_FUEL: usize = 256;
 /// What reporting an inherited variable costs.
 const FUEL_PER_VARIABLE: usize = 10;
 
 /// The value of one piece of a word.
-struct PieceValue {
-    arg: Arg,
+pub(super) struct PieceValue {
+    pub arg: Arg,
     quoting: Quoting,
 }
 
@@ -41,7 +44,7 @@ impl PieceValue {
 
     fn may_become_many_words(&self) -> bool {
         let may_be_special = self.arg.literal().is_none_or(|text| text.contains(WILDCARDS) || text.contains(BLANKS));
-        self.quoting == Quoting::Bare && may_be_special
+        self.quoting == Quoting::Bare && may_be_special && self.arg.value != Value::Number
     }
 }
 
@@ -100,12 +103,14 @@ impl Analysis<'_, '_> {
     /// Plain text and `"$@"` need neither splitting nor globbing.
     fn expand_lone_piece(&mut self, word: &Word, state: &State) -> Option<Vec<Arg>> {
         match lone_piece(word)? {
+            Piece::Text { text, quoting: Quoting::Bare } if text.starts_with(['=', '~']) => None,
             Piece::Text { text, quoting } if *quoting == Quoting::Quoted || !text.contains(WILDCARDS) => {
                 self.spend(1 + text.len() / BYTES_PER_FUEL);
+                self.note_text(text);
                 Some(vec![Arg::known(text)])
             }
             Piece::Variable { name, quoting: Quoting::Quoted } if name == "@" => {
-                let parameters = state.parameters.as_ref()?;
+                let parameters = state.parameters.as_ref().filter(|_| !state.values_are_lost)?;
                 self.spend(parameters.len());
                 Some(parameters.to_vec())
             }
@@ -117,6 +122,15 @@ impl Analysis<'_, '_> {
     pub(super) fn expand_whole(&mut self, word: &Word, state: &State) -> Arg {
         let values = self.values(word, state);
         let is_all_quoted = values.iter().all(|value| value.quoting == Quoting::Quoted);
+        // In an assignment, zsh expands `=name` after each colon too.
+        let has_inner_path =
+            |piece: &Piece| matches!(piece, Piece::Text { text, quoting: Quoting::Bare } if text.contains(":="));
+        if self.dialect.may_be_zsh() && word.pieces.iter().any(has_inner_path) {
+            return Arg::unknown_word(&word.raw);
+        }
+        if let Some(number) = lone_number(word, &values) {
+            return number;
+        }
         match unless_known(word, &values) {
             Some(found) if found.is_found() && is_all_quoted => found,
             Some(other) => Arg::unknown_word(other.text),
@@ -126,8 +140,15 @@ impl Analysis<'_, '_> {
 
     fn values(&mut self, word: &Word, state: &State) -> Vec<PieceValue> {
         let mut values = Vec::with_capacity(word.pieces.len());
-        for piece in &word.pieces {
-            let value = self.value(piece, state);
+        for (at, piece) in word.pieces.iter().enumerate() {
+            let mut value = self.value(piece, state);
+            if let Piece::Text { text, quoting: Quoting::Bare } = piece
+                && self.dialect.may_be_zsh()
+                && zsh::expands_at_start(text, at + 1 < word.pieces.len())
+                && values.iter().all(PieceValue::is_empty)
+            {
+                value = PieceValue::unknown(Quoting::Quoted);
+            }
             let bytes = value.arg.text.len();
             self.spend(bytes / BYTES_PER_FUEL);
             if self.is_out_of_fuel() || bytes > MAX_COMMAND_BYTES {
@@ -136,13 +157,19 @@ impl Analysis<'_, '_> {
                 values.push(value);
             }
         }
+        if values.iter().any(|value| value.arg.text.contains(['[', '('])) {
+            self.note_text(&values.iter().filter_map(|value| value.arg.literal()).collect::<String>());
+        }
         values
     }
 
-    fn value(&mut self, piece: &Piece, state: &State) -> PieceValue {
+    pub(super) fn value(&mut self, piece: &Piece, state: &State) -> PieceValue {
         match piece {
             Piece::Text { text, quoting } => PieceValue { arg: Arg::known(text), quoting: *quoting },
             Piece::Variable { name, quoting } => match self.variable(name, state) {
+                Some(arg) if self.dialect == Dialect::Zsh && arg.literal().is_some_and(|text| !text.is_empty()) => {
+                    PieceValue { arg, quoting: Quoting::Quoted }
+                }
                 Some(arg) => PieceValue { arg, quoting: *quoting },
                 None if piece.is_all_parameters() => PieceValue::unknown(Quoting::Bare),
                 None => PieceValue::unknown(*quoting),
@@ -154,14 +181,20 @@ impl Analysis<'_, '_> {
             }
             Piece::Derived { from, quoting } => {
                 for source in from {
-                    self.value(source, state);
+                    let value = self.value(source, state);
+                    self.note_text(&value.arg.text);
                 }
                 let is_many_words = from.iter().any(Piece::is_all_parameters);
                 PieceValue::unknown(if is_many_words { Quoting::Bare } else { *quoting })
             }
-            Piece::Number => {
-                let arg = Arg { text: String::new(), value: Value::Unknown { splits: false, may_be_flag: false } };
-                PieceValue { arg, quoting: Quoting::Quoted }
+            Piece::Number => PieceValue { arg: Arg::number(""), quoting: Quoting::Quoted },
+            Piece::Arithmetic(expression) => {
+                self.arithmetic(expression, state);
+                PieceValue { arg: Arg::number(""), quoting: Quoting::Quoted }
+            }
+            Piece::Untold(why) => {
+                self.not_understood(*why);
+                PieceValue::unknown(Quoting::Bare)
             }
             Piece::Opaque(why) => {
                 self.lose_track(*why);
@@ -172,9 +205,16 @@ impl Analysis<'_, '_> {
 
     fn substitution(&mut self, node: &Node, quoting: Quoting, state: &State) -> PieceValue {
         match self.inner_command(node, state) {
+            // zsh does not glob it, and a new `IFS` splits it elsewhere.
+            Stream::Text(text) if quoting == Quoting::Bare && (state.values_are_lost || text.contains(WILDCARDS)) => {
+                PieceValue::unknown(quoting)
+            }
             Stream::Text(text) => PieceValue { arg: Arg::known(text.trim_end_matches('\n')), quoting },
             Stream::Paths(feed) if quoting == Quoting::Bare && !feed.null_separated => {
                 PieceValue { arg: Arg::found_and_split(&feed), quoting }
+            }
+            _ if prints_count(node, state) => {
+                PieceValue { arg: Arg { text: String::new(), value: Value::Count }, quoting }
             }
             _ => PieceValue::unknown(quoting),
         }
@@ -190,6 +230,18 @@ impl Analysis<'_, '_> {
 
     /// `None` if its value cannot be told.
     fn variable(&mut self, name: &str, state: &State) -> Option<Arg> {
+        let is_set =
+            state.variables.contains_key(name) || name.parse::<usize>().is_ok() || matches!(name, "HOME" | "PWD");
+        if !is_set {
+            self.report_inherited(name);
+        }
+        self.known_variable(name, state)
+    }
+
+    pub(super) fn known_variable(&self, name: &str, state: &State) -> Option<Arg> {
+        if state.values_are_lost && name != "HOME" {
+            return None;
+        }
         if let Ok(number) = name.parse::<usize>() {
             return parameter(number, state);
         }
@@ -199,14 +251,11 @@ impl Analysis<'_, '_> {
         match name {
             "HOME" => self.place.home.to_str().map(Arg::known),
             "PWD" => state.only_folder()?.logical.to_str().map(Arg::known),
-            _ => {
-                self.report_inherited(name);
-                None
-            }
+            _ => None,
         }
     }
 
-    fn report_inherited(&mut self, name: &str) {
+    pub(super) fn report_inherited(&mut self, name: &str) {
         let is_repeat = |effect: &Effect<'_>| {
             Rc::ptr_eq(&effect.source, &self.source) && matches!(&effect.kind, Kind::Variable(last) if last == name)
         };
@@ -254,6 +303,14 @@ fn split_into_fields(pieces: &[Piece], values: &[PieceValue]) -> Vec<Field> {
     fields
 }
 
+/// The word's value, if all of it is one number that is not known.
+fn lone_number(word: &Word, values: &[PieceValue]) -> Option<Arg> {
+    let mut filled = values.iter().filter(|value| !value.is_empty());
+    let first = filled.next().filter(|first| first.arg.is_number() && !first.arg.is_known())?;
+    let is_alone = filled.next().is_none();
+    is_alone.then(|| first.arg.with_text(word.raw.replace('"', "")))
+}
+
 /// The word's value if any piece of it is not known.
 fn unless_known(word: &Word, values: &[PieceValue]) -> Option<Arg> {
     if values.iter().all(|value| value.arg.is_known()) {
@@ -269,10 +326,15 @@ fn unless_known(word: &Word, values: &[PieceValue]) -> Option<Arg> {
         });
     }
     let splits = values.iter().any(PieceValue::may_become_many_words);
+    if !splits && let Some(number) = lone_number(word, values) {
+        return Some(number);
+    }
     let may_be_flag = match &first.arg.value {
         Value::Known => first.arg.text.starts_with('-'),
         Value::Unknown { may_be_flag, .. } => *may_be_flag,
-        Value::Found(_) => false,
+        Value::Found(_) | Value::Number => false,
+        // It may be empty, or a variable that once held `-1`.
+        Value::Count => true,
     };
     Some(Arg { text: word.raw.replace('"', ""), value: Value::Unknown { splits, may_be_flag } })
 }

@@ -1,16 +1,23 @@
-//! Walks the tree along every way that bash might take.
+//! Walks the tree along every way that the shell might take.
 
 use std::rc::Rc;
 
 use super::assign::Scope;
 use super::builtin::is_builtin;
+use super::dialect::Dialect;
 use super::state::{Flow, Function, State, Stream};
-use super::tree::{Branch, ForLoop, Link, Node, Redirect};
+use super::tree::{Branch, ForLoop, Link, Node, Piece, Redirect};
 use super::{Analysis, MAX_DEPTH, Uncalled, parse};
-use crate::programs::{Arg, lookup};
+use crate::programs::Arg;
 
 /// A loop that has not settled after this many rounds is not understood.
 const MAX_ROUNDS: usize = 8;
+/// The shell calls a function with one of these names by itself, as it does with zsh's `TRAPEXIT` and its like.
+#[rustfmt::skip]
+const HOOKS: &[&str] = &[
+    "command_not_found_handle", "command_not_found_handler", "chpwd", "precmd", "preexec", "periodic", "zshexit",
+    "zshaddhistory", "zsh_directory_name",
+];
 /// How much of an inner script one unit of fuel parses.
 const SCRIPT_BYTES_PER_FUEL: usize = 16;
 
@@ -22,7 +29,7 @@ impl Analysis<'_, '_> {
         if self.is_out_of_fuel() {
             return Flow::either(state);
         }
-        self.node(&parse::parse(text), state, &Stream::Inherited)
+        self.node(&parse::parse(text, self.dialect), state, &Stream::Inherited)
     }
 
     pub(super) fn node(&mut self, node: &Node, state: State, input: &Stream) -> Flow {
@@ -34,8 +41,25 @@ impl Analysis<'_, '_> {
             return Flow::either(state);
         }
         self.depth += 1;
-        let flow = self.visit(node, state, input);
+        if state.values_are_lost && node.own_pieces().any(|piece| matches!(piece, Piece::Variable { .. })) {
+            // The values are most likely still right, so a refusal that matches them holds.
+            self.visit(node, State { values_are_lost: false, ..state.clone() }, input);
+        }
+        let flow = match self.dialect_that_splits(node, &state) {
+            Some(others) => {
+                let split = self.visit_as(others, node, state.clone(), input);
+                split.join(self.visit_as(Dialect::Zsh, node, state, input))
+            }
+            None => self.visit(node, state, input),
+        };
         self.depth -= 1;
+        flow
+    }
+
+    fn visit_as(&mut self, dialect: Dialect, node: &Node, state: State, input: &Stream) -> Flow {
+        let outer = std::mem::replace(&mut self.dialect, dialect);
+        let flow = self.visit(node, state, input);
+        self.dialect = outer;
         flow
     }
 
@@ -55,6 +79,14 @@ impl Analysis<'_, '_> {
             }
             Node::If(branches) => self.branches(branches, state, input.shared()),
             Node::Cases(cases) => self.cases(cases, state, input.shared()),
+            Node::Either(one, other) => {
+                let flow = self.node(one, state.clone(), input);
+                flow.join(self.node(other, state, input))
+            }
+            Node::Arithmetic { expression, source } => {
+                self.source = source.clone();
+                self.arithmetic_command(expression, state)
+            }
             Node::While { condition, body } => {
                 self.repeat(state, |analysis, state| analysis.while_round(condition, body, state, input))
             }
@@ -112,7 +144,8 @@ impl Analysis<'_, '_> {
         }
         let output = std::mem::take(&mut last.output);
         // zsh runs the last stage in the shell itself.
-        Flow::either(state.join(last.merged())).with_output(output)
+        let after = if self.dialect.may_be_zsh() { state.join(last.merged()) } else { state };
+        Flow::either(after).with_output(output)
     }
 
     fn branches(&mut self, branches: &[Branch], state: State, input: &Stream) -> Flow {
@@ -136,10 +169,15 @@ impl Analysis<'_, '_> {
     }
 
     fn define_function(&mut self, name: &str, body: &Rc<Node>, mut state: State) -> Flow {
-        if lookup(name).is_some() || is_builtin(name) {
+        let is_hook = HOOKS.contains(&name) || name.starts_with("TRAP");
+        // zsh expands the name.
+        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-:./".contains(c));
+        if is_builtin(name, self.dialect) || is_hook || !is_plain {
             self.lose_track(format!("it redefines `{name}`"));
         }
-        self.uncalled.push(Uncalled { body: body.clone(), state: State { parameters: None, ..state.clone() } });
+        self.defined_functions += 1;
+        let at_call = State { parameters: None, ..state.clone() };
+        self.uncalled.push(Uncalled { body: body.clone(), state: at_call, dialect: self.dialect });
         state.functions.insert(name.to_owned(), Function::Defined(body.clone()));
         Flow::either(state)
     }

@@ -48,8 +48,8 @@ impl Analysis<'_, '_> {
         if !self.place.contains(&root) && disk::is_dir(&root) {
             self.push(Kind::Path(Access::List, base, None), None);
         }
-        // `**` reaches any depth in zsh.
-        let reaches_any_depth = wild.contains(&"**");
+        // `**` and `***` reach any depth in zsh.
+        let reaches_any_depth = wild.contains(&"**") || wild.contains(&"***");
         match self.matches(cwd, prefix, wild) {
             Some(matches) if !reaches_any_depth => matches.into_iter().map(Arg::known).collect(),
             _ if wild.iter().any(|segment| segment.starts_with('.')) => unknown_matches(pattern),

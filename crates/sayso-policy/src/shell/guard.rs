@@ -12,7 +12,7 @@ const MAX_LEFT_OPEN: usize = 3;
 const MAX_OPEN_EXPANSIONS: usize = 64;
 const MAX_TEST_TOKENS: usize = 100;
 
-pub(super) const ARITHMETIC: &str = "arithmetic can run code, and two opening brackets may be arithmetic";
+pub(super) const ARITHMETIC: &str = "it cannot be told what in it is arithmetic, and what a command";
 pub(super) const TOO_DEEP: &str = "it nests too deep, or leaves a bracket open";
 pub(super) const COPROCESS: &str = "it starts a coprocess";
 

@@ -1,23 +1,28 @@
-//! Follows a bash command to its effects.
+//! Follows a shell command to its effects.
 //!
 //! 1. `heredoc`, `guard` and `parse` turn text into the small tree of `tree`.
 //! 2. `flow` walks that tree with a `State`. At each simple command, `command` has `expand` and `glob` give the words
 //!    their values, and then calls a function, a builtin or a program.
 //! 3. `builtin`, `assign` and `cd` follow what changes the shell itself.
+//!    `arithmetic` follows what the shell evaluates, `unfollowed` the builtins that ask, and `leftovers` what stays for
+//!    the next call. The `dialect` says whether `zsh` or dash may read the text, besides bash.
 //! 4. `program` follows the rest: through `wrapper`, `child_shell` or `find` to another command, or to the `run` and
 //!    the `operand`s of the program's own work. `touch` records each path.
 
+mod arithmetic;
 mod assign;
 mod builtin;
 mod cd;
 mod child_shell;
 mod command;
+mod dialect;
 mod expand;
 mod find;
 mod flow;
 mod glob;
 mod guard;
 mod heredoc;
+mod leftovers;
 mod operand;
 pub(crate) mod outline;
 mod output;
@@ -30,13 +35,17 @@ mod run;
 mod state;
 mod touch;
 mod tree;
+mod unfollowed;
 mod uses;
 mod variables;
 mod wrapper;
+mod zsh;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
+pub use dialect::Dialect;
 pub use guard::MAX_COMMAND_BYTES;
 pub use pieces::{Piece, pieces};
 
@@ -51,6 +60,8 @@ const MAX_DEPTH: usize = 48;
 
 struct Analysis<'a, 'call> {
     place: &'a Place,
+    /// The shells that may run the text being followed.
+    dialect: Dialect,
     effects: Vec<Effect<'call>>,
     /// The command being followed, as written.
     source: Rc<str>,
@@ -70,6 +81,13 @@ struct Analysis<'a, 'call> {
     disk_may_differ: bool,
     /// A redirect has opened a file for reading.
     opened_for_reading: bool,
+    defined_functions: usize,
+    /// For each variable that reaches programs, how many effects there were when it was last set.
+    last_exports: BTreeMap<String, usize>,
+    /// A command that evaluates a value which cannot be told.
+    unknown_evaluated_in: Option<Rc<str>>,
+    /// Some word holds text such as `a[$(cmd)]`, which runs a command if it is evaluated.
+    holds_code_as_text: bool,
 }
 
 /// A function that has been defined and not yet called.
@@ -77,11 +95,13 @@ struct Uncalled {
     body: Rc<tree::Node>,
     /// The state at its definition.
     state: State,
+    dialect: Dialect,
 }
 
-pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
+pub(crate) fn effects_of<'call>(command: &str, dialect: Dialect, cwd: &Path, place: &Place) -> Vec<Effect<'call>> {
     let mut analysis = Analysis {
         place,
+        dialect,
         effects: Vec::new(),
         source: Rc::default(),
         fuel: FUEL,
@@ -93,11 +113,23 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
         uncalled: Vec::new(),
         disk_may_differ: false,
         opened_for_reading: false,
+        defined_functions: 0,
+        last_exports: BTreeMap::new(),
+        unknown_evaluated_in: None,
+        holds_code_as_text: false,
     };
-    analysis.script(command, State::at(cwd));
+    let at_end = analysis.script(command, State::at(cwd)).merged();
+    analysis.report_leftovers(&at_end);
     // A shell that stays open keeps its functions for a later call.
-    while let Some(Uncalled { body, state }) = analysis.uncalled.pop() {
+    while let Some(Uncalled { body, state, dialect }) = analysis.uncalled.pop() {
+        analysis.dialect = dialect;
         analysis.node(&body, state, &Stream::Inherited);
+    }
+    if analysis.holds_code_as_text
+        && let Some(source) = analysis.unknown_evaluated_in.take()
+    {
+        analysis.source = source;
+        analysis.lose_track(arithmetic::MAY_RUN_CODE);
     }
     if analysis.is_out_of_fuel() {
         analysis.source = Rc::default();

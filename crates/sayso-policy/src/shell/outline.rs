@@ -1,5 +1,6 @@
 //! Lists the commands of a script as they are written, without following them or looking at the disk.
 
+use super::dialect::Dialect;
 use super::parse::parse;
 use super::tree::{Link, Node, Piece, Redirect, Simple, Word};
 
@@ -28,7 +29,7 @@ pub(crate) struct Outline {
 impl Outline {
     pub fn of(script: &str) -> Self {
         let mut outline = Self::default();
-        outline.add(&parse(script));
+        outline.add(&parse(script, Dialect::Bash));
         outline
     }
 
@@ -74,7 +75,7 @@ impl Outline {
                 let words = words.iter().map(|word| self.spell(word)).collect();
                 self.pipelines.push(vec![Stage { words, ..Stage::default() }]);
             }
-            Node::Opaque(_) => self.has_gaps = true,
+            Node::Either(..) | Node::Arithmetic { .. } | Node::Opaque(_) => self.has_gaps = true,
         }
     }
 
@@ -131,7 +132,7 @@ impl Outline {
                     spelled += self.last_echo().unwrap_or(UNKNOWN);
                 }
                 Piece::Number => spelled += UNKNOWN,
-                Piece::Derived { .. } | Piece::Opaque(_) => {
+                Piece::Derived { .. } | Piece::Arithmetic(_) | Piece::Untold(_) | Piece::Opaque(_) => {
                     self.has_gaps = true;
                     spelled += UNKNOWN;
                 }

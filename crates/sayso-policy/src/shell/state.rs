@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::tree::Node;
-use crate::programs::{Arg, Feed};
+use crate::programs::{Arg, Feed, Value};
 
 /// With more possible folders than this after a join, the folder counts as unknown.
 const MAX_FOLDERS: usize = 4;
@@ -24,6 +24,8 @@ pub(super) struct State {
     pub functions: BTreeMap<String, Function>,
     /// `$1` and those after it, if they can be told.
     pub parameters: Option<Rc<[Arg]>>,
+    /// No variable or parameter can be told any more, as after `declare -i` or a new `IFS`.
+    pub values_are_lost: bool,
     /// Nothing gets here, as after `exit`.
     pub unreachable: bool,
 }
@@ -86,6 +88,7 @@ impl State {
         if self.unreachable {
             return other;
         }
+        self.values_are_lost |= other.values_are_lost;
         self.join_folders(&other.folders);
         self.join_variables(&other.variables);
         self.join_exported(other.exported);
@@ -110,8 +113,8 @@ impl State {
     fn join_variables(&mut self, theirs: &BTreeMap<String, Arg>) {
         self.variables.retain(|name, _| theirs.contains_key(name));
         for (name, value) in &mut self.variables {
-            if theirs.get(name) != Some(value) {
-                *value = Arg::unknown_variable(name);
+            if let Some(other) = theirs.get(name).filter(|other| *other != value) {
+                *value = either_value(name, value, other);
             }
         }
     }
@@ -144,6 +147,7 @@ impl State {
         self.folders == other.folders
             && self.variables == other.variables
             && self.exported == other.exported
+            && self.values_are_lost == other.values_are_lost
             && self.parameters == other.parameters
             && defined_here.eq(defined_there)
     }
@@ -158,6 +162,16 @@ impl State {
     pub fn ended(self) -> Self {
         Self { unreachable: true, ..self }
     }
+}
+
+fn either_value(name: &str, one: &Arg, other: &Arg) -> Arg {
+    if !one.is_number() || !other.is_number() {
+        return Arg::unknown_variable(name);
+    }
+    let is_one_word =
+        |arg: &Arg| arg.value == Value::Number || arg.literal().is_some_and(|text| text.parse::<u64>().is_ok());
+    let value = if is_one_word(one) && is_one_word(other) { Value::Number } else { Value::Count };
+    Arg { text: format!("${name}"), value }
 }
 
 impl Function {
@@ -196,6 +210,11 @@ impl Flow {
 
     pub fn with_output(self, output: Stream) -> Self {
         Self { output, ..self }
+    }
+
+    /// What holds whichever of the two ran.
+    pub fn join(self, other: Self) -> Self {
+        Self { ok: self.ok.join(other.ok), failed: self.failed.join(other.failed), output: Stream::Other }
     }
 
     pub fn merged(self) -> State {

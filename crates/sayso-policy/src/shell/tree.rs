@@ -16,6 +16,13 @@ pub(super) enum Node {
     If(Vec<Branch>),
     /// Any of these may run, in order.
     Cases(Vec<Node>),
+    /// One command, as two shells read it.
+    Either(Box<Node>, Box<Node>),
+    /// `((…))`.
+    Arithmetic {
+        expression: Vec<Piece>,
+        source: Rc<str>,
+    },
     /// Also `until`.
     While {
         condition: Box<Node>,
@@ -107,6 +114,10 @@ pub(super) enum Piece {
     },
     /// Some number, such as `$?`.
     Number,
+    /// The number that this expression gives.
+    Arithmetic(Vec<Piece>),
+    /// Words that cannot be told, and why. Unlike `Opaque`, working them out runs nothing.
+    Untold(&'static str),
     /// `<(…)` or `>(…)`.
     Process(Node),
     /// Something that is not followed, and why.
@@ -119,6 +130,23 @@ pub(super) enum Quoting {
     Quoted,
     /// Its value may be split into words and globbed.
     Bare,
+}
+
+impl Node {
+    /// The pieces of the words that this node itself splits and globs.
+    pub fn own_pieces(&self) -> impl Iterator<Item = &Piece> {
+        let (words, redirects): (&[Word], &[Redirect]) = match self {
+            Self::Simple(simple) => (&simple.words, &simple.redirects),
+            Self::For(for_loop) => (&for_loop.words, &[]),
+            Self::Redirected { redirects, .. } => (&[], redirects),
+            _ => (&[], &[]),
+        };
+        let targets = redirects.iter().filter_map(|redirect| match redirect {
+            Redirect::Read(word) | Redirect::Write(word) => Some(word),
+            Redirect::Text(_) => None,
+        });
+        words.iter().chain(targets).flat_map(|word| &word.pieces)
+    }
 }
 
 impl Word {

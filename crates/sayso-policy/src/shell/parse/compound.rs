@@ -2,13 +2,16 @@
 
 use brush_parser::ast::{self, CompoundCommand as Compound, ExtendedTestExpr as Test};
 
+use super::other_shells::ZSH_EXPANSION;
 use super::{Parser, sequence};
+use crate::shell::dialect::Dialect;
 use crate::shell::guard;
-use crate::shell::tree::{Branch, ForLoop, Link, Node, Word};
+use crate::shell::tree::{Branch, ForLoop, Link, Node, Piece, Simple, Word};
+use crate::shell::variables::is_name;
 
 /// The tests of `[[ … ]]` that evaluate their operands.
 const VARIABLE_TESTS: &[&str] = &["-v", "-R"];
-const ARITHMETIC_TESTS: &[&str] = &["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
+const ARITHMETIC_TESTS: &[&str] = &["-t", "-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
 
 impl Parser {
     pub(super) fn list(&mut self, ast::CompoundList(items): &ast::CompoundList) -> Node {
@@ -40,8 +43,30 @@ impl Parser {
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Node {
-        let stages: Vec<Node> = pipeline.seq.iter().map(|command| self.command(command)).collect();
+        self.also_for_dash(|parser| parser.stages(pipeline))
+    }
+
+    fn stages(&mut self, pipeline: &ast::Pipeline) -> Node {
+        let mut stages: Vec<Node> = pipeline.seq.iter().map(|command| self.command(command)).collect();
+        for stage in stages.iter_mut().skip(1) {
+            if let Node::Simple(Simple { redirects, .. }) | Node::Redirected { redirects, .. } = stage {
+                self.join_inputs(redirects, 1);
+            }
+        }
+        if pipeline.timed.is_some() {
+            match stages.first_mut() {
+                // To dash, `time` is a program.
+                Some(Node::Simple(first)) if self.dialect == Dialect::Dash => {
+                    first.words.insert(0, self.word("/usr/bin/time"));
+                }
+                Some(Node::Simple(_)) => self.dash_differs = self.dialect != Dialect::Dash,
+                _ if self.dialect.may_be_dash() => return Node::Opaque("dash cannot time a compound command"),
+                _ => {}
+            }
+        }
         let node = if stages.len() > 1 { Node::Pipe(stages) } else { sequence(stages) };
+        // zsh times some commands in a subshell, so what they change may not stay.
+        let node = if pipeline.timed.is_some() && self.dialect.may_be_zsh() { Node::Cases(vec![node]) } else { node };
         // The parser counts `! !` as one, so neither outcome is taken for sure.
         if pipeline.bang { Node::Not(node.into()) } else { node }
     }
@@ -70,14 +95,16 @@ impl Parser {
     fn redirected(&mut self, node: Node, list: Option<&ast::RedirectList>) -> Node {
         let Some(list) = list else { return node };
         let ast::RedirectList(written) = list;
-        let redirects = written.iter().filter_map(|redirect| self.redirect(redirect)).collect();
+        let mut redirects = written.iter().filter_map(|redirect| self.redirect(redirect)).collect();
+        self.join_inputs(&mut redirects, 0);
         let source = self.lifted.restore(list.to_string().trim());
         Node::Redirected { inner: node.into(), redirects, source: source.into() }
     }
 
     fn compound(&mut self, compound: &Compound) -> Node {
         match compound {
-            Compound::Arithmetic(_) | Compound::ArithmeticForClause(_) => Node::Opaque(guard::ARITHMETIC),
+            Compound::Arithmetic(command) => self.arithmetic_command(command),
+            Compound::ArithmeticForClause(clause) => self.arithmetic_for(clause),
             Compound::Coprocess(_) => Node::Opaque(guard::COPROCESS),
             Compound::BraceGroup(group) => self.list(&group.list),
             Compound::Subshell(subshell) => Node::Subshell(self.list(&subshell.list).into()),
@@ -133,7 +160,9 @@ impl Parser {
             }
             Test::Not(inner) | Test::Parenthesized(inner) => self.test(inner, words),
             Test::UnaryTest(predicate, operand) => {
-                let is_evaluated = VARIABLE_TESTS.contains(&predicate.to_string().as_str());
+                let predicate = predicate.to_string();
+                let may_have_subscript = VARIABLE_TESTS.contains(&predicate.as_str()) && !is_name(&operand.value);
+                let is_evaluated = may_have_subscript || ARITHMETIC_TESTS.contains(&predicate.as_str());
                 self.test_operand(operand, is_evaluated, words);
             }
             Test::BinaryTest(predicate, left, right) => {
@@ -146,10 +175,14 @@ impl Parser {
 
     fn test_operand(&mut self, operand: &ast::Word, is_evaluated: bool, words: &mut Vec<Word>) {
         let raw = operand.value.as_str();
-        words.push(self.word(raw));
-        let is_number = raw.parse::<i64>().is_ok() || matches!(raw, "$?" | "$#");
-        if is_evaluated && !is_number {
-            words.push(Word::opaque(raw, guard::ARITHMETIC));
+        let mut word = self.word(raw);
+        if is_evaluated {
+            word.pieces = vec![Piece::Arithmetic(word.pieces)];
         }
+        // A glob qualifier can run code.
+        if self.dialect.may_be_zsh() && raw.contains("(#q") {
+            word.pieces.push(Piece::Opaque(ZSH_EXPANSION));
+        }
+        words.push(word);
     }
 }

@@ -1,8 +1,11 @@
 //! Turns a command into our tree, by way of `brush-parser`.
 
+mod arithmetic;
 mod brace;
 mod compound;
+mod other_shells;
 mod parameter;
+mod sequence;
 mod simple;
 mod word;
 
@@ -10,6 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use brush_parser::{ParserOptions, ast};
 
+use super::dialect::Dialect;
 use super::guard;
 use super::heredoc::Lifted;
 use super::tree::Node;
@@ -21,6 +25,9 @@ const MAX_SCRIPT_DEPTH: usize = 8;
 
 struct Parser {
     options: ParserOptions,
+    dialect: Dialect,
+    /// The command being lowered has syntax that is plain text to dash.
+    dash_differs: bool,
     lifted: Lifted,
     /// How often each lifted text was met where bash would have run it.
     uses: Vec<usize>,
@@ -31,27 +38,36 @@ struct Parser {
     text: Vec<char>,
 }
 
-pub(super) fn parse(command: &str) -> Node {
+pub(super) fn parse(command: &str, dialect: Dialect) -> Node {
     if let Err(why) = guard::check_length(command) {
         return Node::Opaque(why);
     }
     if let Some(mut lifted) = Lifted::from(command) {
         let text = std::mem::take(&mut lifted.command);
-        let mut parser = Parser::new(lifted);
+        let mut parser = Parser::new(lifted, dialect);
         let node = parser.script(&text);
         // One that stood in quotes or a comment was no substitution at all.
         if parser.uses.iter().all(|uses| *uses == 1) {
             return node;
         }
     }
-    Parser::new(Lifted::default()).script(command)
+    Parser::new(Lifted::default(), dialect).script(command)
 }
 
 impl Parser {
-    fn new(lifted: Lifted) -> Self {
+    fn new(lifted: Lifted, dialect: Dialect) -> Self {
         let options = ParserOptions { enable_extended_globbing: false, ..ParserOptions::default() };
         let uses = vec![0; lifted.texts.len()];
-        Self { options, lifted, uses, in_heredoc_or_backticks: false, depth: 0, text: Vec::new() }
+        Self {
+            options,
+            dialect,
+            dash_differs: false,
+            lifted,
+            uses,
+            in_heredoc_or_backticks: false,
+            depth: 0,
+            text: Vec::new(),
+        }
     }
 
     fn script(&mut self, text: &str) -> Node {
@@ -79,6 +95,7 @@ impl Parser {
         let tokens = guard::tokenize(text, &self.options.tokenizer_options()).ok_or(NOT_BASH)?;
         guard::check_tokens(&tokens)?;
         guard::check_nothing_lost(text, &tokens)?;
+        self.check_other_shells(&tokens)?;
         brush_parser::parse_tokens(&tokens, &self.options).map_err(|_| NOT_BASH)
     }
 }

@@ -9,7 +9,7 @@ use brush_parser::ast::{
 };
 
 use super::Parser;
-use crate::shell::tree::{Assignment, Node, Piece, Redirect, Simple, Word};
+use crate::shell::tree::{Assignment, Node, Piece, Quoting, Redirect, Simple, Word};
 
 const ARRAYS: &str = "arrays are not followed";
 const STDIN: i32 = 0;
@@ -32,28 +32,63 @@ impl Parser {
         if stores_descriptor(&simple) {
             return Node::Opaque("it stores a file descriptor in a variable");
         }
+        if let Some(why) = self.other_reading(&simple) {
+            return Node::Sequence(vec![Node::Opaque(why), Node::Simple(simple)]);
+        }
+        self.join_inputs(&mut simple.redirects, 0);
         Node::Simple(simple)
     }
 
     fn assignment(&mut self, assignment: &ast::Assignment, word: &ast::Word) -> Assignment {
         let (name, raw_value) = word.value.split_once('=').unwrap_or_default();
-        let is_plain = matches!(assignment.name, ast::AssignmentName::VariableName(_))
-            && matches!(assignment.value, ast::AssignmentValue::Scalar(_));
-        let value = if !is_plain {
-            Word::opaque(raw_value, ARRAYS)
-        } else if let Some(appended_to) = name.strip_suffix('+') {
-            self.word(&format!("${{{appended_to}}}{raw_value}"))
-        } else {
-            self.word(raw_value)
+        let variable = match &assignment.name {
+            ast::AssignmentName::VariableName(variable) | ast::AssignmentName::ArrayElementName(variable, _) => {
+                variable
+            }
         };
-        Assignment { name: name.trim_end_matches('+').to_owned(), value }
+        let value = if let Some(pieces) = self.array(assignment) {
+            Word { raw: raw_value.to_owned(), pieces }
+        } else if !name.ends_with('+') {
+            self.word(raw_value)
+        } else if self.dialect.may_be_dash() {
+            Word::opaque(raw_value, "to dash, `+=` is no assignment")
+        } else {
+            self.word(&format!("${{{variable}}}{raw_value}"))
+        };
+        Assignment { name: variable.clone(), value }
+    }
+
+    /// What is expanded for an array or one of its elements. `None` for a plain variable.
+    fn array(&mut self, assignment: &ast::Assignment) -> Option<Vec<Piece>> {
+        let mut from = Vec::new();
+        if let ast::AssignmentName::ArrayElementName(_, subscript) = &assignment.name {
+            // To dash it is a command, and zsh ends the word at a blank.
+            let is_one_word = !self.dialect.may_be_dash() && !subscript.contains(char::is_whitespace);
+            from.push(if is_one_word { self.arithmetic(subscript) } else { Piece::Opaque(ARRAYS) });
+        }
+        match &assignment.value {
+            ast::AssignmentValue::Scalar(_) if from.is_empty() => return None,
+            ast::AssignmentValue::Scalar(value) => from.extend(self.word(&value.value).pieces),
+            ast::AssignmentValue::Array(elements) => {
+                for (key, value) in elements {
+                    if let Some(key) = key {
+                        from.push(self.arithmetic(&key.value));
+                    }
+                    if value.value.starts_with('[') {
+                        from.push(Piece::Opaque(ARRAYS));
+                    }
+                    from.extend(self.words(&value.value).into_iter().flat_map(|word| word.pieces));
+                }
+            }
+        }
+        Some(vec![Piece::Derived { from, quoting: Quoting::Bare }, Piece::Untold(ARRAYS)])
     }
 
     fn item(&mut self, item: &Item, simple: &mut Simple) {
         match item {
             Item::IoRedirect(redirect) => simple.redirects.extend(self.redirect(redirect)),
-            Item::AssignmentWord(ast::Assignment { value: ast::AssignmentValue::Array(_), .. }, word) => {
-                simple.words.push(Word::opaque(&word.value, ARRAYS));
+            Item::AssignmentWord(assignment @ ast::Assignment { value: ast::AssignmentValue::Array(_), .. }, word) => {
+                simple.words.push(Word { raw: word.value.clone(), pieces: self.array(assignment).unwrap_or_default() });
             }
             Item::Word(word) | Item::AssignmentWord(_, word) => simple.words.extend(self.words(&word.value)),
             Item::ProcessSubstitution(_, subshell) => simple.words.push(self.process(subshell)),
@@ -83,7 +118,7 @@ impl Parser {
     fn target(&mut self, target: &Target) -> Option<Word> {
         match target {
             Target::Fd(_) => None,
-            Target::Duplicate(word) if word.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => None,
+            Target::Duplicate(word) if self.is_descriptor(&word.value) => None,
             // Bash expands the word after `>&` a second time.
             Target::Duplicate(word) if word.value.contains(['$', '`', '\'', '"', '\\', '*', '?', '[']) => {
                 Some(Word::opaque(&word.value, "the target of `>&` is not plain"))
@@ -91,6 +126,12 @@ impl Parser {
             Target::Filename(word) | Target::Duplicate(word) => Some(self.file(&word.value)),
             Target::ProcessSubstitution(_, subshell) => Some(self.process(subshell)),
         }
+    }
+
+    /// Only bash moves a descriptor with `>&2-`. To zsh that is a file.
+    fn is_descriptor(&self, word: &str) -> bool {
+        let number = if self.dialect.may_be_zsh() { word } else { word.strip_suffix('-').unwrap_or(word) };
+        word == "-" || number.bytes().all(|byte| byte.is_ascii_digit())
     }
 
     fn file(&mut self, raw: &str) -> Word {

@@ -3,8 +3,9 @@
 use brush_parser::ast::IoHereDocument;
 use brush_parser::word::{self, TildeExpr, WordPiece, WordPieceWithSource};
 
-use super::parameter::is_constant;
+use super::other_shells::{ZSH_EXPANSION, has_zsh_flag};
 use super::{EXPANSION, Parser, unless_it_panics};
+use crate::shell::dialect::Dialect;
 use crate::shell::guard::{self, RawKind};
 use crate::shell::tree::{Piece, Quoting, Word};
 
@@ -47,7 +48,7 @@ impl Parser {
         lowered
     }
 
-    fn pieces(&mut self, raw: &str, kind: RawKind) -> Vec<Piece> {
+    pub(super) fn pieces(&mut self, raw: &str, kind: RawKind) -> Vec<Piece> {
         if !guard::word_is_shallow(raw, kind) {
             return vec![Piece::Opaque(guard::TOO_DEEP)];
         }
@@ -67,7 +68,16 @@ impl Parser {
 
     fn lower(&mut self, parsed: Vec<WordPieceWithSource>, raw: &str, quoting: Quoting, pieces: &mut Vec<Piece>) {
         for WordPieceWithSource { piece, start_index, end_index } in parsed {
+            let written = raw.get(start_index..end_index).unwrap_or_default();
+            if self.dialect != Dialect::Bash && matches!(piece, WordPiece::GettextDoubleQuotedSequence(_)) {
+                // The others keep the `$`.
+                pieces.push(Piece::unknown(Quoting::Quoted));
+            }
             let lowered = match piece {
+                WordPiece::Text(text) if self.dialect.may_be_zsh() && has_zsh_expansion(&text, raw, start_index) => {
+                    Piece::Opaque(ZSH_EXPANSION)
+                }
+                WordPiece::AnsiCQuotedText(escaped) if self.dialect.may_be_dash() => ansi_c_text_in_dash(&escaped),
                 WordPiece::Text(text) => plain_text(text, raw, start_index, quoting),
                 WordPiece::SingleQuotedText(text) => Piece::quoted(text),
                 WordPiece::AnsiCQuotedText(escaped) => ansi_c_text(&escaped),
@@ -86,13 +96,15 @@ impl Parser {
                 }
                 WordPiece::TildeExpansion(_) => Piece::unknown(Quoting::Quoted),
                 WordPiece::ParameterExpansion(expression) => {
-                    let written = raw.get(start_index..end_index).unwrap_or_default();
-                    self.parameter(expression, written, quoting)
+                    let parameter = self.parameter(expression, written, quoting);
+                    self.with_zsh_suffix(parameter, written, raw.get(end_index..).unwrap_or_default(), quoting)
                 }
                 WordPiece::CommandSubstitution(script) => self.substitution(&script, quoting),
                 WordPiece::BackquotedCommandSubstitution(script) => self.backticks(&script, quoting),
-                WordPiece::ArithmeticExpression(sum) if is_constant(&sum.value) => Piece::Number,
-                WordPiece::ArithmeticExpression(_) => Piece::Opaque("arithmetic over variables can run code"),
+                WordPiece::ArithmeticExpression(_) if self.dialect.may_be_dash() && written.starts_with("$[") => {
+                    Piece::Opaque("to dash, `$[` is plain text")
+                }
+                WordPiece::ArithmeticExpression(sum) => self.arithmetic(&sum.value),
             };
             pieces.push(lowered);
         }
@@ -148,6 +160,19 @@ fn plain_text(text: String, raw: &str, start: usize, quoting: Quoting) -> Piece 
         return Piece::unknown(Quoting::Quoted);
     }
     Piece::Text { text, quoting }
+}
+
+fn has_zsh_expansion(text: &str, raw: &str, start: usize) -> bool {
+    text.match_indices('$').any(|(dollar, _)| raw.get(start + dollar + 1..).is_some_and(has_zsh_flag))
+}
+
+/// Older versions of dash read a `$` and plain quotes, which end at an escaped quote too.
+fn ansi_c_text_in_dash(escaped: &str) -> Piece {
+    if escaped.contains('\'') {
+        Piece::Opaque("to dash, `$'` starts plain quotes")
+    } else {
+        Piece::unknown(Quoting::Quoted)
+    }
 }
 
 /// The inside of `$'…'`. Only the two usual escapes are followed.

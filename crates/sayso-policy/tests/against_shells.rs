@@ -1,28 +1,41 @@
-//! Real bash is the judge: every marker program that it runs must be reported, or the command not understood.
+//! Real bash, zsh and dash are the judges: every marker program that one runs must be reported,
+//! or the command not understood.
 //!
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or another run.
 #![cfg(test)]
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
-use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, Rule, Verdict};
+use sayso_policy::{Call, Conduct, Decision, Dialect, Glossary, Judge, Mode, Place, Policy, Rule, Verdict};
 
 const MARKERS: [&str; 3] = ["mark1", "mark2", "mark3"];
 /// The commands that the shapes are filled with in the end.
 const LEAVES: &[&str] = &["mark1", "mark2 a", "m'ark'3", "ma\\rk1", "true", "false", "echo hi"];
+/// The other programs that the shapes use.
+const TOOLS: &[&str] =
+    &["bash", "zsh", "dash", "sh", "cat", "echo", "true", "false", "env", "timeout", "xargs", "find", "time"];
+/// The user and group that the shells run as, if the test runs as root.
+const NOBODY: u32 = 65534;
 const DEFAULT_CASES: u32 = 600;
 const DEFAULT_SEED: u64 = 2027;
 /// Mangling can make a loop endless.
-const TIME_FOR_BASH: Duration = Duration::from_secs(1);
+const TIME_FOR_SHELL: Duration = Duration::from_secs(1);
+/// Each shell, with the dialects that must allow for it.
+const SHELLS: [(&str, &[Dialect]); 3] = [
+    ("bash", &[Dialect::Bash, Dialect::BashOrZsh, Dialect::BashOrDash, Dialect::Any]),
+    ("zsh", &[Dialect::Zsh, Dialect::BashOrZsh, Dialect::Any]),
+    ("dash", &[Dialect::Dash, Dialect::BashOrDash, Dialect::Any]),
+];
 
-/// `@` and `%` stand for commands. Nothing here can do more than run a marker or write in the temporary folder.
+/// `@` and `%` stand for commands, and `¤` for a percent sign.
+/// Mangling can put a `>` anywhere, so no shape or piece may hold a slash: then it writes only in the temporary folder.
 #[rustfmt::skip]
 const SHAPES: &[&str] = &[
     "@; %", "@ && %", "@ || %", "@ | %", "@\n%", "@ & %", "! @", "(@)", "( (@) )", "((@) )", "{ @; }", "time @",
@@ -36,6 +49,26 @@ const SHAPES: &[&str] = &[
     "cat <<E; echo $(@)\na\nE\n%", "cat <<E | cat - <(@)\na\nE\n%", "bash -c '@'", "sh -c \"@\"", "eval '@'", "env A=1 @", "timeout 5 @", "command @", "echo a | xargs @",
     "find . -maxdepth 0 -exec @ \\;", "bash <<'E'\n@\nE\n:", "echo {a,$(@)}", "x=mark1; @ && x=mark2; $x",
     "x=mark1; for i in 1 2; do $x; x=mark3; @; done", "x=mark1; (x=echo); $x", "x=mark1; x=echo true; $x",
+    // Arithmetic and parameters
+    "(( $(@) + 1 ))", "((i = 1)); @", "for ((i = 0; i < 2; i++)); do @; done", "x='a[$(@)]'; (( x ))",
+    "x='a[$(@)]'; y=x; echo $((y))", "x=$(echo 'a[$(@)]'); echo $((x))", "x=1; @ && x='a[$(%)]'; echo $(($x))",
+    "x='a[$(@)]'; let x", "x='a[$(@)]'; y=abc; echo ${y:x}", "a=(1 $(@)); %", "a[$(@)]=1", "echo ${a[$(@)]}",
+    "declare -i n; n='a[$(@)]'", "x=a; echo ${x#$(@)} ${x:+$(%)}", "echo \"${u:-${v:-$(@)}}\"", "trap '@' EXIT; %",
+    "x=true; read -r -a x <<< mark1; $x", "x=true; printf -v x mark2; $x", "IFS=,; x=mark1,a; $x", "mark{1..2}",
+    "test -v 'a[$(@)]'", "RANDOM='a[$(@)]'",
+    // zsh
+    "zsh -c '@'", "x='.(e:@:)'; echo $~x", "x='$(@)'; echo ${(e)x}", "echo .(e:'@':)", "echo ${u:-.(e:@:)}", "cat =(@)",
+    "=mark1", "''=mark2", "x='mark1 a'; $=x", "x=mark1; $^x", "x=mark1.c; $x:r", "x=amark1; $x[2,6]", "noglob @",
+    "x='a b'; env -u $x mark1", "nocorrect @", "repeat 2 @", "true; - @", ">! out @", "@ &! %", "@ &!%", "@ &| %",
+    "{@}",
+    "{ echo a } always { @; }", "x='path[$(@)]'; echo $path[x]", "shift 'path[$(@)]'", "COLUMNS='path[$(@)]'",
+    "printf '¤d' 'path[$(@)]'", "[ -t 'path[$(@)]' ]", "print -v x mark1; $x", "f() { argv=mark1; $1; }; f true",
+    "echo mark1 | sh <<< '@'", "x=true; echo mark1 | read x; $x", "TRAPEXIT() { @; }",
+    // dash
+    "dash -c '@'", "echo &>out @", "[[ a || @ ]]", "((@))", "echo $'\\'; @ #'", "x=true; x+=a @",
+    "env -u {a,b} @",
+    "function f\n{\n@\n}", "x=true; x=mark1 :; $x", "x=mark1; declare x=true; $x", "x=mark1; time x=true; $x",
+    "echo $[1|@ ]", "@ |& %",
 ];
 
 #[rustfmt::skip]
@@ -43,7 +76,7 @@ const PIECES: &[&str] = &[
     "mark1", "mark2 ", "echo ", "cat ", " ", " ", "\n", ";", "&&", "|", "'", "\"", "`", "\\", "\\\n", "$(", "(", ")", "{ ", "}",
     "${", "$", "$'", "#", "<<E\n", "<<'E'\n", "<<-E", "\nE\n", "E", "<(", "x=", "$x", "a", "$((", "))", "[[ ", " ]]", "[", "]",
     "case a in ", "esac", ";;", "\t", "\r", ",", "{", "<<<", "é", "!", "=", "$(cat <<'E'\n", "\nE\n)", "2>&1", "$\"", ":-", "<<",
-    "''", "$[",
+    "''", "$[", "$~", "$=", "&>", ">!", "&", ":h", "..", "((", "+=", "-", "1", "time ", "~", ">",
 ];
 
 /// Shapes inside shapes.
@@ -62,6 +95,7 @@ fn fill(shape: &str, first: &str, second: &str) -> String {
         match c {
             '@' => command += first,
             '%' => command += second,
+            '¤' => command.push('%'),
             other => command.push(other),
         }
     }
@@ -71,7 +105,10 @@ fn fill(shape: &str, first: &str, second: &str) -> String {
 /// A well-formed command with pieces of syntax dropped into it, or only such pieces.
 fn mangled() -> impl Strategy<Value = String> {
     let insertions = prop::collection::vec((any::<Index>(), select(PIECES)), 0..3);
-    let with_insertions = (structured(), insertions).prop_map(|(mut command, insertions)| {
+    // Most deep commands hold something that is not understood, behind which nothing else is tested.
+    let shallow =
+        (select(SHAPES), select(LEAVES), select(LEAVES)).prop_map(|(shape, first, second)| fill(shape, first, second));
+    let with_insertions = (prop_oneof![structured(), shallow], insertions).prop_map(|(mut command, insertions)| {
         for (index, piece) in insertions {
             let at = command.floor_char_boundary(index.index(command.len() + 1));
             command.insert_str(at, piece);
@@ -83,29 +120,50 @@ fn mangled() -> impl Strategy<Value = String> {
     prop_oneof![3 => with_insertions, 1 => only_pieces]
 }
 
-/// Each marker appends its name to `log`.
-fn install_markers(bin: &Path, log: &Path) {
+/// Each marker appends its name to `log`. Each tool gets a stand-in,
+/// since in zsh `>=echo` overwrites the `echo` on the path.
+fn install_programs(bin: &Path, log: &Path) {
     std::fs::create_dir(bin).unwrap();
     for marker in MARKERS {
-        let program = bin.join(marker);
-        std::fs::write(&program, format!("#!/bin/sh\necho {marker} >> '{}'\n", log.display())).unwrap();
-        std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+        install_script(&bin.join(marker), &format!("echo {marker} >> '{}'", log.display()));
+    }
+    for tool in TOOLS {
+        if let Some(real) = system_program(tool) {
+            install_script(&bin.join(tool), &format!("exec {} \"$@\"", real.display()));
+        }
     }
 }
 
-fn markers_run_by_bash(command: &str, folder: &Path) -> String {
+fn install_script(path: &Path, line: &str) {
+    std::fs::write(path, format!("#!/bin/sh\n{line}\n")).unwrap();
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn system_program(name: &str) -> Option<PathBuf> {
+    ["/usr/bin", "/bin"].into_iter().map(|folder| Path::new(folder).join(name)).find(|path| path.exists())
+}
+
+fn markers_run_by(shell: &str, command: &str) -> String {
+    assert!(!command.contains('/'), "{command:?} could write outside its folder");
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = temporary.path();
     let bin = folder.join("bin");
     let log = folder.join("ran");
-    install_markers(&bin, &log);
-    let mut bash = Command::new("bash");
-    bash.args(["-c", command]).env_clear().env("PATH", format!("{}:/usr/bin:/bin", bin.display())).env("HOME", folder);
-    bash.current_dir(folder).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let running = bash.spawn().unwrap();
+    install_programs(&bin, &log);
+    let mut child = Command::new(system_program(shell).unwrap_or_else(|| panic!("this test needs {shell}")));
+    child.args(["-c", command]).env_clear().env("PATH", &bin).env("HOME", folder);
+    child.current_dir(folder).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let is_root = folder.metadata().unwrap().uid() == 0;
+    if is_root {
+        std::os::unix::fs::chown(folder, Some(NOBODY), Some(NOBODY)).unwrap();
+        child.uid(NOBODY).gid(NOBODY);
+    }
+    let running = child.spawn().unwrap();
     let group = format!("-{}", running.id());
     let (tell, ended) = std::sync::mpsc::channel();
     // Reading the output to its end also waits for what runs in the background.
     std::thread::spawn(move || tell.send(running.wait_with_output()));
-    if ended.recv_timeout(TIME_FOR_BASH).is_err() {
+    if ended.recv_timeout(TIME_FOR_SHELL).is_err() {
         Command::new("kill").args(["-KILL", "--", &group]).output().unwrap();
     }
     std::fs::read_to_string(log).unwrap_or_default()
@@ -117,10 +175,26 @@ fn decide(command: &str, folder: &Path, policy: &Policy, mode: Mode) -> Decision
 }
 
 /// With a marker denied, yolo allows the command only if it is understood and that marker is not in it.
-fn is_reported(marker: &str, command: &str, folder: &Path) -> bool {
+fn is_reported(marker: &str, shell: Dialect, command: &str, folder: &Path) -> bool {
     let policy = Policy::parse("p", &format!("deny = ['Bash({marker} *)']"), Glossary::empty());
     let yolo = Mode { yolo: true, ..Mode::default() };
-    decide(command, folder, &policy, yolo).verdict != Verdict::Allow
+    let place = Place::new(folder, "/home/dev".as_ref());
+    let judge = Judge { place: &place, policies: &[&policy], mode: yolo };
+    let conduct = Conduct { shell, ..Conduct::default() };
+    judge.decide_for(&conduct, &Call::shell(command), folder).verdict != Verdict::Allow
+}
+
+/// Says what ran unreported, if anything did.
+fn slip(command: &str, folder: &Path) -> Option<String> {
+    for (shell, dialects) in SHELLS {
+        let ran = markers_run_by(shell, command);
+        for marker in MARKERS.into_iter().filter(|marker| ran.contains(marker)) {
+            if let Some(dialect) = dialects.iter().find(|dialect| !is_reported(marker, **dialect, command, folder)) {
+                return Some(format!("{shell} ran {marker}, which {dialect:?} does not report: {command:?}"));
+            }
+        }
+    }
+    None
 }
 
 fn granting(rules: &[String]) -> Policy {
@@ -146,11 +220,26 @@ fn config() -> Config {
 const NEARLY_A_RULE: &str =
     r#"(Bash|Read|Edit|WebFetch|mcp__a|allow = \[')?\(?[ -~é\n]{0,12}[*/~:{}\[\]\\"' a-]{0,12}\)?('\])?"#;
 
+#[test]
+fn each_shell_can_run_a_marker() {
+    for (shell, _) in SHELLS {
+        assert_eq!(markers_run_by(shell, "env mark1"), "mark1\n", "{shell}");
+    }
+}
+
+#[test]
+fn no_shape_hides_a_marker() {
+    let folder = tempfile::tempdir().unwrap();
+    let commands = SHAPES.iter().map(|shape| fill(shape, "mark1", "mark2"));
+    let slips: Vec<String> = commands.filter_map(|command| slip(&command, folder.path())).collect();
+    assert!(slips.is_empty(), "{}", slips.join("\n"));
+}
+
 proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn whatever_bash_runs_is_reported(command in mangled()) {
+    fn whatever_a_shell_runs_is_reported(command in mangled()) {
         let temporary = tempfile::tempdir().unwrap();
         let folder = temporary.path();
 
@@ -160,12 +249,7 @@ proptest! {
             prop_assert_eq!(with_grants.verdict, Verdict::Allow, "{:?}", suggested);
         }
 
-        let mut unreported = MARKERS.to_vec();
-        unreported.retain(|marker| !is_reported(marker, &command, folder));
-        if !unreported.is_empty() {
-            let ran = markers_run_by_bash(&command, folder);
-            prop_assert!(!unreported.iter().any(|marker| ran.contains(marker)), "bash ran {ran:?}");
-        }
+        prop_assert_eq!(slip(&command, folder), None);
     }
 
     #[test]
