@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use sayso_gate::{Approval, GateError, Origin};
+use sayso_gate::{Approval, Dialect, GateError, Origin};
 use sayso_policy::Glossary;
 use sayso_wire::{Agent, Content, RecordedMessage, ReplayEntry, SlashCommand, Turn, TurnEnding, rpc};
 use tokio::sync::OnceCell;
@@ -71,7 +71,7 @@ impl BuiltinAgent {
         let store = Arc::new(SessionStore::new(options.store.clone(), session.key.session, session.cwd.clone()));
         let context = if options.resume { store.context()? } else { Context::default() };
         Ok(Arc::new(Self {
-            approval,
+            approval: approval.with_shell(Dialect::Bash),
             options,
             folder: session.cwd,
             store,

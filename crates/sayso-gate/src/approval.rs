@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use sayso_policy::Mode;
+use sayso_policy::{Conduct, Dialect, Mode};
 
 use crate::ask::Ask;
 use crate::gate::{Gate, GateError};
@@ -20,6 +20,7 @@ pub struct Approval {
     session: Arc<Mutex<Session>>,
     timeout: Option<Duration>,
     wait: Wait,
+    shell: Dialect,
 }
 
 /// Proof of being inside a tool call. Only [`Approval::in_tool_call`] lends one, so nothing else can ask:
@@ -55,13 +56,25 @@ pub struct Rejection(pub Box<Outcome>);
 
 impl Approval {
     pub fn new(gate: Arc<dyn Gate>, session: Session) -> Self {
-        Self { gate, session: Arc::new(Mutex::new(session)), timeout: None, wait: Wait::Hold }
+        Self {
+            gate,
+            session: Arc::new(Mutex::new(session)),
+            timeout: None,
+            wait: Wait::Hold,
+            shell: Dialect::default(),
+        }
     }
 
     /// Requests end as `timed_out` after this long. Without it they wait for ever.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Says which shell runs the session's commands. Without it they must mean the same to bash and zsh.
+    #[must_use]
+    pub fn with_shell(self, shell: Dialect) -> Self {
+        Self { shell, ..self }
     }
 
     /// There is no way to reach a person, so a call that needs one is refused.
@@ -91,6 +104,7 @@ impl Approval {
 
     pub async fn request(&self, call: &ToolCall, ask: Ask) -> ApprovalResult {
         let question = Question {
+            conduct: Conduct { shell: self.shell, ..Conduct::default() },
             wait: self.wait,
             wait_if_guarded: self.wait,
             timeout_ms: self.timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX)),

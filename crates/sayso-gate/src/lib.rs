@@ -63,7 +63,7 @@ pub use policies::{PolicyFiles, PolicySet};
 pub use record::{ApprovalMode, Record, RecordKind};
 pub use request::{Origin, Question, Request, SourceKind, Stage, Wait};
 pub use runtime::ApprovalRuntime;
-pub use sayso_policy::{Call, Conduct, Mode};
+pub use sayso_policy::{Call, Conduct, Dialect, Mode};
 pub use session::{ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
 

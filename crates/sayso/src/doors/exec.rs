@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use sayso_gate::{Ask, Call, Gate, Origin, Outcome, Question, Session, Update, Watch};
+use sayso_gate::{Ask, Call, Dialect, Gate, Origin, Outcome, Question, Session, Update, Watch};
 
 use crate::inboxes::terminal::prompt::Keyboard;
 use crate::inboxes::view::ending;
@@ -33,7 +33,9 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
     let (program, arguments) = options.command.split_first().context("name the command after `--`")?;
     let session = Session::new("exec", options.session.unwrap_or_else(callers_session), std::env::current_dir()?);
     let call = Call::shell(shlex::try_join(options.command.iter().map(String::as_str))?);
-    let question = Question::new(session.clone(), Origin::default(), Ask::about("Shell", call));
+    let mut question = Question::new(session.clone(), Origin::default(), Ask::about("Shell", call));
+    // No shell runs it, and its words were quoted for bash.
+    question.conduct.shell = Dialect::Bash;
     let id = question.id.clone();
     let updates = gate.watch(Watch::Session(session.key));
     let outcome = tokio::select! {

@@ -98,7 +98,7 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
         bail!("it is larger than the limit of 32 MiB");
     }
     let around = Surroundings { sayso: home, cwd: call.cwd, variables: call.variables };
-    let Some(heard) = (agent.hook.hear)(&call.input, moment, &around)? else { return Ok(Matter::Nothing) };
+    let Some(mut heard) = (agent.hook.hear)(&call.input, moment, &around)? else { return Ok(Matter::Nothing) };
     drop(call.input);
     if heard.tool == TEST_TOOL {
         return Ok(Matter::Test);
@@ -106,6 +106,7 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
     if matches!(agent.class_of(&heard.tool), Some(Class::Question)) {
         return Ok(Matter::Nothing);
     }
+    heard.conduct.shell = agent.shell.dialect(around.shell());
     let used = agent.using(&heard.tool, &heard.arguments, around.folders(&heard.cwd), around.shell());
     let ask = match agent.describe(&Use { is_over: moment == Moment::After, ..used }) {
         Ok(ask) if heard.leaves_sandbox => ask.unsandboxed(),

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sayso_gate::{Ask, Call, Ending, Origin, Question, Wait};
+use sayso_gate::{Ask, Call, Dialect, Ending, Origin, Question, Wait};
 use sayso_wire::rpc::{self, Incoming};
 use serde::Deserialize;
 use serde_json::Value;
@@ -93,6 +93,8 @@ impl Proxy {
             }
         }
         let mut question = Question { wait: Wait::Defer, ..Question::new(session, Origin::default(), ask) };
+        // An editor may hand a command to the person's shell, or to `sh`.
+        question.conduct.shell = Dialect::Any;
         match standing {
             Standing::Approved => question.wait_if_guarded = Wait::Defer,
             Standing::Unrelated => question.wait_if_guarded = Wait::HoldOrRefuse,

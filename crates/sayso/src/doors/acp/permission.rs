@@ -10,6 +10,7 @@ use super::describe::Described;
 use super::editor_work::Approved;
 use super::sessions::CallKey;
 use super::{Held, HeldKind, Proxy};
+use crate::doors::agent::Shell;
 use crate::doors::proxy::key;
 use crate::output::warn;
 
@@ -91,6 +92,7 @@ impl Proxy {
         }
         let mut conduct = agent.map_or_else(Conduct::default, |agent| (agent.acp.conduct)(sessions.mode(&key.session)));
         conduct.tool_names.push(name);
+        conduct.shell = agent.map_or(Shell::Users, |agent| agent.shell).dialect(self.around.shell());
         let origin = Origin { tool_call_id: key.call.clone(), ..Origin::default() };
         Some(Ok(Question { conduct, ..Question::new(session, origin, ask) }))
     }

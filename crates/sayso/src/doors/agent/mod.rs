@@ -8,7 +8,7 @@ mod surroundings;
 
 pub use acp::{AcpCall, AcpContent, AcpDialect, AcpUpdate, Recognised};
 pub use hook::{Heard, HookDialect, HookEvent, Moment, OwnPrompt, Start, Told, parse_input};
-use sayso_gate::Ask;
+use sayso_gate::{Ask, Dialect};
 use sayso_policy::OtherName;
 use serde_json::Value;
 pub use settings::{Gap, Installed, Settings, read_json, read_toml};
@@ -37,6 +37,19 @@ pub enum Shell {
     Bash,
     /// The person's own.
     Users,
+    /// The person's own, or one that the model picks without a door being told.
+    Picked,
+}
+
+impl Shell {
+    /// An agent's settings can name another shell than `users_shell`, so that is never taken for sure.
+    pub fn dialect(self, users_shell: &str) -> Dialect {
+        match self {
+            Self::Bash => Dialect::Bash,
+            Self::Users if matches!(users_shell, "bash" | "zsh") => Dialect::BashOrZsh,
+            Self::Users | Self::Picked => Dialect::Any,
+        }
+    }
 }
 
 /// The files of an agent's that the policy must know, in the form of a [`Glossary`](sayso_policy::Glossary).
@@ -66,7 +79,7 @@ impl Agent {
     ) -> Use<'a> {
         let shell = match self.shell {
             Shell::Bash => "bash",
-            Shell::Users => users_shell,
+            Shell::Users | Shell::Picked => users_shell,
         };
         Use { tool, arguments, folders, spelling: self.spelling, shell, is_over: false }
     }

@@ -33,7 +33,7 @@ pub static AGENT: Agent = Agent {
         other_name("webrun", "WebSearch"),
     ],
     spelling: |path, folders| folders.by_text(path),
-    shell: Shell::Users,
+    shell: Shell::Picked,
     files: Files {
         secrets: &["/.codex/auth.json/"],
         run_later: &["/.codex/rules/"],

@@ -97,3 +97,19 @@ fn a_call_that_is_held_for_an_inbox_outlasts_a_reload() {
     sandbox.answer(&["approve"]);
     assert_eq!(verdict(held), "silence");
 }
+
+#[test]
+fn a_command_is_read_for_the_shells_that_its_agent_may_use() {
+    let sandbox = Sandbox::new();
+    let is_held = |agent, command| fate(&sandbox, agent, &shell_event(&sandbox, agent, command)) == HELD;
+    let prints_in_zsh = "typeset API_TOKEN";
+    for agent in ["claude", "codex", "opencode"] {
+        assert!(is_held(agent, prints_in_zsh), "{agent}");
+    }
+    for agent in ["gemini", "kimi", "copilot"] {
+        assert!(!is_held(agent, prints_in_zsh), "{agent}");
+    }
+    let runs_in_dash = "echo &>/dev/null touch a";
+    assert!(is_held("codex", runs_in_dash));
+    assert!(!is_held("gemini", runs_in_dash));
+}
