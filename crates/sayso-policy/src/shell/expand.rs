@@ -160,6 +160,9 @@ impl Analysis<'_, '_> {
         if values.iter().any(|value| value.arg.text.contains(['[', '('])) {
             self.note_text(&values.iter().filter_map(|value| value.arg.literal()).collect::<String>());
         }
+        if self.dialect.may_be_zsh() && zsh::spells_sequence(word, values.iter().map(|value| &value.arg)) {
+            values.push(PieceValue::unknown(Quoting::Bare));
+        }
         values
     }
 

@@ -5,7 +5,7 @@ use super::dialect::Dialect;
 use super::expand::BLANKS;
 use super::glob::WILDCARDS;
 use super::state::State;
-use super::tree::{Node, Piece, Quoting};
+use super::tree::{Node, Piece, Quoting, Word};
 use crate::programs::Arg;
 
 /// Builtins and keywords that bash does not have, and that change the shell or run something.
@@ -107,6 +107,16 @@ fn slots_of(format: &str) -> Vec<Slot> {
         }
     }
     slots
+}
+
+/// Whether the values put a `..` between bare braces. zsh looks for sequences last, so `{1\..3}` is one.
+pub(super) fn spells_sequence<'a>(word: &Word, values: impl Iterator<Item = &'a Arg>) -> bool {
+    let opens = |piece: &Piece| matches!(piece, Piece::Text { text, quoting: Quoting::Bare } if text.contains('{'));
+    if !word.pieces.iter().any(opens) {
+        return false;
+    }
+    let text: String = values.map(|value| value.text.as_str()).collect();
+    text.split('{').skip(1).any(|rest| rest.split_once('}').is_some_and(|(inner, _)| inner.contains("..")))
 }
 
 /// Whether zsh makes a path of this bare text at the start of a word: `=ls` is where `ls` is, and `""~` is home.

@@ -108,8 +108,11 @@ impl Parser {
 /// Whether the text after a `$` makes it `$~name`, `$=name`, `$^name` or `$+name`.
 pub(super) fn has_zsh_flag(after_dollar: &str) -> bool {
     let after_dollar = after_dollar.trim_start_matches("\\\n");
-    let name = after_dollar.trim_start_matches(['~', '=', '^', '+']);
-    name.len() < after_dollar.len() && name.starts_with(|c: char| c.is_alphanumeric() || "_@*#?$!-\\".contains(c))
+    // These take effect even with no name after them.
+    if after_dollar.starts_with(['~', '=', '^']) {
+        return true;
+    }
+    after_dollar.strip_prefix('+').is_some_and(|name| name.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
 }
 
 fn check_operator_for_zsh(operator: &str, after: &[Token]) -> Result<(), &'static str> {

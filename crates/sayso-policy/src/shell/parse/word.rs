@@ -157,7 +157,7 @@ fn plain_text(text: String, raw: &str, start: usize, quoting: Quoting) -> Piece 
     // Bash expands these in a word that looks like an assignment.
     let has_tilde = quoting == Quoting::Bare && (text.contains("=~") || text.contains(":~"));
     if has_tilde && !raw.starts_with('-') {
-        return Piece::unknown(Quoting::Quoted);
+        return unknown_from(&text);
     }
     Piece::Text { text, quoting }
 }
@@ -168,15 +168,16 @@ fn has_zsh_expansion(text: &str, raw: &str, start: usize) -> bool {
 
 /// Older versions of dash read a `$` and plain quotes, which end at an escaped quote too.
 fn ansi_c_text_in_dash(escaped: &str) -> Piece {
-    if escaped.contains('\'') {
-        Piece::Opaque("to dash, `$'` starts plain quotes")
-    } else {
-        Piece::unknown(Quoting::Quoted)
-    }
+    if escaped.contains('\'') { Piece::Opaque("to dash, `$'` starts plain quotes") } else { unknown_from(escaped) }
 }
 
 /// The inside of `$'…'`. Only the two usual escapes are followed.
 fn ansi_c_text(escaped: &str) -> Piece {
     let text = escaped.replace("\\n", "\n").replace("\\t", "\t");
-    if text.contains('\\') { Piece::unknown(Quoting::Quoted) } else { Piece::quoted(text) }
+    if text.contains('\\') { unknown_from(escaped) } else { Piece::quoted(text) }
+}
+
+/// The text stays in the tree, since it may hold code that arithmetic would run.
+fn unknown_from(text: &str) -> Piece {
+    Piece::Derived { from: vec![Piece::quoted(text)], quoting: Quoting::Quoted }
 }
