@@ -98,7 +98,7 @@ impl Judge<'_> {
     fn weigh_call(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
         let start = &self.place.start;
         let cwd = if cwd == start { start.clone() } else { resolve(&start.join(cwd)) };
-        let effects = effects_of(call, &cwd, self.place);
+        let effects = effects_of(call, conduct.shell, &cwd, self.place);
         if let Some(why) = self.place.doubt() {
             disk::note(Failure { kind: ErrorKind::Other, why: why.to_owned() });
         }
@@ -128,7 +128,7 @@ impl Judge<'_> {
         let cwd = &self.place.start;
         let conduct = Conduct::default();
         let (is_covered, _) = disk::watched(Allowance::NoListing, || {
-            let effects = effects_of(call, cwd, self.place);
+            let effects = effects_of(call, cwd, self.place, conduct.shell);
             let mut case = Case::new(self, call, &conduct, cwd, &effects);
             case.cover_runs();
             let mut counted = effects.iter().enumerate().filter(|(_, effect)| counts(&effect.kind));

@@ -77,6 +77,10 @@ impl CommandPattern {
         if programs.iter().any(|program| program.contains('*')) { Vec::new() } else { programs }
     }
 
+    pub fn is_exact(&self) -> bool {
+        !self.text.contains('*')
+    }
+
     pub fn has_riskier_forms(&self) -> bool {
         let Some(words) = self.words().filter(|words| !words.is_exact()) else { return false };
         let Some(entry) = Invocation::parse(&words.as_args()).entry else { return false };

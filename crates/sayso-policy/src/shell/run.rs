@@ -25,7 +25,7 @@ impl Analysis<'_, '_> {
 
     /// Adds the run, and returns its index.
     pub(super) fn start_run(&mut self, call: Invocation, args: &[Arg], state: &State, written: &[String]) -> usize {
-        let variables = variables_that_matter(&call, state);
+        let variables = variables_that_matter(&call, state, written);
         let has_variables = !variables.is_empty();
         let words = words_for_rules(&call, args, variables);
         let risks = risks_of(&call, args);
@@ -136,11 +136,13 @@ fn is_global_flag_word(call: &Invocation, at: usize) -> bool {
 }
 
 /// Each as `NAME=value`. A program that runs the project's code anyway loses nothing by looking for more of it.
-fn variables_that_matter(call: &Invocation, state: &State) -> Vec<String> {
+fn variables_that_matter(call: &Invocation, state: &State, written: &[String]) -> Vec<String> {
     let mut words = Vec::new();
     for (name, value) in &state.exported {
-        if !(call.runs_project() && is_project_path(name, value.literal())) {
-            words.push(format!("{name}={}", value.text));
+        let word = format!("{name}={}", value.text);
+        let finds_project = is_project_path(name, value.literal()) && written.contains(&word) && call.runs_project();
+        if !finds_project {
+            words.push(word);
         }
     }
     words
