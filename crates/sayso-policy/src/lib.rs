@@ -28,6 +28,7 @@ mod judge;
 mod mask;
 mod place;
 mod programs;
+mod repository;
 mod rules;
 mod sensitive;
 mod shell;
