@@ -33,6 +33,7 @@ mod rules;
 mod sensitive;
 mod shell;
 mod suggest;
+mod toolchains;
 mod walk;
 
 pub use call::{Call, Mode, tool_fingerprint};
@@ -46,3 +47,4 @@ pub use place::{Place, git_root, lexical, resolve, try_resolve};
 pub use programs::is_known_program;
 pub use rules::{McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
 pub use shell::{MAX_COMMAND_BYTES, Piece, pieces};
+pub use toolchains::{Holds, ToolchainFolder, toolchain_folders};

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::disk::{self, Allowance};
 use crate::effect::Access;
 use crate::glossary::Glossary;
+use crate::toolchains;
 
 /// The kernel gives up on a path after this many links, so nothing can be reached through more.
 const MAX_LINKS: u32 = 40;
@@ -122,7 +123,7 @@ impl Place {
 
     /// Whether reading a resolved path needs no rule, unless it is a secret.
     pub(crate) fn is_free_to_read(&self, real: &Path) -> bool {
-        self.contains(real) || real.starts_with("/usr")
+        self.contains(real) || toolchains::is_free(real, &self.home)
     }
 
     /// Whether only a rule that names the file can cover this access.

@@ -12,6 +12,7 @@ use crate::effect::{Access, Effect, Kind};
 use crate::place::{Target, depends_on_process};
 use crate::rules::{PathPattern, Pattern, Shelf};
 use crate::sensitive::is_gate_file;
+use crate::toolchains;
 use crate::walk::{Sieve, Visit, Zone};
 
 const MOST_REPORTED: usize = 20;
@@ -107,7 +108,10 @@ impl<'a> Case<'a> {
         let place = self.judge.place;
         match access {
             Access::Write => target.any(|path| is_gate_file(path, place) || place.glossary.runs_later(path)),
-            Access::List | Access::Read | Access::WorkIn => target.any(|path| place.glossary.is_secret_file(path)),
+            Access::List | Access::Read | Access::WorkIn => {
+                let is_secret = target.any(|path| place.glossary.is_secret_file(path));
+                is_secret || toolchains::is_kept_back(&target.real, &place.home)
+            }
         }
     }
 
