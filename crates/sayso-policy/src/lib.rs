@@ -23,6 +23,7 @@ mod decision;
 pub mod disk;
 mod effect;
 mod file;
+mod firmlinks;
 mod glossary;
 mod judge;
 mod mask;

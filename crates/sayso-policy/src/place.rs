@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::disk::{self, Allowance};
 use crate::effect::Access;
 use crate::glossary::Glossary;
-use crate::toolchains;
+use crate::{firmlinks, toolchains};
 
 /// The kernel gives up on a path after this many links, so nothing can be reached through more.
 const MAX_LINKS: u32 = 40;
@@ -41,7 +41,8 @@ impl Target {
 
     /// An entry of this folder, with no link of its own followed.
     pub fn child(&self, name: &OsStr) -> Self {
-        let entry = self.real.join(name);
+        let mut entry = self.real.join(name);
+        firmlinks::respell(&mut entry);
         Self { written: self.written.join(name), real: entry.clone(), entry }
     }
 
@@ -156,6 +157,7 @@ impl Place {
         if let Some(name) = last {
             follow(&mut real, name.as_ref(), &mut links);
             entry.push(name);
+            firmlinks::respell(&mut entry);
         }
         Target { written: lexical(base, path), entry, real }
     }
@@ -189,6 +191,7 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
             continue;
         }
         step(real, component);
+        firmlinks::respell(real);
         // For us /proc/self would lead to the gate's own process.
         let may_follow = *links_left > 0 && real.as_os_str() != "/proc/self" && !depends_on_process(real);
         if may_follow

@@ -253,7 +253,9 @@ fn with_top_resolved(segments: &[&str]) -> Result<PathBuf, String> {
     let Some((top, below)) = segments.split_first() else { return Ok(PathBuf::new()) };
     let real_top = try_resolve(&Path::new("/").join(top)).map_err(|error| error.to_string())?;
     let below: PathBuf = below.iter().collect();
-    Ok(lexical(&real_top, &below).iter().skip(1).collect())
+    let mut path = lexical(&real_top, &below);
+    crate::firmlinks::respell(&mut path);
+    Ok(path.iter().skip(1).collect())
 }
 
 /// Comparing bytes first is much faster than comparing components, and rules out nearly every path.
