@@ -36,6 +36,7 @@ mod shell;
 mod suggest;
 mod toolchains;
 mod walk;
+mod workspace;
 
 pub use call::{Call, Mode, tool_fingerprint};
 pub use conduct::Conduct;

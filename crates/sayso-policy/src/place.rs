@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::disk::{self, Allowance};
 use crate::effect::Access;
 use crate::glossary::Glossary;
-use crate::{firmlinks, toolchains};
+use crate::{firmlinks, repository, toolchains};
 
 /// The kernel gives up on a path after this many links, so nothing can be reached through more.
 const MAX_LINKS: u32 = 40;
@@ -18,6 +18,8 @@ pub struct Place {
     pub(crate) home: PathBuf,
     pub(crate) start: PathBuf,
     pub(crate) roots: Vec<PathBuf>,
+    /// The folder that the checkouts of the workspace's repository share.
+    pub(crate) repository: Option<PathBuf>,
     pub(crate) gate_paths: Vec<PathBuf>,
     pub(crate) glossary: &'static Glossary,
     /// Why the rest may be wrong.
@@ -69,7 +71,8 @@ impl Place {
         let home = resolve(home);
         let root = [git_root(&start), Some(&start)].into_iter().flatten().find(|root| !home.starts_with(root));
         let roots = root.map(Path::to_owned).into_iter().collect();
-        Self { home, start, roots, gate_paths: Vec::new(), glossary: Glossary::empty(), doubt: None }
+        let repository = root.and_then(repository::shared_folder);
+        Self { home, start, roots, repository, gate_paths: Vec::new(), glossary: Glossary::empty(), doubt: None }
     }
 
     /// What could not be looked at while it was made. With a doubt nothing is allowed unasked, so do not keep it.

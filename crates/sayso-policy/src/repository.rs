@@ -1,6 +1,7 @@
 //! What git's own files say of a checkout. No git process is run, since a repository's settings can make one run code.
 
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +29,36 @@ pub(crate) fn git_folder(top: &Path) -> Option<PathBuf> {
         return Some(git);
     }
     Some(resolve(&top.join(path_in(&git, "gitdir: ")?)))
+}
+
+/// The folder that all the checkouts of a repository share, given the resolved top of one.
+pub(crate) fn shared_folder(top: &Path) -> Option<PathBuf> {
+    let git = top.join(".git");
+    let found = disk::noting(&git, disk::entry_metadata(&git))?;
+    if found.is_dir() {
+        return Some(git);
+    }
+    // A folder can claim to be any repository's worktree, so the repository must say so too.
+    let own = git_folder(top)?;
+    let link_back = resolve(&own.join(path_in(&own.join("gitdir"), "")?));
+    let worktrees = own.parent()?;
+    if link_back != git || !worktrees.ends_with("worktrees") {
+        return None;
+    }
+    worktrees.parent().map(Path::to_owned)
+}
+
+/// Whether a resolved folder is the top of a checkout of the repository with this [`shared_folder`].
+///
+/// It goes by the `.git` in that very folder, so nothing that is written elsewhere can make it one.
+pub(crate) fn is_checkout_of(folder: &Path, shared: &Path) -> bool {
+    let git = folder.join(".git");
+    let has_git = match disk::entry_metadata(&git) {
+        // Nobody works in a folder that is closed to them.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => false,
+        looked => disk::noting(&git, looked).is_some(),
+    };
+    has_git && shared_folder(folder).is_some_and(|its_own| its_own == shared)
 }
 
 /// The path that one of git's files holds after `label`.

@@ -23,6 +23,7 @@ use crate::place::{Place, resolve};
 use crate::rules::{Policy, Rule};
 use crate::suggest::suggest;
 use crate::walk::Visited;
+use crate::workspace::widened;
 
 /// How much of its command a part quotes.
 const MAX_SOURCE_BYTES: usize = 2000;
@@ -92,16 +93,24 @@ impl Judge<'_> {
         let start = &self.place.start;
         let cwd = if cwd == start { start.clone() } else { resolve(&start.join(cwd)) };
         let effects = effects_of(call, &cwd, self.place);
+        let Some(place) = widened(self.place, &cwd, &effects) else {
+            return self.weigh_in_folder(conduct, call, &cwd, &effects);
+        };
+        let effects = effects_of(call, &cwd, &place);
+        Judge { place: &place, ..*self }.weigh_in_folder(conduct, call, &cwd, &effects)
+    }
+
+    fn weigh_in_folder(&self, conduct: &Conduct, call: &Call, cwd: &Path, effects: &[Effect<'_>]) -> Decision {
         if let Some(why) = self.place.doubt() {
             disk::note(Failure { kind: ErrorKind::Other, why: why.to_owned() });
         }
-        let decision = self.weigh_effects(conduct, call, &effects);
+        let decision = self.weigh_effects(conduct, call, effects);
         // A shell stays in a folder that was moved, and one that cannot start there starts somewhere else.
         let depends_on_folder = effects.iter().any(|effect| matches!(effect.kind, Kind::Run(_) | Kind::Path(..)));
-        if decision.verdict == Verdict::Allow && depends_on_folder && !disk::is_dir(&cwd) {
+        if decision.verdict == Verdict::Allow && depends_on_folder && !disk::is_dir(cwd) {
             let why = format!("the working folder {} is not there", cwd.display());
             disk::note(Failure { kind: ErrorKind::NotFound, why });
-            return self.weigh_effects(conduct, call, &effects);
+            return self.weigh_effects(conduct, call, effects);
         }
         decision
     }
