@@ -170,9 +170,14 @@ pub fn entry_metadata(path: &Path) -> io::Result<Option<Metadata>> {
 
 /// The contents of a small, plain file, or `None` if there is none. Reading any other kind could wait for ever.
 pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    read_at_most(path, MAX_FILE_BYTES)
+}
+
+/// The same with another bound.
+pub(crate) fn read_at_most(path: &Path, bytes: u64) -> io::Result<Option<Vec<u8>>> {
     let Some(found) = metadata(path)? else { return Ok(None) };
-    if !found.is_file() || found.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other("it is not a plain file of at most 1 MiB"));
+    if !found.is_file() || found.len() > bytes {
+        return Err(io::Error::other(format!("it is not a plain file of at most {} MiB", bytes >> 20)));
     }
     attempt(path, || std::fs::read(path))
 }

@@ -22,8 +22,17 @@ pub(crate) fn current_branch(folder: &Path) -> Option<String> {
     (branch != ".invalid").then(|| branch.to_owned())
 }
 
+/// Where git lists the tracked files of the checkout at `top`.
+pub(crate) fn index_file(top: &Path) -> Option<PathBuf> {
+    Some(git_folder(top)?.join("index"))
+}
+
+pub(crate) fn has_index(top: &Path) -> bool {
+    index_file(top).is_some_and(|index| disk::exists(&index))
+}
+
 /// The folder that holds the `HEAD` and the index of the checkout at `top`.
-pub(crate) fn git_folder(top: &Path) -> Option<PathBuf> {
+fn git_folder(top: &Path) -> Option<PathBuf> {
     let git = top.join(".git");
     if disk::is_dir(&git) {
         return Some(git);

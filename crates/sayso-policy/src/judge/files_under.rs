@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use super::Case;
 use super::table::Ruling;
+use super::way_round::way_round;
 use crate::decision::Verdict;
 use crate::disk;
 use crate::effect::{Access, Effect, Kind};
@@ -13,7 +15,7 @@ use crate::place::{Target, depends_on_process};
 use crate::rules::{PathPattern, Pattern, Shelf};
 use crate::sensitive::is_gate_file;
 use crate::toolchains;
-use crate::walk::{Sieve, Visit, Zone};
+use crate::walk::{Sieve, Source, Visit, Walk, Zone};
 
 const MOST_REPORTED: usize = 20;
 
@@ -55,7 +57,14 @@ impl<'a> Case<'a> {
             // Rules for the reported ones would not cover the rest.
             self.suggested.push(None);
         }
-        for Finding { file, ruling } in findings.into_iter().take(MOST_REPORTED) {
+        if *access == Access::Read {
+            add_way_round(&mut findings, walk, &root.real);
+        }
+        for Finding { mut file, ruling } in findings.into_iter().take(MOST_REPORTED) {
+            if matches!(walk.source, Source::Index(_)) {
+                // The same file stops every diff, so a rule for it is what helps, and not one for this command.
+                file.operand_of = None;
+            }
             self.add_part(&file, ruling, all);
         }
         if let Err(why) = looked {
@@ -129,4 +138,18 @@ impl<'a> Case<'a> {
         let ruling = self.rule_on(&file, self.allowing(&file));
         (ruling.verdict != Verdict::Allow).then_some(Finding { file, ruling })
     }
+}
+
+/// The first finding speaks for the call, so its reason tells the model what would pass.
+fn add_way_round(findings: &mut [Finding<'_>], walk: &Walk, root: &Path) {
+    let mut stopping = Vec::new();
+    for finding in findings.iter() {
+        if let Kind::Path(_, target, _) = &finding.file.kind {
+            stopping.push(target.written.clone());
+        }
+    }
+    let Some(first) = findings.first_mut() else { return };
+    let stopping: Vec<&Path> = stopping.iter().take(MOST_REPORTED).map(AsRef::as_ref).collect();
+    let reason = first.ruling.reason.trim_end_matches('.');
+    first.ruling.reason = format!("{reason}; {}", way_round(walk.skipping, root, &stopping));
 }

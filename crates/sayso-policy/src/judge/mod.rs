@@ -5,6 +5,7 @@ mod conclusion;
 mod files_under;
 mod lookup;
 mod table;
+mod way_round;
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;

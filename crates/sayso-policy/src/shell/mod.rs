@@ -22,6 +22,7 @@ mod operand;
 pub(crate) mod outline;
 mod output;
 mod parse;
+mod patches;
 mod pieces;
 mod program;
 mod recursion;

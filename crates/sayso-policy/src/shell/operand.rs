@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Analysis;
 use super::glob::WILDCARDS;
+use super::patches::only_excludes;
 use super::recursion::walk_of;
 use super::state::{Folder, State, Stream};
 use super::uses::{Use, Uses};
@@ -48,6 +49,7 @@ impl Analysis<'_, '_> {
 
     fn operand(&mut self, owner: &Owner<'_>, role: Role, arg: &Arg) {
         match role {
+            Role::Rev | Role::Read if only_excludes(owner.call, arg) => {}
             Role::Rev | Role::Read if is_git_pattern(owner.call, arg) => self.read_git_pattern(owner, arg),
             Role::Read | Role::Count | Role::PatternFile if arg.literal() == Some("-") => {}
             Role::Count if arg.is_found() => self.touch_one(owner, Access::List, arg),
@@ -253,8 +255,7 @@ fn may_exist(real: &Path) -> bool {
 }
 
 fn is_git_pattern(call: &Invocation, arg: &Arg) -> bool {
-    let only_excludes = arg.text.starts_with(":!");
-    call.program == "git" && arg.is_known() && arg.text.contains(WILDCARDS) && !only_excludes
+    call.program == "git" && arg.is_known() && arg.text.contains(WILDCARDS)
 }
 
 /// Whether a backup with this suffix stays beside its file.

@@ -65,6 +65,7 @@ impl Analysis<'_, '_> {
         let moved = self.moved_by_flags(call, state);
         let state = moved.as_ref().unwrap_or(state);
         self.operands(at, call, state, input);
+        self.tracked_files(at, call, args, state);
         if let Some(start) = hosted_start(call, args) {
             self.hosted_command(at, call, &args[start..], state);
         }

@@ -3,7 +3,8 @@
 use super::state::Folder;
 use crate::place::{git_root, lexical};
 use crate::programs::{Arg, Entry, Invocation, Role, Walks};
-use crate::walk::Walk;
+use crate::repository::has_index;
+use crate::walk::{Skipping, Walk};
 
 /// `None` if the program does not recurse.
 pub(super) fn walk_of(call: &Invocation, operands: &[&Arg], folders: &[Folder]) -> Option<Walk> {
@@ -13,7 +14,13 @@ pub(super) fn walk_of(call: &Invocation, operands: &[&Arg], folders: &[Folder]) 
         return Some(Walk::default());
     }
     let walks = files_walked(call, entry)?;
+    // git's index tells exactly, and `patches` looks there.
+    let is_indexed = |folder: &Folder| git_root(&folder.real).is_some_and(has_index);
+    if walks == Walks::Tracked && !folders.is_empty() && folders.iter().all(is_indexed) {
+        return None;
+    }
     let mut walk = Walk {
+        skipping: skipping_of(entry),
         skip_hidden: walks == Walks::Visible,
         skip_ignored: walks != Walks::All,
         follow_links: call.has_any(&entry.follows),
@@ -21,6 +28,17 @@ pub(super) fn walk_of(call: &Invocation, operands: &[&Arg], folders: &[Folder]) 
     };
     add_filters(call, &mut walk);
     Some(walk)
+}
+
+fn skipping_of(entry: &Entry) -> Skipping {
+    let has_flag = |spelling, role| entry.flag(spelling).is_some_and(|flag| flag.value == Some(role));
+    if has_flag("--exclude", Role::Exclude) {
+        Skipping::Exclude
+    } else if has_flag("-g", Role::Glob) {
+        Skipping::Glob
+    } else {
+        Skipping::Unknown
+    }
 }
 
 fn may_leave_repository(path: &Arg, folders: &[Folder]) -> bool {

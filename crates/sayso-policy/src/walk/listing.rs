@@ -55,17 +55,23 @@ struct Key {
 
 /// It differs once a name in the folder has been added, removed or replaced.
 #[derive(PartialEq)]
-struct Stamp {
+pub(super) struct Stamp {
     device: u64,
     inode: u64,
     changed: SystemTime,
+}
+
+impl Stamp {
+    pub fn of(found: &Metadata) -> Self {
+        Self { device: found.dev(), inode: found.ino(), changed: disk::change_time(found) }
+    }
 }
 
 impl Listing {
     /// `None` if the folder is gone or cannot be looked at.
     pub fn of(folder: &Folder, sieve: &Sieve<'_>, splits_names: bool) -> Option<Arc<Self>> {
         let found = disk::noting(&folder.walked, disk::metadata(&folder.walked))?;
-        let stamp = Stamp { device: found.dev(), inode: found.ino(), changed: disk::change_time(&found) };
+        let stamp = Stamp::of(&found);
         let key = Key {
             sieve: sieve.identity,
             zone: folder.zone,
@@ -109,7 +115,7 @@ impl Listing {
     }
 }
 
-fn is_tick_over(folder: &Metadata) -> bool {
+pub(super) fn is_tick_over(folder: &Metadata) -> bool {
     let tick = if folder.ctime_nsec() == 0 { COARSE_TICK } else { FINE_TICK };
     disk::change_time(folder).elapsed().is_ok_and(|age| age > tick)
 }

@@ -5,8 +5,11 @@
 
 mod filter;
 mod ignores;
+mod index;
 mod listing;
 mod memory;
+mod pathspecs;
+mod tracked;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -15,6 +18,7 @@ use std::rc::Rc;
 use filter::Filter;
 use ignores::Ignores;
 use listing::{Entry, Listing};
+pub(crate) use pathspecs::Pathspecs;
 
 use crate::disk;
 use crate::place::{Place, Target, depends_on_process};
@@ -56,6 +60,30 @@ pub(crate) struct Walk {
     pub splits_names: bool,
     /// The folder whose files are about to be copied here. It is walked in this one's place.
     pub copy_of: Option<PathBuf>,
+    pub source: Source,
+    pub skipping: Skipping,
+}
+
+/// Where a command learns which files there are.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) enum Source {
+    #[default]
+    Disk,
+    /// From git's index, which may hold files that are ignored or gone. The walk's filters do not apply to it.
+    Index(Pathspecs),
+}
+
+/// How a command can be told to leave out a file.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Skipping {
+    #[default]
+    Unknown,
+    /// As for grep.
+    Exclude,
+    /// As for ripgrep.
+    Glob,
+    /// As for git.
+    Pathspec,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -112,6 +140,28 @@ impl Walk {
     /// An error says which bound made the look incomplete; a failure
     /// of the disk is noted by [`disk`].
     pub fn each(
+        &self,
+        root: &Path,
+        sieve: &Sieve<'_>,
+        visited: &mut Visited,
+        mut visit: impl FnMut(Visit) -> ControlFlow<()>,
+    ) -> Result<(), String> {
+        let tracked = match &self.source {
+            Source::Disk => Vec::new(),
+            Source::Index(pathspecs) => tracked::visits(root, pathspecs, sieve),
+        };
+        for file in tracked {
+            if visit(file).is_break() {
+                return Ok(());
+            }
+        }
+        if matches!(self.source, Source::Index(_)) {
+            return Ok(());
+        }
+        self.each_on_disk(root, sieve, visited, visit)
+    }
+
+    fn each_on_disk(
         &self,
         root: &Path,
         sieve: &Sieve<'_>,
