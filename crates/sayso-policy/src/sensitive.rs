@@ -121,6 +121,13 @@ impl Glossary {
     }
 }
 
+/// Whether a git setting by this name may hold a password or a token.
+pub(crate) fn is_secret_setting(name: &str) -> bool {
+    const PARTS: &[&str] = &["extraheader", "credential", "token", "pass", "secret", "apikey", "api-key", "proxy"];
+    let name = name.to_lowercase();
+    PARTS.iter().any(|part| name.contains(part))
+}
+
 pub(crate) fn is_gate_file(path: &Path, place: &Place) -> bool {
     let folded = Folded::of(path);
     folded.holds_any(GATE_FILES)

@@ -1,5 +1,7 @@
 //! Tells whether a `sed`, `awk` or `jq` program plainly only filters. Any doubt is a no.
 
+use std::str::CharIndices;
+
 use super::role::Role;
 
 const MAX_PROGRAM_BYTES: usize = 4096;
@@ -122,41 +124,84 @@ fn awk(program: &str) -> bool {
     !reaches_out && !may_redirect(program)
 }
 
-/// In awk, `>` and `|` redirect only after a print, and outside strings.
+/// In awk, `>` and `|` redirect only in a print statement. A `print` that is really in a string can only add doubt.
 fn may_redirect(program: &str) -> bool {
-    let Some((before_print, after_print)) = program.split_once("print") else { return false };
-    let strings_are_clear = !program.contains('#') && !program.contains("\\\"") && quotes_stay_out_of_patterns(program);
-    let mut in_string = before_print.matches('"').count() % 2 == 1;
-    for stretch in after_print.split('"') {
-        let may_be_code = !in_string || !strings_are_clear;
-        if may_be_code && stretch.contains(['>', '|']) {
-            return true;
+    program.match_indices("print").any(|(at, word)| {
+        let rest = &program[at + word.len()..];
+        statement_may_redirect(rest.strip_prefix('f').unwrap_or(rest))
+    })
+}
+
+/// `arguments` is all that follows a `print`. A statement may go on after a newline, so that does not end it.
+fn statement_may_redirect(arguments: &str) -> bool {
+    let mut open_brackets = 0_usize;
+    let mut chars = arguments.char_indices();
+    while let Some((at, c)) = chars.next() {
+        let (before, rest) = arguments.split_at(at);
+        match c {
+            ';' | '}' => return false,
+            '"' => skip_string(&mut chars),
+            '(' => open_brackets += 1,
+            ')' => open_brackets = open_brackets.saturating_sub(1),
+            '/' if ends_in_value(before) => {}
+            // A regular expression or a comment may hide where the statement ends.
+            '/' | '#' | '\\' => return rest.contains(['>', '|']),
+            '|' if rest.starts_with("||") => {
+                chars.next();
+            }
+            '|' => return true,
+            '>' if open_brackets == 0 => return true,
+            _ => {}
         }
-        in_string = !in_string;
     }
     false
 }
 
-/// A quote inside `/…/` is not a string's start, so none may stand between two slashes.
-fn quotes_stay_out_of_patterns(program: &str) -> bool {
-    let between = program.split_once('/').and_then(|(_, rest)| rest.rsplit_once('/'));
-    between.is_none_or(|(between, _)| !between.contains('"'))
+/// Moves past the quote that ends a string.
+fn skip_string(chars: &mut CharIndices<'_>) {
+    while let Some((_, c)) = chars.next() {
+        match c {
+            '"' => return,
+            '\\' => {
+                chars.next();
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether a `/` after this code surely divides.
+fn ends_in_value(code: &str) -> bool {
+    // On a later line another statement may have started, and versions of awk disagree on a bare `length`.
+    let is_doubtful = code.contains('\n') || code.trim_end().ends_with("length");
+    !is_doubtful && code.trim_end().ends_with(|c: char| c.is_ascii_alphanumeric() || ")]".contains(c))
 }
 
 fn jq(program: &str) -> bool {
-    const REACHES_OUT: &[&str] =
-        &["env", "ENV", "import", "include", "strenv", "envsubst", "eval", "system", "modulemeta"];
+    // yq takes its program from a file with such a name.
+    if program.ends_with(".yq") {
+        return false;
+    }
     let mut start = 0;
     for word in program.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
         let at = start + program[start..].find(word).unwrap_or(0);
         start = at + word.len();
-        let reaches_out = REACHES_OUT.contains(&word) || word.starts_with("load");
         // A word after a dot is a field's name. `..env` is not one in every dialect.
         let before = &program[..at];
         let is_field = before.ends_with('.') && !before.ends_with("..");
-        if reaches_out && !is_field {
+        if !is_field && reaches_out(word, &program[start..]) {
             return false;
         }
     }
     true
+}
+
+/// Whether a word of jq or yq reads a file or the environment, or runs code.
+fn reaches_out(word: &str, after: &str) -> bool {
+    const WORDS: &[&str] = &["env", "ENV", "import", "include", "strenv", "eval", "system", "modulemeta"];
+    // yq needs no gap between two words, and has names such as `strload` and `load_xml`.
+    const IN_CALLS: &[&str] = &["load", "env", "eval", "system"];
+    let is_called = after.trim_start().starts_with('(');
+    let is_such_a_call = is_called && IN_CALLS.iter().any(|part| word.contains(part));
+    WORDS.contains(&word) || word.starts_with("load") || word.contains("envsubst") || is_such_a_call
 }

@@ -64,6 +64,8 @@ pub(crate) enum Role {
     File,
     /// A riskier form if it is a path.
     Overwrites,
+    /// The name of a setting, whose value may be a secret.
+    Setting,
     /// The suffix of a backup file.
     Suffix,
 }

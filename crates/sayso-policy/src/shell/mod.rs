@@ -12,6 +12,7 @@ mod builtin;
 mod cd;
 mod child_shell;
 mod command;
+mod dry_run;
 mod expand;
 mod find;
 mod flow;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Analysis;
+use super::dry_run::is_dry_run;
 use super::glob::WILDCARDS;
 use super::patches::only_excludes;
 use super::recursion::walk_of;
@@ -12,7 +13,7 @@ use crate::disk;
 use crate::effect::{Access, Kind, fetch};
 use crate::place::depends_on_process;
 use crate::programs::{Arg, Flag, Invocation, Role, only_filters};
-use crate::sensitive::is_gate_file;
+use crate::sensitive::{is_gate_file, is_secret_setting};
 use crate::walk::Walk;
 
 /// A word of this many bytes is taken for text, and not for a path.
@@ -56,12 +57,18 @@ impl Analysis<'_, '_> {
             Role::Read | Role::Count => self.touch_tree(owner, Access::Read, arg),
             Role::PatternFile => self.touch_one(owner, Access::Read, arg),
             Role::List => self.touch_one(owner, Access::List, arg),
+            Role::Write if is_dry_run(owner.call) => self.touch_one(owner, Access::List, arg),
             Role::Write => self.write(owner, arg),
             Role::File => self.write_named_file(owner, arg),
             Role::Into => self.copy_into(owner, arg),
             Role::Rev => self.read_revision(owner, arg),
             Role::Url => self.url(owner, arg),
             Role::Sed | Role::Awk | Role::Jq => self.filter_program(owner, role, arg),
+            Role::Setting => {
+                if arg.literal().is_none_or(is_secret_setting) {
+                    self.add_risk(owner.at, &format!("`{}` may hold a secret", arg.text), &[&arg.text]);
+                }
+            }
             Role::Suffix => {
                 if !is_plain_suffix(arg) {
                     self.add_risk(owner.at, "its backup could land anywhere", &[]);

@@ -12,7 +12,8 @@ use crate::repository::has_index;
 use crate::walk::{Pathspecs, Skipping, Source, Walk};
 
 /// With one of these, lines of files are printed.
-const PATCH_FLAGS: &str = "-p -U -W -c --cc --binary --check --word-diff --color-words --patch-with-stat";
+const PATCH_FLAGS: &str =
+    "-p -U -W -c --cc --binary --check --word-diff --word-diff-regex --color-words --patch-with-stat";
 /// One of these takes the place of the patch that would be printed.
 const SUMMARY_FLAGS: &str =
     "-s --quiet --stat --numstat --shortstat --dirstat --compact-summary --name-only --name-status --raw";

@@ -1,5 +1,6 @@
 //! How much a program may do, going by its flags and operands.
 
+use super::dry_run::{answers_by_itself, is_dry_run};
 use super::state::State;
 use crate::effect::{Nature, Risk};
 use crate::programs::{Arg, Class, Does, Entry, Flag, Invocation, Role};
@@ -17,23 +18,19 @@ pub(super) fn nature_of(call: &Invocation, state: &State) -> Nature {
     if matches!(entry.does, Does::Read | Does::Find) && call.own_flags().all(is_harmless) {
         return Nature::ReadOnly;
     }
-    if asks_for_help && answers_help(entry) {
+    if is_dry_run(call) || (asks_for_help && answers_help(call, entry)) {
         return Nature::ReadOnly;
     }
     Nature::Acts
 }
 
 fn only_asks_for_help(call: &Invocation) -> bool {
-    // Yarn can be told by a project to run that project's own copy of it, even for its version.
-    if call.program == "yarn" {
-        return false;
-    }
     call.positionals.is_empty() && matches!(&call.flags[..], [only] if only.asks_for_help())
 }
 
 /// Whether the program is known to do nothing else when asked for help or its version.
-fn answers_help(entry: &Entry) -> bool {
-    entry.does == Does::Read || entry.flag("--version").is_some()
+fn answers_help(call: &Invocation, entry: &Entry) -> bool {
+    entry.does == Does::Read || answers_by_itself(call)
 }
 
 fn is_harmless(flag: &Flag) -> bool {
@@ -43,7 +40,7 @@ fn is_harmless(flag: &Flag) -> bool {
 
 /// The first is the one that a person is told of.
 pub(super) fn risks_of(call: &Invocation) -> Vec<Risk> {
-    let Some(entry) = call.entry else { return Vec::new() };
+    let Some(entry) = call.entry.filter(|_| !is_dry_run(call)) else { return Vec::new() };
     let mut risks = Vec::new();
     if entry.does == Does::Risk {
         risks.push(risk_of_program(call));
