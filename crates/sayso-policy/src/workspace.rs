@@ -7,10 +7,12 @@ use crate::disk;
 use crate::effect::{Effect, Kind};
 use crate::place::Place;
 use crate::repository;
+use crate::shell::fresh_path;
 
 /// The place with the folders that these effects reach and that belong to its workspace. `None` if there are none.
 pub(crate) fn widened(place: &Place, cwd: &Path, effects: &[Effect<'_>]) -> Option<Place> {
-    let folders = worktrees_reached(place, cwd, effects);
+    let mut folders = worktrees_reached(place, cwd, effects);
+    folders.extend(fresh_path(effects));
     if folders.is_empty() {
         return None;
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::plain::Plain;
 use crate::walk::Walk;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -17,6 +18,8 @@ pub(crate) enum Value {
     Known,
     /// One or more paths that a search turned up.
     Found(Arc<Feed>),
+    /// Not known, but surely no flag.
+    Plain(Plain),
     Unknown {
         /// It may become any number of words.
         splits: bool,
@@ -96,7 +99,7 @@ impl Arg {
 
     /// Whether it may stand for more or fewer words than one.
     pub fn may_split(&self) -> bool {
-        self.is_found() || self.is_unknown_words()
+        self.is_found() || self.is_unknown_words() || self.plain().is_some_and(|plain| plain.splits)
     }
 
     /// Whether it is unknown, and may be a flag or split into one.

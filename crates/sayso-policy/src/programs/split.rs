@@ -108,6 +108,9 @@ impl Splitter<'_> {
         let last = self.call.flags.last();
         self.may_be_value = last.is_some_and(|flag| flag.spec.is_none() && flag.value.is_none());
         self.call.may_hide_flags |= self.args[self.at].is_unknown_words();
+        // A value that comes out empty leaves the flag to take the next word.
+        let may_shift = self.args[self.at].plain().is_some_and(|plain| plain.splits);
+        self.call.may_hide_flags |= may_shift && self.at + 1 < self.args.len();
         // What follows `python -m pytest` is the module's.
         if last.is_some_and(|flag| flag.role() == Some(Role::Script)) {
             self.call.inner.get_or_insert(self.at + 1);
@@ -148,6 +151,9 @@ impl Splitter<'_> {
     /// Each letter of `-abc` is a flag, until one takes the rest as its value.
     fn push_cluster(&mut self, text: &str) {
         for (offset, letter) in text.char_indices().skip(1).take(MAX_FLAGS + 1) {
+            if "$`".contains(letter) && self.args[self.at].plain().is_some() {
+                return;
+            }
             let spelling = format!("-{letter}");
             let spec = self.spec(&spelling);
             let rest = &text[offset + letter.len_utf8()..];
@@ -194,6 +200,9 @@ impl Splitter<'_> {
 
 /// A word that is not known counts only if the whole name is, as in `--name=$value`.
 fn is_flag(arg: &Arg) -> bool {
+    if let Some(plain) = arg.plain() {
+        return plain.is_flag(&arg.text);
+    }
     match arg.literal() {
         Some(text) => text.starts_with('-') && text != "-",
         None => {

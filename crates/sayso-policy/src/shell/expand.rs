@@ -9,7 +9,7 @@ use super::state::{State, Stream};
 use super::tree::{Node, Piece, Quoting, Word};
 use super::variables::is_public;
 use crate::effect::{Effect, Kind};
-use crate::programs::{Arg, Value};
+use crate::programs::{Arg, Plain, Shape, Value};
 
 /// What `<(…)` becomes.
 pub(super) const PIPE_PATH: &str = "/dev/fd/63";
@@ -119,6 +119,7 @@ impl Analysis<'_, '_> {
         let is_all_quoted = values.iter().all(|value| value.quoting == Quoting::Quoted);
         match unless_known(word, &values) {
             Some(found) if found.is_found() && is_all_quoted => found,
+            Some(other) if other.plain().is_some() => unsplit(other),
             Some(other) => Arg::unknown_word(other.text),
             None => Arg::known(values.iter().map(|value| value.arg.text.as_str()).collect::<String>()),
         }
@@ -176,6 +177,7 @@ impl Analysis<'_, '_> {
             Stream::Paths(feed) if quoting == Quoting::Bare && !feed.null_separated => {
                 PieceValue { arg: Arg::found_and_split(&feed), quoting }
             }
+            Stream::Plain(shape) => PieceValue { arg: Arg::of_shape(shape), quoting },
             _ => PieceValue::unknown(quoting),
         }
     }
@@ -268,11 +270,46 @@ fn unless_known(word: &Word, values: &[PieceValue]) -> Option<Arg> {
             Quoting::Bare => Arg::found_and_split(feed),
         });
     }
+    if let Some(plain) = as_plain(word, values) {
+        return Some(plain);
+    }
     let splits = values.iter().any(PieceValue::may_become_many_words);
     let may_be_flag = match &first.arg.value {
         Value::Known => first.arg.text.starts_with('-'),
         Value::Unknown { may_be_flag, .. } => *may_be_flag,
+        Value::Plain(_) => true,
         Value::Found(_) => false,
     };
     Some(Arg { text: word.raw.replace('"', ""), value: Value::Unknown { splits, may_be_flag } })
+}
+
+/// The word's value if all its pieces are known or plain, and are harmless together.
+fn as_plain(word: &Word, values: &[PieceValue]) -> Option<Arg> {
+    let mut whole = Plain { shape: Shape::Number, splits: false, known: String::new() };
+    let mut is_bare = false;
+    for value in values {
+        if let Some(plain) = value.arg.plain() {
+            // The known text of a variable is not in the word as it is written, where rules look.
+            if !plain.known.is_empty() {
+                return None;
+            }
+            whole.shape = whole.shape.max(plain.shape);
+            is_bare |= value.quoting == Quoting::Bare;
+        } else if value.may_become_many_words() {
+            return None;
+        } else {
+            whole.known += value.arg.literal()?;
+        }
+    }
+    whole.splits = is_bare && (whole.shape == Shape::Several || whole.known.is_empty());
+    let text = word.raw.replace('"', "");
+    whole.is_harmless(&text).then_some(Arg { text, value: Value::Plain(whole) })
+}
+
+/// A plain value as a variable holds it.
+fn unsplit(mut arg: Arg) -> Arg {
+    if let Value::Plain(plain) = &mut arg.value {
+        plain.splits = false;
+    }
+    arg
 }

@@ -14,6 +14,7 @@ mod child_shell;
 mod command;
 mod dry_run;
 mod expand;
+mod feeds;
 mod find;
 mod flow;
 mod glob;
@@ -30,6 +31,7 @@ mod recursion;
 mod risk;
 mod run;
 mod state;
+mod temporary;
 mod touch;
 mod tree;
 mod uses;
@@ -41,6 +43,7 @@ use std::rc::Rc;
 
 pub use guard::MAX_COMMAND_BYTES;
 pub use pieces::{Piece, pieces};
+pub(crate) use temporary::{FRESH_PATH, fresh_path};
 
 use crate::effect::{Effect, Kind};
 use crate::place::Place;
@@ -105,6 +108,7 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
         analysis.source = Rc::default();
         analysis.push(Kind::NotUnderstood { why: "there is too much to follow".into(), hides_program: true }, None);
     }
+    temporary::link_to_mktemp(&mut analysis.effects);
     analysis.effects
 }
 

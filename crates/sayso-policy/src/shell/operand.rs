@@ -136,7 +136,10 @@ impl Analysis<'_, '_> {
 
     /// A revision, a path, or `revision:path`.
     fn read_revision(&mut self, owner: &Owner<'_>, arg: &Arg) {
-        match arg.literal() {
+        // As in `origin/$(git branch --show-current)..HEAD`. Were it a path, `tracked_files` would cover it.
+        let is_covered = owner.walk.is_none() && !owner.call.is("git blame") && !arg.text.contains(':');
+        let plain = arg.plain().filter(|_| is_covered).map(|plain| plain.known.as_str());
+        match arg.literal().or(plain) {
             Some(text) => {
                 let path = text.rsplit(':').next().unwrap_or_default();
                 self.touch_tree(owner, Access::Read, &Arg::known(path));

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::output::output_of;
 use super::run::module_word;
 use super::state::{State, Stream};
 use super::{Analysis, MAX_DEPTH};
@@ -71,9 +70,7 @@ impl Analysis<'_, '_> {
         }
         self.finish_run(at, state);
 
-        let only_reads = self.run_at(at).is_some_and(|run| run.nature == Nature::ReadOnly);
-        let is_mktemp = call.is("mktemp") && call.is_system_program();
-        if only_reads || is_mktemp { output_of(call, state, input).unwrap_or_default() } else { Stream::Other }
+        self.output_of(at, call, state, input).unwrap_or_default()
     }
 
     /// The state in the program's own folder, if a flag such as `git -C` moves it.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::tree::Node;
-use crate::programs::{Arg, Feed};
+use crate::programs::{Arg, Feed, Shape};
 
 /// With more possible folders than this after a join, the folder counts as unknown.
 const MAX_FOLDERS: usize = 4;
@@ -54,6 +54,8 @@ pub(super) enum Stream {
     Text(String),
     /// The paths that a search turned up.
     Paths(Rc<Feed>),
+    /// Text that cannot be told, but is harmless as a word.
+    Plain(Shape),
     /// Text that cannot be told.
     #[default]
     Other,
@@ -183,7 +185,7 @@ impl Stream {
         match self {
             Self::Inherited => &Self::Inherited,
             Self::File => &Self::File,
-            Self::Text(_) | Self::Paths(_) | Self::Other => &Self::Other,
+            Self::Text(_) | Self::Paths(_) | Self::Plain(_) | Self::Other => &Self::Other,
         }
     }
 }

@@ -108,6 +108,13 @@ fn walk_of_found(feed: &Feed, access: Access, own_walk: Option<&Walk>) -> Option
         return Some(Walk { opens_links: false, ..feed.walk.clone() });
     }
     // A recursive program goes on into each folder that it is fed, whatever the names in it.
+    if own_walk.is_some() && feed.walk.yields_folders {
+        return Some(Walk { follow_links: true, splits_names: feed.walk.splits_names, ..Walk::default() });
+    }
+    // The globs of a search that skips files bring some back, and it yields no folders.
+    if own_walk.is_some() && feed.walk.skip_ignored {
+        return Some(Walk { follow_links: true, ..feed.walk.clone() });
+    }
     if own_walk.is_some() {
         return Some(Walk { globs: Vec::new(), follow_links: true, ..feed.walk.clone() });
     }

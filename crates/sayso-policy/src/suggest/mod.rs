@@ -83,6 +83,7 @@ fn for_run(run: &Run) -> Option<String> {
 
 fn is_plain(word: &str) -> bool {
     (1..MAX_WORD_BYTES).contains(&word.len())
+        && !word.contains(crate::shell::FRESH_PATH)
         && word.split_once('=').is_none_or(|(_, value)| value.len() <= MAX_VALUE_BYTES)
         && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,~%[".contains(c))
 }

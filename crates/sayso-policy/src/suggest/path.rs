@@ -6,6 +6,7 @@ use crate::disk;
 use crate::effect::Access;
 use crate::judge::Case;
 use crate::place::{Place, Target, resolve};
+use crate::shell::FRESH_PATH;
 
 const PROJECT_MARKS: &[&str] = &[".git", "Cargo.toml", "package.json", "go.mod", "pyproject.toml", "pom.xml"];
 
@@ -23,6 +24,10 @@ pub(super) fn rule_for(access: Access, target: &Target, case: &Case<'_>) -> Opti
     let place = case.judge.place;
     let tool = if access.changes() { "Edit" } else { "Read" };
     let path = target.real.as_path();
+    // That is no real path, so a rule for it would say nothing.
+    if target.written.to_string_lossy().contains(FRESH_PATH) {
+        return None;
+    }
     let is_link = target.entry != target.real;
     let stays_inside = place.contains(&target.entry) && place.contains(path);
     if access.changes() && is_link && !stays_inside {

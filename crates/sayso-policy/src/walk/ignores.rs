@@ -32,6 +32,7 @@ pub(super) struct Ignores(Rc<[Rc<Level>]>);
 
 struct Level {
     rgignore: Option<Arc<Gitignore>>,
+    fdignore: Option<Arc<Gitignore>>,
     ignore: Option<Arc<Gitignore>>,
     gitignore: Option<Arc<Gitignore>>,
     exclude: Option<Arc<Gitignore>>,
@@ -40,7 +41,7 @@ struct Level {
 
 pub(super) fn is_of_note_to_ignoring(name: &OsStr) -> bool {
     // On some volumes `.GitIgnore` opens as `.gitignore`.
-    [".rgignore", ".ignore", ".gitignore", ".git"].iter().any(|known| name.eq_ignore_ascii_case(known))
+    [".rgignore", ".fdignore", ".ignore", ".gitignore", ".git"].iter().any(|known| name.eq_ignore_ascii_case(known))
 }
 
 impl Ignores {
@@ -60,8 +61,10 @@ impl Ignores {
             let mut matches = files.map(|file| file.matched(path, is_folder).map(drop));
             matches.find(|found| !found.is_none()).unwrap_or(Match::None)
         };
-        // Other programs do not know this file, so it can only bring a path back.
-        if nearest(&self.0, |level| level.rgignore.as_deref()).is_whitelist() {
+        // Other programs do not know these files, so they can only bring a path back.
+        let for_rg = nearest(&self.0, |level| level.rgignore.as_deref());
+        let for_fd = nearest(&self.0, |level| level.fdignore.as_deref());
+        if for_rg.is_whitelist() || for_fd.is_whitelist() {
             return Match::Whitelist(());
         }
         let top = self.0.iter().rposition(|level| level.is_repository);
@@ -79,6 +82,7 @@ impl Level {
         let exclude = if is_repository { exclude_file(&git) } else { None };
         Self {
             rgignore: compiled(folder, &folder.join(".rgignore")),
+            fdignore: compiled(folder, &folder.join(".fdignore")),
             ignore: compiled(folder, &folder.join(".ignore")),
             gitignore: compiled(folder, &folder.join(".gitignore")),
             exclude: exclude.and_then(|file| compiled(folder, &file)),

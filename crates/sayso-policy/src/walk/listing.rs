@@ -2,7 +2,7 @@
 //!
 //! A listing depends on names alone. No option of the command and no ignore file goes into it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{FileType, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, LazyLock};
@@ -120,6 +120,7 @@ pub(super) fn is_tick_over(folder: &Metadata) -> bool {
     disk::change_time(folder).elapsed().is_ok_and(|age| age > tick)
 }
 
-fn would_split(name: &OsString) -> bool {
+/// Whether the shell or `xargs` would read the name as something other than one word.
+pub(crate) fn would_split(name: &OsStr) -> bool {
     name.as_encoded_bytes().iter().any(|byte| byte.is_ascii_whitespace() || b"'\"\\*?[".contains(byte))
 }

@@ -17,6 +17,7 @@ use std::rc::Rc;
 
 use filter::Filter;
 use ignores::Ignores;
+pub(crate) use listing::would_split;
 use listing::{Entry, Listing};
 pub(crate) use pathspecs::Pathspecs;
 
@@ -60,6 +61,8 @@ pub(crate) struct Walk {
     pub splits_names: bool,
     /// The folder whose files are about to be copied here. It is walked in this one's place.
     pub copy_of: Option<PathBuf>,
+    /// The command passes on folders too, in which the next may recurse without these filters.
+    pub yields_folders: bool,
     pub source: Source,
     pub skipping: Skipping,
 }
@@ -71,6 +74,8 @@ pub(crate) enum Source {
     Disk,
     /// From git's index, which may hold files that are ignored or gone. The walk's filters do not apply to it.
     Index(Pathspecs),
+    /// It takes the names from the index, and the files from the disk.
+    DiskAndIndex,
 }
 
 /// How a command can be told to leave out a file.
@@ -148,6 +153,7 @@ impl Walk {
     ) -> Result<(), String> {
         let tracked = match &self.source {
             Source::Disk => Vec::new(),
+            Source::DiskAndIndex => tracked::visits(root, &Pathspecs::default(), sieve),
             Source::Index(pathspecs) => tracked::visits(root, pathspecs, sieve),
         };
         for file in tracked {
