@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::Analysis;
+use super::glob::WILDCARDS;
 use super::state::State;
 use crate::disk;
 use crate::effect::{Access, Kind};
 use crate::place::{Target, git_root};
-use crate::programs::{Arg, Invocation, Positional};
+use crate::programs::{Arg, Class, Flag, Invocation, Positional};
 use crate::repository::has_index;
 use crate::walk::{Pathspecs, Skipping, Source, Walk};
 
@@ -49,16 +50,22 @@ fn prints_files(call: &Invocation) -> bool {
         call.has_any(PATCH_FLAGS) || call.may_hide_flags || call.own_flags().any(|flag| flag.spec.is_none());
     let prints_unless_summary = may_ask_for_patch || !call.has_any(SUMMARY_FLAGS);
     match subcommand(call) {
-        _ if call.is("git stash list") => may_ask_for_patch,
-        "diff" | "range-diff" => prints_unless_summary,
+        // Any option takes the place of its usual summary.
+        "show" if call.is("git stash list") => prints_unless_summary && call.own_flags().any(is_option),
+        "list" if call.is("git stash list") => may_ask_for_patch,
+        "diff" => prints_unless_summary,
         "show" => prints_unless_summary && !names_only_files(call),
         "cat-file" => !call.has_any("-t -s -e") && !names_only_files(call),
         "log" | "whatchanged" | "reflog" | "diff-tree" | "diff-index" | "diff-files" => may_ask_for_patch,
         "status" => call.has_any("-v"),
         "format-patch" => call.own_flags().any(|flag| flag.name == "--stdout"),
-        "grep" => true,
+        "grep" | "range-diff" => true,
         _ => false,
     }
+}
+
+fn is_option(flag: &Flag) -> bool {
+    flag.class() != Some(Class::Global)
 }
 
 /// Whether every operand is `revision:path`, which is judged by its path.
@@ -66,10 +73,11 @@ fn names_only_files(call: &Invocation) -> bool {
     call.operands().next().is_some() && call.operands().all(|word| path_in_revision(&word.arg).is_some())
 }
 
-/// `:/text`, `HEAD^{/a:b}` and `HEAD@{10:00}` are commits, for all their colons.
+/// `:/text`, `HEAD^{/a:b}` and `HEAD@{10:00}` are commits, for all their colons, and `:api` may be a pathspec.
 fn path_in_revision(arg: &Arg) -> Option<&str> {
     let (revision, path) = arg.literal()?.split_once(':')?;
-    let is_commit_or_magic = revision.contains('{') || path.starts_with(['/', '!', '^', '(']);
+    let is_in_conflict = ["1:", "2:", "3:"].iter().any(|stage| path.starts_with(stage));
+    let is_commit_or_magic = revision.contains('{') || (revision.is_empty() && !is_in_conflict);
     (!is_commit_or_magic).then_some(path)
 }
 
@@ -91,8 +99,7 @@ fn pathspecs_of(call: &Invocation, args: &[Arg], cwd: &Path, top: &Path) -> Path
     }
     let is_flags_value = |at: usize| call.flags.iter().any(|flag| flag.words.contains(&at));
     let dashes = (0..args.len()).find(|at| args[*at].literal() == Some("--") && !is_flags_value(*at));
-    let patterns = usize::from(call.is("git grep") && !call.has_any("-e"));
-    for word in call.operands().skip(patterns) {
+    for word in revisions_and_paths(call) {
         let may_be_path = dashes.is_none_or(|dashes| word.at > dashes);
         let Some(text) = word.arg.literal() else {
             if may_be_path {
@@ -111,17 +118,21 @@ fn pathspecs_of(call: &Invocation, args: &[Arg], cwd: &Path, top: &Path) -> Path
     pathspecs
 }
 
+fn revisions_and_paths(call: &Invocation) -> impl Iterator<Item = &Positional> {
+    let starts_with_pattern = call.is("git grep") && !call.has_any("-e");
+    call.operands().skip(usize::from(starts_with_pattern))
+}
+
 /// Without `--`, git refuses a word that is both a file and a revision.
 fn is_surely_pathspec(text: &str, cwd: &Path) -> bool {
-    let is_range = text.contains("..") && !text.contains("../");
-    let is_pattern = text.contains('*') && !text.contains('{');
-    text.starts_with(':') || is_pattern || (!is_range && disk::has_entry(&cwd.join(text)))
+    let is_pattern = text.contains(WILDCARDS) && !text.contains("^{");
+    text.starts_with(':') || is_pattern || disk::has_entry(&cwd.join(text))
 }
 
 /// What `git diff main:api HEAD:api` may print.
 fn trees_compared(call: &Invocation, cwd: &Path, top: &Path) -> Pathspecs {
     let mut pathspecs = Pathspecs::default();
-    for word in call.operands().skip(usize::from(call.is("git grep") && !call.has_any("-e"))) {
+    for word in revisions_and_paths(call) {
         match path_in_revision(&word.arg) {
             Some(path) if path.starts_with("./") || path.starts_with("../") => pathspecs.add(path, cwd, top),
             Some(path) => pathspecs.add(path, top, top),
