@@ -14,6 +14,11 @@ use crate::walk::{Source, Walk, would_split};
 /// With more names than this, what `ls` prints is not followed.
 const MAX_NAMES: usize = 200;
 
+/// Working out the paths takes a look through a folder, which a bare `ls` must not cost. A wrong no only asks.
+pub(super) fn may_use_paths(command: &str) -> bool {
+    ["xargs", "$(", "`", "read "].iter().any(|taker| command.contains(taker))
+}
+
 /// Whether its flags make it print paths and nothing else.
 pub(super) fn lists_paths(call: &Invocation, entry: &Entry) -> bool {
     let Some(allowed) = &entry.lists else { return false };

@@ -75,6 +75,8 @@ struct Analysis<'a, 'call> {
     disk_may_differ: bool,
     /// A redirect has opened a file for reading.
     opened_for_reading: bool,
+    /// Something in the command may turn what a program prints into words.
+    may_use_paths: bool,
 }
 
 /// A function that has been defined and not yet called.
@@ -98,6 +100,7 @@ pub(crate) fn effects_of<'call>(command: &str, cwd: &Path, place: &Place) -> Vec
         uncalled: Vec::new(),
         disk_may_differ: false,
         opened_for_reading: false,
+        may_use_paths: feeds::may_use_paths(command),
     };
     analysis.script(command, State::at(cwd));
     // A shell that stays open keeps its functions for a later call.

@@ -22,7 +22,7 @@ impl Analysis<'_, '_> {
         if keeps_lines(call, entry) {
             return kept_lines(entry, input);
         }
-        if lists_paths(call, entry) {
+        if self.may_use_paths && lists_paths(call, entry) {
             return listed_paths(call, state);
         }
         if prints_current_branch(call) {

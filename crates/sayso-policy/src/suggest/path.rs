@@ -25,7 +25,7 @@ pub(super) fn rule_for(access: Access, target: &Target, case: &Case<'_>) -> Opti
     let tool = if access.changes() { "Edit" } else { "Read" };
     let path = target.real.as_path();
     // That is no real path, so a rule for it would say nothing.
-    if target.written.to_string_lossy().contains(FRESH_PATH) {
+    if path.starts_with(resolve(FRESH_PATH.as_ref())) {
         return None;
     }
     let is_link = target.entry != target.real;
