@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::disk::{self, Allowance};
 use crate::effect::Access;
 use crate::glossary::Glossary;
+use crate::{firmlinks, repository, toolchains};
 
 /// The kernel gives up on a path after this many links, so nothing can be reached through more.
 const MAX_LINKS: u32 = 40;
@@ -17,6 +18,8 @@ pub struct Place {
     pub(crate) home: PathBuf,
     pub(crate) start: PathBuf,
     pub(crate) roots: Vec<PathBuf>,
+    /// The folder that the checkouts of the workspace's repository share.
+    pub(crate) repository: Option<PathBuf>,
     pub(crate) gate_paths: Vec<PathBuf>,
     pub(crate) glossary: &'static Glossary,
     /// Why the rest may be wrong.
@@ -40,7 +43,8 @@ impl Target {
 
     /// An entry of this folder, with no link of its own followed.
     pub fn child(&self, name: &OsStr) -> Self {
-        let entry = self.real.join(name);
+        let mut entry = self.real.join(name);
+        firmlinks::respell(&mut entry);
         Self { written: self.written.join(name), real: entry.clone(), entry }
     }
 
@@ -67,7 +71,8 @@ impl Place {
         let home = resolve(home);
         let root = [git_root(&start), Some(&start)].into_iter().flatten().find(|root| !home.starts_with(root));
         let roots = root.map(Path::to_owned).into_iter().collect();
-        Self { home, start, roots, gate_paths: Vec::new(), glossary: Glossary::empty(), doubt: None }
+        let repository = root.and_then(repository::shared_folder);
+        Self { home, start, roots, repository, gate_paths: Vec::new(), glossary: Glossary::empty(), doubt: None }
     }
 
     /// What could not be looked at while it was made. With a doubt nothing is allowed unasked, so do not keep it.
@@ -122,7 +127,7 @@ impl Place {
 
     /// Whether reading a resolved path needs no rule, unless it is a secret.
     pub(crate) fn is_free_to_read(&self, real: &Path) -> bool {
-        self.contains(real) || real.starts_with("/usr")
+        self.contains(real) || toolchains::is_free(real, &self.home)
     }
 
     /// Whether only a rule that names the file can cover this access.
@@ -155,6 +160,7 @@ impl Place {
         if let Some(name) = last {
             follow(&mut real, name.as_ref(), &mut links);
             entry.push(name);
+            firmlinks::respell(&mut entry);
         }
         Target { written: lexical(base, path), entry, real }
     }
@@ -188,6 +194,7 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
             continue;
         }
         step(real, component);
+        firmlinks::respell(real);
         // For us /proc/self would lead to the gate's own process.
         let may_follow = *links_left > 0 && real.as_os_str() != "/proc/self" && !depends_on_process(real);
         if may_follow

@@ -28,7 +28,8 @@ fn furnish() -> World {
     for name in ["private/diary.md", ".config/sayso/policy.toml"] {
         create_file(&home.join(name));
     }
-    std::fs::write(work.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
+    create_file(&work.join("clone/.git/config"));
+    std::fs::write(work.join("clone/.git/HEAD"), "ref: refs/heads/main\n").unwrap();
     symlink(home.join("private"), work.join("exit")).unwrap();
     symlink(home.join("absent"), work.join("dangling")).unwrap();
     symlink("api/.env", work.join("alias.txt")).unwrap();

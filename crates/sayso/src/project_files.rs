@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use sayso_gate::{Home, PolicyFiles, Store, project_of};
-use sayso_policy::{Policy, Rule, Verdict, digest};
+use sayso_policy::{Place, Policy, Problem, Rule, Verdict, digest};
 
 pub struct Project {
     /// For a worktree, its main checkout.
@@ -70,6 +70,11 @@ impl SoundFile {
             bail!("{problem}");
         }
         Ok(Some(Self { path: path.to_owned(), digest: digest(&text), policy }))
+    }
+
+    /// Of rules that match nothing, as far as this file alone tells.
+    pub fn warnings(&self, place: &Place) -> Vec<Problem> {
+        self.policy.warnings(&[&self.policy], place)
     }
 
     pub fn allow_rules(&self) -> impl Iterator<Item = &Rule> {

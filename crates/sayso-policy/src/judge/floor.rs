@@ -3,9 +3,15 @@
 use std::path::Path;
 
 use super::Case;
+use crate::disk;
 use crate::effect::{Access, Effect, Kind};
+use crate::rules::wildcard_matches;
 use crate::run::Run;
 use crate::suggest::is_scratch;
+use crate::walk::Walk;
+
+/// What git's folder and the files in it are called.
+const HISTORY_NAMES: &[&str] = &[".git", "HEAD", "objects", "refs", "packed-refs", "pack-1.pack", "pack-1.idx", "1"];
 
 const DELETES_OUTSIDE: &str = "it deletes a whole folder outside the workspace";
 const DELETES_HISTORY: &str = "it deletes the repository's history";
@@ -22,9 +28,8 @@ impl Case<'_> {
             Kind::Path(Access::List | Access::WorkIn, ..) => None,
             Kind::Path(_, target, _) if !place.contains(&target.real) && target.any(is_secret) => Some(SECRET_OUTSIDE),
             Kind::Path(Access::Write, target, walk) => {
-                let takes_everything = walk.as_ref().is_some_and(|walk| walk.globs.is_empty());
                 let deleted = if follows_last_link(self.deleting_run(effect)?) { &target.real } else { &target.entry };
-                self.loss_in(deleted, takes_everything)
+                self.loss_in(deleted, walk.as_ref())
             }
             Kind::UntoldPath(path) if path.access == Access::Write && self.deleting_run(effect).is_some() => {
                 Some(DELETES_UNTOLD)
@@ -46,7 +51,7 @@ impl Case<'_> {
         }
     }
 
-    fn loss_in(&self, path: &Path, takes_everything: bool) -> Option<&'static str> {
+    fn loss_in(&self, path: &Path, walk: Option<&Walk>) -> Option<&'static str> {
         let place = self.judge.place;
         let holds_workspace = place.roots.iter().any(|root| root.starts_with(path));
         if !place.contains(path) && (holds_workspace || !is_scratch(path, place)) {
@@ -55,8 +60,18 @@ impl Case<'_> {
         let mut below_roots = place.roots.iter().filter_map(|root| path.strip_prefix(root).ok());
         let in_git_folder =
             below_roots.any(|below| below.iter().next().is_some_and(|top| top.eq_ignore_ascii_case(".git")));
-        (in_git_folder || (takes_everything && holds_workspace)).then_some(DELETES_HISTORY)
+        let takes_history = match walk {
+            Some(walk) => in_git_folder || (holds_workspace && may_take_history(walk)),
+            // A folder comes without a walk only if a walk has passed it, and that one has been weighed.
+            None => in_git_folder && !disk::is_dir(path),
+        };
+        takes_history.then_some(DELETES_HISTORY)
     }
+}
+
+fn may_take_history(walk: &Walk) -> bool {
+    let fits = |glob: &String| glob.contains('?') || HISTORY_NAMES.iter().any(|name| wildcard_matches(glob, name));
+    walk.globs.is_empty() || walk.globs.iter().any(fits)
 }
 
 /// `rm -r link` removes only the link, but `rm -r link/` what it leads to.

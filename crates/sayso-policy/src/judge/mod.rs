@@ -8,6 +8,7 @@ mod floor;
 mod lookup;
 mod refusing;
 mod table;
+mod way_round;
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;
@@ -27,6 +28,7 @@ use crate::rules::{Policy, Rule};
 use crate::run::Nature;
 use crate::suggest::suggest;
 use crate::walk::Visited;
+use crate::workspace::widened;
 
 /// How much of its command a part quotes.
 const MAX_SOURCE_BYTES: usize = 2000;
@@ -99,16 +101,24 @@ impl Judge<'_> {
         let start = &self.place.start;
         let cwd = if cwd == start { start.clone() } else { resolve(&start.join(cwd)) };
         let effects = effects_of(call, conduct.shell, &cwd, self.place);
+        let Some(place) = widened(self.place, &cwd, &effects) else {
+            return self.weigh_in_folder(conduct, call, &cwd, &effects);
+        };
+        let effects = effects_of(call, conduct.shell, &cwd, &place);
+        Judge { place: &place, ..*self }.weigh_in_folder(conduct, call, &cwd, &effects)
+    }
+
+    fn weigh_in_folder(&self, conduct: &Conduct, call: &Call, cwd: &Path, effects: &[Effect<'_>]) -> Decision {
         if let Some(why) = self.place.doubt() {
             disk::note(Failure { kind: ErrorKind::Other, why: why.to_owned() });
         }
-        let decision = self.weigh_effects(conduct, call, &cwd, &effects);
+        let decision = self.weigh_effects(conduct, call, cwd, effects);
         // A shell stays in a folder that was moved, and one that cannot start there starts somewhere else.
         let depends_on_folder = effects.iter().any(|effect| matches!(effect.kind, Kind::Run(_) | Kind::Path(..)));
-        if decision.verdict == Verdict::Allow && depends_on_folder && !disk::is_dir(&cwd) {
+        if decision.verdict == Verdict::Allow && depends_on_folder && !disk::is_dir(cwd) {
             let why = format!("the working folder {} is not there", cwd.display());
             disk::note(Failure { kind: ErrorKind::NotFound, why });
-            return self.weigh_effects(conduct, call, &cwd, &effects);
+            return self.weigh_effects(conduct, call, cwd, effects);
         }
         decision
     }
@@ -128,7 +138,7 @@ impl Judge<'_> {
         let cwd = &self.place.start;
         let conduct = Conduct::default();
         let (is_covered, _) = disk::watched(Allowance::NoListing, || {
-            let effects = effects_of(call, cwd, self.place, conduct.shell);
+            let effects = effects_of(call, conduct.shell, cwd, self.place);
             let mut case = Case::new(self, call, &conduct, cwd, &effects);
             case.cover_runs();
             let mut counted = effects.iter().enumerate().filter(|(_, effect)| counts(&effect.kind));

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::plain::{Plain, Shape};
 use crate::walk::Walk;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +22,8 @@ pub(crate) enum Value {
     Count,
     /// One or more paths that a search turned up.
     Found(Arc<Feed>),
+    /// Not known, but surely no flag.
+    Plain(Plain),
     Unknown {
         /// It may become any number of words.
         splits: bool,
@@ -99,6 +102,7 @@ impl Arg {
         match self.value {
             Value::Number | Value::Count => true,
             Value::Known => self.text.strip_prefix('-').unwrap_or(&self.text).bytes().all(|byte| byte.is_ascii_digit()),
+            Value::Plain(ref plain) => plain.shape == Shape::Number && plain.known.is_empty(),
             Value::Found(_) | Value::Unknown { .. } => false,
         }
     }
@@ -113,7 +117,7 @@ impl Arg {
 
     /// Whether it may stand for more or fewer words than one.
     pub fn may_split(&self) -> bool {
-        self.is_found() || self.is_unknown_words()
+        self.is_found() || self.is_unknown_words() || self.plain().is_some_and(|plain| plain.splits)
     }
 
     /// Whether it is unknown, and may be a flag or split into one.

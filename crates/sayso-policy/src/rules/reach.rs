@@ -9,7 +9,7 @@ impl Rule {
     pub fn is_for_any_project(&self) -> bool {
         match &self.pattern {
             Pattern::Exact | Pattern::Unsandboxed => false,
-            Pattern::Command(command) => !command.is_exact() && !names_file(&self.text),
+            Pattern::Command(command) => !command.is_exact() && command.folder.is_none() && !names_file(&self.text),
             _ => true,
         }
     }

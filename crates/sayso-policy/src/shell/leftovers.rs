@@ -7,8 +7,8 @@ use super::Analysis;
 use super::state::State;
 use crate::disk;
 use crate::effect::Kind;
-use crate::run::Nature;
 use crate::programs::lookup;
+use crate::run::Nature;
 
 const PROGRAM_FOLDERS: &[&str] = &["/usr/bin", "/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 

@@ -16,19 +16,22 @@ mod cd;
 mod child_shell;
 mod command;
 mod dialect;
+mod dry_run;
 mod expand;
+mod feeds;
 mod find;
 mod flow;
 mod glob;
 mod guard;
 mod heredoc;
 mod hosted;
-mod mention;
 mod leftovers;
+mod mention;
 mod operand;
 pub(crate) mod outline;
 mod output;
 mod parse;
+mod patches;
 mod pieces;
 mod program;
 mod push;
@@ -36,24 +39,26 @@ mod recursion;
 mod risk;
 mod run;
 mod state;
+mod temporary;
 mod touch;
 mod tree;
-mod untold;
 mod unfollowed;
+mod untold;
 mod uses;
 mod variables;
 mod words_of_danger;
 mod wrapper;
 mod zsh;
 
-use std::ops::Range;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
 pub use dialect::Dialect;
 pub use guard::MAX_COMMAND_BYTES;
 pub use pieces::{Piece, pieces};
+pub(crate) use temporary::{FRESH_PATH, fresh_path};
 
 use crate::effect::{Effect, Kind};
 use crate::place::Place;
@@ -98,6 +103,8 @@ struct Analysis<'a, 'call> {
     unknown_evaluated_in: Option<Rc<str>>,
     /// Some word holds text such as `a[$(cmd)]`, which runs a command if it is evaluated.
     holds_code_as_text: bool,
+    /// Something in the command may turn what a program prints into words.
+    may_use_paths: bool,
 }
 
 /// A function that has been defined and not yet called.
@@ -129,6 +136,7 @@ pub(crate) fn effects_of<'call>(command: &str, dialect: Dialect, cwd: &Path, pla
         last_exports: BTreeMap::new(),
         unknown_evaluated_in: None,
         holds_code_as_text: false,
+        may_use_paths: feeds::may_use_paths(command),
     };
     let at_end = analysis.script(command, State::at(cwd)).merged();
     analysis.report_leftovers(&at_end);
@@ -147,6 +155,7 @@ pub(crate) fn effects_of<'call>(command: &str, dialect: Dialect, cwd: &Path, pla
         analysis.source = Rc::default();
         analysis.push(Kind::NotUnderstood { why: "there is too much to follow".into(), hides_program: true }, None);
     }
+    temporary::link_to_mktemp(&mut analysis.effects);
     analysis.effects
 }
 

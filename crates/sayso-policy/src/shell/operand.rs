@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::Analysis;
+use super::dry_run::is_dry_run;
 use super::glob::WILDCARDS;
+use super::patches::only_excludes;
 use super::recursion::walk_of;
 use super::risk::risks_of_script;
 use super::state::{Folder, State, Stream};
@@ -13,6 +15,7 @@ use crate::effect::{Access, Kind, fetch};
 use crate::place::depends_on_process;
 use crate::programs::{Arg, Flag, Invocation, Role, launch_of, only_filters};
 use crate::run::{Grant, Nature, PathRole};
+use crate::sensitive::is_secret_setting;
 use crate::walk::Walk;
 
 /// The run whose words are being followed.
@@ -42,6 +45,10 @@ impl Analysis<'_, '_> {
         if let Some(role) = role_of_current_folder(&owner, &uses, input) {
             self.operand(&owner, role, &Arg::known("."));
         }
+        // It takes what git does not track, so it is no walk over the files that need naming.
+        if call.is("git clean") && self.run_at(at).is_some_and(|run| run.acts()) {
+            self.touch_one(&owner, Access::Write, &Arg::known("."));
+        }
         if uses.roles == [Role::Script] {
             self.interpreter(&owner, args);
         }
@@ -49,18 +56,25 @@ impl Analysis<'_, '_> {
 
     fn operand(&mut self, owner: &Owner<'_>, role: Role, arg: &Arg) {
         match role {
+            Role::Rev | Role::Read if only_excludes(owner.call, arg) => {}
             Role::Rev | Role::Read if is_git_pattern(owner.call, arg) => self.read_git_pattern(owner, arg),
             Role::Read | Role::Count | Role::PatternFile if arg.literal() == Some("-") => {}
             Role::Count if arg.is_found() => self.touch_one(owner, Access::List, arg),
             Role::Read | Role::Count => self.touch_tree(owner, Access::Read, arg),
             Role::PatternFile => self.touch_one(owner, Access::Read, arg),
             Role::List => self.touch_one(owner, Access::List, arg),
+            Role::Write if is_dry_run(owner.call) => self.touch_one(owner, Access::List, arg),
             Role::Write => self.write(owner, arg),
             Role::File => self.write_named_file(owner, arg),
             Role::Into => self.copy_into(owner, arg),
             Role::Rev => self.read_revision(owner, arg),
             Role::Url => self.url(owner, arg),
             Role::Sed | Role::Awk | Role::Jq => self.filter_program(owner, role, arg),
+            Role::Setting => {
+                if arg.literal().is_none_or(is_secret_setting) {
+                    self.add_risk(owner.at, &format!("`{}` may hold a secret", arg.text), &[&arg.text]);
+                }
+            }
             Role::Suffix => {
                 if !is_plain_suffix(arg) {
                     self.add_risk(owner.at, "its backup could land anywhere", &[]);
@@ -142,7 +156,10 @@ impl Analysis<'_, '_> {
 
     /// A revision, a path, or `revision:path`.
     fn read_revision(&mut self, owner: &Owner<'_>, arg: &Arg) {
-        match arg.literal() {
+        // As in `origin/$(git branch --show-current)..HEAD`. Were it a path, `tracked_files` would cover it.
+        let is_covered = owner.walk.is_none() && !owner.call.is("git blame") && !arg.text.contains(':');
+        let plain = arg.plain().filter(|_| is_covered).map(|plain| plain.known.as_str());
+        match arg.literal().or(plain) {
             Some(text) => {
                 let path = text.rsplit(':').next().unwrap_or_default();
                 self.touch_tree(owner, Access::Read, &Arg::known(path));
@@ -280,13 +297,12 @@ fn role_of_current_folder(owner: &Owner<'_>, uses: &Uses<'_>, input: &Stream) ->
     }
     let reads_input_instead =
         entry.is("rg") && role == Role::Read && !matches!(input, Stream::Inherited | Stream::File);
-    let takes_folders = owner.walk.is_some() || owner.call.deletes_trees() || role == Role::List;
+    let takes_folders = owner.walk.is_some() || role == Role::List;
     (takes_folders && !reads_input_instead).then_some(role)
 }
 
 fn is_git_pattern(call: &Invocation, arg: &Arg) -> bool {
-    let only_excludes = arg.text.starts_with(":!");
-    call.program == "git" && arg.is_known() && arg.text.contains(WILDCARDS) && !only_excludes
+    call.program == "git" && arg.is_known() && arg.text.contains(WILDCARDS)
 }
 
 /// Whether a backup with this suffix stays beside its file.

@@ -1,10 +1,9 @@
 //! What running one program does, by the table.
 
-use super::output::output_of;
 use super::state::{State, Stream};
 use super::{Analysis, MAX_DEPTH};
 use crate::programs::{Arg, Invocation, MAX_FLAGS, Role, danger, launch_of, respelled, waits_for_typing};
-use crate::run::{Grant, Nature};
+use crate::run::Grant;
 
 impl Analysis<'_, '_> {
     /// Follows a program, and returns what it prints.
@@ -64,15 +63,14 @@ impl Analysis<'_, '_> {
             run.folders = state.folders.iter().map(|folder| folder.real.clone()).collect();
         }
         self.operands(at, call, args, state, input);
+        self.tracked_files(at, call, args, state);
         if let Some(launch) = launch_of(call, args) {
             self.hosted_command(at, call, launch, args, state);
         }
         self.weigh_input(at, args, input);
         self.finish_run(at, state);
 
-        let only_reads = self.run_at(at).is_some_and(|run| run.nature == Nature::ReadOnly);
-        let is_mktemp = call.is("mktemp") && call.is_system_program();
-        if only_reads || is_mktemp { output_of(call, state, input).unwrap_or_default() } else { Stream::Other }
+        self.output_of(at, call, state, input).unwrap_or_default()
     }
 
     /// What a program is fed, or given unseen, is not in its words, so a grant of just those would cover too much.

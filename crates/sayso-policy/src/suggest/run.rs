@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::mask::mask_secrets;
 use crate::place::Place;
 use crate::run::{Grant, Run};
+use crate::shell::FRESH_PATH;
 
 const MAX_WORD_BYTES: usize = 200;
 /// A longer rule is not read before it is granted.
@@ -81,6 +82,7 @@ fn with_tilde(word: &str, place: &Place) -> String {
 
 fn is_plain(word: &str) -> bool {
     (1..MAX_WORD_BYTES).contains(&word.len())
+        && !word.contains(FRESH_PATH)
         && word.split_once('=').is_none_or(|(_, value)| value.len() <= MAX_VALUE_BYTES)
         && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,~%[^".contains(c))
 }

@@ -51,6 +51,7 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     report.add_result("daemon", check_daemon(home).await)?;
     report.add("policy", policies::check_users(home))?;
     report.add_all("project", policies::check_projects(home))?;
+    report.add_all("rule", Ok(policies::check_rules(home)))?;
     report.add_all("config", config::check(home))?;
     let settings = Settings::read(home).unwrap_or_default();
     for (part, trouble) in crate::daemon::troubles::of(home).await {

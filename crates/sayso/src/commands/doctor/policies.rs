@@ -27,6 +27,15 @@ pub(super) fn check_projects(home: &Home) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
+/// A rule that matches nothing leaves open what its author thinks is shut.
+pub(super) fn check_rules(home: &Home) -> Vec<Finding> {
+    let place = home.place(".".as_ref());
+    let users = SoundFile::read(&home.policy_file(), home).ok().flatten();
+    let projects = Project::around(".".as_ref(), home).files(home).into_iter().flatten();
+    let warnings = users.into_iter().chain(projects).flat_map(|file| file.warnings(&place));
+    warnings.map(|warning| Finding::Note(warning.to_string())).collect()
+}
+
 fn about_trust(file: &SoundFile, trust: Trust) -> Finding {
     let path = file.path.display();
     match trust {
