@@ -56,12 +56,9 @@ impl Analysis<'_, '_> {
         input: &Stream,
         written: &[String],
     ) -> Stream {
-        let at = self.start_run(call.clone(), args, state, written);
         let moved = self.moved_by_flags(call, state);
         let state = moved.as_ref().unwrap_or(state);
-        if let Some(run) = self.run_at(at) {
-            run.folders = state.folders.iter().map(|folder| folder.real.clone()).collect();
-        }
+        let at = self.start_run(call.clone(), args, state, written);
         self.operands(at, call, args, state, input);
         self.tracked_files(at, call, args, state);
         if let Some(launch) = launch_of(call, args) {
