@@ -22,6 +22,8 @@ pub(crate) fn vetted(request: Request) -> Request {
         reason,
         rule: None,
         suggested: Vec::new(),
+        sandboxed: false,
+        bounds: None,
         parts: Vec::new(),
     };
     Request {

@@ -10,10 +10,26 @@ use crate::place::{Place, Target, resolve};
 use crate::sensitive::Folded;
 use crate::shell::Dialect;
 
+/// What would hold a command in, under `default = "sandbox"`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Confinement {
+    /// Nothing, so the default is to ask.
+    #[default]
+    None,
+    /// Sayso's sandbox: the door promises to run the command within the bounds that it is given.
+    Sayso,
+    /// The agent's own sandbox.
+    Agent,
+    /// Nothing: a command in Sayso's sandbox asks to run this program outside, as one that acts as the user.
+    Leaving,
+}
+
 /// What an agent does about a call by itself. The default is an agent with no checks of its own.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Conduct {
+    pub confinement: Confinement,
     /// The agent has its own reason to ask, which only a person or a grant for this session may answer.
     pub agent_insists: bool,
     /// Why only a person may let it do more than read, as in its own plan mode.

@@ -1,9 +1,12 @@
 //! A verdict with its reasons.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::bounds::Bounds;
 
 /// Ordered from the most to the least permissive.
 #[derive(
@@ -30,6 +33,8 @@ pub enum Basis {
     Grant,
     Yolo,
     Afk,
+    /// A sandbox holds it in, or it is an edit in the workspace under `default = "sandbox"`.
+    Sandbox,
     /// The agent has a check of its own, or a way round the gate, that only a person may answer for.
     AgentsOwn,
     /// A deny or ask rule might match, and that cannot be told.
@@ -80,11 +85,26 @@ pub struct Decision {
     /// Rules that would together cover the call. Empty unless it asks and a grant could help.
     pub suggested: Vec<String>,
     pub parts: Vec<Part>,
+    /// If it runs, a sandbox holds it in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
+    /// Those of Sayso's sandbox, with all opened that the call plainly needs. They hold only if the call is allowed.
+    #[serde(skip)]
+    pub bounds: Option<Arc<Bounds>>,
 }
 
 impl Decision {
     pub(crate) fn new(verdict: Verdict, basis: Basis, reason: impl Into<String>) -> Self {
-        Self { verdict, basis, reason: reason.into(), rule: None, suggested: Vec::new(), parts: Vec::new() }
+        Self {
+            verdict,
+            basis,
+            reason: reason.into(),
+            rule: None,
+            suggested: Vec::new(),
+            parts: Vec::new(),
+            sandboxed: false,
+            bounds: None,
+        }
     }
 
     /// For a call that could not be judged.

@@ -17,6 +17,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub mod bounds;
 mod call;
 mod conduct;
 mod decision;
@@ -40,7 +41,7 @@ mod walk;
 mod workspace;
 
 pub use call::{Call, Mode, tool_fingerprint};
-pub use conduct::Conduct;
+pub use conduct::{Conduct, Confinement};
 pub use decision::{Basis, Decision, Part, RuleRef, Verdict};
 pub use file::{Problem, digest};
 pub use glossary::{Glossary, OtherName};
