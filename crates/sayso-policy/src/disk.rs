@@ -70,6 +70,12 @@ pub(crate) fn watched<T>(allowance: Allowance, work: impl FnOnce() -> T) -> (T, 
     (done, WATCH.take().unwrap_or_default().unseen)
 }
 
+/// Does a part of the watched work, and hands its first failure to the caller instead of noting it.
+pub(crate) fn aside<T>(work: impl FnOnce() -> T) -> (T, Option<Failure>) {
+    let (done, unseen) = watched(allowance(), work);
+    (done, unseen.failure)
+}
+
 /// For tests: does the work with its file operation number `nth` failing. `None` if it made fewer operations.
 pub fn with_fault<T>(nth: usize, work: impl FnOnce() -> T) -> Option<T> {
     FAULT.set(Some(nth));

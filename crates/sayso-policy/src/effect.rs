@@ -12,22 +12,43 @@ use crate::run::Run;
 use crate::shell::{self, Dialect};
 use crate::walk::Walk;
 
+/// These go without saying.
+const WEB_PORTS: [u16; 2] = [80, 443];
+
 pub(crate) struct Effect<'call> {
     pub kind: Kind<'call>,
     pub source: Rc<str>,
     /// The index of the run whose operand this is. A rule for that run covers it, inside the workspace.
     pub operand_of: Option<usize>,
+    pub side: Side,
+}
+
+/// Where an effect happens if its command is confined.
+#[derive(Clone, Default)]
+pub(crate) enum Side {
+    #[default]
+    Inside,
+    /// It is the work of a program that acts as the user.
+    Outside,
+    /// It is the work of `sayso exec`. With the command, if all of that and its folder can be told.
+    Exec(Option<Rc<Execution>>),
+}
+
+/// A command that `sayso exec` is asked to run.
+pub(crate) struct Execution {
+    pub command: String,
+    pub folder: PathBuf,
 }
 
 impl<'call> Effect<'call> {
     /// An effect that comes from no piece of a command.
     pub fn bare(kind: Kind<'call>) -> Self {
-        Self { kind, source: Rc::default(), operand_of: None }
+        Self { kind, source: Rc::default(), operand_of: None, side: Side::Inside }
     }
 
     /// Another effect of the same piece of the command.
     pub fn beside(&self, kind: Kind<'static>) -> Effect<'static> {
-        Effect { kind, source: self.source.clone(), operand_of: self.operand_of }
+        Effect { kind, source: self.source.clone(), operand_of: self.operand_of, side: self.side.clone() }
     }
 }
 
@@ -38,6 +59,8 @@ pub(crate) enum Kind<'call> {
     UntoldPath(Box<UntoldPath>),
     Fetch {
         host: String,
+        /// `None` if the URL gives none, and its scheme has no usual one.
+        port: Option<u16>,
     },
     /// Uses an inherited variable, which may hold a secret.
     Variable(String),
@@ -120,7 +143,10 @@ impl fmt::Display for Kind<'_> {
                 let depth = if walk.is_some() { "files under " } else { "" };
                 write!(f, "{verb} {depth}{}", target.real.display())
             }
-            Self::Fetch { host } => write!(f, "fetches from {host}"),
+            Self::Fetch { host, port: Some(port) } if !WEB_PORTS.contains(port) => {
+                write!(f, "fetches from {host}:{port}")
+            }
+            Self::Fetch { host, .. } => write!(f, "fetches from {host}"),
             Self::Variable(name) => write!(f, "uses ${name}"),
             Self::Tool(tool) => write!(f, "calls {}", tool.name),
             Self::Action(action) => write!(f, "asks to {action}"),
@@ -132,8 +158,9 @@ impl fmt::Display for Kind<'_> {
 
 pub(crate) fn fetch<'call>(url: &str) -> Kind<'call> {
     let url = url::Url::parse(url).ok().filter(|url| url.scheme() != "file");
+    let port = url.as_ref().and_then(url::Url::port_or_known_default);
     match url.as_ref().and_then(url::Url::host_str) {
-        Some(host) => Kind::Fetch { host: host.trim_end_matches('.').to_ascii_lowercase() },
+        Some(host) => Kind::Fetch { host: host.trim_end_matches('.').to_ascii_lowercase(), port },
         None => Kind::not_understood("the URL has no host"),
     }
 }

@@ -44,6 +44,7 @@ struct File {
 enum Fallback {
     Ask,
     Deny,
+    Sandbox,
 }
 
 #[derive(Deserialize)]
@@ -102,6 +103,7 @@ impl Policy {
         };
         let mut policy = Self::default();
         policy.denies_by_default = file.default == Some(Fallback::Deny);
+        policy.wants_sandbox = file.default == Some(Fallback::Sandbox);
         policy.trusted_servers = file.trust_read_only;
         policy.add_list(Verdict::Deny, file.deny, &lines, glossary);
         policy.add_list(Verdict::Ask, file.ask, &lines, glossary);

@@ -70,6 +70,24 @@ pub(crate) fn is_checkout_of(folder: &Path, shared: &Path) -> bool {
     has_git && shared_folder(folder).is_some_and(|its_own| its_own == shared)
 }
 
+/// Whether git, at the top of this checkout, takes its settings from the `shared` folder.
+pub(crate) fn takes_settings_from(top: &Path, shared: &Path) -> bool {
+    let Some(own) = git_folder(top).filter(|_| is_checkout_of(top, shared)) else { return false };
+    let common = path_in(&own.join("commondir"), "").map(|common| resolve(&own.join(common)));
+    common.unwrap_or(own) == shared
+}
+
+/// The `.git` file of each worktree that the repository lists.
+pub(crate) fn worktree_links(shared: &Path) -> Vec<PathBuf> {
+    let worktrees = shared.join("worktrees");
+    let mut links = Vec::new();
+    for (name, _) in disk::list(&worktrees) {
+        let own = worktrees.join(name);
+        links.extend(path_in(&own.join("gitdir"), "").map(|link| resolve(&own.join(link))));
+    }
+    links
+}
+
 /// The path that one of git's files holds after `label`.
 fn path_in(file: &Path, label: &str) -> Option<PathBuf> {
     if !disk::is_file(file) {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use crate::bounds::Exit;
 use crate::programs::{Arg, Invocation};
 
 pub(crate) struct Run {
@@ -34,6 +35,8 @@ pub(crate) struct Run {
     pub is_guess: bool,
     /// It runs in a container or on another machine.
     pub is_remote: bool,
+    /// It acts as the user, so a sandbox would have it run outside.
+    pub exit: Option<Exit>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,6 +105,7 @@ impl Run {
             is_query: false,
             is_guess: false,
             is_remote: false,
+            exit: None,
         }
     }
 

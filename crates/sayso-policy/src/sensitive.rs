@@ -32,7 +32,7 @@ const TEMPLATE_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist",
 const BACKUP_ENDINGS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig"];
 
 #[rustfmt::skip]
-const RUN_LATER: &[&str] = &[
+pub(crate) const RUN_LATER: &[&str] = &[
     "/.git/", "/.gitconfig/", "/.config/git/", "/.husky/", "/.githooks/", "/.pre-commit-config.yaml/", "/.bashrc/",
     "/.bash_profile/", "/.bash_login/", "/.bash_logout/", "/.bash_aliases/", "/.profile/", "/.zshrc/", "/.zshenv/",
     "/.zprofile/", "/.zlogin/", "/.config/fish/", "/.cargo/config", "/.vscode/tasks.json/", "/.vscode/settings.json/",
@@ -41,7 +41,7 @@ const RUN_LATER: &[&str] = &[
 ];
 
 const GATE_NAMES: &[&str] = &["policy.toml", "sayso.db"];
-const GATE_FILES: &[&str] = &["/.sayso/", "/sayso.sock/"];
+pub(crate) const GATE_FILES: &[&str] = &["/.sayso/", "/sayso.sock/"];
 #[rustfmt::skip]
 const GATE_WORDS: &[&str] = &[
     "sayso approve", "sayso reject", "sayso revoke", "sayso prune", "sayso inbox", "sayso import", "sayso suggest",

@@ -5,7 +5,9 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use sayso_policy::{Basis, Call, Decision, Glossary, Judge, MAX_COMMAND_BYTES, Mode, Place, Policy, Rule, Verdict};
+use sayso_policy::{
+    Basis, Call, Conduct, Confinement, Decision, Glossary, Judge, MAX_COMMAND_BYTES, Mode, Place, Policy, Rule, Verdict,
+};
 
 static GLOSSARY: LazyLock<Glossary> =
     LazyLock::new(|| Glossary { hook_settings: vec!["/.some-agent/hooks.json/"], ..Glossary::default() });
@@ -30,6 +32,7 @@ fn furnish() -> World {
     }
     create_file(&work.join("clone/.git/config"));
     std::fs::write(work.join("clone/.git/HEAD"), "ref: refs/heads/main\n").unwrap();
+    std::fs::write(work.join(".gitignore"), "/target\nnode_modules/\n").unwrap();
     symlink(home.join("private"), work.join("exit")).unwrap();
     symlink(home.join("absent"), work.join("dangling")).unwrap();
     symlink("api/.env", work.join("alias.txt")).unwrap();
@@ -55,17 +58,30 @@ impl World {
     /// The rules and the call are written as in `cases.txt`.
     fn check(&self, rules: &[&str], call: &str) -> Decision {
         let mut mode = Mode::default();
-        let mut policy = Policy::default();
+        let confinement = rules.iter().find_map(|rule| confinement_named(rule));
+        let mut policy = if confinement.is_some() { parse_policy("default = 'sandbox'") } else { Policy::default() };
         for rule in rules {
             match *rule {
                 "yolo" => mode.yolo = true,
                 "afk" => mode.afk = true,
                 "plan" => mode.plan = true,
                 "strict" => mode.strict = true,
+                rule if confinement_named(rule).is_some() => {}
                 rule => policy.add(parse_rule(rule)),
             }
         }
-        self.decide(&parse_call(call), &policy, mode)
+        let conduct = Conduct { confinement: confinement.unwrap_or_default(), ..Conduct::default() };
+        Judge { place: &self.place, policies: &[&policy], mode }.decide_for(&conduct, &parse_call(call), &self.work)
+    }
+}
+
+fn confinement_named(word: &str) -> Option<Confinement> {
+    match word {
+        "sandbox" => Some(Confinement::Sayso),
+        "agent's sandbox" => Some(Confinement::Agent),
+        "leaving" => Some(Confinement::Leaving),
+        "no sandbox" => Some(Confinement::None),
+        _ => None,
     }
 }
 
@@ -119,7 +135,16 @@ impl Case {
             return decision.verdict == Verdict::Ask && decision.suggested == listed(suggested);
         }
         let (verdict, reason) = self.wanted.split_once(": ").unwrap_or((self.wanted, ""));
-        decision.verdict.to_string() == verdict && decision.reason.contains(reason)
+        let (verdict, is_confined) = match verdict {
+            "confined" => ("allow", true),
+            "allow" => ("allow", false),
+            other => (other, decision.sandboxed),
+        };
+        let has_its_basis = verdict != "allow" || !is_confined || decision.basis == Basis::Sandbox;
+        decision.verdict.to_string() == verdict
+            && decision.sandboxed == is_confined
+            && has_its_basis
+            && decision.reason.contains(reason)
     }
 }
 

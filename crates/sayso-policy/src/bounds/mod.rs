@@ -1,9 +1,17 @@
 //! What a confined command may reach. This is plain data: the sandbox that enforces it knows no rule.
 
+mod environment;
+pub(crate) mod folders;
+mod reach;
+pub(crate) mod settings;
+mod variables;
+
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use variables::is_secret_variable;
 
 /// The bounds of one command. Nothing that they do not name is there. Every path is absolute and has no link in it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +43,8 @@ pub struct Bounds {
     pub repositories: Vec<PathBuf>,
     /// Variables that are passed in although they may hold a secret. A `*` stands for any characters.
     pub variables: Vec<String>,
+    /// Variables that are kept out whatever they hold, unless `variables` has their very name.
+    pub withheld: Vec<String>,
     /// Hosts that the command plainly names, so that whoever allows it allows these. One may end in `:PORT`.
     pub hosts: Vec<String>,
     /// The programs of the command that run outside.

@@ -11,6 +11,15 @@ use crate::run::Run;
 
 impl<'a> Case<'a> {
     pub(super) fn allowing(&self, effect: &Effect<'_>) -> Option<&'a Rule> {
+        if self.taken_out_by.is_some() {
+            return self.taken_out_by;
+        }
+        if self.needs_spelled_leave(effect).is_some() {
+            return self.spelling_exit(effect);
+        }
+        if self.is_confined_variable(effect) {
+            return self.naming_variable(effect).or_else(|| self.exact());
+        }
         let of_its_run = effect.operand_of.and_then(|run| *self.covering.get(run)?);
         let of_its_run = of_its_run.filter(|rule| !self.is_excepted(rule, effect));
         let by_name = || self.naming(Verdict::Allow, effect).or_else(|| self.allowing_monitor(effect));
@@ -44,7 +53,7 @@ impl<'a> Case<'a> {
     }
 
     /// The rule that spells this whole call.
-    fn exact(&self) -> Option<&'a Rule> {
+    pub(super) fn exact(&self) -> Option<&'a Rule> {
         let leaves_sandbox = self.call.can_be_granted_unsandboxed();
         self.spelling_call(Verdict::Allow).find(|rule| leaves_sandbox || !matches!(rule.pattern, Pattern::Unsandboxed))
     }
@@ -116,7 +125,7 @@ impl<'a> Case<'a> {
         pattern.reaches_file(&target.real, self.frame(rule))
     }
 
-    fn by_path_rule(&self, effect: &Effect<'_>, access: Access, target: &Target) -> Option<&'a Rule> {
+    pub(super) fn by_path_rule(&self, effect: &Effect<'_>, access: Access, target: &Target) -> Option<&'a Rule> {
         let place = self.judge.place;
         let mut rules = self.on(Verdict::Allow, Shelf::Paths).peekable();
         rules.peek()?;

@@ -93,11 +93,11 @@ impl<'a> Case<'a> {
     }
 
     /// An ordinary file goes with its folder. Whatever this depends on must be in `sieve_identity`.
-    fn catches(&self, access: Access, target: &Target, zone: Zone) -> bool {
+    pub(super) fn catches(&self, access: Access, target: &Target, zone: Zone) -> bool {
         (zone == Zone::Own && self.stands_out(access, target)) || self.is_refused(access, target)
     }
 
-    fn sieve_identity(&self, access: Access) -> u64 {
+    pub(super) fn sieve_identity(&self, access: Access) -> u64 {
         let place = self.judge.place;
         let mut hasher = DefaultHasher::new();
         access.hash(&mut hasher);
@@ -112,7 +112,7 @@ impl<'a> Case<'a> {
         hasher.finish()
     }
 
-    fn is_refused(&self, access: Access, target: &Target) -> bool {
+    pub(super) fn is_refused(&self, access: Access, target: &Target) -> bool {
         [Verdict::Deny, Verdict::Ask].into_iter().any(|verdict| self.refusing_path(verdict, access, target).is_some())
     }
 
@@ -134,6 +134,7 @@ impl<'a> Case<'a> {
             // A folder with a secret's name, such as a virtual environment in `.env`, is no secret itself.
             Zone::Own => leads_on || access == Access::Write || !disk::is_dir(&target.real),
         };
+        let counts = counts && !self.hides_secrets_from(folder);
         if !counts && !self.is_refused(access, &target) {
             return None;
         }

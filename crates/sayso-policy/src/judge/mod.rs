@@ -2,11 +2,15 @@
 
 mod agents_checks;
 mod allowing;
+mod bounding;
 mod conclusion;
+mod destroying;
+mod exits;
 mod files_under;
 mod floor;
 mod lookup;
 mod refusing;
+mod sandbox;
 mod table;
 mod way_round;
 
@@ -15,11 +19,13 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Instant;
 
+use bounding::Opening;
 use lookup::Digests;
+use sandbox::Suggestion;
 use table::{Ruling, ruling};
 
 use crate::call::{Call, Mode};
-use crate::conduct::Conduct;
+use crate::conduct::{Conduct, Confinement};
 use crate::decision::{Basis, Decision, Part, Verdict};
 use crate::disk::{self, Allowance, Failure};
 use crate::effect::{Access, Effect, Kind, effects_of};
@@ -52,6 +58,12 @@ pub(crate) struct Case<'a> {
     cwd: &'a Path,
     pub effects: &'a [Effect<'a>],
     pass: Pass,
+    /// What holds the call in, given the policies.
+    confinement: Confinement,
+    /// The `Unsandboxed` rule that takes the whole call out of Sayso's sandbox.
+    taken_out_by: Option<&'a Rule>,
+    /// The paths that the call plainly needs, and that the usual bounds would keep from it.
+    openings: Vec<Opening>,
     /// By the index of each run: the rule that covers it, and with it its operands.
     covering: Vec<Option<&'a Rule>>,
     visited: Visited,
@@ -179,6 +191,9 @@ impl<'a> Case<'a> {
             cwd,
             effects,
             pass: Pass::Rules,
+            confinement: Confinement::None,
+            taken_out_by: None,
+            openings: Vec::new(),
             covering: Vec::new(),
             visited: Visited::default(),
             parts: Vec::new(),
@@ -205,6 +220,7 @@ impl<'a> Case<'a> {
     }
 
     fn weigh(mut self) -> Decision {
+        self.choose_confinement();
         self.cover_runs();
         let nothing = Effect::bare(Kind::not_understood("it does nothing"));
         for (at, ruling) in self.rule_on_whole_command() {
@@ -215,10 +231,12 @@ impl<'a> Case<'a> {
             self.add_part(effect, ruling);
             self.weigh_files_under(effect);
         }
+        let bounds = self.bounds_or_doubt();
         if let Some(failure) = disk::failure() {
             self.add_doubt(failure.why);
         }
-        self.conclude()
+        let is_held = self.is_command_held();
+        sandbox::with_confinement(self.conclude(), is_held, bounds)
     }
 
     /// Anything may be where a look failed, so no rule or mode covers it.
@@ -229,13 +247,18 @@ impl<'a> Case<'a> {
 
     fn add_part(&mut self, effect: &Effect<'_>, ruling: Ruling<'a>) {
         let Ruling { verdict, basis, reason, rule } = ruling;
+        self.note_opening(effect);
         let is_wrapper = matches!(&effect.kind, Kind::Run(run) if run.nature == Nature::Transparent);
         let is_mention = matches!(&effect.kind, Kind::Path(Access::Mention, ..));
         if (is_wrapper || is_mention) && verdict == Verdict::Allow {
             return;
         }
         if verdict == Verdict::Ask {
-            self.suggested.push(suggest(effect, self));
+            let rule = match self.sandbox_suggestion(effect) {
+                Some(Suggestion { rule }) => rule,
+                None => suggest(effect, self),
+            };
+            self.suggested.push(rule);
         }
         let source = &effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)];
         self.parts.push(Part {

@@ -40,6 +40,9 @@ impl<'a> Case<'a> {
         if let Some(rule) = self.naming(verdict, effect).or_else(|| self.naming_its_tool(verdict, effect)) {
             return Refusal::by(rule);
         }
+        if let Some(rule) = self.spelling_execution(verdict, effect) {
+            return Refusal::by(rule);
+        }
         match &effect.kind {
             Kind::Run(run) => self.refusing_run(verdict, effect, run, covering),
             Kind::Path(access, target, _) => self.refusing_access(verdict, *access, target),

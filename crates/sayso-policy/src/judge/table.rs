@@ -62,7 +62,7 @@ impl<'a> Case<'a> {
         if let Some(rule) = question.rule {
             return refused_by(rule);
         }
-        if denial.might_match || question.might_match {
+        if (denial.might_match || question.might_match) && !self.enforces_refusals_on(effect) {
             return self.doubt(kind);
         }
         if let Some(check) = self.agents_check(kind, covering) {
@@ -70,6 +70,13 @@ impl<'a> Case<'a> {
         }
         if needs_nothing(kind) {
             return ruling(Verdict::Allow, Basis::NoEffect, "it has no effect of its own");
+        }
+        if let Some(why) = self.held_in(effect) {
+            return ruling(Verdict::Allow, Basis::Sandbox, why);
+        }
+        if let Some(why) = self.needs_spelled_leave(effect).filter(|_| covering.is_none()) {
+            let verdict = if self.denies_by_default() { Verdict::Deny } else { Verdict::Ask };
+            return ruling(verdict, Basis::Default, why);
         }
         let below_floor = if mode.yolo || mode.afk { self.below_floor(effect) } else { None };
         let modes_count = !matches!(kind, Kind::LiftSandbox) && !self.agent_insists() && below_floor.is_none();

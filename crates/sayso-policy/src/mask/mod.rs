@@ -25,6 +25,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use crate::call::Call;
 use finder::Finder;
+use names::{Secrecy, secrecy};
 
 /// What stands in a secret's place.
 pub const MASK: &str = "[secret]";
@@ -61,6 +62,11 @@ impl Secrets {
 /// [`Secrets::mask`], which knows more.
 pub fn mask_secrets(text: &str) -> Cow<'_, str> {
     Secrets::default().mask(text)
+}
+
+/// Whether the name of a variable or a setting says that its value is a secret.
+pub(crate) fn names_secret(name: &str) -> bool {
+    secrecy(name) == Secrecy::Certain
 }
 
 fn hide<'text>(spellings: &[String], text: &'text str) -> Cow<'text, str> {

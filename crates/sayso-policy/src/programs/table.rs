@@ -95,6 +95,7 @@ pub(crate) struct Entry {
     pub implies: HashMap<String, String>,
     pub resembles: HashMap<String, String>,
     pub exact: bool,
+    pub outside: Vec<String>,
     reads: Vec<String>,
     asks: Vec<String>,
     risks: Vec<String>,

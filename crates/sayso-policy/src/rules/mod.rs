@@ -4,6 +4,7 @@ mod command;
 mod condition;
 mod fit;
 mod frame;
+mod host;
 mod notation;
 mod path;
 mod reach;
@@ -21,6 +22,7 @@ use std::collections::HashMap;
 pub(crate) use command::{CommandPattern, filing_name};
 pub(crate) use fit::Fit;
 pub(crate) use frame::Frame;
+pub(crate) use host::is_loopback;
 pub(crate) use notation::Pattern;
 pub(crate) use path::PathPattern;
 pub use rule::{Rule, RuleError};
@@ -39,6 +41,7 @@ pub struct Policy {
     ask: Index,
     deny: Index,
     pub(crate) denies_by_default: bool,
+    pub(crate) wants_sandbox: bool,
     /// The MCP servers that are believed when they say that a tool only reads.
     pub(crate) trusted_servers: Vec<String>,
     pub(crate) problems: Vec<Problem>,
@@ -54,6 +57,7 @@ impl PartialEq for Policy {
             && self.rules.iter().zip(&other.rules).all(is_alike)
             && self.allow == other.allow
             && self.denies_by_default == other.denies_by_default
+            && self.wants_sandbox == other.wants_sandbox
             && self.trusted_servers == other.trusted_servers
             && self.problems == other.problems
     }
@@ -97,7 +101,7 @@ impl Index {
             Pattern::Queries(program) => self.by_program.entry(filing_name(program)).or_default().push(at),
             Pattern::Path { .. } => self.paths.push(at),
             Pattern::Exact | Pattern::Unsandboxed => {}
-            Pattern::Host(_) | Pattern::Action(_) | Pattern::Tool(_) => self.others.push(at),
+            Pattern::Host(_) | Pattern::Variable(_) | Pattern::Action(_) | Pattern::Tool(_) => self.others.push(at),
         }
     }
 
@@ -149,6 +153,12 @@ impl Policy {
         self.rules.push(rule);
     }
 
+    /// Whether these policies have commands confined. A `default = "deny"` among them refuses what no rule covers, but
+    /// takes nothing out of the sandbox: a project's file can say that before it is trusted.
+    pub fn is_sandbox_on(policies: &[&Self]) -> bool {
+        policies.iter().any(|policy| policy.wants_sandbox)
+    }
+
     pub fn rules(&self) -> &[Rule] {
         &self.rules
     }
@@ -162,6 +172,7 @@ impl Policy {
     pub fn without_allows(mut self) -> Self {
         self.allow = Index::default();
         self.trusted_servers.clear();
+        self.wants_sandbox = false;
         self
     }
 

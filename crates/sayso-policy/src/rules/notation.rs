@@ -2,6 +2,7 @@
 
 use super::command::CommandPattern;
 use super::condition::{Condition, names_unseen_argument};
+use super::host::HostPattern;
 use super::path::PathPattern;
 use super::tool::ToolPattern;
 use crate::decision::Verdict;
@@ -26,7 +27,9 @@ pub(crate) enum Pattern {
         edit: bool,
         pattern: PathPattern,
     },
-    Host(String),
+    Host(HostPattern),
+    /// The name of an environment variable, with `*` for any characters.
+    Variable(String),
     Action(String),
     Tool(ToolPattern),
 }
@@ -48,6 +51,7 @@ pub(super) fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result
     let pattern = match (tool, narrowing) {
         ("Action", action) => Pattern::Action(action.unwrap_or("*").to_owned()),
         ("Unsandboxed", command) => return unsandboxed(command.unwrap_or("*")),
+        ("Env", name) if inside.is_some() => Pattern::Variable(variable(name.unwrap_or("*"))?),
         ("ReadOnly", program) => Pattern::Queries(queried_program(program)?),
         (name, Some(inside)) if names_unseen_argument(name, inside) => {
             Pattern::Tool(ToolPattern::new(name, Some(Condition::Unseen)))
@@ -57,7 +61,7 @@ pub(super) fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result
             let pattern = PathPattern::parse(path.unwrap_or("*"), verdict, glossary)?;
             Pattern::Path { edit: tool == "Edit", pattern }
         }
-        ("WebFetch", Some(domain)) => Pattern::Host(host(domain)?),
+        ("WebFetch", Some(domain)) => Pattern::Host(HostPattern::parse(domain)?),
         (name, None) => Pattern::Tool(ToolPattern::new(name, None)),
         (name, Some(inside)) => Pattern::Tool(ToolPattern::new(name, Some(Condition::parse(name, inside)?))),
     };
@@ -106,9 +110,9 @@ fn shell(command: &str, verdict: Verdict) -> Parsed {
     Parsed { pattern: Pattern::Command(CommandPattern::parse(command, verdict)), digest }
 }
 
-fn host(inside: &str) -> Result<String, &'static str> {
-    match inside.strip_prefix("domain:") {
-        Some(host) if !host.contains('/') => Ok(host.trim().trim_end_matches('.').to_lowercase()),
-        _ => Err("name a host, as in WebFetch(domain:docs.rs)"),
+fn variable(name: &str) -> Result<String, &'static str> {
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_*".contains(c)) {
+        return Err("name one variable, without `$`, as in Env(NPM_TOKEN)");
     }
+    Ok(name.to_owned())
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
+use crate::bounds::Paths;
 use crate::decision::Verdict;
 use crate::disk::{self, Allowance};
 use crate::effect::UntoldPath;
@@ -124,6 +125,26 @@ impl PathPattern {
             return self.matches(&example, place) || self.matches(&middle, place);
         }
         folder.is_none_or(|folder| self.may_match_under(folder, place))
+    }
+
+    /// All that it matches, as plain data.
+    pub fn paths(&self, place: &Place) -> Vec<Paths> {
+        let globs: Vec<String> = self.globs.iter().map(|glob| glob.glob().to_owned()).collect();
+        let leads_to = self.through_links(place);
+        let mut paths = Vec::new();
+        for start in self.starts(place) {
+            let is_link_end = Some(&start) == leads_to.as_ref();
+            let found = Paths { start, globs: if is_link_end { Vec::new() } else { globs.clone() } };
+            if !paths.contains(&found) && (self.refuses || self.is_start_for_allowing(&found.start, place)) {
+                paths.push(found);
+            }
+        }
+        paths
+    }
+
+    /// Only a refusal holds from the starting folder too.
+    fn is_start_for_allowing(&self, start: &Path, place: &Place) -> bool {
+        self.anchor != Anchor::Workspace || place.roots.iter().any(|root| root.join(&self.fixed) == start)
     }
 
     /// The folders under which all that it matches lies.

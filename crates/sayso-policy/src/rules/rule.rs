@@ -239,7 +239,8 @@ impl Rule {
     /// Matches the rules that speak of a whole tool, a host or an action.
     pub(crate) fn names(&self, effect: &Kind<'_>, glossary: &Glossary) -> bool {
         match (&self.pattern, effect) {
-            (Pattern::Host(pattern), Kind::Fetch { host }) => host_matches(pattern, host),
+            (Pattern::Host(pattern), Kind::Fetch { host, port }) => pattern.matches(host, *port, self.verdict),
+            (Pattern::Variable(pattern), Kind::Variable(name)) => matches(pattern, name),
             (Pattern::Action(pattern), Kind::Action(action)) => matches(pattern, action),
             // A tool that is only called `write` may do anything.
             (Pattern::Tool(pattern), Kind::Tool(_)) if self.verdict == Verdict::Allow && pattern.is_for_a_kind() => {
@@ -259,20 +260,4 @@ impl Rule {
             _ => false,
         }
     }
-}
-
-fn host_matches(pattern: &str, host: &str) -> bool {
-    let mut wanted = pattern.rsplit('.').peekable();
-    let mut labels = host.rsplit('.');
-    while let Some(part) = wanted.next() {
-        let Some(label) = labels.next() else { return false };
-        if !matches(part, label) {
-            return false;
-        }
-        // A leading `*` stands for subdomains at any depth.
-        if part == "*" && wanted.peek().is_none() {
-            return !label.is_empty();
-        }
-    }
-    labels.next().is_none()
 }

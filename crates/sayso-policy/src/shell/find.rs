@@ -20,6 +20,12 @@ impl Analysis<'_, '_> {
         }
         let here = Arg::known(".");
         let Some(mut search) = find::parse(args, entry) else {
+            if args.iter().any(|arg| arg.text == "-delete") {
+                self.add_risk(at, "`-delete` is a riskier form", &["-delete"]);
+                if let Some(run) = self.run_at(at) {
+                    run.deletes_trees = true;
+                }
+            }
             self.lose_track("an argument of `find` is unknown or cannot be told");
             return Stream::Other;
         };

@@ -37,6 +37,11 @@ impl Analysis<'_, '_> {
             }
         }
 
+        // Any other host finds its command in its own way, most often among the project's packages.
+        if !call.is("nohup") {
+            self.unmark_exits(first_effect);
+        }
+
         let (outer, inner) = self.effects.split_at_mut(first_effect);
         let Some(Effect { kind: Kind::Run(outer), .. }) = outer.get_mut(host) else { return };
         outer.grant = grant_with(outer.grant, first_run(inner), launch, remote);

@@ -17,6 +17,7 @@ mod child_shell;
 mod command;
 mod dialect;
 mod dry_run;
+mod exit;
 mod expand;
 mod feeds;
 mod find;
@@ -60,7 +61,7 @@ pub use guard::MAX_COMMAND_BYTES;
 pub use pieces::{Piece, pieces};
 pub(crate) use temporary::{FRESH_PATH, fresh_path};
 
-use crate::effect::{Effect, Kind};
+use crate::effect::{Effect, Kind, Side};
 use crate::place::Place;
 use state::{State, Stream};
 
@@ -162,7 +163,7 @@ pub(crate) fn effects_of<'call>(command: &str, dialect: Dialect, cwd: &Path, pla
 impl<'call> Analysis<'_, 'call> {
     /// Returns the index of the new effect.
     fn push(&mut self, kind: Kind<'call>, operand_of: Option<usize>) -> usize {
-        self.effects.push(Effect { kind, source: self.source.clone(), operand_of });
+        self.effects.push(Effect { kind, source: self.source.clone(), operand_of, side: Side::Inside });
         self.effects.len() - 1
     }
 

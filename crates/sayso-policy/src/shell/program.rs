@@ -21,6 +21,7 @@ impl Analysis<'_, '_> {
             self.give_up();
             return Stream::Other;
         }
+        let as_passed = args;
         let usual = respelled(args);
         let args = usual.as_deref().unwrap_or(args);
         let call = Invocation::parse(args);
@@ -39,6 +40,7 @@ impl Analysis<'_, '_> {
             None => self.own_work(&call, args, state, input, written),
         };
         self.depth -= 1;
+        self.mark_exit(first_effect, &call, as_passed, state, written);
         if matches!(input, Stream::Inherited)
             && waits_for_typing(&call, args)
             && let Some(run) = self.run_at(first_effect)

@@ -27,8 +27,8 @@ pub(crate) fn suggest(effect: &Effect<'_>, case: &Case<'_>) -> Option<String> {
         (Kind::Path(Access::WorkIn, target, _), _) if !is_scratch(&target.real, place) => exact(case),
         (Kind::Path(access, target, _), Some(outer)) => for_operand(*access, target, outer, case),
         (Kind::Path(access, target, _), None) => path::rule_for(*access, target, case),
-        (Kind::Fetch { host }, None) if host.contains('*') => None,
-        (Kind::Fetch { host }, None) => Some(format!("WebFetch(domain:{host})")),
+        (Kind::Fetch { host, .. }, None) if host.contains('*') => None,
+        (Kind::Fetch { host, .. }, None) => Some(format!("WebFetch(domain:{host})")),
         (Kind::Tool(tool), _) => {
             let rule = Rule::grant(tool.name, place.glossary).ok()?;
             let covers_it_alone = rule.is_for_one_tool() && rule.names(&effect.kind, place.glossary);

@@ -9,6 +9,7 @@ mod index;
 mod listing;
 mod memory;
 mod pathspecs;
+mod survey;
 mod tracked;
 
 use std::ops::ControlFlow;
@@ -20,6 +21,7 @@ use ignores::Ignores;
 pub(crate) use listing::would_split;
 use listing::{Entry, Listing};
 pub(crate) use pathspecs::Pathspecs;
+pub(crate) use survey::{Found, Next, Survey};
 
 use crate::disk;
 use crate::place::{Place, Target, depends_on_process};
@@ -265,4 +267,10 @@ impl Folder {
         let mut trail = std::iter::successors(Some(self), |folder| folder.parent.as_deref());
         trail.any(|folder| folder.target.real == real)
     }
+}
+
+/// Whether an ignore file names this very folder.
+pub(crate) fn is_ignored_folder(folder: &Path) -> bool {
+    let is_folder = true;
+    Ignores::above(folder).matched(folder, is_folder).is_ignore()
 }

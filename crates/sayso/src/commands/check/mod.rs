@@ -11,7 +11,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use sayso_common::one_line;
 use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, project_of};
-use sayso_policy::{Basis, Conduct, Decision, Judge, Part, Verdict, resolve};
+use sayso_policy::bounds::{Exit, ExitWord};
+use sayso_policy::{Basis, Conduct, Confinement, Decision, Judge, Part, Verdict, resolve};
 use serde::Serialize;
 
 use self::call::call_of;
@@ -72,6 +73,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct Checked<'a> {
     verdict: Verdict,
+    sandboxed: bool,
     reason: &'a str,
     rule: Option<&'a str>,
     origin: Option<&'a str>,
@@ -83,6 +85,7 @@ impl<'a> Checked<'a> {
     fn of(decision: &'a Decision) -> Self {
         Self {
             verdict: decision.verdict,
+            sandboxed: decision.sandboxed,
             reason: &decision.reason,
             rule: decision.rule.as_ref().map(|found| found.rule.as_str()),
             origin: decision.rule.as_ref().map(|found| found.origin.as_str()),
@@ -128,7 +131,8 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     }
     let mode = Mode { strict: args.strict, ..args.mode.unwrap_or(ModeName::Manual).mode() };
     let call = call_of(&args.tool, &args.subject, Folders { cwd: &cwd, home: &home.user })?;
-    let conduct = Conduct { tool_names: vec![args.tool.clone()], ..Conduct::default() };
+    let conduct =
+        Conduct { confinement: Confinement::Sayso, tool_names: vec![args.tool.clone()], ..Conduct::default() };
     let policies = rules.all();
     let decision = Judge { place: &place, policies: &policies, mode }.decide_for(&conduct, &call, &cwd);
     let shown = show(&decision, &args.listing);
@@ -159,6 +163,12 @@ fn explain(decision: &Decision) -> Result<()> {
         let rule = part.rule.as_ref().map(|rule| format!(": {rule}")).unwrap_or_default();
         say!("    {:5}  {}: {}{rule}", part.verdict, part.effect, part.reason);
     }
+    if let Some(bounds) = decision.bounds.as_ref().filter(|_| decision.verdict != Verdict::Deny) {
+        say!("\nIt runs in the sandbox.");
+        for exit in &bounds.exits {
+            say!("This runs outside: {}", one_line(&spelled(exit), MAX_SOURCE_WIDTH));
+        }
+    }
     if decision.basis == Basis::BrokenPolicy {
         say!("\nUntil the policy file is fixed, nothing is allowed unasked.");
     }
@@ -169,4 +179,12 @@ fn explain(decision: &Decision) -> Result<()> {
         say!("A sha256 rule stands for this exact command.");
     }
     Ok(())
+}
+
+fn spelled(exit: &Exit) -> String {
+    let words = exit.words.iter().map(|word| match word {
+        ExitWord::Known(text) => text.as_str(),
+        ExitWord::One | ExitWord::Many => "…",
+    });
+    words.collect::<Vec<_>>().join(" ")
 }

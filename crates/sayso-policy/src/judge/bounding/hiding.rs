@@ -1,0 +1,196 @@
+//! Finds what a confined command must not read, in the folders that are open to it.
+
+use std::path::{Path, PathBuf};
+
+use super::PathRule;
+use crate::bounds::settings;
+use crate::bounds::{Bounds, Protected, folders};
+use crate::decision::Verdict;
+use crate::disk;
+use crate::effect::{Access, Effect, Kind};
+use crate::judge::Case;
+use crate::place::{Target, resolve};
+use crate::walk::{Found, Next, Sieve, Survey, Zone};
+
+/// The temporary folder is everybody's, and may be of any size. Only so many levels are searched for secret files.
+const TEMPORARY_DEPTH: usize = 2;
+
+impl Case<'_> {
+    /// `chosen` is what the workspace, the rules and the call have opened.
+    pub(super) fn hide(&self, bounds: &mut Bounds, chosen: &[PathBuf]) -> Result<(), String> {
+        let place = self.judge.place;
+        let mut searched: Vec<PathBuf> = Vec::new();
+        let mut named: Vec<PathBuf> = chosen.to_vec();
+        searched.extend(self.effects.iter().filter_map(|effect| self.searched_by(effect)));
+        let mut enters_bulk = false;
+        for PathRule { pattern, .. } in self.refusals().filter(|refusal| !refusal.is_edit) {
+            for paths in pattern.paths(place) {
+                // A rule may well name a folder that is closed to its author.
+                let (start, failure) = disk::aside(|| Some(resolve(&paths.start)).filter(|start| disk::exists(start)));
+                let Some(start) = start.filter(|_| failure.is_none()) else { continue };
+                if paths.globs.is_empty() {
+                    self.hide_refused(bounds, &start, &mut searched);
+                    continue;
+                }
+                enters_bulk = true;
+                if bounds.shows(&start) {
+                    searched.push(start);
+                } else if folders::temporary().starts_with(&start) {
+                    searched.push(folders::temporary().to_owned());
+                }
+            }
+        }
+        named.retain(|path| !bounds.repositories.contains(path));
+        for path in named {
+            let is_caught =
+                !place.roots.contains(&path) && self.catches(Access::Read, &Target::plain(&path), Zone::Own);
+            if !is_caught || self.hide_caught(bounds, &path, Zone::Own) != Next::Pass {
+                searched.push(path);
+            }
+        }
+
+        let sieve = Sieve {
+            place,
+            catches: &|target, zone| self.catches(Access::Read, target, zone),
+            identity: self.sieve_identity(Access::Read),
+            enters_bulk,
+        };
+        searched.sort();
+        searched.dedup();
+        for root in &searched {
+            self.search(bounds, root, &Survey { sieve: &sieve, depth: usize::MAX })?;
+        }
+        self.search(bounds, folders::temporary(), &Survey { sieve: &sieve, depth: TEMPORARY_DEPTH })?;
+
+        self.add_settings(bounds);
+        let system_secrets = folders::system_secrets();
+        bounds.hidden.extend(system_secrets.into_iter().filter(|path| !self.is_opened_under(path)));
+        bounds.hidden.extend(place.gate_paths.iter().filter(|own| disk::is_dir(own)).cloned());
+        Ok(())
+    }
+
+    /// The folder that the effect reads through, if the search of the workspace would not cover it.
+    fn searched_by(&self, effect: &Effect<'_>) -> Option<PathBuf> {
+        let Kind::Path(_, root, _) = &effect.kind else { return None };
+        let is_root = self.judge.place.roots.contains(&root.real);
+        (!is_root && self.hides_secrets_from(effect)).then(|| root.real.clone())
+    }
+
+    /// `start` is the real path of a file or folder that a refusal names.
+    fn hide_refused(&self, bounds: &mut Bounds, start: &Path, searched: &mut Vec<PathBuf>) {
+        if self.is_refused(Access::Read, &Target::plain(start))
+            && self.hide_caught(bounds, start, Zone::Bulk) != Next::Pass
+        {
+            // Some of it stays open, so each file counts.
+            if bounds.shows(start) {
+                searched.push(start.to_owned());
+            }
+        }
+    }
+
+    fn search(&self, bounds: &mut Bounds, root: &Path, survey: &Survey<'_>) -> Result<(), String> {
+        survey.each(root, |found| match found {
+            Found::Caught(path, zone) => self.hide_caught(bounds, path, zone),
+            Found::Closed(folder) => {
+                // Its owner could open it again from inside.
+                if folders::is_users_own(folder) {
+                    bounds.hidden.push(folder.to_owned());
+                }
+                Next::Pass
+            }
+        })
+    }
+
+    fn hide_caught(&self, bounds: &mut Bounds, path: &Path, zone: Zone) -> Next {
+        let place = self.judge.place;
+        let Some(found) = disk::noting(path, disk::entry_metadata(path)) else { return Next::Pass };
+        if found.is_dir() {
+            return self.hide_folder(bounds, path, zone);
+        }
+        let target = place.target("/".as_ref(), path);
+        let is_refused = self.is_refused(Access::Read, &target);
+        let is_secret = zone == Zone::Own && place.glossary.is_secret_file(path);
+        // A link with a secret's name often leads to a certificate of the system.
+        let is_public =
+            found.is_symlink() && !place.contains(&target.real) && folders::is_readable(&target.real, &place.home);
+        if (!is_refused && (!is_secret || is_public)) || !disk::exists(&target.real) || self.is_removed(path) {
+            return Next::Pass;
+        }
+        let is_named_by_rule = |access| {
+            let effect = Effect::bare(Kind::Path(access, target.clone(), None));
+            !is_refused && self.by_path_rule(&effect, access, &target).is_some()
+        };
+        let mut openings = self.openings.iter().filter(|opening| opening.target.real == target.real);
+        let is_written = openings.clone().any(|opening| opening.access.changes());
+        let is_read = openings.any(|opening| opening.access != Access::List) || self.is_read_whole(path);
+        let is_denied = self.refusing_path(Verdict::Deny, Access::Read, &target).is_some();
+        if !is_denied && (is_written || is_named_by_rule(Access::Write)) {
+            return Next::Pass;
+        }
+        if !is_denied && (is_read || is_named_by_rule(Access::Read)) {
+            bounds.protected.push(Protected::path(target.real));
+        } else if !is_refused && path.ends_with(settings::NPMRC) {
+            bounds.protected.push(Protected::path(&target.real));
+            bounds.show_settings(target.real);
+        } else {
+            bounds.hidden.push(target.real);
+        }
+        Next::Pass
+    }
+
+    fn hide_folder(&self, bounds: &mut Bounds, folder: &Path, zone: Zone) -> Next {
+        let place = self.judge.place;
+        let any_file = Target::plain(&folder.join("any"));
+        let is_refused = self.is_refused(Access::Read, &any_file);
+        if !is_refused && disk::exists(&folder.join("pyvenv.cfg")) {
+            return Next::EnterAsBulk;
+        }
+        let is_secret = zone == Zone::Own && place.glossary.is_secret_file(&any_file.real);
+        let may_be_named = self
+            .path_rules(Verdict::Allow)
+            .any(|allowing| allowing.pattern.names_sensitive && allowing.pattern.may_match_under(folder, place));
+        let has_exceptions = self
+            .refusals()
+            .any(|refusal| !refusal.rule.exceptions.is_empty() && refusal.pattern.matches(&any_file.real, place));
+        let is_closed = if is_refused { !has_exceptions } else { is_secret && !may_be_named };
+        if !is_closed || self.is_opened_under(folder) || self.is_removed(folder) {
+            return Next::Enter;
+        }
+        bounds.hidden.push(folder.to_owned());
+        Next::Pass
+    }
+
+    fn is_opened_under(&self, folder: &Path) -> bool {
+        self.openings.iter().any(|opening| opening.target.real.starts_with(folder))
+    }
+
+    /// Whether the call reads all of a secret folder that the file is in, as `grep -r x ~/.aws` does.
+    fn is_read_whole(&self, file: &Path) -> bool {
+        self.openings.iter().any(|opening| {
+            let folder = &opening.target;
+            let is_secret = self.judge.place.glossary.is_secret_file(&folder.real.join("any"));
+            opening.access == Access::Read && is_secret && file.starts_with(&folder.real)
+        })
+    }
+
+    /// A hidden file cannot be removed with its folder.
+    fn is_removed(&self, path: &Path) -> bool {
+        let is_above = |effect: &Effect<'_>| matches!(&effect.kind, Kind::Path(Access::Write, target, Some(_)) if path.starts_with(&target.real));
+        self.effects.iter().any(is_above) && self.only_removes() && !self.is_refused(Access::Read, &Target::plain(path))
+    }
+
+    fn add_settings(&self, bounds: &mut Bounds) {
+        let of_repositories: Vec<PathBuf> = bounds.repositories.iter().map(|shared| shared.join("config")).collect();
+        for file in settings::files(&self.judge.place.home).chain(of_repositories) {
+            let Some(real) = bounds.reach_existing(&file) else { continue };
+            let target = Target { written: file.clone(), entry: file, real };
+            let is_opened = self.openings.iter().any(|opening| opening.target.real == target.real);
+            let as_read = Effect::bare(Kind::Path(Access::Read, target.clone(), None));
+            let is_named = self.judge.place.is_sensitive(Access::Read, &target)
+                && self.by_path_rule(&as_read, Access::Read, &target).is_some();
+            if !is_opened && !is_named && !self.is_refused(Access::Read, &target) {
+                bounds.show_settings(target.real);
+            }
+        }
+    }
+}

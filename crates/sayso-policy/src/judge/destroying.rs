@@ -1,0 +1,75 @@
+//! What plainly destroys work. The bounds do not stop that, so it asks in a sandbox too.
+
+use std::path::Path;
+
+use super::Case;
+use crate::effect::{Access, Effect, Kind};
+use crate::run::Run;
+use crate::walk::is_ignored_folder;
+
+/// Folders that a build or an install makes anew.
+#[rustfmt::skip]
+const BUILD_OUTPUT: &[&str] = &[
+    "target", "node_modules", "dist", "build", "out", "coverage", "htmlcov", "__pycache__", ".venv", "venv", ".next",
+    ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".tox", ".gradle", ".mypy_cache", ".pytest_cache", ".ruff_cache",
+    "_build", ".build",
+];
+/// Each riskier form of these discards changes, or moves a name off its commits.
+const DISCARDING: &[&str] = &["git checkout", "git restore", "git branch", "git tag", "git reflog"];
+const REWRITING: &[&str] = &["filter-branch", "update-ref", "read-tree", "checkout-index"];
+
+impl Case<'_> {
+    /// Whether the effect is a run that destroys work, or one of its operands.
+    pub(super) fn destroys(&self, effect: &Effect<'_>) -> bool {
+        let owner = match &effect.kind {
+            Kind::Run(_) => self.effects.iter().position(|other| std::ptr::addr_eq(other, effect)),
+            _ => effect.operand_of,
+        };
+        let Some(at) = owner else { return false };
+        let Some(Effect { kind: Kind::Run(run), .. }) = self.effects.get(at) else { return false };
+        let deletes_work = run.deletes_trees && !self.deletes_only_leftovers(at);
+        deletes_work || (run.acts() && discards_in_git(run))
+    }
+
+    fn deletes_only_leftovers(&self, run: usize) -> bool {
+        let mut operands = self.effects.iter().filter(|effect| effect.operand_of == Some(run)).peekable();
+        operands.peek().is_some()
+            && operands.all(|effect| match &effect.kind {
+                Kind::Path(Access::Write, target, _) => {
+                    target.all_reached(Access::Write, |path| self.is_leftover(path))
+                }
+                Kind::UntoldPath(path) if path.access == Access::Write => {
+                    path.folder.as_ref().is_some_and(|folder| self.is_leftover(folder))
+                }
+                _ => true,
+            })
+    }
+
+    fn is_leftover(&self, path: &Path) -> bool {
+        let place = self.judge.place;
+        if self.is_temporary(path) {
+            let mut kept = self.lasting_roots().chain([place.home.as_path()]);
+            return path != crate::bounds::folders::temporary() && !kept.any(|folder| folder.starts_with(path));
+        }
+        let is_below_root = |folder: &&Path| self.lasting_roots().all(|root| !root.starts_with(folder));
+        let is_output = |folder: &Path| BUILD_OUTPUT.iter().any(|name| folder.ends_with(name));
+        let mut folders = path.ancestors().take_while(is_below_root);
+        place.contains(path) && folders.any(|folder| is_output(folder) && is_ignored_folder(folder))
+    }
+}
+
+fn discards_in_git(run: &Run) -> bool {
+    let call = &run.invocation;
+    if call.program != "git" {
+        return false;
+    }
+    let subcommand = call.positionals.first().map_or("", |word| &word.arg.text);
+    let is_riskier = !run.risks.is_empty();
+    let is_forced = call.has_any("-f") || call.may_hide_flags;
+    call.is("git stash drop")
+        || call.is("git clean")
+        || REWRITING.contains(&subcommand)
+        || (is_riskier && DISCARDING.iter().any(|name| call.is(name)))
+        || (call.is("git reset") && (call.has_any("--hard --merge") || call.may_hide_flags))
+        || (call.is("git rm") && is_forced)
+}

@@ -1,0 +1,142 @@
+//! The ways out of a sandbox that no wildcard and no mode opens.
+
+use std::path::{Path, PathBuf};
+
+use super::Case;
+use crate::conduct::Confinement;
+use crate::decision::Verdict;
+use crate::effect::{Effect, Execution, Kind, Side};
+use crate::file::digest;
+use crate::rules::{Pattern, Rule, Shelf};
+use crate::run::Run;
+use crate::suggest::{exact, spelled_folder};
+use crate::{disk, repository};
+
+const LEAVES_SANDBOX: &str = "that leaves the sandbox, which only a person can allow";
+const FOREIGN_REPOSITORY: &str =
+    "it runs outside the sandbox, in a repository whose settings may have been written inside";
+
+impl<'a> Case<'a> {
+    /// Why only a person, or a rule that spells the whole command, can allow the effect.
+    pub(super) fn needs_spelled_leave(&self, effect: &Effect<'_>) -> Option<&'static str> {
+        if !self.has_exits() {
+            return None;
+        }
+        match (&effect.side, &effect.kind) {
+            (Side::Exec(_), _) => Some(LEAVES_SANDBOX),
+            (_, Kind::Run(run)) if self.may_obey_inside(run, &effect.side) => Some(FOREIGN_REPOSITORY),
+            _ => None,
+        }
+    }
+
+    fn has_exits(&self) -> bool {
+        self.is_in_own_sandbox() || self.confinement == Confinement::Leaving
+    }
+
+    pub(super) fn spelling_exit(&self, effect: &Effect<'_>) -> Option<&'a Rule> {
+        match effect.side {
+            Side::Exec(_) => self.spelling_execution(Verdict::Allow, effect),
+            Side::Inside | Side::Outside => self.exact(),
+        }
+    }
+
+    pub(super) fn rule_for_exit(&self, effect: &Effect<'_>) -> Option<String> {
+        match &effect.side {
+            Side::Exec(execution) => Some(Rule::exact_text("Unsandboxed", &self.with_folder(execution.as_ref()?))),
+            Side::Inside | Side::Outside => exact(self),
+        }
+    }
+
+    /// The `Unsandboxed` rule that spells the command of the `sayso exec` which has this effect.
+    pub(super) fn spelling_execution(&self, verdict: Verdict, effect: &Effect<'_>) -> Option<&'a Rule> {
+        let Side::Exec(Some(execution)) = &effect.side else { return None };
+        if !self.has_exits() {
+            return None;
+        }
+        let spelling = |text: &str| {
+            let digest = digest(text);
+            let rules = self.on(verdict, Shelf::Digest(&digest));
+            rules.filter(|rule| matches!(rule.pattern, Pattern::Unsandboxed)).collect::<Vec<_>>()
+        };
+        // A refusal holds in any folder, and what a person wrote in the one that the session started in.
+        let holds_here = |rule: &&Rule| {
+            verdict != Verdict::Allow || (!rule.is_grant() && execution.folder == self.judge.place.start)
+        };
+        let from_anywhere = spelling(&execution.command).into_iter().filter(holds_here);
+        spelling(&self.with_folder(execution)).into_iter().chain(from_anywhere).next()
+    }
+
+    fn with_folder(&self, execution: &Execution) -> String {
+        match spelled_folder(&execution.folder, self.judge.place) {
+            Some(folder) => format!("cd {folder} && {}", execution.command),
+            None => execution.command.clone(),
+        }
+    }
+
+    /// A repository's settings can name any program for git to run.
+    fn may_obey_inside(&self, run: &Run, side: &Side) -> bool {
+        let is_outside = matches!(side, Side::Outside) || self.confinement == Confinement::Leaving;
+        if !is_outside || !obeys_repository(run) {
+            return false;
+        }
+        let names_repository = run.invocation.has_any("--git-dir --work-tree")
+            || run.words.iter().any(|word| word.starts_with("GIT_DIR=") || word.starts_with("GIT_COMMON_DIR="));
+        let are_own = !run.folders.is_empty() && run.folders.iter().all(|folder| self.own_top(folder).is_some());
+        names_repository || !are_own
+    }
+
+    /// The top of the workspace's own checkout, if that is the repository that git finds from this folder.
+    fn own_top<'path>(&self, folder: &'path Path) -> Option<&'path Path> {
+        let place = self.judge.place;
+        if !disk::is_dir(folder) {
+            return None;
+        }
+        for above in folder.ancestors() {
+            let has_git = disk::has_entry(&above.join(".git"));
+            if !has_git && disk::has_entry(&above.join("HEAD")) {
+                return None;
+            }
+            // Nothing inside can make or change the `.git` at the top, of whatever kind it is.
+            if above == place.root() {
+                return Some(above);
+            }
+            if has_git {
+                let shared = place.repository.as_ref()?;
+                return repository::takes_settings_from(above, shared).then_some(above);
+            }
+        }
+        None
+    }
+
+    /// The names that, if the rest of the line made them, would have a `git` outside find another repository.
+    pub(super) fn decoys(&self) -> Vec<PathBuf> {
+        let mut decoys = Vec::new();
+        for effect in self.effects {
+            let Kind::Run(run) = &effect.kind else { continue };
+            if !matches!(effect.side, Side::Outside) || !obeys_repository(run) {
+                continue;
+            }
+            for folder in &run.folders {
+                let Some(top) = self.own_top(folder) else { continue };
+                for between in folder.ancestors().take_while(|above| *above != top) {
+                    decoys.extend([between.join(".git"), between.join("HEAD")]);
+                }
+                decoys.push(top.join("HEAD"));
+            }
+        }
+        decoys
+    }
+}
+
+fn obeys_repository(run: &Run) -> bool {
+    let call = &run.invocation;
+    if run.is_remote {
+        return false;
+    }
+    match call.program.as_str() {
+        "git" => !call.is("git clone"),
+        // These run git in their turn.
+        "gh" | "glab" | "hub" | "gt" => !run.is_query && !call.is("gh api"),
+        _ => false,
+    }
+}
