@@ -76,6 +76,17 @@ pub(crate) fn aside<T>(work: impl FnOnce() -> T) -> (T, Option<Failure>) {
     (done, unseen.failure)
 }
 
+/// Does a part of the watched work. `None` if it met a folder that is closed to this user, which is then no failure.
+pub(crate) fn unless_closed<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let (done, failure) = aside(work);
+    match failure {
+        Some(failure) if failure.kind == ErrorKind::PermissionDenied => return None,
+        Some(failure) => note(failure),
+        None => {}
+    }
+    Some(done)
+}
+
 /// For tests: does the work with its file operation number `nth` failing. `None` if it made fewer operations.
 pub fn with_fault<T>(nth: usize, work: impl FnOnce() -> T) -> Option<T> {
     FAULT.set(Some(nth));

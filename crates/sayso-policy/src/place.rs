@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+use crate::bounds::folders;
 use crate::disk::{self, Allowance};
 use crate::effect::Access;
 use crate::glossary::Glossary;
+use crate::shell::FRESH_PATH;
 use crate::{firmlinks, repository, toolchains};
 
 /// The kernel gives up on a path after this many links, so nothing can be reached through more.
@@ -123,6 +125,19 @@ impl Place {
     /// Whether a resolved path is in the workspace.
     pub fn contains(&self, real: &Path) -> bool {
         self.roots.iter().any(|root| real.starts_with(root))
+    }
+
+    /// The workspace's folders, without the one that stands for what `mktemp` will make.
+    pub(crate) fn lasting_roots(&self) -> impl Iterator<Item = &Path> {
+        let fresh_name = Path::new(FRESH_PATH).file_name();
+        self.roots.iter().map(PathBuf::as_path).filter(move |root| root.file_name() != fresh_name)
+    }
+
+    /// Whether it is in the temporary folder, and not in a home, a workspace or a folder of the gate that lies there.
+    pub(crate) fn is_temporary(&self, real: &Path) -> bool {
+        let gate_paths = self.gate_paths.iter().map(PathBuf::as_path);
+        let mut kept = self.lasting_roots().chain(gate_paths).chain([self.home.as_path()]);
+        real.starts_with(folders::temporary()) && !kept.any(|folder| real.starts_with(folder))
     }
 
     /// Whether reading a resolved path needs no rule, unless it is a secret.

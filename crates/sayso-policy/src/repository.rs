@@ -77,6 +77,15 @@ pub(crate) fn takes_settings_from(top: &Path, shared: &Path) -> bool {
     common.unwrap_or(own) == shared
 }
 
+/// Git's folder for a checkout that is a submodule. As with a worktree, that folder must name the checkout too.
+pub(crate) fn module_folder(top: &Path) -> Option<PathBuf> {
+    let own = git_folder(top)?;
+    let config = own.join("config");
+    let text = String::from_utf8(disk::noting(&config, disk::read(&config))?).ok()?;
+    let named = text.lines().find_map(|line| line.trim().strip_prefix("worktree = "))?;
+    (resolve(&own.join(named)) == top).then_some(own)
+}
+
 /// The `.git` file of each worktree that the repository lists.
 pub(crate) fn worktree_links(shared: &Path) -> Vec<PathBuf> {
     let worktrees = shared.join("worktrees");

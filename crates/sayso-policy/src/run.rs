@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::bounds::Exit;
+use crate::place::Place;
 use crate::programs::{Arg, Invocation};
 
 pub(crate) struct Run {
@@ -111,6 +112,13 @@ impl Run {
 
     pub fn acts(&self) -> bool {
         matches!(self.nature, Nature::Acts | Nature::ChangesGate)
+    }
+
+    /// Whether it surely works on a repository in the temporary folder.
+    pub fn is_in_throwaway_repository(&self, place: &Place) -> bool {
+        let names_another =
+            self.invocation.has_any("--git-dir --work-tree") || self.words.first() != Some(&self.invocation.program);
+        !names_another && !self.folders.is_empty() && self.folders.iter().all(|folder| place.is_temporary(folder))
     }
 
     pub fn path_role(&self, word: &str) -> Option<PathRole> {

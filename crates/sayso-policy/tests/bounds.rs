@@ -260,6 +260,23 @@ fn a_worktree_gets_the_shared_folder() {
 }
 
 #[test]
+fn a_submodule_gets_its_own_git_folder() {
+    let mut world = World::new();
+    world.write("work/part/.git", "gitdir: ../.git/modules/part\n");
+    world.write("work/.git/modules/part/config", "[core]\n\tworktree = ../../../part\n");
+    world.work = world.at("work/part");
+    assert_eq!(world.bounds("", "make").repositories, [world.at("work/.git/modules/part")]);
+}
+
+#[test]
+fn a_copy_into_the_home_opens_only_the_copy() {
+    let world = World::new();
+    let bounds = world.bounds("", "make && cp src/main.rs ~");
+    world.expect(&bounds, May::Write, "main.rs");
+    world.expect(&bounds, May::Nothing, "other/notes.md");
+}
+
+#[test]
 fn exits_have_the_words_that_the_shell_passes() {
     let world = World::new();
     let command = r#"make && GH_PAGER=cat A=b gh pr view "$N" $REST; docker-compose up; sudo git push; git status"#;
@@ -276,9 +293,9 @@ fn exits_have_the_words_that_the_shell_passes() {
 #[test]
 fn the_line_cannot_plant_a_repository_for_its_own_exit() {
     let world = World::new();
-    let bounds = world.bounds("", "./tool; git -C src fetch");
+    let bounds = world.bounds("", "./tool; git -C src fetch origin");
     assert_eq!(bounds.exits[0].folders, std::slice::from_ref(&world.work));
-    world.expect(&bounds, May::Read, "work/src/.git/config work/src/HEAD");
+    world.expect(&bounds, May::Read, "work/src/.git/config work/src/HEAD work/origin/HEAD work/origin.git/HEAD");
 }
 
 #[test]

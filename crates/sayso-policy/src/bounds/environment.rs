@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::folders::{self, CARGO_LOCKS};
-use super::{Bounds, Protected};
+use super::{Bounds, Paths, Protected};
 use crate::disk;
 use crate::glossary::Glossary;
 
@@ -133,7 +133,9 @@ impl Bounds {
         });
         // What is put there would later run outside. The workspace's own, such as `.venv/bin`, must stay usable.
         if self.can_change(&real) && !is_in_workspace && real != folders::temporary() {
-            self.protected.push(Protected::path(&real));
+            let named = self.entries.iter().filter(|entry| entry.starts_with(&real));
+            let except = named.map(|entry| Paths { start: entry.clone(), globs: Vec::new() }).collect();
+            self.protected.push(Protected { except, ..Protected::path(&real) });
         }
         if self.shows(&real) || !disk::is_dir(&real) {
             return;

@@ -74,7 +74,7 @@ const SYSTEM_SECRETS: &[&str] = &[
     "/etc/apt/auth.conf.d", "/etc/mysql/debian.cnf", "/etc/nix/netrc",
 ];
 
-static TEMPORARY: LazyLock<PathBuf> = LazyLock::new(|| disk::aside(|| resolve("/tmp".as_ref())).0);
+static TEMPORARY: LazyLock<PathBuf> = LazyLock::new(|| Path::new("/tmp").canonicalize().unwrap_or("/tmp".into()));
 
 pub(crate) fn temporary() -> &'static Path {
     &TEMPORARY
@@ -107,11 +107,8 @@ fn is_in(list: &[&str], real: &Path, home: &Path) -> bool {
 
 /// Those that exist.
 pub(crate) fn system_secrets() -> Vec<PathBuf> {
-    let real_paths = SYSTEM_SECRETS.iter().filter_map(|path| {
-        let (real, _) = disk::aside(|| disk::exists(path.as_ref()).then(|| resolve(path.as_ref())));
-        real
-    });
-    real_paths.collect()
+    let real_path = |path: &Path| Some(resolve(path)).filter(|real| disk::exists(real));
+    SYSTEM_SECRETS.iter().filter_map(|path| disk::unless_closed(|| real_path(path.as_ref()))?).collect()
 }
 
 /// Whether it belongs to the user that the gate runs as, or that cannot be told.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Case;
+use crate::bounds::folders;
 use crate::effect::{Access, Effect, Kind};
 use crate::run::Run;
 use crate::walk::is_ignored_folder;
@@ -28,7 +29,8 @@ impl Case<'_> {
         let Some(at) = owner else { return false };
         let Some(Effect { kind: Kind::Run(run), .. }) = self.effects.get(at) else { return false };
         let deletes_work = run.deletes_trees && !self.deletes_only_leftovers(at);
-        deletes_work || (run.acts() && discards_in_git(run))
+        let discards_work = run.acts() && discards_in_git(run) && !run.is_in_throwaway_repository(self.judge.place);
+        deletes_work || discards_work
     }
 
     fn deletes_only_leftovers(&self, run: usize) -> bool {
@@ -47,14 +49,14 @@ impl Case<'_> {
 
     fn is_leftover(&self, path: &Path) -> bool {
         let place = self.judge.place;
-        if self.is_temporary(path) {
-            let mut kept = self.lasting_roots().chain([place.home.as_path()]);
-            return path != crate::bounds::folders::temporary() && !kept.any(|folder| folder.starts_with(path));
+        if place.is_temporary(path) {
+            let mut kept = place.lasting_roots().chain([place.home.as_path()]);
+            return path != folders::temporary() && !kept.any(|folder| folder.starts_with(path));
         }
-        let is_below_root = |folder: &&Path| self.lasting_roots().all(|root| !root.starts_with(folder));
+        let is_below_root = |folder: &&Path| place.lasting_roots().all(|root| !root.starts_with(folder));
         let is_output = |folder: &Path| BUILD_OUTPUT.iter().any(|name| folder.ends_with(name));
-        let mut folders = path.ancestors().take_while(is_below_root);
-        place.contains(path) && folders.any(|folder| is_output(folder) && is_ignored_folder(folder))
+        let mut above = path.ancestors().take_while(is_below_root);
+        place.contains(path) && above.any(|folder| is_output(folder) && is_ignored_folder(folder))
     }
 }
 

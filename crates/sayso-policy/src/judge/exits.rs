@@ -7,6 +7,7 @@ use crate::conduct::Confinement;
 use crate::decision::Verdict;
 use crate::effect::{Effect, Execution, Kind, Side};
 use crate::file::digest;
+use crate::programs::{Arg, names_host};
 use crate::rules::{Pattern, Rule, Shelf};
 use crate::run::Run;
 use crate::suggest::{exact, spelled_folder};
@@ -14,7 +15,7 @@ use crate::{disk, repository};
 
 const LEAVES_SANDBOX: &str = "that leaves the sandbox, which only a person can allow";
 const FOREIGN_REPOSITORY: &str =
-    "it runs outside the sandbox, in a repository whose settings may have been written inside";
+    "it runs outside the sandbox, with a repository whose settings may have been written inside";
 
 impl<'a> Case<'a> {
     /// Why only a person, or a rule that spells the whole command, can allow the effect.
@@ -82,7 +83,31 @@ impl<'a> Case<'a> {
         let names_repository = run.invocation.has_any("--git-dir --work-tree")
             || run.words.iter().any(|word| word.starts_with("GIT_DIR=") || word.starts_with("GIT_COMMON_DIR="));
         let are_own = !run.folders.is_empty() && run.folders.iter().all(|folder| self.own_top(folder).is_some());
-        names_repository || !are_own
+        names_repository || !are_own || self.may_reach_local_repository(run)
+    }
+
+    /// A repository on this disk runs its own hooks for whoever pushes to it.
+    fn may_reach_local_repository(&self, run: &Run) -> bool {
+        let call = &run.invocation;
+        if call.flags.iter().any(|flag| flag.name.starts_with("--rep")) {
+            return true;
+        }
+        let is_path = |remote: &Arg| match remote.literal() {
+            Some(text) => text.starts_with("file:") || (text.contains('/') && !names_host(text)),
+            None => true,
+        };
+        remotes(run).any(is_path) || self.folders_named_as_remotes(run).iter().any(|folder| disk::has_entry(folder))
+    }
+
+    /// Where git looks for a repository, if it has no remote of the name that it is given.
+    fn folders_named_as_remotes(&self, run: &Run) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for top in run.folders.iter().filter_map(|folder| self.own_top(folder)) {
+            for name in remotes(run).filter_map(Arg::literal).filter(|name| !names_host(name) && *name != ".") {
+                folders.extend([top.join(name), top.join(format!("{name}.git"))]);
+            }
+        }
+        folders
     }
 
     /// The top of the workspace's own checkout, if that is the repository that git finds from this folder.
@@ -116,6 +141,7 @@ impl<'a> Case<'a> {
             if !matches!(effect.side, Side::Outside) || !obeys_repository(run) {
                 continue;
             }
+            decoys.extend(self.folders_named_as_remotes(run).into_iter().filter(|folder| !disk::has_entry(folder)));
             for folder in &run.folders {
                 let Some(top) = self.own_top(folder) else { continue };
                 for between in folder.ancestors().take_while(|above| *above != top) {
@@ -126,6 +152,14 @@ impl<'a> Case<'a> {
         }
         decoys
     }
+}
+
+/// The words that may name the repository that it pushes to or fetches from.
+fn remotes(run: &Run) -> impl Iterator<Item = &Arg> {
+    let call = &run.invocation;
+    let words = if call.is("git push") || call.is("git fetch") { &call.positionals[call.first_operand..] } else { &[] };
+    let first_sure = words.iter().position(|word| !word.may_be_value).unwrap_or(words.len());
+    words.iter().take(first_sure + 1).map(|word| &word.arg)
 }
 
 fn obeys_repository(run: &Run) -> bool {

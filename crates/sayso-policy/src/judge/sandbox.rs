@@ -11,7 +11,9 @@ use crate::decision::{Basis, Decision, Verdict};
 use crate::disk;
 use crate::effect::{Access, Effect, Kind, Side};
 use crate::place::Target;
+use crate::programs::shows_settings;
 use crate::rules::{Pattern, Policy, Rule, Shelf, is_loopback};
+use crate::run::Run;
 use crate::walk::Source;
 
 const HELD_IN: &str = "the sandbox holds it in";
@@ -84,7 +86,8 @@ impl<'a> Case<'a> {
 
     fn stays_within(&self, kind: &Kind<'_>) -> bool {
         match kind {
-            Kind::Run(_) | Kind::NotUnderstood { .. } => true,
+            Kind::Run(run) => self.is_in_own_sandbox() || !prints_secrets(run),
+            Kind::NotUnderstood { .. } => true,
             Kind::Path(access, target, _) => self.is_within_bounds(*access, target),
             Kind::UntoldPath(path) => {
                 let is_secret = |path: &Path| self.judge.place.glossary.is_secret_file(path);
@@ -101,7 +104,7 @@ impl<'a> Case<'a> {
     /// Whether the bounds that every command has allow this access.
     pub(super) fn is_within_bounds(&self, access: Access, target: &Target) -> bool {
         let place = self.judge.place;
-        if target.all_reached(access, |path| self.is_temporary(path)) {
+        if target.all_reached(access, |path| place.is_temporary(path)) {
             return access == Access::List || !target.any(|path| place.glossary.is_secret_file(path));
         }
         if place.is_sensitive(access, target) || self.is_in_gate_folder(&target.real) {
@@ -109,31 +112,15 @@ impl<'a> Case<'a> {
         }
         let is_writable = |path: &Path| place.contains(path) || folders::is_writable(path, &place.home);
         let is_readable =
-            |path: &Path| is_writable(path) || self.is_temporary(path) || folders::is_readable(path, &place.home);
+            |path: &Path| is_writable(path) || place.is_temporary(path) || folders::is_readable(path, &place.home);
         match access {
-            Access::Write => target.all_reached(access, |path| is_writable(path) || self.is_temporary(path)),
+            Access::Write => target.all_reached(access, |path| is_writable(path) || place.is_temporary(path)),
             Access::Read => is_readable(&target.real),
             // The root is there too, with only what is open in it.
             Access::List | Access::Mention | Access::WorkIn => {
                 is_readable(&target.real) || target.real.parent().is_none()
             }
         }
-    }
-
-    /// Whether it is in the temporary folder, and not in a home, a workspace or a folder of the gate that lies there.
-    pub(super) fn is_temporary(&self, real: &Path) -> bool {
-        let place = self.judge.place;
-        let is_in_workspace = self.lasting_roots().any(|root| real.starts_with(root));
-        real.starts_with(folders::temporary())
-            && !real.starts_with(&place.home)
-            && !is_in_workspace
-            && !self.is_in_gate_folder(real)
-    }
-
-    /// The workspace's folders, without the one that stands for what `mktemp` will make.
-    pub(super) fn lasting_roots(&self) -> impl Iterator<Item = &'a Path> {
-        let fresh_name = Path::new(crate::shell::FRESH_PATH).file_name();
-        self.judge.place.roots.iter().map(AsRef::<Path>::as_ref).filter(move |root| root.file_name() != fresh_name)
     }
 
     pub(super) fn is_in_gate_folder(&self, real: &Path) -> bool {
@@ -211,6 +198,12 @@ pub(super) fn with_confinement(mut decision: Decision, is_held: bool, bounds: Op
 /// Whether it is a host's real name, and not the text of a variable or a pattern.
 pub(super) fn is_told(host: &str) -> bool {
     host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c))
+}
+
+/// Only Sayso's sandbox is known to keep credentials out of the environment and of git's settings.
+fn prints_secrets(run: &Run) -> bool {
+    let call = &run.invocation;
+    call.is("printenv") || call.is("env") || shows_settings(call)
 }
 
 fn runs_command(call: &Call) -> bool {

@@ -24,7 +24,7 @@ pub(crate) use flag_spec::Class;
 pub(crate) use grant::{last_fixed_word, tasks_of};
 pub(crate) use invocation::{Flag, Invocation, Positional};
 pub(crate) use launch::{Launch, launch_of};
-pub(crate) use outside::acts_as_user;
+pub(crate) use outside::{acts_as_user, keeps_up_repository, names_host, shows_settings};
 pub(crate) use plain::{Plain, Shape};
 pub(crate) use requests::{everyday_form, is_plain_get, only_narrows_read};
 pub(crate) use role::Role;

@@ -5,8 +5,23 @@ use super::table::lookup;
 
 /// Whether it needs the user's credentials, sockets or settings, which no sandbox has.
 pub(crate) fn acts_as_user(call: &Invocation) -> bool {
-    let starts = lookup("@outside").map_or(&[][..], |entry| &entry.outside);
-    starts.iter().any(|start| starts_so(call, start)) || is_remote_copy(call)
+    is_listed(call, "@outside") || is_remote_copy(call)
+}
+
+/// Whether it changes a repository's settings, or removes from its history.
+pub(crate) fn keeps_up_repository(call: &Invocation) -> bool {
+    is_listed(call, "@upkeep")
+}
+
+fn is_listed(call: &Invocation, list: &str) -> bool {
+    let starts = lookup(list).map_or(&[][..], |entry| &entry.outside);
+    !shows_settings(call) && starts.iter().any(|start| starts_so(call, start))
+}
+
+/// Inside, git's settings can be read without their credentials.
+pub(crate) fn shows_settings(call: &Invocation) -> bool {
+    let only_gets = call.is("git config") && call.has_any("--get --get-all --get-regexp --get-urlmatch --list");
+    only_gets || call.is("git config get") || call.is("git config list")
 }
 
 fn starts_so(call: &Invocation, start: &str) -> bool {
@@ -22,8 +37,11 @@ fn starts_so(call: &Invocation, start: &str) -> bool {
     })
 }
 
-/// rsync takes a colon before the first slash for the end of a host.
+/// rsync and git take a colon before the first slash for the end of a host or a scheme.
+pub(crate) fn names_host(text: &str) -> bool {
+    text.split('/').next().is_some_and(|start| start.contains(':'))
+}
+
 fn is_remote_copy(call: &Invocation) -> bool {
-    let names_host = |text: &str| text.split('/').next().is_some_and(|start| start.contains(':'));
     call.is("rsync") && call.operands().any(|word| names_host(&word.arg.text))
 }

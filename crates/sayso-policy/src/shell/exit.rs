@@ -8,17 +8,19 @@ use super::variables::is_name;
 use super::{Analysis, FRESH_PATH};
 use crate::bounds::{Exit, ExitWord};
 use crate::effect::{Execution, Kind, Side};
-use crate::programs::{Arg, Invocation, acts_as_user};
+use crate::programs::{Arg, Invocation, acts_as_user, keeps_up_repository};
 
 const EXEC_WORDS: [&str; 3] = ["sayso", "exec", "--"];
 
 impl Analysis<'_, '_> {
     /// The effects from `at` on are those of one program. `args` are its words as the shell passes them.
     pub(super) fn mark_exit(&mut self, at: usize, call: &Invocation, args: &[Arg], state: &State, written: &[String]) {
-        let acts = self.run_at(at).is_some_and(|run| run.acts());
+        let place = self.place;
+        let Some(run) = self.run_at(at).filter(|run| run.acts() && call.is_system_program()) else { return };
+        let is_upkeep = keeps_up_repository(call) && !run.is_in_throwaway_repository(place);
         let executed = call.inner.filter(|_| call.is("sayso exec")).and_then(|inner| args.get(inner..));
-        let leaves = executed.is_some() || acts_as_user(call) || self.makes_own_repository(call, state);
-        if !acts || !leaves || !call.is_system_program() {
+        let leaves = executed.is_some() || is_upkeep || acts_as_user(call) || self.makes_own_repository(call, state);
+        if !leaves {
             return;
         }
         let mut exit = Exit {

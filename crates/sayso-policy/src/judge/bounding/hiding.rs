@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::PathRule;
 use crate::bounds::settings;
 use crate::bounds::{Bounds, Protected, folders};
 use crate::decision::Verdict;
@@ -19,33 +18,14 @@ impl Case<'_> {
     /// `chosen` is what the workspace, the rules and the call have opened.
     pub(super) fn hide(&self, bounds: &mut Bounds, chosen: &[PathBuf]) -> Result<(), String> {
         let place = self.judge.place;
-        let mut searched: Vec<PathBuf> = Vec::new();
-        let mut named: Vec<PathBuf> = chosen.to_vec();
+        let mut searched = self.hide_refused(bounds);
+        let enters_bulk = !searched.is_empty();
         searched.extend(self.effects.iter().filter_map(|effect| self.searched_by(effect)));
-        let mut enters_bulk = false;
-        for PathRule { pattern, .. } in self.refusals().filter(|refusal| !refusal.is_edit) {
-            for paths in pattern.paths(place) {
-                // A rule may well name a folder that is closed to its author.
-                let (start, failure) = disk::aside(|| Some(resolve(&paths.start)).filter(|start| disk::exists(start)));
-                let Some(start) = start.filter(|_| failure.is_none()) else { continue };
-                if paths.globs.is_empty() {
-                    self.hide_refused(bounds, &start, &mut searched);
-                    continue;
-                }
-                enters_bulk = true;
-                if bounds.shows(&start) {
-                    searched.push(start);
-                } else if folders::temporary().starts_with(&start) {
-                    searched.push(folders::temporary().to_owned());
-                }
-            }
-        }
-        named.retain(|path| !bounds.repositories.contains(path));
-        for path in named {
-            let is_caught =
-                !place.roots.contains(&path) && self.catches(Access::Read, &Target::plain(&path), Zone::Own);
-            if !is_caught || self.hide_caught(bounds, &path, Zone::Own) != Next::Pass {
-                searched.push(path);
+        for path in chosen {
+            let is_caught = !place.roots.contains(path) && self.catches(Access::Read, &Target::plain(path), Zone::Own);
+            let is_settled = is_caught && self.hide_caught(bounds, path, Zone::Own) == Next::Pass;
+            if !is_settled && !bounds.repositories.contains(path) {
+                searched.push(path.clone());
             }
         }
 
@@ -60,7 +40,9 @@ impl Case<'_> {
         for root in &searched {
             self.search(bounds, root, &Survey { sieve: &sieve, depth: usize::MAX })?;
         }
-        self.search(bounds, folders::temporary(), &Survey { sieve: &sieve, depth: TEMPORARY_DEPTH })?;
+        // What other programs keep there must not stop every command. Refusals have had a search of their own.
+        let shallow = Survey { sieve: &sieve, depth: TEMPORARY_DEPTH };
+        let _incomplete = disk::aside(|| self.search(bounds, folders::temporary(), &shallow));
 
         self.add_settings(bounds);
         let system_secrets = folders::system_secrets();
@@ -76,16 +58,30 @@ impl Case<'_> {
         (!is_root && self.hides_secrets_from(effect)).then(|| root.real.clone())
     }
 
-    /// `start` is the real path of a file or folder that a refusal names.
-    fn hide_refused(&self, bounds: &mut Bounds, start: &Path, searched: &mut Vec<PathBuf>) {
-        if self.is_refused(Access::Read, &Target::plain(start))
-            && self.hide_caught(bounds, start, Zone::Bulk) != Next::Pass
-        {
-            // Some of it stays open, so each file counts.
-            if bounds.shows(start) {
-                searched.push(start.to_owned());
+    /// Hides what `Read` refusals name outright. Returns the folders to search for the rest of what they match.
+    fn hide_refused(&self, bounds: &mut Bounds) -> Vec<PathBuf> {
+        let refusals = self.refusals().filter(|refusal| !refusal.is_edit);
+        let mut searched = Vec::new();
+        for paths in refusals.flat_map(|refusal| refusal.pattern.paths(self.judge.place)) {
+            // A rule may well name a folder that is closed to its author.
+            let start = disk::unless_closed(|| Some(resolve(&paths.start)).filter(|start| disk::exists(start)));
+            let Some(start) = start.flatten() else { continue };
+            if paths.globs.is_empty() && self.hide_caught(bounds, &start, Zone::Bulk) == Next::Pass {
+                continue;
             }
+            if bounds.shows(&start) {
+                searched.push(start);
+                continue;
+            }
+            let open = bounds.write.iter().chain(&bounds.read).filter(|folder| folder.starts_with(&start));
+            searched.extend(open.filter(|folder| !self.is_toolchain(folder)).cloned());
         }
+        searched
+    }
+
+    fn is_toolchain(&self, real: &Path) -> bool {
+        let place = self.judge.place;
+        !place.contains(real) && folders::is_readable(real, &place.home)
     }
 
     fn search(&self, bounds: &mut Bounds, root: &Path, survey: &Survey<'_>) -> Result<(), String> {
@@ -111,8 +107,7 @@ impl Case<'_> {
         let is_refused = self.is_refused(Access::Read, &target);
         let is_secret = zone == Zone::Own && place.glossary.is_secret_file(path);
         // A link with a secret's name often leads to a certificate of the system.
-        let is_public =
-            found.is_symlink() && !place.contains(&target.real) && folders::is_readable(&target.real, &place.home);
+        let is_public = found.is_symlink() && self.is_toolchain(&target.real);
         if (!is_refused && (!is_secret || is_public)) || !disk::exists(&target.real) || self.is_removed(path) {
             return Next::Pass;
         }

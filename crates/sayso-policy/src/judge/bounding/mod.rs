@@ -46,12 +46,14 @@ impl<'a> Case<'a> {
 
     /// If they cannot be made, only a person can let the command run, and nothing confines it.
     pub(super) fn bounds_or_doubt(&mut self) -> Option<Bounds> {
-        if !self.is_in_own_sandbox() {
+        // Where no folder may be listed, the call is judged again later.
+        if !self.is_in_own_sandbox() || !disk::may_list() {
             return None;
         }
+        let failures_before = disk::failure_count();
         let bounds = self.bounds().and_then(|bounds| match disk::failure() {
-            Some(failure) => Err(failure.why),
-            None => Ok(bounds),
+            Some(failure) if disk::failure_count() > failures_before => Err(failure.why),
+            _ => Ok(bounds),
         });
         match bounds {
             Ok(bounds) => Some(bounds),
@@ -119,9 +121,9 @@ impl<'a> Case<'a> {
     }
 
     fn open_workspace(&self, bounds: &mut Bounds) {
-        for root in self.lasting_roots() {
+        for root in self.judge.place.lasting_roots() {
             bounds.write.push(root.to_owned());
-            if let Some(shared) = repository::shared_folder(root) {
+            if let Some(shared) = repository::shared_folder(root).or_else(|| repository::module_folder(root)) {
                 if !shared.starts_with(root) {
                     bounds.write.push(shared.clone());
                 }
@@ -165,12 +167,16 @@ impl<'a> Case<'a> {
     }
 
     fn open(&self, bounds: &mut Bounds, access: Access, real: &Path) {
-        if self.judge.place.contains(real) || self.is_temporary(real) || folders::is_made_anew(real) {
+        if self.judge.place.contains(real) || self.judge.place.is_temporary(real) || folders::is_made_anew(real) {
             // The sandbox would keep a repository's own files as they are.
             let is_in_repository = bounds.repositories.iter().any(|shared| real.starts_with(shared) && real != shared);
             if access == Access::Write && is_in_repository {
                 bounds.entries.push(real.to_owned());
             }
+            return;
+        }
+        // `cp a ~` is no reason to open the whole home. The copy is named too.
+        if access.changes() && self.judge.place.home.starts_with(real) {
             return;
         }
         let is_folder = disk::is_dir(real);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::PathRule;
 use crate::bounds::{Bounds, Paths, Protected, folders};
 use crate::decision::Verdict;
-use crate::effect::Access;
+use crate::effect::{Access, Kind};
 use crate::judge::Case;
 use crate::place::{Target, resolve};
 use crate::rules::Pattern;
@@ -23,7 +23,7 @@ impl Case<'_> {
         let place = self.judge.place;
         self.protect_refused(bounds);
 
-        let mut tops: Vec<&Path> = self.lasting_roots().chain([place.start.as_path(), &place.home]).collect();
+        let mut tops: Vec<&Path> = place.lasting_roots().chain([place.start.as_path(), &place.home]).collect();
         tops.sort_unstable();
         tops.dedup();
         let entered_folders = bounds.entries.iter().filter(|entry| disk::is_dir(entry));
@@ -84,9 +84,9 @@ impl Case<'_> {
             bounds.protected.extend(all.map(|paths| Protected { paths, except: except.clone() }));
         }
         if self.refusing_all(Access::Write).is_some() {
-            let mut except = Vec::new();
+            let mut except = vec![whole("/dev".as_ref())];
             for effect in self.effects {
-                if let crate::effect::Kind::Path(Access::Write, target, _) = &effect.kind {
+                if let Kind::Path(Access::Write, target, _) = &effect.kind {
                     except.extend(spellings(target));
                 }
             }
@@ -110,7 +110,7 @@ impl Case<'_> {
         for tree in trees {
             let globs = names.iter().flat_map(|name| globs_for(&format!("**{name}"))).collect();
             // Packages that are installed in the workspace bring files of such names.
-            let roots = self.lasting_roots().filter(|root| root.starts_with(tree));
+            let roots = self.judge.place.lasting_roots().filter(|root| root.starts_with(tree));
             let except = roots.map(whole).collect();
             found.push(Protected { paths: Paths { start: tree.clone(), globs }, except });
         }
@@ -158,11 +158,10 @@ fn globs_for(name: &str) -> Vec<String> {
 /// The paths as they are written, and where they lead if that is through a link.
 fn with_real_start(paths: Paths) -> Vec<Paths> {
     // What cannot be looked at from here cannot be reached from inside either.
-    let (real, _) = disk::aside(|| resolve(&paths.start));
-    if real == paths.start {
-        return vec![paths];
+    match disk::unless_closed(|| resolve(&paths.start)) {
+        Some(real) if real != paths.start => vec![Paths { start: real, globs: paths.globs.clone() }, paths],
+        _ => vec![paths],
     }
-    vec![Paths { start: real, globs: paths.globs.clone() }, paths]
 }
 
 fn with_exceptions(mut all: Vec<Protected>, exceptions: &[Paths]) -> Vec<Protected> {
