@@ -1,5 +1,6 @@
 //! One program being run, as rules see it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -16,7 +17,7 @@ pub(crate) struct Run {
     /// Each folder that it may run in. Empty if that cannot be told.
     pub folders: Vec<PathBuf>,
     /// The words that are surely paths, and so mean something else in another folder.
-    pub paths: Vec<PathWord>,
+    pub paths: BTreeMap<String, PathRole>,
     /// Words that each name more work. A rule that spells one of them must spell all.
     pub tasks: Vec<String>,
     /// Operands that it is not given, but acts on all the same.
@@ -68,12 +69,6 @@ pub(crate) struct Risk {
     pub spellings: Vec<String>,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct PathWord {
-    pub text: String,
-    pub role: PathRole,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum PathRole {
     /// The program itself, which is a path only since it holds a `/`.
@@ -91,7 +86,7 @@ impl Run {
             written: None,
             same_as: None,
             folders: Vec::new(),
-            paths: Vec::new(),
+            paths: BTreeMap::new(),
             tasks: Vec::new(),
             implied: Vec::new(),
             fed_by: 0..0,
@@ -110,7 +105,7 @@ impl Run {
     }
 
     pub fn path_role(&self, word: &str) -> Option<PathRole> {
-        self.paths.iter().find(|path| path.text == word).map(|path| path.role)
+        self.paths.get(word).copied()
     }
 
     /// Whether a rule that spells it in full holds only in one folder. It need not where a grant would have a

@@ -22,6 +22,7 @@ impl<'a> Case<'a> {
             Kind::UntoldPath(path) if self.needs_spelling(effect, path) => exact(),
             Kind::UntoldPath(_) => by_name().or_else(exact),
             Kind::Variable(_) | Kind::Fetch { .. } => of_its_run.or_else(by_name).or_else(exact),
+            Kind::NotUnderstood { .. } if self.below_floor(effect).is_some() => exact(),
             Kind::NotUnderstood { .. } if self.call.command().is_some() => by_name().or_else(exact),
             Kind::Tool(_) | Kind::Action(_) => by_name(),
             Kind::NotUnderstood { .. } | Kind::LiftSandbox => None,

@@ -5,13 +5,15 @@ use std::path::Path;
 use super::Case;
 use crate::disk;
 use crate::effect::{Access, Effect, Kind};
+use crate::programs::Value;
 use crate::rules::wildcard_matches;
 use crate::run::Run;
 use crate::suggest::is_scratch;
 use crate::walk::Walk;
 
 /// What git's folder and the files in it are called.
-const HISTORY_NAMES: &[&str] = &[".git", "HEAD", "objects", "refs", "packed-refs", "pack-1.pack", "pack-1.idx", "1"];
+const HISTORY_NAMES: &[&str] =
+    &[".git", "HEAD", "config", "index", "objects", "refs", "packed-refs", "pack-1.pack", "pack-1.idx", "1"];
 
 const DELETES_OUTSIDE: &str = "it deletes a whole folder outside the workspace";
 const DELETES_HISTORY: &str = "it deletes the repository's history";
@@ -28,8 +30,20 @@ impl Case<'_> {
             Kind::Path(Access::List | Access::WorkIn, ..) => None,
             Kind::Path(_, target, _) if !place.contains(&target.real) && target.any(is_secret) => Some(SECRET_OUTSIDE),
             Kind::Path(Access::Write, target, walk) => {
-                let deleted = if follows_last_link(self.deleting_run(effect)?) { &target.real } else { &target.entry };
-                self.loss_in(deleted, walk.as_ref())
+                let run = self.deleting_run(effect)?;
+                let deleted = if follows_last_link(run) { &target.real } else { &target.entry };
+                match search_of(run) {
+                    // Only what the search finds is deleted, so its own filters count, and at its root.
+                    Some(search) if walk.is_some() => self.loss_in(deleted, Some(search)),
+                    Some(search) if place.contains(&target.entry) && finds(search, &target.entry) => {
+                        self.loss_in(&target.entry, None)
+                    }
+                    Some(_) => None,
+                    None => self.loss_in(deleted, walk.as_ref()),
+                }
+            }
+            Kind::NotUnderstood { hides_program: true, .. } if spells_recursive_delete(&effect.source) => {
+                Some(DELETES_UNTOLD)
             }
             Kind::UntoldPath(path) if path.access == Access::Write && self.deleting_run(effect).is_some() => {
                 Some(DELETES_UNTOLD)
@@ -61,7 +75,7 @@ impl Case<'_> {
         let in_git_folder =
             below_roots.any(|below| below.iter().next().is_some_and(|top| top.eq_ignore_ascii_case(".git")));
         let takes_history = match walk {
-            Some(walk) => in_git_folder || (holds_workspace && may_take_history(walk)),
+            Some(walk) => in_git_folder || path.ends_with(".git") || (holds_workspace && may_take_history(walk, path)),
             // A folder comes without a walk only if a walk has passed it, and that one has been weighed.
             None => in_git_folder && !disk::is_dir(path),
         };
@@ -69,9 +83,42 @@ impl Case<'_> {
     }
 }
 
-fn may_take_history(walk: &Walk) -> bool {
-    let fits = |glob: &String| glob.contains('?') || HISTORY_NAMES.iter().any(|name| wildcard_matches(glob, name));
+fn may_take_history(walk: &Walk, root: &Path) -> bool {
+    let root_name = root.file_name().unwrap_or_default().to_string_lossy();
+    let fits = |glob: &String| {
+        let mut names = HISTORY_NAMES.iter().copied().chain([".", &root_name]);
+        glob.contains(['?', '!', '[']) || names.any(|name| wildcard_matches(glob, name))
+    };
     walk.globs.is_empty() || walk.globs.iter().any(fits)
+}
+
+/// The search that gives the run its only operand, unless links lead it elsewhere.
+fn search_of(run: &Run) -> Option<&Walk> {
+    let mut operands = run.invocation.operands();
+    let Value::Found(feed) = &operands.next()?.arg.value else { return None };
+    (operands.next().is_none() && !feed.walk.follow_links).then_some(&feed.walk)
+}
+
+/// Whether the search may find the path or a folder above it.
+fn finds(search: &Walk, path: &Path) -> bool {
+    path.iter().any(|name| search.globs.iter().any(|glob| wildcard_matches(glob, &name.to_string_lossy())))
+}
+
+/// A tripwire for a command that cannot be followed, such as `eval "rm -rf $DIR"`.
+fn spells_recursive_delete(command: &str) -> bool {
+    let is_gap = |c: char| c.is_whitespace() || "'\";&|(".contains(c);
+    let words: Vec<&str> = command.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let is_recursive = |flag: &str| flag == "--recursive" || (!flag.starts_with("--") && flag.contains(['r', 'R']));
+    let removes_tree = |at: usize| {
+        let mut flags = words[at + 1..].iter().take_while(|word| word.starts_with('-'));
+        matches!(words[at], "rm" | "/bin/rm" | "/usr/bin/rm") && flags.any(|flag| is_recursive(flag))
+    };
+    match words.first() {
+        // Nearly every trap clears away the command's own temporary folder.
+        Some(&"trap") => false,
+        Some(&"find") if words.contains(&"-delete") => true,
+        _ => (0..words.len()).any(removes_tree),
+    }
 }
 
 /// `rm -r link` removes only the link, but `rm -r link/` what it leads to.

@@ -9,7 +9,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("aws-cdk", "cdk"), ("firebase-tools", "firebase"), ("flyctl", "fly"), ("gawk", "awk"), ("gmake", "make"),
     ("gradlew", "gradle"), ("gsed", "sed"), ("gtar", "tar"), ("mariadb", "mysql"), ("mvnw", "mvn"),
     ("netlify-cli", "netlify"), ("nodejs", "node"), ("ntl", "netlify"), ("py.test", "pytest"), ("sls", "serverless"),
-    ("vc", "vercel"),
+    ("vc", "vercel"), ("grm", "rm"), ("gfind", "find"),
 ];
 
 /// These are installed under their version too, as `pip3` and `python3.12` are.
@@ -22,10 +22,12 @@ const COMMANDS: &[(&[&str], &[&str])] = &[
     (&["podman-compose"], &["podman", "compose"]),
     (&["docker", "container", "exec"], &["docker", "exec"]),
     (&["docker", "container", "kill"], &["docker", "kill"]),
+    (&["docker", "container", "remove"], &["docker", "rm"]),
     (&["docker", "container", "rm"], &["docker", "rm"]),
     (&["docker", "container", "run"], &["docker", "run"]),
     (&["docker", "container", "stop"], &["docker", "stop"]),
     (&["docker", "image", "push"], &["docker", "push"]),
+    (&["docker", "image", "remove"], &["docker", "rmi"]),
     (&["docker", "image", "rm"], &["docker", "rmi"]),
 ];
 

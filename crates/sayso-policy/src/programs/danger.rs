@@ -8,8 +8,11 @@ const EVERYWHERE: &[&str] = &[
     "rm", "rmi", "rollback", "teardown", "terminate", "truncate", "undeploy", "uninstall", "unpublish", "upload", "wipe",
 ];
 /// As flags these are everyday: `--release`, `--production`, `--fresh`.
-const NOT_IN_FLAGS: &[&str] = &["fresh", "kill", "production", "promote", "refresh", "release", "replant", "restore"];
-const FLAGS: &[&str] = &["--accept-data-loss", "--auto-approve", "--hard", "--no-verify", "--volumes"];
+#[rustfmt::skip]
+const NOT_IN_FLAGS: &[&str] = &[
+    "downgrade", "empty", "fresh", "kill", "production", "promote", "refresh", "release", "replant", "restore", "undo",
+];
+const FLAGS: &[&str] = &["--accept-data-loss", "--auto-approve", "--hard", "--no-backup", "--no-verify", "--volumes"];
 /// A flag that starts so turns something off.
 const NEGATIONS: &[&str] = &["--no-", "--skip-", "--without-", "--disable-"];
 
@@ -17,7 +20,7 @@ const NEGATIONS: &[&str] = &["--no-", "--skip-", "--without-", "--disable-"];
 #[rustfmt::skip]
 const STATEMENTS: &[&str] = &[
     "drop table", "drop database", "drop schema", "drop keyspace", "drop column", "truncate table", "dropdatabase(",
-    ".drop(", "deletemany(",
+    "drop owned", "drop user", "drop role", "drop index", "drop view", ".drop(", "deletemany(", ".remove({",
 ];
 /// In lower case these are everyday English.
 const STATEMENTS_IN_CAPITALS: &[&str] = &["DELETE FROM", "TRUNCATE "];
@@ -47,8 +50,12 @@ pub(crate) fn in_statement(text: &str) -> Option<&'static str> {
         return Some(found);
     }
     let folded = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-    if folded.starts_with("delete from ") {
-        return Some("delete from");
+    for statement in folded.split(';') {
+        match statement.split_whitespace().collect::<Vec<_>>()[..] {
+            ["delete", "from", ..] => return Some("delete from"),
+            ["truncate", _] | ["truncate", .., "cascade" | "identity"] => return Some("truncate"),
+            _ => {}
+        }
     }
     STATEMENTS.iter().copied().find(|statement| folded.contains(statement))
 }

@@ -71,12 +71,36 @@ impl<'args> Reader<'args> {
         self.in_expression |= !LEADING_OPTIONS.contains(&word);
         match word {
             "!" | "-not" => {}
-            "(" | ")" | "," | "-o" | "-or" => self.has_alternatives = true,
+            "(" => self.take_group(),
+            ")" | "," | "-o" | "-or" => self.has_alternatives = true,
             "-exec" | "-execdir" | "-ok" | "-okdir" => self.take_exec(word)?,
             _ => self.take_flag(word, entry)?,
         }
         self.is_negated = matches!(word, "!" | "-not");
         Some(())
+    }
+
+    /// `( -name A -o -name B )` narrows as one `-name` does. Any other group may not.
+    fn take_group(&mut self) {
+        let mut names = Vec::new();
+        let mut rest = self.rest;
+        while let [test, name, joint, after @ ..] = rest
+            && test.literal() == Some("-name")
+            && is_simple_glob(name)
+        {
+            names.push(name.text.clone());
+            rest = after;
+            match joint.literal() {
+                Some("-o" | "-or") => {}
+                Some(")") if !self.is_negated && !self.has_acted => {
+                    self.search.names = names;
+                    self.rest = rest;
+                    return;
+                }
+                _ => break,
+            }
+        }
+        self.has_alternatives = true;
     }
 
     fn take_exec(&mut self, word: &str) -> Option<()> {
@@ -121,12 +145,15 @@ impl<'args> Reader<'args> {
             self.search.outputs.push(value);
         }
         let narrows = flag == "-name" && !self.is_negated && !self.has_acted;
-        let is_simple = value.is_known() && !value.text.contains(['{', '[', '\\', '/', '!', '#', ' ']);
-        if narrows && is_simple {
+        if narrows && is_simple_glob(value) {
             self.search.names = vec![value.text.clone()];
         }
         Some(())
     }
+}
+
+fn is_simple_glob(name: &Arg) -> bool {
+    name.is_known() && !name.text.contains(['{', '[', '\\', '/', '!', '#', ' '])
 }
 
 fn ends_exec(previous: &Arg, word: &Arg) -> bool {

@@ -7,17 +7,21 @@ use super::table::{Does, Entry};
 
 /// A longer word is a name or an id.
 const MAX_PLAIN_BYTES: usize = 40;
-/// With one of these a command only shows what it would do, so approving it says nothing of the real thing.
+/// With one of these a command only shows what it would do, so approving it says nothing of the real thing. Only their
+/// letters are listed, since `--dry-run`, `--dry_run` and `--dryRun` are all in use.
 #[rustfmt::skip]
 const TRIAL_FLAGS: &[&str] = &[
-    "--help", "-help", "--version", "-version", "--dry-run", "--dryrun", "--dry", "--dry_run", "--noop", "--no-op",
-    "--no-act", "--what-if", "--whatif", "--simulate", "--pretend", "--preview", "--plan", "--just-print",
+    "help", "version", "dryrun", "dry", "noop", "noact", "whatif", "simulate", "pretend", "preview", "plan",
+    "justprint", "checkonly", "validateonly", "printonly", "dumpsql",
 ];
 /// The same, where the table does not give them another meaning and no value follows.
-const SHORT_TRIAL_FLAGS: &[&str] = &["-h", "-n", "-V", "--check", "--list", "--diff"];
+const SHORT_TRIAL_FLAGS: &[&str] = &["-h", "-n", "-V", "--check", "--list", "--diff", "--sql"];
 const TRIAL_VARIABLES: &[&str] = &["DRY_RUN=", "DRYRUN=", "DRY="];
 /// An unknown program probably runs what follows one of these.
 const CODE_FLAGS: &[&str] = &["-c", "-e", "--eval", "--command", "--execute", "--exec", "--sql", "--code", "--run"];
+/// And what follows one of these words.
+const CODE_WORDS: &[&str] = &["eval", "exec", "execute", "query", "shell", "sql", "ssh"];
+const QUERY_STARTS: &[&str] = &["select ", "show ", "explain ", "insert into ", "pragma "];
 
 /// The index of the last word that a grant with a wildcard must fix. `None` if no wildcard is safe.
 pub(crate) fn last_fixed_word(call: &Invocation, args: &[Arg]) -> Option<usize> {
@@ -27,7 +31,7 @@ pub(crate) fn last_fixed_word(call: &Invocation, args: &[Arg]) -> Option<usize> 
     let operands = &call.positionals[call.first_operand..];
     let last = match call.entry {
         Some(entry) => by_table(call, entry, operands)?,
-        None => last_leading_word(operands, 0)?,
+        None => last_leading_word(operands)?,
     };
     args.iter().take(last + 1).all(Arg::is_known).then_some(last)
 }
@@ -45,42 +49,46 @@ fn by_table(call: &Invocation, entry: &Entry, operands: &[Positional]) -> Option
         (None, Some(Role::Task)) => tasks_of(call).last().map(|word| word.at),
         (None, Some(Role::Script)) => after_script(call, operands),
         (None, None | Some(Role::Mention | Role::Command)) => match (operands, subcommand) {
-            ([], Some(subcommand)) if !entry.has_subcommands() => Some(subcommand),
-            _ => last_leading_word(operands, own_end),
+            ([], Some(subcommand)) if !waits_for_name(entry) => Some(subcommand),
+            _ => last_leading_word(operands),
         },
         // The table knows what its operands are.
         (None, Some(_)) => Some(own_end),
     }
 }
 
-/// A script is one more unknown program.
-fn after_script(call: &Invocation, operands: &[Positional]) -> Option<usize> {
-    match call.flags_with_role(Role::Script).next() {
-        Some(flag) => last_leading_word(operands, flag.words.end - 1),
-        None => {
-            let script = operands.iter().position(|word| Some(word.at) == call.inner)?;
-            last_leading_word(&operands[script + 1..], operands[script].at)
-        }
-    }
+/// Whether its next word would choose what it does.
+fn waits_for_name(entry: &Entry) -> bool {
+    entry.has_subcommands() || entry.launches.is_some() || entry.usual_roles().contains(&Role::Command)
 }
 
-/// The end of the plain words that lead. With no operand at all, a wildcard would stand for every subcommand.
-fn last_leading_word(operands: &[Positional], program_end: usize) -> Option<usize> {
-    let mut last = None;
-    let mut has_sure_word = false;
-    for word in operands {
-        // What follows an unknown flag may be its value or a subcommand, so it is fixed only if it leads.
-        if word.may_be_value && has_sure_word {
-            break;
-        }
-        if is_plain(&word.arg) {
-            last = Some(word.at);
-            has_sure_word |= !word.may_be_value;
-        } else if !word.may_be_value {
-            return Some(last.unwrap_or(program_end));
-        }
+/// A script is one more unknown program, but one that is given only files has no subcommands to fix.
+fn after_script(call: &Invocation, operands: &[Positional]) -> Option<usize> {
+    let script_end = match call.flags_with_role(Role::Script).next() {
+        Some(flag) => flag.words.end - 1,
+        None => call.inner?,
+    };
+    let given = &operands[operands.partition_point(|word| word.at <= script_end)..];
+    let last = last_leading_word(given)?;
+    let has_plain_word = given.iter().any(|word| word.at <= last && is_plain(&word.arg));
+    Some(if has_plain_word { last } else { script_end })
+}
+
+/// The end of the first plain words, or else the first operand. With no operand at all, a wildcard would stand for
+/// every subcommand.
+fn last_leading_word(operands: &[Positional]) -> Option<usize> {
+    // What follows an unknown flag may be its value, so it is fixed only if a surer word comes after it.
+    let sure: Vec<&Positional> = operands.iter().filter(|word| !word.may_be_value).collect();
+    let Some(first_plain) = sure.iter().position(|word| is_plain(&word.arg)) else {
+        return sure.first().map(|word| word.at);
+    };
+    let mut last = first_plain;
+    while let Some(next) = sure.get(last + 1)
+        && (is_plain(&next.arg) || matches!(sure[last].arg.text.as_str(), "run" | "exec"))
+    {
+        last += 1;
     }
-    last.filter(|_| has_sure_word)
+    Some(sure[last].at)
 }
 
 /// The operands of a task runner that each name more work.
@@ -88,14 +96,14 @@ pub(crate) fn tasks_of(call: &Invocation) -> impl Iterator<Item = &Positional> {
     let takes_tasks = call.entry.is_some_and(|entry| entry.usual_roles() == [Role::Task]);
     call.operands().filter(move |word| {
         let text = &word.arg.text;
-        let is_setting = text.contains('=') || text.parse::<u64>().is_ok();
+        let is_setting = text.contains('=') || word.arg.is_number();
         let is_value = word.may_be_value && !is_plain(&word.arg) && word.arg.is_known() && !text.starts_with(':');
         takes_tasks && !is_setting && !is_value
     })
 }
 
 /// Whether a word may be a subcommand: `list`, `db:migrate` or `s3`, but no path, number or sentence.
-fn is_plain(arg: &Arg) -> bool {
+pub(super) fn is_plain(arg: &Arg) -> bool {
     let word = &arg.text;
     let is_name_character = |c: char| c.is_ascii_alphanumeric() || "-_:".contains(c);
     let looks_plain = word.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -109,15 +117,34 @@ fn is_trial(call: &Invocation, args: &[Arg]) -> bool {
     let sets_variable = args.iter().any(|arg| TRIAL_VARIABLES.iter().any(|start| arg.text.starts_with(start)));
     is_for_help
         || sets_variable
+        || args.iter().any(|arg| names_trial(&arg.text))
         || call.flags.iter().any(|flag| {
-            let is_named = |name: &&str| flag.name == *name || flag.is_among(name);
             let has_number = args.get(flag.words.end).is_some_and(|next| next.text.parse::<u64>().is_ok());
             let may_be_short = flag.spec.is_none() && !has_number && flag.value.is_none() && !call.is_open_ended();
-            TRIAL_FLAGS.iter().any(is_named) || (may_be_short && SHORT_TRIAL_FLAGS.iter().any(is_named))
+            let mut spellings = flag.spec.iter().flat_map(|spec| &spec.spellings);
+            let is_short_for_one = spellings.any(|spelling| names_trial(spelling));
+            is_short_for_one || (may_be_short && SHORT_TRIAL_FLAGS.contains(&flag.name.as_str()))
         })
 }
 
+/// It counts after `--` too, where it goes to a script.
+fn names_trial(word: &str) -> bool {
+    let Some(flag) = word.strip_prefix('-') else { return false };
+    let name = flag.split('=').next().unwrap_or_default().replace(['-', '_'], "");
+    TRIAL_FLAGS.iter().any(|trial| trial.eq_ignore_ascii_case(&name))
+}
+
 fn seems_given_code(call: &Invocation, args: &[Arg]) -> bool {
+    let is_code = |word: &Positional| {
+        let text = word.arg.text.trim_start().to_lowercase();
+        let is_announced = CODE_WORDS.contains(&args[word.at - 1].text.as_str()) && text.contains([' ', '(', ';']);
+        is_announced || QUERY_STARTS.iter().any(|start| text.starts_with(start))
+    };
+    let has_code_operand = !call.is_open_ended() && call.positionals.iter().any(is_code);
+    has_code_operand || has_code_flag(call, args)
+}
+
+fn has_code_flag(call: &Invocation, args: &[Arg]) -> bool {
     call.flags.iter().filter(|flag| flag.spec.is_none() && CODE_FLAGS.contains(&flag.name.as_str())).any(|flag| {
         let value = flag.value.as_ref().or(args.get(flag.words.end));
         value.is_some_and(|code| code.text.contains([' ', '(', ';']))

@@ -1,10 +1,11 @@
 //! Where one program's words end, and those of a command that it runs begin.
 
 use super::arg::Arg;
+use super::grant::is_plain;
 use super::invocation::Invocation;
 use super::role::Role;
 use super::split::program_name;
-use super::table::{Does, lookup};
+use super::table::{Does, Remote, lookup};
 
 /// Among how many words of an unknown program's command a known program is looked for.
 const WORDS_SEARCHED: usize = 12;
@@ -17,6 +18,8 @@ const ALSO_VERBS: &[&str] = &[
 ];
 /// After one of these, a program's name is surely meant as a program.
 const INTRODUCERS: &[&str] = &["--", "exec", "run"];
+/// After one of these, a text that starts with a program's name is a command line.
+const LINE_INTRODUCERS: &[&str] = &["--", "-a", "-c", "-C", "--command", "--run", "exec", "run", "shell", "ssh"];
 
 /// A command within another.
 #[derive(Debug, Clone, Copy)]
@@ -25,13 +28,16 @@ pub(crate) struct Launch {
     pub start: usize,
     /// It only looks like a command, and may be a subcommand or a task of the outer program.
     pub is_guess: bool,
+    /// How it reaches the container or the machine that runs it.
+    pub remote: Option<Remote>,
 }
 
 /// `sudo`, `npx` and the like run a command. So may an unknown program that is given a known one.
 pub(crate) fn launch_of(call: &Invocation, args: &[Arg]) -> Option<Launch> {
-    let sure = |start| Launch { start, is_guess: false };
-    let guess = |start| Launch { start, is_guess: true };
-    let Some(entry) = call.entry else { return first_known_program(args, 1).map(guess) };
+    let remote = call.entry.and_then(|entry| entry.remote);
+    let sure = |start| Launch { start, is_guess: false, remote };
+    let guess = |start| Launch { start, is_guess: true, remote };
+    let Some(entry) = call.entry else { return first_known_program(args, 1).map(guess).or_else(|| quoted_line(args)) };
     if entry.usual_roles().contains(&Role::Command) {
         // Container tools have too many flags to list.
         if entry.remote.is_some() && call.has_unknown_flag() {
@@ -42,9 +48,36 @@ pub(crate) fn launch_of(call: &Invocation, args: &[Arg]) -> Option<Launch> {
     if let Some(module) = module_word(call) {
         return Some(sure(module));
     }
+    if entry.reaches_machines {
+        let after_run = args.iter().position(|arg| INTRODUCERS.contains(&arg.text.as_str()));
+        let start = after_run.and_then(|at| first_known_program(args, at + 1));
+        let as_words = start.map(|start| Launch { start, is_guess: true, remote: Some(Remote::Words) });
+        return as_words.or_else(|| quoted_line(args));
+    }
     let word = call.operands().nth(entry.launches?)?;
-    let is_program = word.arg.literal().is_some_and(|name| is_notable_program(name) && !ALSO_VERBS.contains(&name));
-    is_program.then_some(guess(word.at))
+    let name = word.arg.literal().filter(|name| !ALSO_VERBS.contains(name))?;
+    // Unlike npm, its relatives run any installed program by its name.
+    let may_be_installed =
+        matches!(call.program.as_str(), "pnpm" | "yarn" | "bun") && seems_unknown_command(args, word.at);
+    (is_notable_program(name) || may_be_installed).then_some(guess(word.at))
+}
+
+/// As in `vagrant ssh -c 'make test'`.
+fn quoted_line(args: &[Arg]) -> Option<Launch> {
+    let is_line = |at: &usize| {
+        let program = args[*at].literal().and_then(|text| text.split_once(' ')).map(|(program, _)| program);
+        let is_introduced = LINE_INTRODUCERS.contains(&args[at - 1].text.as_str());
+        is_introduced && program.is_some_and(|program| program == "cd" || lookup(program).is_some())
+    };
+    let start = (1..args.len()).find(is_line)?;
+    Some(Launch { start, is_guess: true, remote: Some(Remote::Line) })
+}
+
+/// Whether the words from `at` on look like a program that the table lacks, and a subcommand of it.
+fn seems_unknown_command(args: &[Arg], at: usize) -> bool {
+    let [program, subcommand, ..] = &args[at..] else { return false };
+    let is_name = |arg: &Arg| arg.is_known() && is_plain(arg);
+    is_name(program) && is_name(subcommand) && lookup(&program_name(&program.text)).is_none()
 }
 
 /// The index of the word that names the module in `python -m module`.
@@ -60,7 +93,8 @@ fn first_known_program(args: &[Arg], from: usize) -> Option<usize> {
         // An unknown program's first word is its subcommand, and so is a word after another like it.
         let may_be_subcommand = ALSO_VERBS.contains(&word) && !INTRODUCERS.contains(&before);
         let is_handed_over = before == "--" && before != word && !word.starts_with('-') && has_introducer(args, *at);
-        is_handed_over || (is_notable_program(word) && !may_be_subcommand)
+        let is_executed = before == "exec" && seems_unknown_command(args, *at);
+        is_handed_over || is_executed || (is_notable_program(word) && !may_be_subcommand)
     })
 }
 

@@ -24,7 +24,10 @@ pub(crate) fn is_plain_get(call: &Invocation) -> bool {
 }
 
 fn is_plain_flag(flag: &Flag) -> bool {
-    let is_plain_value = |text: &str| !text.starts_with('@') && !text.contains("%output");
+    let is_plain_value = |text: &str| {
+        let changes_method = text.to_lowercase().starts_with("x-http-method");
+        !text.starts_with('@') && !text.contains("%output") && !changes_method
+    };
     let has_plain_value = flag.value.as_ref().is_none_or(|value| value.literal().is_some_and(is_plain_value));
     let is_harmless = flag.class() == Some(Class::Harmless) || asks_for_get(flag);
     is_harmless && has_plain_value && !flag.is_among(NOT_PLAIN) && flag.role() != Some(Role::Url)

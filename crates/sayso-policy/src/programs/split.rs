@@ -37,6 +37,7 @@ fn bare_program(written: &str) -> Invocation {
 /// The usual name of a program, without its folder or a package's version.
 pub(crate) fn program_name(written: &str) -> String {
     let name = written.rsplit('/').next().unwrap_or(written);
+    let name = name.strip_prefix("npm:").unwrap_or(name);
     let versionless = name.split_once('@').or(name.split_once("==")).map_or(name, |(package, _)| package);
     usual_name(&versionless.to_lowercase()).to_owned()
 }

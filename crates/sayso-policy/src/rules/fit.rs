@@ -43,12 +43,16 @@ fn fit_flag(wanted: &Flag, call: &Invocation) -> Fit {
     }
 }
 
-/// Whether the command has a flag or an operand for which `forms` lists the wanted flag.
+/// Whether the command has the flags or words for which `forms` lists the wanted flag.
 fn stands_for(forms: &HashMap<String, String>, wanted: &Flag, call: &Invocation) -> bool {
-    forms.iter().any(|(form, flags)| {
-        let is_given = call.has_any(form) || call.operands().any(|word| matches(form, &word.arg.text));
-        is_given && flags.split(' ').any(|flag| matches(&wanted.name, flag))
-    })
+    let is_given = |part: &str| {
+        let values = call.own_flags().filter_map(|flag| flag.value.as_ref());
+        let mut words = call.operands().map(|word| &word.arg).chain(values);
+        call.has_any(part) || words.any(|word| matches(part, &word.text))
+    };
+    forms
+        .iter()
+        .any(|(form, flags)| flags.split(' ').any(|flag| matches(&wanted.name, flag)) && form.split(' ').all(is_given))
 }
 
 /// Values count only where both have one, and the command's is known.
@@ -90,13 +94,15 @@ impl Operands<'_> {
             self.pass_optional(&mut reached);
             reached = self.after_word(word, &reached);
         }
+        self.pass_optional(&mut reached);
         reached[self.wanted.len()]
     }
 
-    /// The `run` of `npm run TASK` need not be there.
+    /// The `run` of `npm run TASK` need not be there, and nor need anything in the place of a `*`.
     fn pass_optional(&self, reached: &mut [Fit]) {
         for (count, wanted) in self.wanted.iter().enumerate() {
-            if wanted.may_be_value && wanted.arg.text == "run" {
+            let is_optional_run = wanted.may_be_value && wanted.arg.text == "run";
+            if is_optional_run || wanted.arg.text == "*" {
                 reached[count + 1] = reached[count + 1].max(reached[count]);
             }
         }

@@ -7,6 +7,10 @@ use super::words::Words;
 use crate::programs::{Arg, Does, Invocation, Positional, Role, family_name, launch_of, respelled};
 use crate::run::Run;
 
+const TYPESET_DASHES: [char; 5] = ['\u{2010}', '\u{2011}', '\u{2013}', '\u{2014}', '\u{2212}'];
+/// More letters than in `-fdx` are taken for one long flag.
+const LONGEST_CLUSTER: usize = 3;
+
 #[derive(Debug, Clone)]
 pub(super) struct Shape {
     call: Invocation,
@@ -14,16 +18,26 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    /// The command as written, and then the one that its launcher or interpreter is there to run.
+    /// Each command that the words may be meant for.
     pub fn all_of(words: &Words) -> Vec<Self> {
+        let mut shapes = Self::with_launched(words.as_args(), words);
+        let as_meant: Vec<Arg> = words.fixed.iter().flat_map(|word| with_flag_set_free(word)).collect();
+        if as_meant != words.as_args() {
+            shapes.extend(Self::with_launched(as_meant, words));
+        }
+        shapes
+    }
+
+    /// The command as written, and then the one that its launcher or interpreter is there to run.
+    fn with_launched(mut args: Vec<Arg>, words: &Words) -> Vec<Self> {
         let ends_in_star = words.takes_more || words.fixed.last().is_some_and(|last| last.ends_with('*'));
         let mut shapes = Vec::new();
-        let mut args = words.as_args();
         loop {
             let call = Invocation::parse(&args);
             let inner = launched_start(&call, &args);
             // More flags never make a refused command safe, and nor do more files.
-            let takes_more = ends_in_star || names_things_one_by_one(&call);
+            let ends_in_any_operand = call.positionals.last().is_some_and(|word| word.arg.text == "*");
+            let takes_more = ends_in_star || ends_in_any_operand || names_things_one_by_one(&call);
             shapes.push(Self { call, more: if takes_more { MoreOperands::Fit } else { MoreOperands::DoNotFit } });
             let Some(start) = inner else { return shapes };
             args = respelled(&args[start..]).unwrap_or_else(|| args[start..].to_vec());
@@ -38,7 +52,7 @@ impl Shape {
     pub fn is_shell_like(&self, run: &Run) -> bool {
         let is_shell = |call: &Invocation| call.entry.is_some_and(|entry| entry.does == Does::Shell);
         is_shell(&self.call)
-            && is_shell(&run.invocation)
+            && (is_shell(&run.invocation) || run.invocation.is("source"))
             && self.call.flags.is_empty()
             && self.call.positionals.is_empty()
     }
@@ -65,6 +79,25 @@ impl Shape {
     fn anchored(&self) -> usize {
         let has_unlisted = self.call.entry.is_some_and(|entry| entry.has_subcommands());
         self.call.first_operand + usize::from(has_unlisted)
+    }
+}
+
+/// A flag may be joined to a `*`, as in `push*--force`, or have the dash that a word processor made of its own.
+fn with_flag_set_free(word: &str) -> Vec<Arg> {
+    if let Some((before, flag)) = word.split_once("*-")
+        && before.chars().all(|c| c.is_ascii_alphabetic())
+    {
+        let mut words = vec![Arg::known("*"), Arg::known(format!("-{flag}"))];
+        if !before.is_empty() {
+            words.insert(0, Arg::known(before));
+        }
+        return words;
+    }
+    let name = word.trim_start_matches(TYPESET_DASHES);
+    match name.len() {
+        length if length == word.len() => vec![Arg::known(word)],
+        ..=LONGEST_CLUSTER => vec![Arg::known(format!("-{name}"))],
+        _ => vec![Arg::known(format!("--{name}"))],
     }
 }
 
@@ -95,12 +128,17 @@ fn launched_start(call: &Invocation, args: &[Arg]) -> Option<usize> {
     let entry = call.entry?;
     let has_own_flags = call.own_flags().any(|flag| flag.role() != Some(Role::Script) && !flag.is_among("--yes"));
     let start = match launch_of(call, args) {
+        Some(launch) if launch.remote.is_some() => return None,
         Some(launch) if entry.launcher || launch.is_guess || call.has_any("-m") => launch.start,
         // A script is known by its name alone only together with its own words.
         None if entry.usual_roles() == [Role::Script] => call.inner.filter(|script| script + 1 < args.len())?,
         _ => return None,
     };
     let inner = Invocation::parse(args.get(start..)?);
+    // `yarn cache clean` is not about a program `cache`.
+    if entry.launches.is_some() && inner.entry.is_none() {
+        return None;
+    }
     // Whoever refuses `uv run python` does not mean every other Python.
     let is_bare_interpreter = inner.entry.is_some_and(|entry| entry.usual_roles() == [Role::Script])
         && inner.positionals.is_empty()

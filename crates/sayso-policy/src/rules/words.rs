@@ -2,8 +2,8 @@
 
 use super::frame::Frame;
 use super::wildcard::matches;
-use crate::programs::{Arg, Invocation, danger, respelled};
-use crate::run::{PathRole, PathWord, Risk, Run};
+use crate::programs::{Arg, Invocation, danger, is_known_program, respelled};
+use crate::run::{PathRole, Risk, Run};
 
 /// Joins words for matching, so that a space inside one is never taken for a boundary.
 const SEPARATOR: &str = "\0";
@@ -77,16 +77,16 @@ impl Words {
     /// `rm *.tmp` and `rm -rf /tmp/scratch*` speak of files like those, and not of others beside one.
     fn names_each_operand(&self, run: &Run, frame: Frame<'_>) -> bool {
         let [_, .., last] = &self.fixed[..] else { return true };
-        let mut operands = run.paths.iter().filter(|path| path.role == PathRole::Operand);
+        let mut operands = run.paths.iter().filter(|(_, role)| **role == PathRole::Operand).map(|(word, _)| word);
         let is_file_pattern = last.contains('*') && last.contains(['/', '.']) && !last.starts_with('-');
         if self.takes_more || !is_file_pattern {
             return true;
         }
-        let names = |wanted: &String, path: &PathWord| {
+        let names = |wanted: &String, path: &str| {
             if wanted.starts_with('*') {
-                return matches(wanted, &path.text);
+                return matches(wanted, path);
             }
-            frame.is_same_path(wanted, &path.text, path.role, run)
+            frame.is_same_path(wanted, path, PathRole::Operand, run)
         };
         operands.all(|path| self.fixed.iter().any(|wanted| names(wanted, path)))
     }
@@ -108,7 +108,13 @@ impl Words {
     /// A rule that names one task is for that task, while one that names none is for all.
     pub fn cover_tasks(&self, tasks: &[String]) -> bool {
         let is_named = |task: &String| self.fixed.iter().skip(1).any(|word| word != "*" && matches(word, task));
-        tasks.iter().all(is_named) || !tasks.iter().any(is_named)
+        // In `ssh * cat *` the `cat` is meant as the command, and not as an argument of another.
+        let names_none = !self.names_program_after_star() && !tasks.iter().any(is_named);
+        self.is_exact() || tasks.iter().all(is_named) || names_none
+    }
+
+    fn names_program_after_star(&self) -> bool {
+        self.fixed.iter().skip_while(|word| *word != "*").any(|word| is_known_program(word))
     }
 }
 

@@ -127,5 +127,24 @@ fn listed_by_ls(call: &Invocation, cwd: &Path, mut roots: Vec<PathBuf>) -> Optio
 
 fn walk_of_fd(call: &Invocation) -> Walk {
     let skips = !call.has_any("-H -I -u");
-    Walk { skip_hidden: skips, skip_ignored: skips, opens_links: true, yields_folders: true, ..Walk::default() }
+    let extensions = call.own_flags().filter(|flag| flag.is_among("-e"));
+    let globs: Option<Vec<String>> =
+        extensions.map(|flag| glob_of_extension(flag.value.as_ref()?.literal()?)).collect();
+    Walk {
+        skip_hidden: skips,
+        skip_ignored: skips,
+        opens_links: true,
+        yields_folders: true,
+        globs: globs.unwrap_or_default(),
+        ..Walk::default()
+    }
+}
+
+/// fd takes an extension in either case.
+fn glob_of_extension(extension: &str) -> Option<String> {
+    if extension.is_empty() || !extension.chars().all(|c| c.is_ascii_alphanumeric()) {
+        return None;
+    }
+    let either_case = |c: char| format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase());
+    Some(format!("*.{}", extension.chars().map(either_case).collect::<String>()))
 }

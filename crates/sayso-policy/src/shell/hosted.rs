@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Analysis;
 use super::state::{State, Stream};
-use crate::effect::{Effect, Kind};
+use crate::effect::{Access, Effect, Kind};
 use crate::programs::{Arg, Invocation, Launch, Remote};
 use crate::run::{Grant, Nature, Risk, Run};
 
@@ -18,8 +18,10 @@ impl Analysis<'_, '_> {
         args: &[Arg],
         state: &State,
     ) {
-        let command = &args[launch.start..];
-        let remote = call.entry.and_then(|entry| entry.remote);
+        let remote = launch.remote;
+        let is_one_quoted_line = launch.is_guess && remote == Some(Remote::Line) && !call.is("ssh");
+        let end = if is_one_quoted_line { launch.start + 1 } else { args.len() };
+        let command = &args[launch.start..end];
         let own_flags = || call.own_flags().filter(|flag| flag.words.start < launch.start);
         if !launch.is_guess && own_flags().any(|flag| flag.spec.is_none()) {
             self.lose_track(format!("an unknown flag of `{}` hides what it runs", call.name()));
@@ -29,17 +31,33 @@ impl Analysis<'_, '_> {
         }
         let first_effect = self.effects.len();
         match remote {
-            Some(remote) => self.remote_command(remote, command),
+            Some(remote) => self.remote_command(host, remote, command),
             None => {
                 // The host's own words hold the exported variables already.
                 let inner_state = State { exported: BTreeMap::new(), ..state.clone() };
                 self.with_assignments(command, inner_state, &Stream::Inherited, &[]);
             }
         }
+        self.join_to_host(host, first_effect, launch);
+    }
 
+    /// Given no command, `ssh` hands its input to a shell.
+    pub(super) fn hosted_input(&mut self, host: usize, input: &Stream) {
+        let script = match input {
+            Stream::Inherited => return,
+            Stream::Text(script) => Arg::known(script),
+            _ => Arg::unknown_word("its input"),
+        };
+        let first_effect = self.effects.len();
+        self.remote_command(host, Remote::Line, &[script]);
+        self.join_to_host(host, first_effect, Launch { start: 0, is_guess: false, remote: Some(Remote::Line) });
+    }
+
+    /// Makes the runs from `first_effect` on a part of the host's.
+    fn join_to_host(&mut self, host: usize, first_effect: usize, launch: Launch) {
         let (outer, inner) = self.effects.split_at_mut(first_effect);
         let Some(Effect { kind: Kind::Run(outer), .. }) = outer.get_mut(host) else { return };
-        outer.grant = grant_with(outer.grant, first_run(inner), launch, remote);
+        outer.grant = grant_with(outer.grant, first_run(inner), launch);
         for effect in inner {
             let Kind::Run(run) = &mut effect.kind else { continue };
             run.is_guess |= launch.is_guess;
@@ -51,7 +69,7 @@ impl Analysis<'_, '_> {
     }
 
     /// The files and variables of another machine are not ours to judge, so only its programs count.
-    fn remote_command(&mut self, remote: Remote, command: &[Arg]) {
+    fn remote_command(&mut self, host: usize, remote: Remote, command: &[Arg]) {
         let outer_effects = std::mem::take(&mut self.effects);
         let outer_source = self.source.clone();
         match remote {
@@ -76,9 +94,20 @@ impl Analysis<'_, '_> {
                 hidden @ Kind::NotUnderstood { hides_program: true, .. } => {
                     self.push(hidden, None);
                 }
+                other if effect.operand_of.is_none() && is_write(&other) => {
+                    self.add_risk(host, "it redirects into a file on the other machine", &[]);
+                }
                 _ => {}
             }
         }
+    }
+}
+
+fn is_write(kind: &Kind<'_>) -> bool {
+    match kind {
+        Kind::Path(access, ..) => *access == Access::Write,
+        Kind::UntoldPath(path) => path.access == Access::Write,
+        _ => false,
     }
 }
 
@@ -90,8 +119,8 @@ fn first_run<'effects>(effects: &'effects [Effect<'_>]) -> Option<&'effects Run>
 }
 
 /// A grant for the two together leaves open only what one for the inner command would.
-fn grant_with(outer: Grant, inner: Option<&Run>, launch: Launch, remote: Option<Remote>) -> Grant {
-    let direct = inner.filter(|run| run.nature != Nature::Transparent && remote.is_none());
+fn grant_with(outer: Grant, inner: Option<&Run>, launch: Launch) -> Grant {
+    let direct = inner.filter(|run| run.nature != Nature::Transparent && launch.remote.is_none());
     let inner = direct.map_or(Grant::Words, |run| run.grant);
     match (outer, inner) {
         (Grant::WholeCall, _) | (_, Grant::WholeCall) => Grant::WholeCall,
@@ -104,7 +133,9 @@ fn grant_with(outer: Grant, inner: Option<&Run>, launch: Launch, remote: Option<
 /// A rule for the outer program covers the inner one, so it must be fit for that too.
 fn take_on(outer: &mut Run, inner: &Run) {
     outer.risks.extend(inner.risks.iter().map(Risk::clone));
-    outer.paths.extend(inner.paths.iter().cloned());
+    for (word, role) in &inner.paths {
+        outer.paths.entry(word.clone()).or_insert(*role);
+    }
     outer.tasks.extend(inner.tasks.iter().cloned());
     // So `Bash(ssh * cat *)` does not cover a second command after the `cat`.
     let leads_or_acts = outer.tasks.is_empty() || inner.nature != Nature::ReadOnly;

@@ -18,8 +18,8 @@ impl Analysis<'_, '_> {
     /// `access` is `Read` if the program at `run` would only read it, and else `Mention`.
     pub(super) fn mention(&mut self, access: Access, arg: &Arg, folders: &[Folder], run: usize) {
         let Some(text) = arg.literal() else {
-            if arg.text.contains('/') && !arg.text.contains("://") && !arg.text.contains(' ') {
-                self.untold_path(Access::Mention, arg, folders, Some(run));
+            if let Some(path) = untold_mention(&arg.text) {
+                self.untold_path(Access::Mention, &arg.with_text(path), folders, Some(run));
             }
             return;
         };
@@ -46,6 +46,16 @@ impl Analysis<'_, '_> {
         // A secret that is not there cannot be read, and `process.env` is none.
         names_folder && is_in_known_folder && !self.place.glossary.is_secret_file(real)
     }
+}
+
+/// The path in a word that is not known, if it starts like one and not like a sentence or a URL.
+fn untold_mention(text: &str) -> Option<&str> {
+    let path = match text.split_once('=') {
+        Some((key, value)) if !key.contains(['/', '$', '`', ' ']) => value,
+        _ => text,
+    };
+    let start = path.split(char::is_whitespace).next()?;
+    (start.contains('/') && !path.contains("://")).then_some(path)
 }
 
 /// The path that a word may name, as in `key=path`, `@path` or a volume's `path:/inside`.

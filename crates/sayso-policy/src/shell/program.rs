@@ -63,6 +63,8 @@ impl Analysis<'_, '_> {
         self.tracked_files(at, call, args, state);
         if let Some(launch) = launch_of(call, args) {
             self.hosted_command(at, call, launch, args, state);
+        } else if call.is("ssh") {
+            self.hosted_input(at, input);
         }
         self.weigh_input(at, args, input);
         self.finish_run(at, state);

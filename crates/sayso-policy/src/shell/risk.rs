@@ -69,6 +69,8 @@ fn risks_by_table(call: &Invocation, entry: &Entry) -> Vec<Risk> {
         risks.extend(call.own_flags().filter_map(risk_of_unknown_flag));
     }
     risks.extend(call.operands().filter_map(|word| risk_of_operand(&word.arg, entry)));
+    let values = call.flags_with_role(Role::Mention).filter_map(|flag| flag.value.as_ref());
+    risks.extend(values.filter_map(|value| risk_of_operand(value, entry)));
     if may_hide_risk(call, entry) {
         let what = "an argument that cannot be told may make it a riskier form".to_owned();
         risks.push(Risk { what, spellings: Vec::new() });
@@ -107,7 +109,7 @@ fn risk_of_unknown_flag(flag: &Flag) -> Option<Risk> {
 
 fn risk_of_operand(arg: &Arg, entry: &Entry) -> Option<Risk> {
     let is_risky = entry.risky_operands.split_whitespace().any(|pattern| wildcard_matches(pattern, &arg.text));
-    if !is_risky {
+    if !is_risky || (!arg.is_known() && arg.is_number()) {
         return None;
     }
     Some(Risk { what: format!("`{}` is a riskier form", arg.text), spellings: vec![arg.text.clone()] })

@@ -1,5 +1,6 @@
 //! Records that a program runs, with the words that rules see.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Analysis;
@@ -10,7 +11,7 @@ use crate::disk;
 use crate::effect::{Access, Kind};
 use crate::place::Target;
 use crate::programs::{Arg, Class, Does, Invocation, everyday_form, is_plain_get, last_fixed_word, tasks_of};
-use crate::run::{Grant, Nature, PathRole, PathWord, Risk, Run};
+use crate::run::{Grant, Nature, PathRole, Risk, Run};
 
 impl Analysis<'_, '_> {
     /// Records a builtin or a wrapper, so that deny and ask rules see it.
@@ -39,9 +40,9 @@ impl Analysis<'_, '_> {
             written: words_as_written(&words, args, state, written),
             same_as: everyday_form(&call).filter(|_| !has_variables),
             folders: state.folders.iter().map(|folder| folder.real.clone()).collect(),
-            paths: program_path(&call).into_iter().collect(),
-            tasks: tasks_of(&call).map(|task| task.arg.text.clone()).collect(),
-            implied: if call.is("git push") { self.pushed_to(&call, state) } else { Vec::new() },
+            paths: program_path(&call),
+            tasks: named_work(&call),
+            implied: if call.is("git push") { self.pushed_to(&call, state) } else { unqualified_tasks(&call) },
             fed_by: self.fed_by.clone(),
             grant: grant_for(&call, args, state),
             deletes_trees: call.deletes_trees(),
@@ -107,7 +108,7 @@ impl Analysis<'_, '_> {
         if let Some(text) = arg.literal().filter(|text| *text != "-")
             && let Some(run) = self.run_at(at)
         {
-            run.paths.push(PathWord { text: text.to_owned(), role });
+            run.paths.entry(text.to_owned()).or_insert(role);
         }
     }
 }
@@ -118,11 +119,26 @@ fn is_planted(folder: &Path) -> bool {
     below_git_root.any(|up| disk::is_file(&up.join("HEAD")))
 }
 
-fn program_path(call: &Invocation) -> Option<PathWord> {
+fn program_path(call: &Invocation) -> BTreeMap<String, PathRole> {
     let written = &call.written_program;
     // `@scope/name` is a package.
     let is_path = written.contains('/') && !written.starts_with('@');
-    is_path.then(|| PathWord { text: written.clone(), role: PathRole::Program })
+    if is_path { BTreeMap::from([(written.clone(), PathRole::Program)]) } else { BTreeMap::new() }
+}
+
+/// The tasks of a task runner, or the branches on both sides of a push.
+fn named_work(call: &Invocation) -> Vec<String> {
+    if call.is("git push") {
+        let refspecs = call.operands().skip(1).map(|word| word.arg.text.as_str());
+        return refspecs.flat_map(|refspec| refspec.split(':')).map(str::to_owned).collect();
+    }
+    tasks_of(call).map(|task| task.arg.text.clone()).collect()
+}
+
+/// Gradle's `:lib:publish` is `publish` in one project.
+fn unqualified_tasks(call: &Invocation) -> Vec<Arg> {
+    let qualified = tasks_of(call).filter_map(|task| task.arg.literal()).filter(|task| task.starts_with(':'));
+    qualified.filter_map(|task| task.rsplit(':').next()).map(Arg::known).collect()
 }
 
 fn is_query(call: &Invocation) -> bool {
@@ -140,7 +156,9 @@ fn variables_that_matter(call: &Invocation, state: &State, written: &[String]) -
     let mut words = Vec::new();
     for (name, value) in &state.exported {
         let word = format!("{name}={}", value.text);
-        let finds_project = is_project_path(name, value.literal()) && written.contains(&word) && call.runs_project();
+        let here = state.only_folder().map(|folder| folder.real.as_path());
+        let finds_project =
+            is_project_path(name, value.literal(), here) && written.contains(&word) && call.runs_project();
         if !finds_project {
             words.push(word);
         }

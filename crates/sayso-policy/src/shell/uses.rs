@@ -1,6 +1,9 @@
 //! Gives each operand of a program, and each value of a flag, its role.
 
-use crate::programs::{Arg, Invocation, Role};
+use crate::programs::{Arg, Flag, Invocation, Role, danger};
+
+/// An unknown flag with one of these in its name probably takes a path to write to.
+const OUTPUT_WORDS: &[&str] = &["out", "output", "file", "dir", "directory", "report"];
 
 /// One word in one role.
 pub(super) struct Use<'call> {
@@ -21,6 +24,7 @@ impl<'call> Uses<'call> {
         let mut all = uses_of_flags(call);
         let mut roles = operand_roles(call, &all);
         let operands = operands_of(call, &roles);
+        let outputs = likely_outputs(call);
 
         let takes_destination = roles.last() == Some(&Role::Into);
         if takes_destination {
@@ -34,7 +38,8 @@ impl<'call> Uses<'call> {
                 break;
             }
             let role = roles.get(n).or(roles.last()).copied().unwrap_or_default();
-            all.push(Use { role, arg });
+            let is_output = role == Role::Input && outputs.iter().any(|output| std::ptr::eq(*output, arg));
+            all.push(Use { role: if is_output { Role::Mention } else { role }, arg });
             // One word that stands for many may fill the later roles too.
             if arg.may_split() {
                 all.extend(roles.iter().skip(n + 1).map(|&role| Use { role, arg }));
@@ -54,10 +59,26 @@ fn uses_of_flags(call: &Invocation) -> Vec<Use<'_>> {
     let mut uses = Vec::new();
     for flag in call.own_flags() {
         if let Some(arg) = &flag.value {
-            uses.push(Use { role: flag.role().unwrap_or_default(), arg });
+            uses.push(Use { role: role_of_value(flag, call), arg });
         }
     }
     uses
+}
+
+fn role_of_value(flag: &Flag, call: &Invocation) -> Role {
+    let modes = call.entry.and_then(|entry| entry.only_read_with.get(&flag.name));
+    if modes.is_some_and(|modes| call.has_any(modes)) { Role::Read } else { flag.role().unwrap_or_default() }
+}
+
+/// The operands that follow an unknown flag such as `--log-file`.
+fn likely_outputs(call: &Invocation) -> Vec<&Arg> {
+    let mut outputs = Vec::new();
+    for flag in call.own_flags().filter(|flag| flag.spec.is_none() && flag.value.is_none()) {
+        if danger::parts(&flag.name).any(|part| OUTPUT_WORDS.iter().any(|word| word.eq_ignore_ascii_case(part))) {
+            outputs.extend(call.operands().find(|word| word.at == flag.words.end).map(|word| &word.arg));
+        }
+    }
+    outputs
 }
 
 fn operand_roles(call: &Invocation, of_flags: &[Use<'_>]) -> Vec<Role> {

@@ -1,5 +1,7 @@
 //! Which environment variables matter. A `*` in a name stands for any characters.
 
+use std::path::Path;
+
 use crate::rules::wildcard_matches;
 
 /// Setting one of these changes nothing that a rule cares about.
@@ -51,8 +53,12 @@ pub(super) fn is_harmless(name: &str, value: Option<&str>) -> bool {
 }
 
 /// Whether it only has an interpreter look for code under the working folder.
-pub(super) fn is_project_path(name: &str, value: Option<&str>) -> bool {
-    let stays_inside = |folder: &str| !folder.starts_with(['/', '~']) && !folder.contains("..");
+pub(super) fn is_project_path(name: &str, value: Option<&str>, here: Option<&Path>) -> bool {
+    let stays_inside = |folder: &str| {
+        let starts_here =
+            !folder.starts_with(['/', '~']) || here.is_some_and(|here| Path::new(folder).starts_with(here));
+        starts_here && !folder.contains("..")
+    };
     is_in(CODE_PATHS, name) && value.is_some_and(|folders| folders.split(':').all(stays_inside))
 }
 

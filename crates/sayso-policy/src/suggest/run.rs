@@ -12,6 +12,8 @@ const MAX_WORD_BYTES: usize = 200;
 const MAX_RULE_BYTES: usize = 300;
 /// A longer value of a variable may be a secret.
 const MAX_VALUE_BYTES: usize = 12;
+/// But not if its name ends so.
+const PLACE_ENDINGS: &[&str] = &["PATH", "_MODULE", "_DIR", "_FILE"];
 
 /// `None` if only a rule for the whole call is narrow enough.
 pub(super) fn rule_for(run: &Run, place: &Place) -> Option<String> {
@@ -63,6 +65,10 @@ pub(crate) fn spelled_folder(folder: &Path, place: &Place) -> Option<String> {
 }
 
 fn spelled(folder: &str, words: &[String], ending: &str, place: &Place) -> Option<String> {
+    // Each operand asks for this rule, so a long command must be turned away before its words are read.
+    if words.len() > MAX_RULE_BYTES {
+        return None;
+    }
     // The shell has left this `~` alone, and a rule would not.
     if !words.iter().all(|word| is_plain(word) && !word.starts_with('~')) {
         return None;
@@ -81,8 +87,9 @@ fn with_tilde(word: &str, place: &Place) -> String {
 }
 
 fn is_plain(word: &str) -> bool {
+    let names_place = |name: &str| PLACE_ENDINGS.iter().any(|ending| name.ends_with(ending));
     (1..MAX_WORD_BYTES).contains(&word.len())
         && !word.contains(FRESH_PATH)
-        && word.split_once('=').is_none_or(|(_, value)| value.len() <= MAX_VALUE_BYTES)
+        && word.split_once('=').is_none_or(|(name, value)| value.len() <= MAX_VALUE_BYTES || names_place(name))
         && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,~%[^".contains(c))
 }
