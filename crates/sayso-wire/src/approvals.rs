@@ -82,6 +82,8 @@ impl ApprovalRequest {
             reason: decision.reason.clone(),
             rule: decision.rule.clone(),
             suggested: decision.suggested.clone(),
+            sandboxed: decision.sandboxed,
+            bounds: None,
             parts: Vec::new(),
         };
         let outline = Request {

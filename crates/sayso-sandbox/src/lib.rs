@@ -1,0 +1,57 @@
+//! Runs a command within given [`Bounds`]. It knows no rule and no agent.
+//!
+//! `docs/architecture.md` shows its processes. Only Linux has a sandbox; elsewhere each call fails with that reason.
+
+#[cfg(not(target_os = "linux"))]
+mod elsewhere;
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+#[cfg(not(target_os = "linux"))]
+pub use elsewhere::{as_shim, is_inside, leave, probe, run};
+#[cfg(target_os = "linux")]
+pub use linux::{as_shim, is_inside, leave, probe, run};
+pub use sayso_policy::bounds::Bounds;
+
+/// What a shell returns for a command that it may not run.
+pub const REFUSED: u8 = 126;
+
+/// One command to confine. It starts in this process's folder, with its input and output.
+pub struct Job {
+    pub bounds: Bounds,
+    /// The program, and then its arguments.
+    pub words: Vec<OsString>,
+    /// The whole environment inside. What runs outside gets that of this process.
+    pub variables: Vec<(OsString, OsString)>,
+    /// A folder of the sandbox's own, which the bounds must not open.
+    pub state: PathBuf,
+    /// A person has read the command, so its exits may have any value where it has a word that cannot be told.
+    pub is_approved_by_person: bool,
+}
+
+/// Answers for what the bounds leave open. It is called on threads of a process outside, and may take hours.
+/// An error is shown to whoever ran the command.
+pub trait Gatekeeper: Send + Sync + 'static {
+    /// Every address of this machine's loopback is `localhost`.
+    fn may_connect(&self, host: &str, port: u16) -> Result<(), String>;
+
+    /// For an exit that the bounds did not foresee word for word.
+    fn may_leave(&self, leaving: &Leaving) -> Result<(), String>;
+}
+
+/// A program that asks to run outside.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Leaving {
+    pub words: Vec<String>,
+    pub folder: PathBuf,
+    /// It comes from `sayso exec`, and so may be any program.
+    pub is_exec: bool,
+}
+
+/// Why a sandbox could not start.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);

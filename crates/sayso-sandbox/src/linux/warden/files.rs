@@ -1,0 +1,204 @@
+//! Changes files for the command. Landlock forbids it to do any of this itself.
+
+use rustix::fs::{
+    AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, fstat, ftruncate, linkat, mkdirat, mknodat, open, openat,
+    renameat_with, symlinkat, unlinkat,
+};
+use rustix::io::Errno;
+
+use super::caller::{Named, Spot, own_descriptor};
+use super::git;
+use super::guard::Change;
+use super::serving::{Answer, Reply, Warden};
+
+impl Warden<'_> {
+    fn check(&self, spot: &Spot, change: Change) -> Result<(), Errno> {
+        self.guard.check(&spot.path, change).map_err(|bound| {
+            self.notes.refused_change(&spot.path, bound);
+            Errno::ACCESS
+        })
+    }
+
+    /// The spot for a name that is not taken yet. Programs rely on hearing first that it is.
+    fn free_spot(&self, named: Named, change: Change) -> Result<Spot, Errno> {
+        let spot = match named.spot() {
+            // `.`, `..` and `/`.
+            Err(Errno::INVAL | Errno::BUSY) => return Err(Errno::EXIST),
+            spot => spot?,
+        };
+        if spot.kind()?.is_some() {
+            return Err(Errno::EXIST);
+        }
+        self.check(&spot, change)?;
+        Ok(spot)
+    }
+
+    pub(super) fn open(&self, named: Named, flags: OFlags, mode: u32) -> Answer<'_> {
+        let access = flags & OFlags::ACCMODE;
+        let writes = access == OFlags::WRONLY || access == OFlags::RDWR;
+        // Older versions of Landlock would let this empty a file.
+        if flags.contains(OFlags::TRUNC) && !writes {
+            return Err(Errno::INVAL);
+        }
+        let text = named.text()?;
+        if text.as_os_str() == "/dev/null" || flags.contains(OFlags::PATH) {
+            return Ok(Reply::LeftToKernel);
+        }
+        let mode = Mode::from_raw_mode(mode);
+        let closes_on_exec = flags.contains(OFlags::CLOEXEC);
+        let own_flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NOCTTY;
+        if flags.contains(OFlags::TMPFILE) {
+            let inside = named.spot_of(&text.join("unnamed"))?;
+            self.check(&inside, Change::Make)?;
+            named.caller.adopt_umask()?;
+            return Ok(Reply::File { file: openat(&inside.folder, ".", own_flags, mode)?, closes_on_exec });
+        }
+        let is_exclusive = flags.contains(OFlags::CREATE | OFlags::EXCL);
+        let stops_at_link = is_exclusive || flags.contains(OFlags::NOFOLLOW);
+        let spot =
+            named.spot_of(&text).and_then(|spot| if stops_at_link { Ok(spot) } else { spot.followed(named.caller) });
+        // The kernel knows best which error that is.
+        let Some(spot) = spot.ok().filter(|spot| !spot.must_be_folder) else { return Ok(Reply::LeftToKernel) };
+        match spot.kind()? {
+            None if flags.contains(OFlags::CREATE) => {
+                self.check(&spot, Change::Make)?;
+                named.caller.adopt_umask()?;
+            }
+            Some(FileType::RegularFile) if writes && !is_exclusive && !spot.path.starts_with("/proc") => {
+                self.check(&spot, Change::Write)?;
+            }
+            Some(FileType::Fifo) if writes && !is_exclusive => {
+                self.check(&spot, Change::Write)?;
+                let when_read = move || Ok(Reply::File { file: open_pipe(&spot, own_flags)?, closes_on_exec });
+                return Ok(Reply::Later(Box::new(when_read)));
+            }
+            _ => return Ok(Reply::LeftToKernel),
+        }
+        let file = openat(&spot.folder, &spot.name, own_flags, mode)?;
+        match self.guard.fixed_contents(&spot.path) {
+            Some(contents) => Ok(Reply::File { file: git::fill_in(file, contents)?, closes_on_exec }),
+            None => Ok(Reply::File { file, closes_on_exec }),
+        }
+    }
+
+    pub(super) fn truncate(&self, named: Named, length: u64) -> Answer<'_> {
+        let spot = named.spot()?.followed(named.caller)?;
+        self.check(&spot, Change::Write)?;
+        let flags = OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        ftruncate(openat(&spot.folder, &spot.name, flags, Mode::empty())?, length)?;
+        Ok(Reply::Done)
+    }
+
+    pub(super) fn make_folder(&self, named: Named, mode: u32) -> Answer<'_> {
+        let spot = self.free_spot(named, Change::MakeFolder)?;
+        named.caller.adopt_umask()?;
+        mkdirat(&spot.folder, &spot.name, Mode::from_raw_mode(mode))?;
+        Ok(Reply::Done)
+    }
+
+    pub(super) fn make_node(&self, named: Named, mode: u32) -> Answer<'_> {
+        let kind = match FileType::from_raw_mode(mode) {
+            FileType::Fifo => FileType::Fifo,
+            FileType::RegularFile | FileType::Unknown => FileType::RegularFile,
+            _ => return Err(Errno::PERM),
+        };
+        let spot = self.free_spot(named, Change::MakeOtherwise)?;
+        named.caller.adopt_umask()?;
+        mknodat(&spot.folder, &spot.name, kind, Mode::from_raw_mode(mode), 0)?;
+        Ok(Reply::Done)
+    }
+
+    pub(super) fn symlink(&self, leads_to: Named, named: Named) -> Answer<'_> {
+        let spot = self.free_spot(named, Change::MakeOtherwise)?;
+        symlinkat(leads_to.text()?, &spot.folder, &spot.name)?;
+        Ok(Reply::Done)
+    }
+
+    pub(super) fn remove(&self, named: Named, flags: AtFlags) -> Answer<'_> {
+        let spot = named.spot()?;
+        let is_folder = spot.kind()?.ok_or(Errno::NOENT)? == FileType::Directory;
+        match (is_folder, flags.contains(AtFlags::REMOVEDIR)) {
+            (true, false) => return Err(Errno::ISDIR),
+            (false, true) => return Err(Errno::NOTDIR),
+            (false, false) if spot.must_be_folder => return Err(Errno::NOTDIR),
+            _ => {}
+        }
+        self.check(&spot, Change::Remove)?;
+        unlinkat(&spot.folder, &spot.name, flags)?;
+        Ok(Reply::Done)
+    }
+
+    /// A second name would let a file be changed that its first name protects.
+    pub(super) fn link(&self, old: Named, new: Named, flags: AtFlags) -> Answer<'_> {
+        let destination = self.free_spot(new, Change::MakeOtherwise)?;
+        let text = old.text()?;
+        let by_descriptor = flags.contains(AtFlags::EMPTY_PATH) && text.as_os_str().is_empty();
+        let mut source =
+            if by_descriptor { old.spot_of(format!("/dev/fd/{}", old.folder).as_ref())? } else { old.spot_of(&text)? };
+        if by_descriptor || flags.contains(AtFlags::SYMLINK_FOLLOW) {
+            source = source.followed(old.caller)?;
+        }
+        if source.path.starts_with("/proc") {
+            return name_unnamed(&source, &destination);
+        }
+        // Programs answer this error by copying.
+        if self.guard.check(&source.path, Change::Write).is_err() || source.kind()? == Some(FileType::Socket) {
+            return Err(Errno::XDEV);
+        }
+        linkat(&source.folder, &source.name, &destination.folder, &destination.name, AtFlags::empty())?;
+        Ok(Reply::Done)
+    }
+
+    pub(super) fn rename(&self, old: Named, new: Named, flags: RenameFlags) -> Answer<'_> {
+        let source = old.spot()?;
+        let destination = new.spot()?;
+        let kind = source.kind()?.ok_or(Errno::NOENT)?;
+        if kind != FileType::Directory && (source.must_be_folder || destination.must_be_folder) {
+            return Err(Errno::NOTDIR);
+        }
+        if flags.is_empty() && self.guard.is_update_of_git_settings(&source.path, &destination.path) {
+            let updated = git::update_settings(&source, &destination);
+            if updated == Err(Errno::ACCESS) {
+                self.check(&destination, Change::Write)?;
+            }
+            return updated.map(|()| Reply::Done);
+        }
+        self.check_move(&source, &destination)?;
+        if flags.contains(RenameFlags::EXCHANGE) {
+            self.check_move(&destination, &source)?;
+        }
+        renameat_with(&source.folder, &source.name, &destination.folder, &destination.name, flags)?;
+        Ok(Reply::Done)
+    }
+
+    fn check_move(&self, source: &Spot, destination: &Spot) -> Result<(), Errno> {
+        let kind = source.kind()?;
+        if kind == Some(FileType::Socket) && !self.listeners.is_own_file(&source.folder, &source.name) {
+            return Err(Errno::ACCESS);
+        }
+        self.check(source, Change::MoveAway)?;
+        self.check(destination, Change::MoveHere { is_taken: destination.kind()?.is_some() })?;
+        if kind == Some(FileType::Directory)
+            && let Err((path, bound)) = self.guard.check_contents(&source.path, &destination.path)
+        {
+            self.notes.refused_change(&path, bound);
+            return Err(Errno::ACCESS);
+        }
+        Ok(())
+    }
+}
+
+/// Opening a pipe waits for its reader.
+fn open_pipe(spot: &Spot, flags: OFlags) -> Result<std::os::fd::OwnedFd, Errno> {
+    openat(&spot.folder, &spot.name, flags - OFlags::CREATE, Mode::empty())
+}
+
+/// Gives a file from `O_TMPFILE` its first name. `source` is its descriptor in /proc.
+fn name_unnamed<'a>(source: &Spot, destination: &Spot) -> Answer<'a> {
+    let file = open(&source.path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    if fstat(&file)?.st_nlink != 0 {
+        return Err(Errno::XDEV);
+    }
+    linkat(CWD, own_descriptor(&file), &destination.folder, &destination.name, AtFlags::SYMLINK_FOLLOW)?;
+    Ok(Reply::Done)
+}

@@ -1,0 +1,150 @@
+//! What may change in git's own folder: all that everyday work needs, but nothing that runs code or loses history.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use rustix::fs::{AtFlags, Mode, OFlags, open, openat, renameat, unlinkat};
+use rustix::io::Errno;
+
+use super::caller::Spot;
+use super::guard::Change;
+use crate::linux::sys::errno_of;
+
+const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+/// The settings that git writes by itself in everyday work, by the start of their section's line.
+const EVERYDAY_SETTINGS: &[(&str, &[&str])] =
+    &[("[branch \"", &["remote", "merge", "rebase"]), ("[user]", &["name", "email"])];
+
+/// `inner` is the path from the top of git's folder.
+pub(super) fn may_change(path: &Path, inner: &Path, change: Change) -> bool {
+    let inner = inner.to_string_lossy().to_lowercase();
+    let names: Vec<&str> = inner.split('/').filter(|name| !name.is_empty()).collect();
+    match names[..] {
+        ["worktrees"] | ["worktrees", _] | ["modules"] => matches!(change, Change::MakeFolder | Change::Remove),
+        // These tie a worktree to the repository, whose settings then hold in it.
+        ["worktrees", _, "commondir" | "gitdir"] => change == Change::Make,
+        ["worktrees", _, ref own @ ..] => may_change_own(path, own, change),
+        ["modules", ref rest @ ..] => may_change_in_submodule(path, rest, change),
+        ref own => may_change_own(path, own, change),
+    }
+}
+
+/// A submodule's name may have any number of parts, and its own folder follows.
+fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool {
+    let is_folder_move =
+        matches!(change, Change::MoveAway | Change::MoveHere { .. }) && !path.is_file() && !is_locked(path);
+    !is_folder_move && (1..names.len()).all(|start| may_change_own(path, &names[start..], change))
+}
+
+fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
+    let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || name.starts_with("tmp_"));
+    let adds = matches!(change, Change::Make | Change::MakeFolder);
+    // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
+    let is_by_git = is_locked(path) && change != Change::Write;
+    match names {
+        [] => false,
+        ["config" | "config.checked" | "config.worktree" | "commondir" | "hooks", ..]
+        | ["objects", "info", "alternates"] => false,
+        ["objects" | "refs" | "logs"] => change == Change::MakeFolder,
+        ["objects", "info" | "pack"] => change == Change::MakeFolder,
+        ["objects", _] if !is_passing => matches!(change, Change::MakeFolder | Change::Remove),
+        ["objects", ..] => {
+            is_passing || matches!(change, Change::MakeOtherwise | Change::MoveHere { is_taken: false }) || adds
+        }
+        // Only an empty folder can be removed.
+        ["refs", ..] => is_passing || adds || is_by_git || (change == Change::Remove && path.is_dir()),
+        ["logs", ..] => !matches!(change, Change::Remove | Change::MoveAway) || path.is_dir() || is_ref_locked(path),
+        ["head" | "index" | "packed-refs" | "shallow"] => adds || (is_by_git && change != Change::MoveAway),
+        _ => true,
+    }
+}
+
+fn is_locked(path: &Path) -> bool {
+    path.with_added_extension("lock").exists()
+}
+
+/// Whether git is at work on the ref that this log is for, or renames one.
+fn is_ref_locked(log: &Path) -> bool {
+    let Some(logs) = log.ancestors().filter(|folder| folder.ends_with("logs")).last() else { return false };
+    let its_ref = log.strip_prefix(logs).map(|name| logs.with_file_name(name));
+    its_ref.is_ok_and(|its_ref| is_locked(&its_ref) || !its_ref.exists())
+        || log.extension().is_some_and(|it| it == "lock")
+}
+
+/// A worktree's `commondir` could name another repository, with settings of the command's choosing.
+pub(super) fn fixed_contents(inner: &Path) -> Option<&'static str> {
+    let is_tie = inner.starts_with("worktrees") && inner.ends_with("commondir") && inner.iter().count() == 3;
+    is_tie.then_some("../..\n")
+}
+
+/// Writes the file, and gives the command one that takes anything in its place.
+pub(super) fn fill_in(file: OwnedFd, contents: &str) -> Result<OwnedFd, Errno> {
+    File::from(file).write_all(contents.as_bytes()).map_err(|error| errno_of(&error))?;
+    open("/dev/null", OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())
+}
+
+/// Replaces the settings if only everyday ones differ. It writes a copy, since the command may still hold the draft open.
+pub(super) fn update_settings(draft: &Spot, settings: &Spot) -> Result<(), Errno> {
+    let new = read(draft)?;
+    if lasting_lines(&new).is_none() || lasting_lines(&new) != lasting_lines(&read(settings)?) {
+        return Err(Errno::ACCESS);
+    }
+    // No command can open or replace a file under this name.
+    let checked = "config.checked";
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    let copy = openat(&settings.folder, checked, flags, Mode::from_raw_mode(0o644)).map_err(|_| Errno::ACCESS)?;
+    let written = File::from(copy).write_all(new.as_bytes()).map_err(|error| errno_of(&error));
+    let replaced = written.and_then(|()| renameat(&settings.folder, checked, &settings.folder, &settings.name));
+    if replaced.is_err() {
+        unlinkat(&settings.folder, checked, AtFlags::empty())?;
+        return replaced;
+    }
+    unlinkat(&draft.folder, &draft.name, AtFlags::empty())
+}
+
+fn read(spot: &Spot) -> Result<String, Errno> {
+    let file = openat(&spot.folder, &spot.name, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+    let mut text = String::new();
+    File::from(file).take(MAX_SETTINGS_BYTES).read_to_string(&mut text).map_err(|_| Errno::ACCESS)?;
+    Ok(text)
+}
+
+/// Each line that is no everyday setting, with the line of its section. `None` if a line goes on in the next.
+fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
+    let mut lasting = Vec::new();
+    let mut section = "";
+    for line in settings.split('\n').filter(|line| !line.is_empty()) {
+        if line.trim_end().ends_with('\\') {
+            return None;
+        }
+        if line.trim_start().starts_with('[') {
+            section = line;
+        }
+        let keys = everyday_keys(section);
+        let is_everyday = (line == section && !keys.is_empty()) || keys.iter().any(|key| is_plain_setting(line, key));
+        if !is_everyday {
+            lasting.push((section, line));
+        }
+    }
+    Some(lasting)
+}
+
+fn everyday_keys(section: &str) -> &'static [&'static str] {
+    let is_it = |start: &str| {
+        let name = section.strip_prefix(start).and_then(|rest| rest.strip_suffix("\"]"));
+        section == start && start.ends_with(']') || name.is_some_and(|name| start.ends_with('"') && is_plain(name, "/"))
+    };
+    EVERYDAY_SETTINGS.iter().find(|(start, _)| is_it(start)).map_or(&[], |(_, keys)| keys)
+}
+
+/// A remote with a `/` would be a path or a URL.
+fn is_plain_setting(line: &str, key: &str) -> bool {
+    let value = line.strip_prefix('\t').and_then(|line| line.strip_prefix(key)?.strip_prefix(" = "));
+    value.is_some_and(|value| is_plain(value, if key == "remote" { "" } else { "/ " }))
+}
+
+fn is_plain(text: &str, also: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || "._-+@".contains(c) || also.contains(c))
+}

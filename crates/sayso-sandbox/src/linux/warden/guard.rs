@@ -1,0 +1,192 @@
+//! Says whether a path may be changed.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use globset::{GlobBuilder, GlobSet};
+use sayso_policy::bounds::{Paths, Protected};
+
+use super::git;
+use crate::Bounds;
+use crate::linux::view::View;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Change {
+    /// Opening a new file.
+    Make,
+    /// Making a link or a pipe.
+    MakeOtherwise,
+    MakeFolder,
+    Write,
+    Remove,
+    MoveAway,
+    MoveHere {
+        is_taken: bool,
+    },
+}
+
+/// What stands in the way of a change.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Bound {
+    Outside,
+    Hidden,
+    Protected,
+    /// Something hidden or protected lies under it, or would.
+    HoldsMore,
+    Repository,
+}
+
+pub(super) struct Guard<'a> {
+    bounds: &'a Bounds,
+    view: &'a View,
+    /// Many commands change nothing.
+    patterns: OnceLock<Vec<Pattern>>,
+}
+
+struct Pattern {
+    /// In lower case.
+    paths: Matcher,
+    except: Vec<Matcher>,
+}
+
+struct Matcher {
+    start: PathBuf,
+    globs: Vec<String>,
+    ignores_case: bool,
+    /// `None` if they do not compile.
+    compiled: OnceLock<Option<GlobSet>>,
+}
+
+fn folded(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
+}
+
+/// Comparing bytes first is much faster than comparing components.
+fn is_under(path: &Path, folder: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().starts_with(folder.as_os_str().as_encoded_bytes()) && path.starts_with(folder)
+}
+
+impl Matcher {
+    fn new(paths: &Paths, start: PathBuf, ignores_case: bool) -> Self {
+        Self { start, globs: paths.globs.clone(), ignores_case, compiled: OnceLock::new() }
+    }
+
+    /// `None` if that cannot be told.
+    fn matches(&self, path: &Path) -> Option<bool> {
+        if !is_under(path, &self.start) || self.globs.is_empty() {
+            return Some(is_under(path, &self.start));
+        }
+        let compile = || {
+            let glob = |text: &String| {
+                GlobBuilder::new(text).literal_separator(true).case_insensitive(self.ignores_case).build()
+            };
+            GlobSet::new(self.globs.iter().map(glob).collect::<Result<Vec<_>, _>>().ok()?).ok()
+        };
+        Some(self.compiled.get_or_init(compile).as_ref()?.is_match(path.strip_prefix(&self.start).ok()?))
+    }
+
+    /// Whether the names of the folders above a file can decide if it matches.
+    fn depends_on_folders(&self) -> bool {
+        self.globs.iter().any(|glob| glob.trim_start_matches("**/").trim_end_matches("/**").contains('/'))
+    }
+}
+
+impl Pattern {
+    /// For the path as it is given, and for where it leads if that is through a link.
+    fn all_of(protected: &Protected) -> impl Iterator<Item = Self> {
+        let start = &protected.paths.start;
+        let real = Some(sayso_policy::resolve(start)).filter(|real| real != start);
+        [start.clone()].into_iter().chain(real).map(|start| Self {
+            paths: Matcher::new(&protected.paths, folded(&start), true),
+            except: protected.except.iter().map(|paths| Matcher::new(paths, paths.start.clone(), false)).collect(),
+        })
+    }
+
+    fn protects(&self, path: &Path, folded_path: &Path) -> bool {
+        self.paths.matches(folded_path).unwrap_or(true)
+            && !self.except.iter().any(|exception| exception.matches(path).unwrap_or(false))
+    }
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(bounds: &'a Bounds, view: &'a View) -> Self {
+        Self { bounds, view, patterns: OnceLock::new() }
+    }
+
+    fn patterns(&self) -> &[Pattern] {
+        self.patterns.get_or_init(|| self.bounds.protected.iter().flat_map(Pattern::all_of).collect())
+    }
+
+    /// The path has no link in it, but perhaps its last name.
+    pub fn check(&self, path: &Path, change: Change) -> Result<(), Bound> {
+        if self.view.is_hidden(path) {
+            return Err(Bound::Hidden);
+        }
+        if !self.view.is_writable(path) {
+            return Err(Bound::Outside);
+        }
+        let folded_path = folded(path);
+        if self.patterns().iter().any(|pattern| pattern.protects(path, &folded_path)) {
+            return Err(Bound::Protected);
+        }
+        // A folder in its place can only be filled name by name, but a link or a moved folder brings its own contents.
+        if matches!(change, Change::MakeOtherwise | Change::MoveAway | Change::MoveHere { .. }) {
+            let holds_protected = self.patterns().iter().any(|pattern| is_under(&pattern.paths.start, &folded_path));
+            let holds_repository = self.bounds.repositories.iter().any(|repository| is_under(repository, path));
+            if holds_protected || holds_repository || self.view.has_items_under(path) {
+                return Err(Bound::HoldsMore);
+            }
+        }
+        match self.in_repository(path) {
+            Some(inner) if !git::may_change(path, inner, change) => Err(Bound::Repository),
+            _ => Ok(()),
+        }
+    }
+
+    /// Moving a folder renames all that is in it. The error has the first path that may not be changed so.
+    pub fn check_contents(&self, source: &Path, destination: &Path) -> Result<(), (PathBuf, Bound)> {
+        let patterns: Vec<&Pattern> =
+            self.patterns().iter().filter(|pattern| !pattern.paths.globs.is_empty()).collect();
+        let is_alike = |pattern: &&Pattern| {
+            let stays_under =
+                is_under(&folded(source), &pattern.paths.start) == is_under(&folded(destination), &pattern.paths.start);
+            stays_under && !pattern.paths.depends_on_folders()
+        };
+        if patterns.iter().all(is_alike) {
+            return Ok(());
+        }
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            let unseen = |_| (source.join(&folder), Bound::HoldsMore);
+            for entry in std::fs::read_dir(source.join(&folder)).map_err(unseen)? {
+                let entry = entry.map_err(unseen)?;
+                let inner = folder.join(entry.file_name());
+                for path in [source.join(&inner), destination.join(&inner)] {
+                    if patterns.iter().any(|pattern| pattern.protects(&path, &folded(&path))) {
+                        return Err((path, Bound::Protected));
+                    }
+                }
+                if entry.file_type().map_err(unseen)?.is_dir() {
+                    folders.push(inner);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The path from the top of the git folder that it is in.
+    fn in_repository<'path>(&self, path: &'path Path) -> Option<&'path Path> {
+        self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok())
+    }
+
+    /// What a file must hold, whatever the command writes to it.
+    pub fn fixed_contents(&self, path: &Path) -> Option<&'static str> {
+        git::fixed_contents(self.in_repository(path)?)
+    }
+
+    pub fn is_update_of_git_settings(&self, source: &Path, destination: &Path) -> bool {
+        self.in_repository(destination) == Some("config".as_ref())
+            && source == destination.with_extension("lock")
+            && self.view.is_writable(destination)
+    }
+}

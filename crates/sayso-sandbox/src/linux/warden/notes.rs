@@ -1,0 +1,59 @@
+//! Tells whoever ran a command which bounds it met, and how to ask.
+
+use std::path::Path;
+
+use parking_lot::Mutex;
+
+use super::guard::Bound;
+use crate::linux::message::Ending;
+
+const MOST_TOLD: usize = 5;
+const HOW_TO_ASK: &str = "If it must, ask the user by running that one command as `sayso exec -- COMMAND`.";
+
+#[derive(Default)]
+pub(super) struct Notes {
+    /// Programs often try a write and do without it, so these are told only if the command fails.
+    changes: Mutex<Vec<String>>,
+    connections: Mutex<Vec<String>>,
+}
+
+fn add(notes: &Mutex<Vec<String>>, note: String) {
+    let mut notes = notes.lock();
+    notes.retain(|earlier| *earlier != note);
+    // The latest are the likeliest cause of a failure.
+    if notes.len() == MOST_TOLD {
+        notes.remove(0);
+    }
+    notes.push(note);
+}
+
+impl Notes {
+    pub fn refused_change(&self, path: &Path, bound: Bound) {
+        let why = match bound {
+            Bound::Outside => "it is outside the workspace",
+            Bound::Hidden => "it may hold secrets, or a rule closes it",
+            Bound::Protected => "a rule protects it, or it can make later commands run code",
+            Bound::HoldsMore => "something under that name is protected",
+            Bound::Repository => "the repository's history, hooks and settings are protected",
+        };
+        add(&self.changes, format!("the sandbox refused a change to {path:?}: {why}."));
+    }
+
+    pub fn refused_connection(&self, why: String) {
+        add(&self.connections, why);
+    }
+
+    pub fn refused_socket(&self, name: &Path) {
+        add(&self.changes, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
+    }
+
+    pub fn for_ending(&self, ending: Ending) -> Vec<String> {
+        let mut notes = std::mem::take(&mut *self.connections.lock());
+        let changes = std::mem::take(&mut *self.changes.lock());
+        if ending != Ending::Exited(0) && !changes.is_empty() {
+            notes.extend(changes);
+            notes.push(HOW_TO_ASK.to_owned());
+        }
+        notes
+    }
+}
