@@ -55,6 +55,13 @@ pub fn pass_on_only(kept: &[RawFd]) {
     close_fds::set_fds_cloexec(3, kept);
 }
 
+/// Closes what `file` has open, and gives it `other` under the same number, while threads may still be using it.
+pub fn replace(file: impl AsFd, other: impl AsFd) -> io::Result<()> {
+    // SAFETY: the number stays open throughout, and keeps its owner.
+    checked(unsafe { libc::dup3(other.as_fd().as_raw_fd(), file.as_fd().as_raw_fd(), libc::O_CLOEXEC) })?;
+    Ok(())
+}
+
 /// The program gets signals as usual, and dies with the thread that starts it.
 pub fn as_ordinary_child(command: &mut Command) {
     let prepare = || {

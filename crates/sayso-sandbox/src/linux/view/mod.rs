@@ -109,6 +109,11 @@ impl View {
         matches!(self.holding(path), Item::Hidden | Item::StandIn(_))
     }
 
+    /// Whether nothing of the machine is at the path, whatever is there outside.
+    pub fn leaves_out(&self, path: &Path) -> bool {
+        *self.holding(path) == Item::Blank && !self.has_items_under(path) && !path.starts_with("/dev")
+    }
+
     /// Whether anything else stands under the folder, which would get out from under its bounds if that moved.
     pub fn has_items_under(&self, folder: &Path) -> bool {
         let mut from_here = self.items.range(folder.to_owned()..).map(|(path, _)| path);

@@ -55,7 +55,8 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         }
         // Only an empty folder can be removed.
         ["refs", ..] => is_passing || adds || is_by_git || (change == Change::Remove && path.is_dir()),
-        ["logs", ..] => !matches!(change, Change::Remove | Change::MoveAway) || path.is_dir() || is_ref_locked(path),
+        ["logs", ..] if path.is_dir() => change != Change::MoveAway,
+        ["logs", ..] => change != Change::Remove || is_ref_locked(path),
         ["head" | "index" | "packed-refs" | "shallow"] => adds || (is_by_git && change != Change::MoveAway),
         _ => true,
     }
@@ -65,7 +66,7 @@ fn is_locked(path: &Path) -> bool {
     path.with_added_extension("lock").exists()
 }
 
-/// Whether git is at work on the ref that this log is for, or renames one.
+/// Whether git is at work on the ref that this log is for, or that has gone.
 fn is_ref_locked(log: &Path) -> bool {
     let Some(logs) = log.ancestors().filter(|folder| folder.ends_with("logs")).last() else { return false };
     let its_ref = log.strip_prefix(logs).map(|name| logs.with_file_name(name));

@@ -1,6 +1,7 @@
 //! The process that builds the sandbox, starts the command in it, and stays until its last process has ended.
 
 mod caller;
+mod errors;
 mod files;
 mod git;
 mod guard;
@@ -14,7 +15,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -27,8 +28,11 @@ use super::channel::Channel;
 use super::front::Launch;
 use super::message::{Ending, Errand, Report};
 use super::sys::Requests;
+use super::view::View;
 use super::{Doing, EXIT_SOCKET, confine, family, keeper, sys};
 use crate::Error;
+use errors::Errors;
+use guard::Bound;
 use serving::Warden;
 
 /// What is left of starting, for the time that the command runs.
@@ -38,10 +42,13 @@ struct Started {
     exits: UnixListener,
     /// The project's folder outside.
     shared: File,
+    errors: Option<Errors>,
+    /// Where the command starts.
+    folder: PathBuf,
 }
 
 pub fn run(launch: &Launch, front: &Channel, liaison: &Channel, membership: &Channel) -> i32 {
-    let Started { command, requests, exits, shared } = match start(launch) {
+    let Started { command, requests, exits, shared, errors, folder } = match start(launch) {
         Ok(started) => started,
         Err(error) => {
             let _ = front.send(&Report::CouldNotStart(error.to_string()), &[]);
@@ -49,18 +56,31 @@ pub fn run(launch: &Launch, front: &Channel, liaison: &Channel, membership: &Cha
         }
     };
     let kept = [front.as_fd(), liaison.as_fd(), membership.as_fd(), requests.as_fd(), exits.as_fd(), shared.as_fd()];
+    let closed = match &errors {
+        Some(errors) => errors.with_files(|its_own| sys::keep_only(&[&kept[..], &its_own].concat())),
+        None => sys::keep_only(&kept),
+    };
     // Out of the command's group, it outlives a signal to that group and can clear up.
-    if sys::keep_only(&kept).is_err() || rustix::process::setsid().is_err() {
+    if closed.is_err() || rustix::process::setsid().is_err() {
         family::kill_all();
         return libc::EXIT_FAILURE;
     }
     let warden = Warden::new(launch, requests, liaison, shared);
     std::thread::scope(|threads| {
-        if std::thread::Builder::new().spawn_scoped(threads, || warden.serve(threads)).is_ok() {
-            // Whatever went wrong, the command must not go on unwatched.
-            let _ = Watch { warden: &warden, front: Some(front), liaison, exits: &exits, command }.keep();
+        let serving = std::thread::Builder::new().spawn_scoped(threads, || warden.serve(threads));
+        let passing = std::thread::Builder::new().spawn_scoped(threads, || errors.as_ref().map(Errors::pass_on));
+        if serving.is_ok() && passing.is_ok() {
+            let errors = errors.as_ref();
+            let view = &launch.view;
+            let mut watch =
+                Watch { warden: &warden, front: Some(front), liaison, exits: &exits, command, errors, view, folder };
+            // Whatever goes wrong, the command must not go on unwatched.
+            let _ = watch.keep();
         }
         family::kill_all();
+        if let Some(errors) = &errors {
+            let _ = errors.catch_up();
+        }
         sys::exit(0)
     })
 }
@@ -80,13 +100,18 @@ fn start(launch: &Launch) -> Result<Started, Error> {
     nix::sys::prctl::set_child_subreaper(true).doing("take in orphans")?;
     SigSet::from(Signal::SIGCHLD).thread_block().doing("block signals")?;
     let (near_end, far_end) = Channel::pair().doing("make a socket")?;
-    let command = sys::fork(|| confine::become_command(launch, &far_end)).doing("start the command")?;
-    drop(far_end);
+    let (errors, diversion) = errors::divert().doing("make a pipe")?.unzip();
+    let become_command = || match diversion.as_ref().map(|diversion| diversion.take_effect()) {
+        Some(Err(_)) => libc::EXIT_FAILURE,
+        _ => confine::become_command(launch, &far_end),
+    };
+    let command = sys::fork(become_command).doing("start the command")?;
+    drop((far_end, diversion));
     let confined = near_end.receive::<Result<(), String>>().doing("hear from the command")?;
     confined.message.map_err(Error)?;
     let [listener] = <[OwnedFd; 1]>::try_from(confined.files).map_err(|_| "none came").doing("get the filter")?;
     use_only(CapabilitySet::SYS_PTRACE).doing("drop capabilities")?;
-    Ok(Started { command, requests: Requests::new(listener), exits, shared })
+    Ok(Started { command, requests: Requests::new(listener), exits, shared, errors, folder })
 }
 
 fn enter_folder(folder: &Path) -> Result<(), Error> {
@@ -107,6 +132,9 @@ struct Watch<'a> {
     liaison: &'a Channel,
     exits: &'a UnixListener,
     command: Pid,
+    errors: Option<&'a Errors>,
+    view: &'a View,
+    folder: PathBuf,
 }
 
 impl Watch<'_> {
@@ -147,7 +175,22 @@ impl Watch<'_> {
                 Err(error) => return Err(error.into()),
             };
             if let Some(front) = self.front.take() {
+                self.note_missed_files();
                 front.send(&Report::Ended { ending, notes: self.warden.notes.for_ending(ending) }, &[])?;
+            }
+        }
+    }
+
+    /// This also sees to it that the caller has all the output before it hears of the end.
+    fn note_missed_files(&self) {
+        let Some(errors) = self.errors else { return };
+        // It fails once either end has closed, and then nothing is left to pass on.
+        let _ = errors.catch_up();
+        for path in errors.missed_paths(&self.folder) {
+            if self.view.is_hidden(&path) {
+                self.warden.notes.refused_read(&path, Bound::Hidden);
+            } else if self.view.leaves_out(&path) {
+                self.warden.notes.refused_read(&path, Bound::Outside);
             }
         }
     }

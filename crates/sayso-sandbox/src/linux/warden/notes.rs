@@ -12,8 +12,8 @@ const HOW_TO_ASK: &str = "If it must, ask the user by running that one command a
 
 #[derive(Default)]
 pub(super) struct Notes {
-    /// Programs often try a write and do without it, so these are told only if the command fails.
-    changes: Mutex<Vec<String>>,
+    /// Programs often try a file and do without it, so these are told only if the command fails.
+    files: Mutex<Vec<String>>,
     connections: Mutex<Vec<String>>,
 }
 
@@ -27,16 +27,26 @@ fn add(notes: &Mutex<Vec<String>>, note: String) {
     notes.push(note);
 }
 
+fn reason(bound: Bound) -> &'static str {
+    match bound {
+        Bound::Outside => "it is outside the workspace",
+        Bound::Hidden => "it may hold secrets, or a rule closes it",
+        Bound::Protected => "a rule protects it, or it can make later commands run code",
+        Bound::HoldsMore => "something under that name is protected",
+        Bound::Repository => "the repository's history, hooks and settings are protected",
+    }
+}
+
 impl Notes {
     pub fn refused_change(&self, path: &Path, bound: Bound) {
-        let why = match bound {
-            Bound::Outside => "it is outside the workspace",
-            Bound::Hidden => "it may hold secrets, or a rule closes it",
-            Bound::Protected => "a rule protects it, or it can make later commands run code",
-            Bound::HoldsMore => "something under that name is protected",
-            Bound::Repository => "the repository's history, hooks and settings are protected",
-        };
-        add(&self.changes, format!("the sandbox refused a change to {path:?}: {why}."));
+        add(&self.files, format!("the sandbox refused a change to {path:?}: {}.", reason(bound)));
+    }
+
+    pub fn refused_read(&self, path: &Path, bound: Bound) {
+        let is_told = self.files.lock().iter().any(|note| note.contains(&format!("{path:?}")));
+        if !is_told {
+            add(&self.files, format!("the sandbox hides {path:?}: {}.", reason(bound)));
+        }
     }
 
     pub fn refused_connection(&self, why: String) {
@@ -44,14 +54,14 @@ impl Notes {
     }
 
     pub fn refused_socket(&self, name: &Path) {
-        add(&self.changes, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
+        add(&self.files, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
     }
 
     pub fn for_ending(&self, ending: Ending) -> Vec<String> {
         let mut notes = std::mem::take(&mut *self.connections.lock());
-        let changes = std::mem::take(&mut *self.changes.lock());
-        if ending != Ending::Exited(0) && !changes.is_empty() {
-            notes.extend(changes);
+        let files = std::mem::take(&mut *self.files.lock());
+        if ending != Ending::Exited(0) && !files.is_empty() {
+            notes.extend(files);
             notes.push(HOW_TO_ASK.to_owned());
         }
         notes
