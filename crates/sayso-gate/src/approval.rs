@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use sayso_policy::{Conduct, Dialect, Mode};
+use sayso_policy::{Conduct, Confinement, Dialect, Mode};
 
 use crate::ask::Ask;
 use crate::gate::{Gate, GateError};
+use crate::home::Home;
 use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
 use crate::request::{Origin, Question, Wait};
+use crate::sandbox::Ticket;
 use crate::session::{ModeChange, ModeSwitch, Session};
 
 /// A cheap handle that a session's tools and subagents share.
@@ -97,20 +99,41 @@ impl Approval {
         Ok(run.await)
     }
 
+    /// The same for a dispatcher that can use Sayso's sandbox. A command for which `run` is given a ticket must be run
+    /// through that, or not at all.
+    pub async fn dispatch_confined<Work: Future>(
+        &self,
+        home: &Home,
+        origin: Origin,
+        ask: Ask,
+        run: impl FnOnce(Option<Ticket>) -> Work,
+    ) -> Result<Work::Output, Rejection> {
+        let mut question = self.question(origin, ask);
+        question.conduct.confinement = Confinement::Sayso;
+        let draft = Ticket::draft(&question, home);
+        let outcome = self.gate.ask(question).await;
+        let ticket = outcome.bounds.is_some().then(|| draft.granted(&outcome));
+        ApprovalResult(outcome).into_result()?;
+        Ok(run(ticket).await)
+    }
+
     /// Runs the body of a tool that asks for itself, perhaps more than once.
     pub async fn in_tool_call<T>(&self, origin: Origin, body: impl AsyncFnOnce(&ToolCall) -> T) -> T {
         body(&ToolCall { origin }).await
     }
 
     pub async fn request(&self, call: &ToolCall, ask: Ask) -> ApprovalResult {
-        let question = Question {
+        ApprovalResult(self.gate.ask(self.question(call.origin.clone(), ask)).await)
+    }
+
+    fn question(&self, origin: Origin, ask: Ask) -> Question {
+        Question {
             conduct: Conduct { shell: self.shell, ..Conduct::default() },
             wait: self.wait,
             wait_if_guarded: self.wait,
             timeout_ms: self.timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX)),
-            ..Question::new(self.session(), call.origin.clone(), ask)
-        };
-        ApprovalResult(self.gate.ask(question).await)
+            ..Question::new(self.session(), origin, ask)
+        }
     }
 
     /// The modes in force: those stored with the session, and those of this run.

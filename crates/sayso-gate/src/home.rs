@@ -12,6 +12,11 @@ use crate::gate::GateError;
 /// The name of the small program that only relays a hook. It lies beside `sayso`.
 pub const HOOK_PROGRAM: &str = "sayso-hook";
 
+/// The name of the program that runs a command in the sandbox. It lies beside `sayso` too.
+pub const RUN_PROGRAM: &str = "sayso-run";
+/// The name of a link to that program, for an agent that passes each command to a program of the person's choice.
+pub const PREFIX_LINK: &str = "sayso-prefix";
+
 /// One person's Sayso: their settings, and what the gate has stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home {
@@ -65,6 +70,16 @@ impl Home {
         self.data.join("sayso.db")
     }
 
+    /// The sandbox's own folder.
+    pub fn sandbox_folder(&self) -> PathBuf {
+        self.data.join("sandbox")
+    }
+
+    /// A prefix takes no arguments, so its place is what tells it the data folder.
+    pub fn prefix_link(&self) -> PathBuf {
+        self.data.join(PREFIX_LINK)
+    }
+
     /// Lists the settings files that hold a hook, one a line. An agent can keep them anywhere.
     pub fn hooked_list(&self) -> PathBuf {
         self.data.join("hooked-files")
@@ -81,6 +96,7 @@ impl Home {
             Ok(program) => {
                 place.protect(&program);
                 place.protect(&program.with_file_name(HOOK_PROGRAM));
+                place.protect(&program.with_file_name(RUN_PROGRAM));
             }
             Err(error) => place.add_doubt(format!("Sayso's own program could not be found: {error}")),
         }

@@ -1,5 +1,9 @@
 //! How a call ended.
 
+use std::sync::Arc;
+
+use sayso_policy::Decision;
+use sayso_policy::bounds::Bounds;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -63,9 +67,15 @@ pub struct Outcome {
     /// The rules that the answer granted.
     #[serde(default)]
     pub granted: Vec<String>,
-    /// An ask rule matched, or the call changes the gate: it must not run without a person.
+    /// It must not run without a person: an ask rule matched, it changes the gate, or it crosses the sandbox's bounds.
     #[serde(default)]
     pub guarded: bool,
+    /// It was judged as a call that a sandbox holds in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
+    /// The asker must keep the command within these. Nobody else is sent them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bounds: Option<Arc<Bounds>>,
 }
 
 impl Outcome {
@@ -79,7 +89,20 @@ impl Outcome {
             answered_by: None,
             granted: Vec::new(),
             guarded: false,
+            sandboxed: false,
+            bounds: None,
         }
+    }
+
+    /// With the sandbox that a decision counts on. A call that will not run gets no bounds.
+    pub(crate) fn confined_as(self, decision: &Decision) -> Self {
+        let may_start = self.result.may_run() || self.result == Ending::Deferred;
+        Self { sandboxed: decision.sandboxed, bounds: decision.bounds.clone().filter(|_| may_start), ..self }
+    }
+
+    /// As it is told to anyone but its asker.
+    pub fn without_bounds(&self) -> Self {
+        Self { bounds: None, ..self.clone() }
     }
 
     pub fn error(request_id: &str, why: impl std::fmt::Display) -> Self {

@@ -48,6 +48,11 @@ impl PolicySet {
         files.chain(&self.refusals).chain(&self.grants).map(Arc::as_ref).collect()
     }
 
+    /// Whether they ask for `default = "sandbox"`.
+    pub fn wants_sandbox(&self) -> bool {
+        Policy::is_sandbox_on(&self.all())
+    }
+
     pub fn decide(&self, call: &Call, cwd: &Path, place: &Place, mode: Mode) -> Decision {
         Judge { place, policies: &self.all(), mode }.decide(call, cwd)
     }

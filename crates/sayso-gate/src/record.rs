@@ -57,6 +57,8 @@ pub enum ApprovalMode {
     /// A rule of a policy file, its default or a guard.
     Rule,
     ReadOnly,
+    /// A sandbox holds it in, or it is an edit in the workspace under `default = "sandbox"`.
+    Sandbox,
     /// Nothing: it was withdrawn, timed out or failed.
     Cancelled,
 }
@@ -74,6 +76,7 @@ impl From<Basis> for ApprovalMode {
             Basis::Grant => Self::AutoSession,
             Basis::Yolo => Self::Yolo,
             Basis::Afk => Self::Afk,
+            Basis::Sandbox => Self::Sandbox,
             _ => Self::Rule,
         }
     }
@@ -119,6 +122,9 @@ pub struct Record {
     /// What the policy said when the call came.
     pub verdict: Option<Verdict>,
     pub basis: Option<Basis>,
+    /// It was judged as a call that a sandbox holds in.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
     /// The rules that would have covered the call, if it had to ask.
     pub suggested: Vec<String>,
     /// The call itself, for replaying it under other rules. Absent if it was too large.
@@ -173,6 +179,7 @@ impl Record {
             approval_surface: surface.to_owned(),
             verdict: Some(decision.verdict),
             basis: Some(decision.basis),
+            sandboxed: decision.sandboxed,
             suggested: decision.suggested.iter().map(|rule| stored(rule, &secrets)).collect(),
             call: kept_call(&call, &secrets),
             ..Self::default()
@@ -212,7 +219,13 @@ impl Record {
     pub(crate) fn outcome(self) -> Option<Outcome> {
         let outcome = Outcome::new(&self.request_id, self.result?, self.approval_mode?, self.reason);
         let guarded = self.verdict == Some(Verdict::Ask) && self.basis >= Some(Basis::Doubt);
-        Some(Outcome { feedback: self.feedback, answered_by: self.answered_by, guarded, ..outcome })
+        Some(Outcome {
+            feedback: self.feedback,
+            answered_by: self.answered_by,
+            guarded,
+            sandboxed: self.sandboxed,
+            ..outcome
+        })
     }
 
     pub(crate) fn trace(&self) {

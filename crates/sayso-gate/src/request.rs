@@ -56,6 +56,8 @@ pub enum Wait {
     HoldOrDefer,
     /// It is held for as long as an inbox is open, and otherwise refused.
     HoldOrRefuse,
+    /// It is held for as long as an inbox is open or its session is watched, and for half a minute more.
+    HoldAWhile,
 }
 
 impl Wait {
@@ -91,7 +93,7 @@ pub struct Question {
     pub ask: Ask,
     #[serde(default)]
     pub wait: Wait,
-    /// The same for a call that an ask rule matches, or that changes the gate.
+    /// The same for a call that an ask rule matches, that changes the gate, or that crosses the bounds of the sandbox.
     #[serde(default)]
     pub wait_if_guarded: Wait,
     #[serde(default)]

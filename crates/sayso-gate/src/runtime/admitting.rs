@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sayso_policy::Verdict;
+use sayso_policy::{Conduct, Confinement, Verdict};
 use tokio::sync::{Notify, oneshot};
 
 use super::carrying::Approved;
@@ -13,7 +13,7 @@ use super::{Pending, State};
 use crate::fitness::vetted;
 use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
-use crate::record::Record;
+use crate::record::{ApprovalMode, Record};
 use crate::request::{Question, Request, Wait};
 
 const MAX_PENDING: usize = 100_000;
@@ -56,11 +56,14 @@ impl State {
 
         // An asker that lost its connection asks again under the same id.
         if let Some(record) = self.store.decision(&request.id)? {
-            let _ = asker.send(outcome_again(&request, record)?);
+            let _ = asker.send(outcome_again(&request, &conduct, record)?);
             return Ok(Admitted::Ended);
         }
         if let Some(pending) = self.pending.get_mut(request.id.as_str()) {
-            if pending.request.session != request.session || pending.request.ask != request.ask {
+            let is_same = pending.request.session == request.session && pending.request.ask == request.ask;
+            // An asker that confines nothing must not be given an answer that counted on that.
+            let is_less_confined = pending.request.decision.sandboxed && !request.decision.sandboxed;
+            if !is_same || is_less_confined {
                 return Err(id_is_taken(&request));
             }
             pending.asker = asker;
@@ -73,12 +76,14 @@ impl State {
         if let Some(approved) = carried
             && request.decision.verdict != Verdict::Deny
         {
-            self.carry(approved, &request).listeners.push(asker);
+            self.carry(approved, &request).asker = Some(asker);
             return Ok(Admitted::Ended);
         }
-        let wait = if request.decision.is_guarded() { wait_if_guarded } else { wait };
+        let guarded = is_guarded(&request, &conduct);
+        let wait = if guarded { wait_if_guarded } else { wait };
         // After a restart the asker can be back before the inbox is.
-        let awaits_inbox = first_asked.is_some() && wait == Wait::HoldOrRefuse;
+        let may_be_early = first_asked.is_some() && wait == Wait::HoldOrRefuse;
+        let awaits_inbox = may_be_early || wait == Wait::HoldAWhile;
         let mut at_once = automatic(&request.id, &request.decision);
         if at_once.is_none() && !awaits_inbox {
             at_once = self.unattended(&request, wait);
@@ -87,7 +92,8 @@ impl State {
             at_once = Some(Outcome::error(&request.id, "100,000 requests are waiting already"));
         }
         if let Some(outcome) = at_once {
-            self.settle(Record::asked(&request), outcome, wait).listeners.push(asker);
+            let outcome = Outcome { guarded, ..outcome }.confined_as(&request.decision);
+            self.settle(Record::asked(&request), outcome, wait).asker = Some(asker);
             return Ok(Admitted::Ended);
         }
         let arrival = self.arrivals;
@@ -104,6 +110,7 @@ impl State {
             granted: Vec::new(),
             ..approved.outcome
         };
+        let outcome = outcome.confined_as(&request.decision);
         let mut asked = Record::asked(request);
         asked.record.follows = Some(approved.request.id.clone());
         let settlement = self.settle(asked, outcome, Wait::Hold);
@@ -126,9 +133,10 @@ impl State {
     pub(super) fn unattended(&self, request: &Request, wait: Wait) -> Option<Outcome> {
         let (result, advice) = match wait {
             Wait::Hold | Wait::Race => return None,
-            Wait::HoldOrDefer | Wait::HoldOrRefuse if self.inboxes > 0 => return None,
+            Wait::HoldOrDefer | Wait::HoldOrRefuse | Wait::HoldAWhile if self.inboxes > 0 => return None,
+            Wait::HoldAWhile if self.watched.contains(&request.session.key) => return None,
             Wait::Defer | Wait::HoldOrDefer => (Ending::Deferred, ""),
-            Wait::HoldOrRefuse => (
+            Wait::HoldOrRefuse | Wait::HoldAWhile => (
                 Ending::Denied,
                 "; that needs a person, and no inbox is open. The user can run `sayso inbox` and have you try again",
             ),
@@ -139,20 +147,46 @@ impl State {
             ),
         };
         let decision = &request.decision;
-        let outcome = Outcome::new(&request.id, result, decision.basis.into(), format!("{}{advice}", decision.reason));
-        Some(Outcome { guarded: decision.is_guarded(), ..outcome })
+        Some(Outcome::new(&request.id, result, decision.basis.into(), format!("{}{advice}", decision.reason)))
     }
 }
 
+/// Whether a call must not be left to an agent that might run it unasked. In Sayso's sandbox a command asks only to
+/// cross the bounds, and running it opens them.
+pub(super) fn is_guarded(request: &Request, conduct: &Conduct) -> bool {
+    let is_for_sandbox = conduct.confinement == Confinement::Sayso && request.ask.call().command().is_some();
+    request.decision.is_guarded() || (is_for_sandbox && request.decision.verdict == Verdict::Ask)
+}
+
 /// The outcome in a record with the request's id, if that is of the same call.
-fn outcome_again(request: &Request, record: Record) -> Result<Outcome, GateError> {
+fn outcome_again(request: &Request, conduct: &Conduct, record: Record) -> Result<Outcome, GateError> {
     let again = Record::asked(request).record;
     let is_same =
         again.session == record.session && again.description == record.description && again.call == record.call;
     // A record that is masked or cut could be of another call, so it lets nothing run.
     let is_proven = record.call.as_ref() == Some(&request.ask.call());
     let outcome = record.outcome().filter(|outcome| is_same && (is_proven || !outcome.result.may_run()));
-    outcome.ok_or_else(|| id_is_taken(request))
+    let outcome = outcome.ok_or_else(|| id_is_taken(request))?;
+    if !outcome.result.may_run() && outcome.result != Ending::Deferred {
+        return Ok(outcome);
+    }
+    if !has_same_terms(&outcome, request) {
+        return Err(GateError::Invalid("its sandbox has changed since it was decided. Try again".to_owned()));
+    }
+    let guarded = outcome.guarded || is_guarded(request, conduct);
+    Ok(Outcome { guarded, ..outcome }.confined_as(&request.decision))
+}
+
+/// Bounds are not stored, so those of the new decision stand in. They open what it asks about, which needs a person.
+fn has_same_terms(earlier: &Outcome, request: &Request) -> bool {
+    let decision = &request.decision;
+    let is_for_person = earlier.approval_mode == ApprovalMode::Manual || earlier.result == Ending::Deferred;
+    let are_bounds_granted = match decision.verdict {
+        Verdict::Allow => true,
+        Verdict::Ask => is_for_person,
+        Verdict::Deny => false,
+    };
+    earlier.sandboxed == decision.sandboxed && (are_bounds_granted || !decision.sandboxed)
 }
 
 fn id_is_taken(request: &Request) -> GateError {

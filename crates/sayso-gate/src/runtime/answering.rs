@@ -72,7 +72,7 @@ impl State {
         settlement.to_carry = to_carry;
         let (listener, told) = oneshot::channel();
         settlement.grants = grants;
-        settlement.listeners.push(listener);
+        settlement.answerer = Some(listener);
         Ok(Some(told))
     }
 }

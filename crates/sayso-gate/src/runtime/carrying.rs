@@ -53,8 +53,10 @@ fn covers(earlier: &Request, later: &Request) -> bool {
     // An edit or an MCP call does no more outside a sandbox than it says. A command does.
     let shows_all = earlier.ask.call().is_fully_described();
     let was_shown_exit = earlier.ask.call().leaves_sandbox() || !later.ask.call().leaves_sandbox() || shows_all;
+    let keeps_sandbox = later.decision.sandboxed || !earlier.decision.sandboxed || shows_all;
     is_same_work(earlier, later)
         && was_shown_exit
+        && keeps_sandbox
         && earlier.session.cwd == later.session.cwd
         && earlier.ask.display == later.ask.display
         && earlier.ask.bound_to == later.ask.bound_to

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use sayso_policy::{Conduct, Decision, Place, Verdict};
 
-use super::State;
 use super::judging::{Case, Snapshot};
+use super::{Pending, State};
 use crate::gate::GateError;
 use crate::home::{Home, project_or_doubt};
 use crate::outcome::{Ending, Outcome};
@@ -108,7 +108,13 @@ impl State {
     /// Settles a waiting request, unless the decision is still to ask.
     pub(super) fn settle_by_policy(&mut self, id: &str, decision: &Decision) {
         let Some(outcome) = automatic(id, decision) else { return };
+        // Its asker was put on one course, and the person was shown that one.
+        let is_confined_alike = |pending: &Pending| pending.request.decision.sandboxed == decision.sandboxed;
+        if outcome.result.may_run() && !self.pending.get(id).is_some_and(is_confined_alike) {
+            return;
+        }
         if let Some(settlement) = self.settle_pending(outcome) {
+            settlement.outcome = settlement.outcome.clone().confined_as(decision);
             settlement.record.credit(decision.rule.as_ref(), &settlement.secrets);
         }
     }

@@ -7,11 +7,12 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use tokio::sync::broadcast::{self, error::RecvError};
 
-use super::ApprovalRuntime;
+use super::{ApprovalRuntime, State};
 use crate::gate::{Update, Watch};
 use crate::outcome::Outcome;
 use crate::record::Record;
 use crate::request::Wait;
+use crate::session::SessionKey;
 
 struct Watcher {
     runtime: ApprovalRuntime,
@@ -26,8 +27,10 @@ struct Watcher {
 pub(super) fn watch(runtime: ApprovalRuntime, what: Watch) -> BoxStream<'static, Update> {
     let live = {
         let mut state = runtime.state.lock();
-        if what == Watch::Everything {
-            state.inboxes += 1;
+        match &what {
+            Watch::Everything => state.inboxes += 1,
+            Watch::Session(key) => state.watched.push(key.clone()),
+            Watch::Quietly => {}
         }
         state.hub.subscribe()
     };
@@ -84,22 +87,34 @@ impl Watcher {
 }
 
 impl Drop for Watcher {
-    /// When the last inbox closes, calls that the agent's own prompt can take go there at once.
     fn drop(&mut self) {
-        if self.what != Watch::Everything {
-            return;
+        match &self.what {
+            Watch::Everything => self.runtime.state.lock().close_inbox(),
+            Watch::Session(key) => self.runtime.state.lock().stop_watching(key),
+            Watch::Quietly => {}
         }
-        let mut state = self.runtime.state.lock();
-        state.inboxes -= 1;
-        let stranded: Vec<_> = state
+    }
+}
+
+impl State {
+    fn stop_watching(&mut self, session: &SessionKey) {
+        if let Some(at) = self.watched.iter().position(|watched| watched == session) {
+            self.watched.swap_remove(at);
+        }
+    }
+
+    /// When the last inbox closes, calls that the agent's own prompt can take go there at once.
+    fn close_inbox(&mut self) {
+        self.inboxes -= 1;
+        let stranded: Vec<_> = self
             .pending
             .values()
             .filter(|pending| pending.wait == Wait::HoldOrDefer)
-            .filter_map(|pending| state.unattended(&pending.request, pending.wait))
+            .filter_map(|pending| self.unattended(&pending.request, pending.wait))
             .collect();
         for outcome in stranded {
-            state.settle_pending(outcome);
+            self.settle_pending(outcome);
         }
-        state.commit();
+        self.commit();
     }
 }

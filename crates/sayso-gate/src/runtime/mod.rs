@@ -3,6 +3,7 @@
 mod admitting;
 mod answering;
 mod carrying;
+mod confining;
 mod deciding;
 mod hub;
 mod judging;
@@ -35,6 +36,7 @@ const HUB_CAPACITY: usize = 1024;
 pub struct ApprovalRuntime {
     // Never held across an await.
     state: Arc<Mutex<State>>,
+    sandbox: Arc<tokio::sync::Mutex<confining::Readiness>>,
 }
 
 struct State {
@@ -53,6 +55,8 @@ struct State {
     hub: broadcast::Sender<Update>,
     /// How many inboxes are open.
     inboxes: usize,
+    /// The session of each watcher that has only one.
+    watched: Vec<SessionKey>,
     recent: own_prompt::Recent,
     approvals: carrying::Approvals,
 }
@@ -102,10 +106,11 @@ impl ApprovalRuntime {
             notes_pending: false,
             hub: broadcast::Sender::new(HUB_CAPACITY),
             inboxes: 0,
+            watched: Vec::new(),
             recent: own_prompt::Recent::default(),
             approvals: carrying::Approvals::default(),
         };
-        Self { state: Arc::new(Mutex::new(state)) }
+        Self { state: Arc::new(Mutex::new(state)), sandbox: Arc::default() }
     }
 
     pub fn shared(&self) -> Arc<dyn Gate> {

@@ -6,6 +6,7 @@ use sayso_policy::Secrets;
 use tokio::sync::oneshot;
 
 use super::State;
+use super::admitting::is_guarded;
 use crate::STORE_TARGET;
 use crate::gate::{GateError, Update};
 use crate::grant::{Grant, Holder};
@@ -20,7 +21,9 @@ pub(super) struct Settlement {
     /// Those of its call, to be kept out of the record.
     pub secrets: Secrets,
     pub grants: Vec<Grant>,
-    pub listeners: Vec<oneshot::Sender<Outcome>>,
+    /// It alone is told the bounds.
+    pub asker: Option<oneshot::Sender<Outcome>>,
+    pub answerer: Option<oneshot::Sender<Outcome>>,
     /// An earlier record of the same call says how it ended.
     pub is_on_record: bool,
     /// The request, if a person approved it and the agent may put its call again.
@@ -40,7 +43,8 @@ impl State {
             record,
             secrets: asked.secrets,
             grants: Vec::new(),
-            listeners: Vec::new(),
+            asker: None,
+            answerer: None,
             is_on_record,
             to_carry: None,
             was_shown: false,
@@ -50,10 +54,11 @@ impl State {
     /// Taking the request out of `pending` is what makes the first answer win.
     pub(super) fn settle_pending(&mut self, outcome: Outcome) -> Option<&mut Settlement> {
         let pending = self.pending.remove(outcome.request_id.as_str())?;
-        let outcome = Outcome { guarded: pending.request.decision.is_guarded(), ..outcome };
+        let guarded = is_guarded(&pending.request, &pending.conduct);
+        let outcome = Outcome { guarded, ..outcome }.confined_as(&pending.request.decision);
         let settlement = self.settle(Record::asked(&pending.request), outcome, pending.wait);
         settlement.was_shown = true;
-        settlement.listeners.push(pending.asker);
+        settlement.asker = Some(pending.asker);
         Some(settlement)
     }
 
@@ -74,7 +79,7 @@ impl State {
                     Ok(()) => {
                         settlement.record.trace();
                         if let Some(request) = settlement.to_carry.take() {
-                            self.approvals.remember(request, settlement.outcome.clone());
+                            self.approvals.remember(request, settlement.outcome.without_bounds());
                         }
                         widened.extend(settlement.grants.drain(..).map(|grant| grant.holder));
                     }
@@ -93,10 +98,14 @@ impl State {
     /// A send fails only if that side has gone.
     fn announce(&self, settlement: Settlement) {
         if settlement.was_shown {
-            let _ = self.hub.send(Update::Settled(Arc::new(settlement.outcome.clone())));
+            let _ = self.hub.send(Update::Settled(Arc::new(settlement.outcome.without_bounds())));
         }
-        for listener in settlement.listeners {
-            let _ = listener.send(settlement.outcome.clone());
+        let for_answerer = settlement.outcome.without_bounds();
+        if let Some(asker) = settlement.asker {
+            let _ = asker.send(settlement.outcome);
+        }
+        if let Some(answerer) = settlement.answerer {
+            let _ = answerer.send(for_answerer);
         }
     }
 }

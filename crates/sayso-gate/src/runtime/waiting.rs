@@ -16,8 +16,11 @@ use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
 use crate::request::{Question, Wait};
 
-/// A call that is held for an inbox is refused when two looks this far apart find none. So it outlasts a reload.
+/// A call that is held for an inbox is refused when looks this far apart find none. So it outlasts a reload.
 const INBOX_LOOK: Duration = Duration::from_secs(1);
+/// How many such looks in a row must find nobody, for each way to wait.
+const LOOKS_FOR_INBOX: u32 = 2;
+const LOOKS_FOR_A_WHILE: u32 = 30;
 /// With this many requests waiting, one that is withdrawn is stored a moment later.
 const CROWD: usize = 256;
 
@@ -54,8 +57,9 @@ impl ApprovalRuntime {
         outcome.unwrap_or_else(|_| Outcome::error(&id, "the request was asked again from elsewhere"))
     }
 
-    async fn admit(&self, question: Question, asker: oneshot::Sender<Outcome>) -> Result<Admitted, GateError> {
+    async fn admit(&self, mut question: Question, asker: oneshot::Sender<Outcome>) -> Result<Admitted, GateError> {
         check_form(&question)?;
+        question.conduct.confinement = self.confinement_of(&question).await?;
         let judged = self.judge(&Case::new(&question.session, &question.ask, &question.conduct)).await?;
         self.state.lock().admit(question, judged, asker)
     }
@@ -84,21 +88,30 @@ impl ApprovalRuntime {
     }
 
     async fn refuse_if_deserted(&self, id: &str) -> Infallible {
-        let mut was_deserted = false;
-        while self.state.lock().pending.get(id).is_some_and(|pending| pending.wait == Wait::HoldOrRefuse) {
+        let wait = self.state.lock().pending.get(id).map(|pending| pending.wait);
+        let mut in_vain = 0;
+        while let Some(most_looks) = wait.and_then(looks_before_refusal) {
             tokio::time::sleep(INBOX_LOOK).await;
             let mut state = self.state.lock();
             let refusal = state.pending.get(id).and_then(|pending| state.unattended(&pending.request, pending.wait));
-            match refusal {
-                Some(refusal) if was_deserted => {
-                    state.settle_pending(refusal);
-                    state.commit();
-                }
-                Some(_) => was_deserted = true,
-                None => was_deserted = false,
+            in_vain = if refusal.is_some() { in_vain + 1 } else { 0 };
+            if let Some(refusal) = refusal
+                && in_vain >= most_looks
+            {
+                state.settle_pending(refusal);
+                state.commit();
             }
         }
         std::future::pending().await
+    }
+}
+
+/// `None` if it needs no inbox to go on waiting.
+fn looks_before_refusal(wait: Wait) -> Option<u32> {
+    match wait {
+        Wait::HoldOrRefuse => Some(LOOKS_FOR_INBOX),
+        Wait::HoldAWhile => Some(LOOKS_FOR_A_WHILE),
+        Wait::Hold | Wait::Race | Wait::Defer | Wait::Refuse | Wait::HoldOrDefer => None,
     }
 }
 

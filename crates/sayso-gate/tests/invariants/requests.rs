@@ -158,3 +158,21 @@ async fn an_approval_is_not_repeated_for_a_call_that_differs_only_where_it_is_ma
     let again = Question { id: held.id.clone(), ..rig.question("deploy --password other-one") };
     assert_eq!(rig.gate.ask(again).await.result, Ending::Error);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_nobody_can_see_is_refused_after_a_while() {
+    let mut rig = Rig::new();
+    let question = Question { wait: Wait::HoldAWhile, ..rig.question("make") };
+    let held = rig.hold(question).await;
+    let in_session = rig.gate.watch(Watch::Session(rig.session("s").key));
+    drop(rig.updates);
+    tokio::time::sleep(std::time::Duration::from_secs(600)).await;
+    assert!(!held.asker.is_finished());
+
+    drop(in_session);
+    let deserted_at = tokio::time::Instant::now();
+    let outcome = held.outcome().await;
+    assert_eq!(outcome.result, Ending::Denied);
+    assert!(outcome.reason.contains("sayso inbox"), "{}", outcome.reason);
+    assert!((25..35).contains(&deserted_at.elapsed().as_secs()));
+}

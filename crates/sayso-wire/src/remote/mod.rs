@@ -130,7 +130,7 @@ impl Gate for RemoteGate {
             // The watcher hears of it before the asker does, even if the gate's own word of it is late or lost.
             let mut state = self.shared.state.lock();
             if state.has_shown(&id) {
-                state.settle(outcome.clone());
+                state.settle(outcome.without_bounds());
             }
             outcome
         }
