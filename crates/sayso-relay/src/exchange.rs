@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use sayso_gate::Home;
 use sayso_wire::rpc::{self, Incoming};
 use sayso_wire::{Capabilities, Extensions, Initialize, KEEPS_CLOSING, MAX_FUTILE_CONNECTIONS};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::VERSION;
-use crate::message::{HOOK_METHOD, HookCall, HookReply};
-use crate::patience::Patience;
 use crate::pulse::Vigil;
 use crate::relay::Failure;
 use crate::socket::{Attempt, Connecting};
 
-/// How often a waiting hook looks up.
+/// How often a waiter looks up.
 const LOOK_UP: Duration = Duration::from_millis(50);
 /// A daemon that ends sooner than this may have been ended by the call itself. It gets as long again for each MiB.
 const SHORT_LIFE: Duration = Duration::from_secs(1);
@@ -23,33 +23,58 @@ const SHORT_LIFE: Duration = Duration::from_secs(1);
 const LARGE_BYTES: usize = 1 << 20;
 const LARGE_CALL_ATTEMPTS: u32 = 2;
 
+/// The parameters of one of the daemon's methods.
+pub trait Message: Serialize {
+    const METHOD: &str;
+    /// The name that its sender goes by.
+    const SENDER: &str;
+    type Reply: DeserializeOwned;
+
+    /// Roughly how many bytes it has.
+    fn size(&self) -> usize;
+
+    /// An earlier daemon was sent it too.
+    fn note_repeated(&mut self);
+}
+
+/// Whoever waits for the reply.
+pub trait Waiter {
+    /// Called often. An error ends the wait.
+    fn check(&mut self) -> Result<(), Failure>;
+
+    /// Called when the message is out, and there is time to spare.
+    fn idle(&mut self);
+}
+
 /// `connection` is one that was made already.
-pub fn exchange(
+pub fn exchange<Call: Message>(
     home: &Home,
     mut connection: Option<UnixStream>,
-    call: &mut HookCall,
-    patience: &mut Patience,
-) -> Result<HookReply, Failure> {
-    let megabytes = (call.input.len() / LARGE_BYTES) as u32;
+    call: &mut Call,
+    patience: &mut dyn Waiter,
+) -> Result<Call::Reply, Failure> {
+    let megabytes = (call.size() / LARGE_BYTES) as u32;
     let most_futile = if megabytes > 0 { LARGE_CALL_ATTEMPTS } else { MAX_FUTILE_CONNECTIONS };
     let mut futile = 0;
+    // Only the first connection insists on a version, or two versions would replace each other's daemon for ever.
+    let mut needs_version = Some(VERSION);
     while futile < most_futile {
         let socket = match connection.take() {
             Some(socket) => socket,
             None => connect(home, patience)?,
         };
         let started = Instant::now();
-        if let Some(line) = converse(socket, home, call, patience)? {
+        if let Some(line) = converse(socket, home, call, needs_version.take(), patience)? {
             let message = Incoming::parse(&line).map_err(Failure::other)?;
             return message.outcome().map_err(Failure::other);
         }
         futile = if started.elapsed() > SHORT_LIFE * (1 + megabytes) { 0 } else { futile + 1 };
-        call.is_repeated = true;
+        call.note_repeated();
     }
     Err(Failure::other(KEEPS_CLOSING))
 }
 
-fn connect(home: &Home, patience: &mut Patience) -> Result<UnixStream, Failure> {
+fn connect(home: &Home, patience: &mut dyn Waiter) -> Result<UnixStream, Failure> {
     let mut connecting = Connecting::to(home);
     loop {
         match connecting.attempt().map_err(Failure::other)? {
@@ -66,16 +91,17 @@ fn connect(home: &Home, patience: &mut Patience) -> Result<UnixStream, Failure> 
 fn converse(
     socket: UnixStream,
     home: &Home,
-    call: &HookCall,
-    patience: &mut Patience,
+    call: &impl Message,
+    needs_version: Option<&str>,
+    patience: &mut dyn Waiter,
 ) -> Result<Option<Vec<u8>>, Failure> {
     socket.set_read_timeout(Some(LOOK_UP)).map_err(Failure::other)?;
     socket.set_write_timeout(Some(LOOK_UP)).map_err(Failure::other)?;
     let mut stream = Patient { socket, patience, vigil: Vigil::over(home), gave_up: None };
     let mut line = Vec::new();
-    if send(&mut stream, call).is_ok() {
+    if send(&mut stream, call, needs_version).is_ok() {
         // The daemon is at work meanwhile.
-        stream.patience.note_shells();
+        stream.patience.idle();
         // An error leaves the line without its end.
         let _ = BufReader::new(&mut stream).read_until(b'\n', &mut line);
     }
@@ -85,23 +111,22 @@ fn converse(
     }
 }
 
-fn send(stream: impl Write, call: &HookCall) -> io::Result<()> {
-    // Only the first connection insists on a version, or two versions would replace each other's daemon for ever.
-    let needs_version = if call.is_repeated { None } else { Some(VERSION.to_owned()) };
+fn send<Call: Message>(stream: impl Write, call: &Call, needs_version: Option<&str>) -> io::Result<()> {
+    let needs_version = needs_version.map(str::to_owned);
     let sayso = Some(Extensions { needs_version, ..Extensions::default() });
-    let greeting = Initialize::extended("hook", Capabilities { sayso, ..Capabilities::default() });
+    let greeting = Initialize::extended(Call::SENDER, Capabilities { sayso, ..Capabilities::default() });
     let mut writer = BufWriter::new(stream);
     serde_json::to_writer(&mut writer, &rpc::notification("initialize", greeting))?;
     writer.write_all(b"\n")?;
-    serde_json::to_writer(&mut writer, &rpc::request(1, HOOK_METHOD, call))?;
+    serde_json::to_writer(&mut writer, &rpc::request(1, Call::METHOD, call))?;
     writer.write_all(b"\n")?;
     writer.flush()
 }
 
-/// A socket that is waited for as long as the hook has patience, and the daemon shows life.
+/// A socket that is waited for as long as the waiter has patience, and the daemon shows life.
 struct Patient<'a> {
     socket: UnixStream,
-    patience: &'a mut Patience,
+    patience: &'a mut dyn Waiter,
     vigil: Vigil,
     gave_up: Option<Failure>,
 }

@@ -4,6 +4,7 @@
 //! input to the daemon, and prints what comes back. Agents run the tool if their hook crashes or is late, so every
 //! failure here must end as a refusal.
 
+mod asking;
 mod exchange;
 mod input;
 mod message;
@@ -12,6 +13,7 @@ pub mod pulse;
 mod relay;
 pub mod socket;
 
+pub use asking::ask;
 pub use message::{HOOK_METHOD, HookCall, HookReply};
 pub use relay::{Failure, Options, parse_seconds, run};
 pub use sayso_gate::HOOK_PROGRAM as PROGRAM;

@@ -7,6 +7,8 @@ use std::time::SystemTime;
 use sayso_gate::Landmark;
 use serde::{Deserialize, Serialize};
 
+use crate::exchange::Message;
+
 pub const HOOK_METHOD: &str = "sayso/hook";
 
 /// With a message on standard error, every agent takes this status as a refusal.
@@ -35,6 +37,20 @@ pub struct HookCall {
     pub input: String,
     /// The input is over the limit, and this is only its start.
     pub is_cut: bool,
+}
+
+impl Message for HookCall {
+    const METHOD: &str = HOOK_METHOD;
+    const SENDER: &str = "hook";
+    type Reply = HookReply;
+
+    fn size(&self) -> usize {
+        self.input.len()
+    }
+
+    fn note_repeated(&mut self) {
+        self.is_repeated = true;
+    }
 }
 
 /// What a hook prints, and how it exits. The default is silence.

@@ -8,6 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, getppid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use crate::exchange::Waiter;
 use crate::relay::Failure;
 
 const SHELLS: [&str; 7] = ["sh", "dash", "ash", "bash", "zsh", "ksh", "fish"];
@@ -34,7 +35,7 @@ impl Patience {
     }
 
     /// Call it as soon as there is time to spare: once the agent has died, its shells no longer lead to it.
-    pub fn note_shells(&mut self) {
+    fn note_shells(&mut self) {
         if self.shells.is_none() {
             let parent = Process::find(Pid::as_raw(self.parent));
             let is_shell = |process: &Process| SHELLS.contains(&process.name.as_str());
@@ -43,8 +44,14 @@ impl Patience {
             self.shells = Some(ancestors.collect());
         }
     }
+}
 
-    pub fn check(&mut self) -> Result<(), Failure> {
+impl Waiter for Patience {
+    fn idle(&mut self) {
+        self.note_shells();
+    }
+
+    fn check(&mut self) -> Result<(), Failure> {
         if Instant::now() > self.until {
             return Err(Failure::TimedOut);
         }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use sayso_gate::{GateError, Home};
+use sayso_gate::{GateError, Home, RUN_PROGRAM};
 use sayso_policy::resolve;
 use socket2::{Domain, SockAddr, Socket, Type};
 
@@ -32,7 +32,7 @@ fn program() -> io::Result<PathBuf> {
     if let Some(name) = path.to_str().and_then(|name| name.strip_suffix(" (deleted)")) {
         path = name.into();
     }
-    if path.ends_with(crate::PROGRAM) {
+    if path.ends_with(crate::PROGRAM) || path.ends_with(RUN_PROGRAM) {
         path.set_file_name("sayso");
     }
     Ok(path)
