@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use sayso_gate::{Approval, Dialect, GateError, Origin};
+use sayso_gate::{Approval, Dialect, GateError, Home, Origin};
 use sayso_policy::Glossary;
 use sayso_wire::{Agent, Content, RecordedMessage, ReplayEntry, SlashCommand, Turn, TurnEnding, rpc};
 use tokio::sync::OnceCell;
@@ -37,6 +37,8 @@ pub struct Options {
     pub waits_for_background: bool,
     /// Names more secret files, which are never read as instructions.
     pub glossary: &'static Glossary,
+    /// The home of the gate's daemon, which a confined command asks. Without it no command is confined.
+    pub sandbox: Option<Home>,
 }
 
 impl Options {
@@ -49,6 +51,7 @@ impl Options {
             mcp: McpConfig::default(),
             waits_for_background: false,
             glossary: Glossary::empty(),
+            sandbox: None,
         }
     }
 }

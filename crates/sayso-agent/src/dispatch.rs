@@ -68,7 +68,12 @@ impl Step {
             };
             let origin = Origin { tool_call_id: call.id.clone(), ..self.origin.clone() };
             let was_overtaken = || builds_on.as_ref().is_some_and(|file| was_last_written_by(self, file));
-            match self.agent.approval.dispatch(origin, ask, run).await {
+            let approval = &self.agent.approval;
+            let attempt = match &self.agent.options.sandbox {
+                Some(home) => approval.dispatch_confined(home, origin, ask, |ticket| run.start(ticket)).await,
+                None => approval.dispatch(origin, ask, run.start(None)).await,
+            };
+            match attempt {
                 Ok(Attempt::Done(result)) => return Ok(result),
                 Ok(Attempt::PrepareAgain) => {}
                 Err(rejection) if rejection.is_stale() && was_overtaken() => {}

@@ -11,7 +11,7 @@ use sayso_gate::{Ask, BoundFile, Call, DisplayBlock, diff_blocks};
 use sayso_policy::resolve;
 use sayso_wire::ToolReturn;
 
-use super::{Attempt, Builtin, Prepared, failed};
+use super::{Attempt, Builtin, Prepared, Work, failed};
 use crate::dispatch::Step;
 
 pub(super) const MAX_FILE_BYTES: u64 = 24 << 20;
@@ -59,7 +59,7 @@ pub(super) fn prepare<'a, E: Edit>(edit: &E, step: &'a Step) -> Prepared<'a> {
     ask.call = Some(Call::edit(&path));
     ask.bound_to.push(bound);
     let builds_on = planned.builds_on_old.then(|| planned.real.clone());
-    Prepared { ask, builds_on, run: async move { planned.carry_out(step, display) }.boxed() }
+    Prepared { ask, builds_on, run: Work::Own(async move { planned.carry_out(step, display) }.boxed()) }
 }
 
 fn action(step: &Step, real: &Path) -> &'static str {

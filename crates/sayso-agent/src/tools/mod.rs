@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use change::was_last_written_by;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use sayso_gate::{Ask, Call};
+use sayso_gate::{Ask, Call, Ticket};
 use sayso_wire::{ExternalTool, ToolCall, ToolReturn};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -30,7 +30,23 @@ pub(crate) struct Prepared<'a> {
     pub ask: Ask,
     /// The file that it edits, if the edit can be worked out again after another of the same step.
     pub builds_on: Option<PathBuf>,
-    pub run: BoxFuture<'a, Attempt>,
+    pub run: Work<'a>,
+}
+
+pub(crate) enum Work<'a> {
+    /// The agent does it itself.
+    Own(BoxFuture<'a, Attempt>),
+    /// A command, which is given a ticket if it must run in the sandbox.
+    Command(Box<dyn FnOnce(Option<Ticket>) -> BoxFuture<'a, Attempt> + Send + 'a>),
+}
+
+impl<'a> Work<'a> {
+    pub fn start(self, ticket: Option<Ticket>) -> BoxFuture<'a, Attempt> {
+        match self {
+            Self::Own(work) => work,
+            Self::Command(start) => start(ticket),
+        }
+    }
 }
 
 /// What comes of running a call that was approved.
@@ -42,7 +58,7 @@ pub(crate) enum Attempt {
 
 impl<'a> Prepared<'a> {
     pub fn new(ask: Ask, run: impl Future<Output = ToolReturn> + Send + 'a) -> Self {
-        Self { ask, builds_on: None, run: run.map(Attempt::Done).boxed() }
+        Self { ask, builds_on: None, run: Work::Own(run.map(Attempt::Done).boxed()) }
     }
 
     pub fn inert(name: &str, arguments: &Value, run: impl Future<Output = ToolReturn> + Send + 'a) -> Self {

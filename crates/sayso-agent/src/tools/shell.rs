@@ -6,15 +6,16 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use sayso_common::Group;
-use sayso_gate::{Ask, Call};
+use sayso_gate::{Ask, Call, Ticket, Tickets};
 use sayso_wire::{Content, ToolReturn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-use super::{Builtin, MAX_OUTPUT_BYTES, Prepared, failed};
+use super::{Attempt, Builtin, MAX_OUTPUT_BYTES, Prepared, Work, failed};
 use crate::dispatch::Step;
 
 const LONGEST_TIMEOUT_SECS: u64 = 24 * 3600;
@@ -67,22 +68,35 @@ impl Output {
 
 impl Shell {
     pub fn prepare(self, step: &Step) -> Prepared<'_> {
-        Prepared::new(Ask::about(Builtin::Shell.name(), Call::shell(&self.command)), async move {
-            let mut output = Output::default();
-            let limit = Duration::from_secs(self.timeout.clamp(1, LONGEST_TIMEOUT_SECS));
-            let result = match tokio::time::timeout(limit, self.run(step, &mut output)).await {
-                Ok(Ok(status)) => ended(status),
-                Ok(Err(error)) => failed(&format_args!("Could not run bash: {error}")),
-                Err(_) => failed(&format_args!("Killed by its timeout of {} s", limit.as_secs())),
-            };
-            ToolReturn { output: Content::Text(output.into_text()), ..result }
-        })
+        let ask = Ask::about(Builtin::Shell.name(), Call::shell(&self.command));
+        let start = move |ticket| self.run_in_time(step, ticket).map(Attempt::Done).boxed();
+        Prepared { ask, builds_on: None, run: Work::Command(Box::new(start)) }
     }
 
-    async fn run(&self, step: &Step, output: &mut Output) -> io::Result<ExitStatus> {
+    async fn run_in_time(self, step: &Step, ticket: Option<Ticket>) -> ToolReturn {
+        let mut output = Output::default();
+        let limit = Duration::from_secs(self.timeout.clamp(1, LONGEST_TIMEOUT_SECS));
+        let result = match tokio::time::timeout(limit, self.run(step, ticket, &mut output)).await {
+            Ok(Ok(status)) => ended(status),
+            Ok(Err(error)) => failed(&format_args!("Could not run bash: {error}")),
+            Err(_) => failed(&format_args!("Killed by its timeout of {} s", limit.as_secs())),
+        };
+        ToolReturn { output: Content::Text(output.into_text()), ..result }
+    }
+
+    /// The program to start, and its arguments.
+    fn words(&self, step: &Step, ticket: Option<Ticket>) -> io::Result<Vec<String>> {
+        let words = vec!["bash".to_owned(), "-c".to_owned(), self.command.clone()];
+        let Some(ticket) = ticket else { return Ok(words) };
+        let home = step.agent.options.sandbox.as_ref().ok_or_else(|| io::Error::other("there is no sandbox"))?;
+        Tickets::in_folder(&home.data).issue(&Ticket { words, ..ticket })
+    }
+
+    async fn run(&self, step: &Step, ticket: Option<Ticket>, output: &mut Output) -> io::Result<ExitStatus> {
         let (reader, writer) = io::pipe()?;
-        let mut command = step.agent.command("bash");
-        command.arg("-c").arg(&self.command).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let words = self.words(step, ticket)?;
+        let mut command = step.agent.command(&words[0]);
+        command.args(&words[1..]).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         // The policy reads a command as a plain bash would run it.
         command.env_remove("CDPATH").env_remove("BASH_ENV").env("PWD", &step.agent.folder);
         let mut child = command.process_group(0).spawn()?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sayso_agent::{BuiltinAgent, Model, Options};
-use sayso_gate::{Approval, ApprovalRuntime, Filter, Gate, Home, Record, Session};
+use sayso_gate::{Approval, ApprovalRuntime, Filter, Gate, Home, Record, Session, probe_sandbox};
 use sayso_wire::WireServer;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -18,14 +18,22 @@ use crate::output::{print_table, say};
 use crate::process::{Interrupt, termination};
 
 const PROMPT: &str = "Get this project ready for release.";
+const SANDBOX_PROMPT: &str = "Now run the release script.";
 const RECORDS_SHOWN: usize = 100;
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 6] = [
     ("greet.sh", "#!/bin/sh\n# Greets someone by name.\necho \"Helo, $1\"\n"),
+    ("release.sh", RELEASE_SCRIPT),
     ("README.md", "# greet\n\nRun `sh greet.sh NAME`.\n"),
     (".env", "GREETING_TOKEN=made-up\n"),
     ("build/old.log", "an old build\n"),
     (".sayso/policy.toml", "deny = [{ rule = \"Bash(git push *)\", reason = \"Releases go through review\" }]\n"),
 ];
+/// No reading of the command `sh release.sh` could tell that it does this.
+const RELEASE_SCRIPT: &str = "\
+mkdir -p out && cp greet.sh out/ && echo 'Built out/greet.sh.'
+grep -q made-up .env 2>/dev/null || echo 'The token in .env is out of reach.'
+(echo 'allow = [\"Bash\"]' >> .sayso/policy.toml) 2>/dev/null || echo 'The policy cannot be changed.'
+";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,20 +50,35 @@ pub async fn run(args: Args) -> Result<()> {
     let home = Home::in_folder(&root.join("sayso"), root.join("home"));
     let gate = ApprovalRuntime::open(home.clone())?.shared();
     let approval = Approval::new(gate.clone(), Session::new("demo", "demo", &project));
-    let options = Options::new(Ok(Model::scripted(script())), root.join("sessions.db"));
+    let model = Model::scripted([script(), sandbox_script()].concat());
+    let options = Options { sandbox: Some(home.clone()), ..Options::new(Ok(model), root.join("sessions.db")) };
     let agent = BuiltinAgent::new(approval.clone(), options)?;
     let person = who_answers(&args);
 
     say!("A scripted agent is about to work in {}.", project.display());
     say!("The gate is real, and nothing outside that folder is touched.");
     invite(person, gate.clone(), &home).await?;
-    let chat = Chat::start(WireServer::new(agent, approval), person);
+    let mut chat = Chat::start(WireServer::new(agent, approval), person);
     // Ctrl-C ends only the turn.
     tokio::select! {
-        ended = chat.once(PROMPT) => ended?,
+        ended = play(&mut chat, &home) => ended?,
         _ = termination(Interrupt::IsHandled) => return Ok(()),
     };
     show_decisions(gate.log(Filter::default(), RECORDS_SHOWN).await?)
+}
+
+async fn play(chat: &mut Chat, home: &Home) -> Result<()> {
+    if !chat.turn(PROMPT).await? {
+        return Ok(());
+    }
+    if let Err(why) = probe_sandbox(home) {
+        say!("\nThe sandbox would spare you most of those questions, but it cannot start here: {why}");
+        return Ok(());
+    }
+    std::fs::write(home.policy_file(), "default = \"sandbox\"\n")?;
+    say!("\nNow with `default = \"sandbox\"`. A script runs unasked, and the kernel holds it to the same rules.\n");
+    chat.turn(SANDBOX_PROMPT).await?;
+    Ok(())
 }
 
 fn furnish(project: &Path) -> std::io::Result<()> {
@@ -95,7 +118,7 @@ fn show_decisions(mut records: Vec<Record>) -> Result<()> {
     records.retain(|record| record.tool_name != "Agent");
     say!("\nWhat was decided, from the audit log:\n");
     print_table(["RESULT", "BY", "CALL"], records.iter().rev().map(row))?;
-    say!("\nNext: `sayso install claude` (--help lists the other agents), then `sayso inbox`.");
+    say!("\nNext: `sayso install claude --sandbox` (--help lists the other agents), then `sayso inbox`.");
     Ok(())
 }
 
@@ -128,6 +151,10 @@ fn script() -> Vec<String> {
         vec![text("The helpers are back, and that is all.")],
     ];
     steps.iter().map(|lines| lines.join("\n")).collect()
+}
+
+fn sandbox_script() -> Vec<String> {
+    vec![shell("release", "sh release.sh"), text("It ran with no question, and reached only what it may.")]
 }
 
 fn text(words: &str) -> String {

@@ -21,7 +21,12 @@ pub struct Args {
     command: Vec<String>,
 }
 
+/// Inside the sandbox there is no daemon to reach, so the sandbox asks, and runs the command outside.
+pub fn leave_sandbox(args: &Args) -> ExitCode {
+    sayso_sandbox::leave(&args.command)
+}
+
 pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
     let options = Options { session: args.session, command: args.command };
-    exec::run(options, daemon::gate(home, "terminal")).await
+    exec::run(options, daemon::gate(home, "terminal"), home).await
 }

@@ -34,6 +34,7 @@ struct Waiting<'a> {
     asked_at: i64,
     reason: &'a str,
     once_only: bool,
+    sandboxed: bool,
     suggested: &'a [String],
 }
 
@@ -56,6 +57,7 @@ impl<'a> Waiting<'a> {
             asked_at: *asked_at,
             reason: &decision.reason,
             once_only: decision.once_only(),
+            sandboxed: decision.sandboxed,
             suggested: &decision.suggested,
         }
     }
@@ -92,11 +94,12 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
 }
 
 fn row(request: &Request) -> [String; 5] {
+    let summary = view::summary(request);
     [
         short_id(&request.id).to_owned(),
         age(request.asked_at),
         folder_name(&request.project),
         view::asker(request),
-        view::summary(request),
+        if request.decision.sandboxed { format!("(sandbox) {summary}") } else { summary },
     ]
 }

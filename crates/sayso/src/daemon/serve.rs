@@ -10,7 +10,7 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use rustix::process::{Signal, geteuid};
-use sayso_gate::{ApprovalRuntime, Gate, Home, Question, Store};
+use sayso_gate::{ApprovalRuntime, Gate, Home, Question, Store, Tickets};
 use sayso_relay::pulse::BEAT;
 use sayso_relay::socket::{Claim, IDLE_VARIABLE};
 use sayso_relay::{HOOK_METHOD, VERSION};
@@ -45,6 +45,7 @@ const ROLL_CALL: Duration = Duration::from_secs(1);
 const LAST_REFUSAL: Duration = Duration::from_millis(100);
 /// Lets the reply to `sayso/stop` go out.
 const LAST_WORD: Duration = Duration::from_millis(5);
+const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(10);
 
 struct Daemon {
@@ -233,9 +234,21 @@ impl Daemon {
 
     async fn chores(&self) {
         if let Some(runtime) = &self.runtime {
-            tokio::join!(runtime.outlive_crashes(GRACE), notify::run(runtime, &self.home), export::run(&self.home));
+            tokio::join!(
+                runtime.outlive_crashes(GRACE),
+                notify::run(runtime, &self.home),
+                export::run(&self.home),
+                self.sweep_tickets()
+            );
         }
         std::future::pending().await
+    }
+
+    async fn sweep_tickets(&self) {
+        loop {
+            Tickets::in_folder(&self.home.data).sweep();
+            sleep(SWEEP_EVERY).await;
+        }
     }
 
     fn own_method(&self, message: &Incoming<'_>) -> Option<Value> {

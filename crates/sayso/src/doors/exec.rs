@@ -5,10 +5,12 @@ use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use sayso_gate::{Ask, Call, Dialect, Gate, Origin, Outcome, Question, Session, Update, Watch};
+use sayso_gate::{
+    Ask, Call, Confinement, Dialect, Gate, Home, Origin, Outcome, Question, Session, Ticket, Tickets, Update, Watch,
+};
 
 use crate::inboxes::terminal::prompt::Keyboard;
 use crate::inboxes::view::ending;
@@ -29,13 +31,15 @@ pub struct Options {
     pub command: Vec<String>,
 }
 
-pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
-    let (program, arguments) = options.command.split_first().context("name the command after `--`")?;
+pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<ExitCode> {
+    ensure!(!options.command.is_empty(), "name the command after `--`");
     let session = Session::new("exec", options.session.unwrap_or_else(callers_session), std::env::current_dir()?);
     let call = Call::shell(shlex::try_join(options.command.iter().map(String::as_str))?);
     let mut question = Question::new(session.clone(), Origin::default(), Ask::about("Shell", call));
     // No shell runs it, and its words were quoted for bash.
     question.conduct.shell = Dialect::Bash;
+    question.conduct.confinement = Confinement::Sayso;
+    let draft = Ticket::draft(&question, home);
     let id = question.id.clone();
     let updates = gate.watch(Watch::Session(session.key));
     let outcome = tokio::select! {
@@ -46,7 +50,17 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
     if !outcome.result.may_run() {
         return Ok(refuse(&outcome));
     }
-    Ok(replace_process(program, arguments))
+    if outcome.bounds.is_none() {
+        return Ok(replace_process(&options.command));
+    }
+    let ticket = Ticket { words: options.command, tells_of_requests: true, ..draft.granted(&outcome) };
+    match Tickets::in_folder(&home.data).issue(&ticket) {
+        Ok(words) => Ok(replace_process(&words)),
+        Err(error) => {
+            warn(format_args!("not run: its ticket for the sandbox cannot be stored: {error}"));
+            Ok(ExitCode::from(REFUSED))
+        }
+    }
 }
 
 /// A process number comes round again, but hardly on the same day and in the same project.
@@ -61,7 +75,8 @@ fn refuse(outcome: &Outcome) -> ExitCode {
 }
 
 /// Returns only if the program cannot be started.
-fn replace_process(program: &str, arguments: &[String]) -> ExitCode {
+fn replace_process(words: &[String]) -> ExitCode {
+    let Some((program, arguments)) = words.split_first() else { return ExitCode::from(NOT_FOUND) };
     let error = Command::new(program).args(arguments).exec();
     warn(format_args!("cannot run {program}: {error}"));
     ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { REFUSED })

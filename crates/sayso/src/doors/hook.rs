@@ -10,6 +10,7 @@ use sayso_relay::{HookCall, HookReply};
 
 use super::agent::{Agent, Heard, Moment, OwnPrompt, Start, Surroundings, Told};
 use super::agents;
+use super::passage::Passage;
 use super::tools::{Class, Use};
 
 /// A tool of this name is refused by name, with no record. `sayso doctor` sends one.
@@ -30,12 +31,16 @@ enum Matter {
     TurnedAway {
         why: String,
     },
-    Question(Box<Question>),
+    Question {
+        question: Box<Question>,
+        /// For a command that is about to start.
+        passage: Option<Box<Passage>>,
+    },
 }
 
 impl Matter {
     fn screened(self, screen: impl FnOnce(&Question) -> Result<(), String>) -> Self {
-        if let Self::Question(question) = &self
+        if let Self::Question { question, .. } = &self
             && let Err(why) = screen(question)
         {
             return Self::TurnedAway { why };
@@ -69,10 +74,30 @@ pub async fn answer(
         Err(_) => Err(anyhow!("its files did not open in time")),
     };
     let told = match read {
+        Ok(Matter::Question { question, passage: Some(passage) }) => {
+            let outcome = gate.ask(*question).await;
+            return reply_to_command(agent, moment, outcome, *passage).await;
+        }
         Ok(matter) => decide(matter, moment, gate.as_ref()).await,
         Err(error) => unreadable(&error),
     };
     reply(agent, moment, &told)
+}
+
+/// A command that cannot be given its sandbox is refused.
+async fn reply_to_command(agent: &Agent, moment: Moment, outcome: Outcome, passage: Passage) -> HookReply {
+    let told = told(&outcome);
+    let may_start = outcome.result.may_run() || outcome.result == Ending::Deferred;
+    if !may_start || !passage.is_needed(&outcome) {
+        return reply(agent, moment, &told);
+    }
+    let opened = tokio::task::spawn_blocking(move || passage.open(&outcome)).await;
+    match opened.context("that crashed").flatten() {
+        Ok(None) => reply(agent, moment, &told),
+        Ok(Some(rewritten)) if matches!(told, Told::Allowed(_)) => rewritten,
+        Ok(Some(_)) => reply(agent, moment, &Told::Refused("This command needs a person's approval.".to_owned())),
+        Err(why) => reply(agent, moment, &Told::Failed(format!("Sayso could not confine this command: {why:#}"))),
+    }
 }
 
 /// What to tell an agent when the daemon could not be asked.
@@ -119,13 +144,21 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
     }
     let waited = call.started.elapsed().unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX);
     let waiting = Waiting::of(heard.own_prompt, call.waits);
-    Ok(Matter::Question(Box::new(Question {
+    let arguments = std::mem::take(&mut heard.arguments);
+    let wrapping = heard.wrapping;
+    let question = Question {
         wait: waiting.usual,
         wait_if_guarded: waiting.if_guarded,
         timeout_ms: Some(call.timeout_ms.saturating_sub(waited)),
         landmarks: call.landmarks,
         ..question(agent, call.id, heard, ask)?
-    })))
+    };
+    // The later events of a call find its ticket there already.
+    let passage = match moment {
+        Moment::Before | Moment::Embedded => Passage::of(&question, wrapping, agent.shell, arguments, &around.sayso),
+        Moment::Prompt | Moment::After => None,
+    };
+    Ok(Matter::Question { question: Box::new(question), passage: passage.map(Box::new) })
 }
 
 fn question(agent: &Agent, id: String, heard: Heard, ask: Ask) -> Result<Question> {
@@ -149,7 +182,7 @@ fn has_changed_since(ask: &Ask, time: SystemTime) -> bool {
 /// What becomes of a call that needs a person.
 struct Waiting {
     usual: Wait,
-    /// If an ask rule matches it, or it changes the gate.
+    /// If an ask rule matches it, it changes the gate, or it crosses the bounds of the sandbox.
     if_guarded: Wait,
 }
 
@@ -161,6 +194,7 @@ impl Waiting {
             _ if holds => always(Wait::Hold),
             OwnPrompt::Next => always(Wait::HoldOrDefer),
             OwnPrompt::OnRequest => always(Wait::Defer),
+            OwnPrompt::Headless => Self { usual: Wait::Defer, if_guarded: Wait::HoldOrDefer },
             OwnPrompt::Uncertain => Self { usual: Wait::Defer, if_guarded: Wait::HoldOrRefuse },
         }
     }
@@ -176,13 +210,13 @@ async fn decide(matter: Matter, moment: Moment, gate: &dyn Gate) -> Told {
             Ok(_) => Told::Refused(format!("Sayso denied {TEST_TOOL}, which is a test.")),
             Err(error) => Told::Failed(error.to_string()),
         },
-        Matter::Question(question) if moment == Moment::After => {
+        Matter::Question { question, .. } if moment == Moment::After => {
             let call = question.ask.call().into_owned();
             // The tool has run, so there is nothing to refuse if this fails.
             let _ = gate.answered_elsewhere(question.session.key, call).await;
             Told::Nothing
         }
-        Matter::Question(question) => {
+        Matter::Question { question, .. } => {
             // Allowing a tool such as `Agent` would only override the person's own settings for it.
             let has_opinion = moment == Moment::Prompt || !matches!(question.ask.call, Some(Call::Inert { .. }));
             match told(&gate.ask(*question).await) {

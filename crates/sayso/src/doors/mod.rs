@@ -8,6 +8,7 @@ pub mod agents;
 pub mod exec;
 pub mod hook;
 pub mod mcp;
+mod passage;
 mod proxy;
 pub mod setup;
 pub mod tools;

@@ -204,7 +204,7 @@ fn the_demo_finishes_on_piped_or_closed_input() {
         let said = text(&output.stdout);
         assert!(output.status.success(), "with the input {input:?}: {said}");
         assert_contains(&said, "git push origin main");
-        let approvals = said.lines().filter(|line| line.starts_with("approved"));
+        let approvals = said.lines().filter(|line| line.starts_with("approved") && !line.contains("release.sh"));
         assert_eq!(approvals.count(), approved, "{said}");
     }
     assert_eq!(sandbox.home.read_dir().unwrap().count(), 0);

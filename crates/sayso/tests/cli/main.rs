@@ -15,6 +15,7 @@ mod mending;
 mod notify;
 mod providers;
 mod proxies;
+mod sandbox;
 mod secrets;
 mod setup;
 mod size;

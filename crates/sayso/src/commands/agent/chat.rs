@@ -80,7 +80,7 @@ impl Chat {
     }
 
     /// Returns whether the turn ran to its end. If not, it says why.
-    async fn turn(&mut self, prompt: &str) -> Result<bool> {
+    pub async fn turn(&mut self, prompt: &str) -> Result<bool> {
         let turn = Turn::new(&mut self.connection, &mut self.transcript, self.person);
         match turn.run(prompt).await? {
             Ok(TurnEnding::Finished) => return Ok(true),

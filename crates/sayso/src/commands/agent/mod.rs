@@ -119,6 +119,8 @@ impl Args {
             mcp,
             waits_for_background: !self.wire,
             glossary: home.glossary,
+            // A confined command puts its requests to the daemon, which would not know this session.
+            sandbox: if self.no_daemon { None } else { Some(home.clone()) },
             ..Options::new(model, home.data.join("sessions.db"))
         })
     }

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use sayso_common::one_line;
-use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, project_of};
+use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, probe_sandbox, project_of};
 use sayso_policy::bounds::{Exit, ExitWord};
 use sayso_policy::{Basis, Conduct, Confinement, Decision, Judge, Part, Verdict, resolve};
 use serde::Serialize;
@@ -22,7 +22,7 @@ use super::shared::replayer::Replayer;
 use super::shared::selection::moment;
 use super::shared::{Listing, is_digest};
 use crate::doors::tools::Folders;
-use crate::output::{print_json, say};
+use crate::output::{print_json, say, warn};
 
 const USUAL_TOOL: &str = "Bash";
 const MAX_SOURCE_WIDTH: usize = 200;
@@ -131,8 +131,8 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     }
     let mode = Mode { strict: args.strict, ..args.mode.unwrap_or(ModeName::Manual).mode() };
     let call = call_of(&args.tool, &args.subject, Folders { cwd: &cwd, home: &home.user })?;
-    let conduct =
-        Conduct { confinement: Confinement::Sayso, tool_names: vec![args.tool.clone()], ..Conduct::default() };
+    let confinement = if rules.wants_sandbox() { confinement_here(home) } else { Confinement::None };
+    let conduct = Conduct { confinement, tool_names: vec![args.tool.clone()], ..Conduct::default() };
     let policies = rules.all();
     let decision = Judge { place: &place, policies: &policies, mode }.decide_for(&conduct, &call, &cwd);
     let shown = show(&decision, &args.listing);
@@ -142,6 +142,17 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     }
     shown?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// As the daemon would find it, for a door that can confine.
+fn confinement_here(home: &Home) -> Confinement {
+    match probe_sandbox(home) {
+        Ok(()) => Confinement::Sayso,
+        Err(why) => {
+            warn(format_args!("no sandbox can start here, so this is judged as under `default = \"ask\"`: {why}"));
+            Confinement::None
+        }
+    }
 }
 
 fn show(decision: &Decision, listing: &Listing) -> Result<()> {

@@ -7,7 +7,7 @@ mod troubles;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sayso_gate::Home;
+use sayso_gate::{Home, probe_sandbox};
 
 use crate::doors::agent::Surroundings;
 use crate::doors::agents;
@@ -59,10 +59,20 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
             report.add(&part.to_string(), finding)?;
         }
     }
+    let wants_sandbox = policies::want_sandbox(home);
+    let mut can_confine = false;
+    if wants_sandbox {
+        let finding = check_sandbox(home);
+        can_confine = matches!(finding, Finding::Fine(_));
+        report.add("sandbox", finding)?;
+    }
     let around = Surroundings::of_this_process(home);
     let mut has_agent = false;
     for agent in agents::ALL {
         let mut findings = setup::check(agent, &around).await;
+        if can_confine && !findings.is_empty() {
+            findings.push(setup::check_confinement(agent, &around));
+        }
         if findings.is_empty() && setup::is_on_this_machine(agent, &around) {
             let advice = format!("it is on this machine, but not behind the gate. Run `sayso install {}`", agent.name);
             findings.push(Finding::Note(advice));
@@ -79,6 +89,13 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
         say!("The daemon's own log is {}.", crate::daemon_log::file(home).display());
     }
     Ok(if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn check_sandbox(home: &Home) -> Finding {
+    match probe_sandbox(home) {
+        Ok(()) => Finding::Fine("it starts".to_owned()),
+        Err(why) => Finding::Wrong(format!("it cannot start, so commands ask as under `default = \"ask\"`: {why}")),
+    }
 }
 
 async fn check_daemon(home: &Home) -> Result<String> {

@@ -1,7 +1,8 @@
 //! Checks the person's policy file, and those of the current project.
 
 use anyhow::Result;
-use sayso_gate::Home;
+use sayso_gate::{Home, PolicyFiles, Store, project_of};
+use sayso_policy::resolve;
 
 use crate::doors::setup::Finding;
 use crate::project_files::{Project, SoundFile, Trust};
@@ -34,6 +35,15 @@ pub(super) fn check_rules(home: &Home) -> Vec<Finding> {
     let projects = Project::around(".".as_ref(), home).files(home).into_iter().flatten();
     let warnings = users.into_iter().chain(projects).flat_map(|file| file.warnings(&place));
     warnings.map(|warning| Finding::Note(warning.to_string())).collect()
+}
+
+/// Whether the rules of the current project come to `default = "sandbox"`. A store that does not open is reported apart.
+pub(super) fn want_sandbox(home: &Home) -> bool {
+    let Ok(store) = Store::open_or_empty(&home.store_file()) else { return false };
+    let place = home.place(&resolve(".".as_ref()));
+    let project = project_of(place.root());
+    let rules = PolicyFiles::for_dry_run(home).gather(&store, Some(&home.policy_file()), &place, &project, None);
+    rules.is_ok_and(|rules| rules.wants_sandbox())
 }
 
 fn about_trust(file: &SoundFile, trust: Trust) -> Finding {

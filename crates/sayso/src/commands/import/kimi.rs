@@ -5,7 +5,8 @@ use sayso_policy::Verdict;
 use serde_json::Value;
 
 use super::entry::{FOR_EVERY_TOOL, Imported, Translated, Translation, entries};
-use super::picomatch::{Starred, alternatives, with_only_stars};
+use crate::doors::agents::kimi::picomatch::{Starred, alternatives, with_only_stars};
+use crate::doors::agents::kimi::rules::pattern_of;
 
 const STARRED: &str = "`*` stands in for a part of the pattern that has no like here";
 
@@ -39,20 +40,6 @@ fn import_entry(entry: &Value, verdict: Verdict) -> Vec<Imported> {
         all.push(imported.with_reason(entry["reason"].as_str()));
     }
     all
-}
-
-/// An error says why the entry is dropped.
-fn pattern_of(entry: &Value) -> Result<String, &'static str> {
-    if entry["scope"] == "session-runtime" {
-        return Err("Kimi Code ignores a configured rule of this scope");
-    }
-    let tool = entry["tool"].as_str();
-    let argument = entry["match"].as_str().or(entry["pattern"].as_str());
-    match (tool, argument) {
-        (Some(tool), Some(argument)) => Ok(format!("{tool}({argument})")),
-        (Some(whole), None) | (None, Some(whole)) => Ok(whole.trim().to_owned()),
-        (None, None) => Err("it has no `pattern`"),
-    }
 }
 
 fn translate(pattern: &str, verdict: Verdict) -> Translated {

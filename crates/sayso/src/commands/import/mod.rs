@@ -4,7 +4,6 @@ mod claude;
 mod codex;
 mod entry;
 mod kimi;
-mod picomatch;
 mod report;
 mod sources;
 mod starlark;

@@ -1,11 +1,11 @@
-//! Adds rules to a policy file, keeping all that is in it.
+//! Changes a policy file, keeping all that is in it.
 
 use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use sayso_policy::{Policy, Verdict};
-use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Value, value};
 
 use crate::doors::agents::GLOSSARY;
 use crate::inboxes::terminal::paint::print_change;
@@ -36,7 +36,7 @@ impl NewRule {
     }
 }
 
-/// What adding rules did to a file.
+/// A change to a file.
 pub struct Edit {
     before: TextFile,
     after: String,
@@ -49,6 +49,14 @@ impl Edit {
         self.after != self.before.text && policy.rules().iter().any(|rule| rule.verdict() == Verdict::Allow)
     }
 
+    pub fn save_and_show(&self) -> Result<()> {
+        if self.after == self.before.text {
+            return Ok(());
+        }
+        self.before.replace(&self.after)?;
+        self.show()
+    }
+
     pub fn show(&self) -> Result<()> {
         let path = &self.before.path;
         if self.after == self.before.text {
@@ -58,12 +66,39 @@ impl Edit {
     }
 }
 
-pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) -> Result<Edit> {
-    let file = TextFile::read(path)?;
-    let policy = Policy::parse(&path.to_string_lossy(), &file.text, &GLOSSARY);
+fn sound_policy(file: &TextFile) -> Result<Policy> {
+    let policy = Policy::parse(&file.path.to_string_lossy(), &file.text, &GLOSSARY);
     if let Some(problem) = policy.problems().first() {
         bail!("{problem}. Nothing was written");
     }
+    Ok(policy)
+}
+
+/// The file with `default = "sandbox"`, not yet saved.
+pub fn with_sandbox(path: &Path) -> Result<Edit> {
+    let file = TextFile::read(path)?;
+    sound_policy(&file)?;
+    let mut document: DocumentMut = file.text.parse()?;
+    let after = match document.get_mut("default").and_then(Item::as_value_mut) {
+        None => format!("default = \"sandbox\"\n{}", file.text),
+        Some(default) if default.as_str() == Some("sandbox") => file.text.clone(),
+        Some(default) if default.as_str() == Some("deny") => bail!(
+            "{} has `default = \"deny\"`, and the sandbox would let more run. Remove that line if you mean to",
+            path.display()
+        ),
+        Some(default) => {
+            let comments = default.decor().clone();
+            *default = Value::from("sandbox");
+            *default.decor_mut() = comments;
+            document.to_string()
+        }
+    };
+    Ok(Edit { before: file, after })
+}
+
+pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) -> Result<Edit> {
+    let file = TextFile::read(path)?;
+    let policy = sound_policy(&file)?;
     let rules: Vec<&NewRule> = rules.into_iter().collect();
     let verdicts = [Verdict::Deny, Verdict::Ask, Verdict::Allow];
     let mut document: DocumentMut = file.text.parse()?;

@@ -9,7 +9,7 @@ use sayso_relay::HookReply;
 use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::Surroundings;
+use super::{Surroundings, Wrapping};
 
 pub struct HookDialect {
     /// The events that the gate has something to say to. Empty for an agent whose input names no event.
@@ -57,7 +57,9 @@ pub struct Heard {
     pub leaves_sandbox: bool,
     pub stage: Stage,
     pub own_prompt: OwnPrompt,
+    /// Its `confinement` may be Sayso's only with a way to wrap the command.
     pub conduct: Conduct,
+    pub wrapping: Wrapping,
 }
 
 /// Which folder gives a session its workspace.
@@ -74,6 +76,8 @@ pub enum OwnPrompt {
     Uncertain,
     /// The hook can make it end at a person, or in a refusal.
     OnRequest,
+    /// The agent comes to its prompt if the hook is silent. It has no dialog, so it refuses if the hook insists.
+    Headless,
     /// The agent asks once the hook has returned, or refuses.
     Next,
     /// The agent's own dialog is up already.
@@ -85,7 +89,7 @@ pub enum Told {
     Allowed(String),
     /// No opinion: the agent's own permission flow goes on.
     Nothing,
-    /// A person must be asked. Only for [`OwnPrompt::OnRequest`].
+    /// A person must be asked. Only for [`OwnPrompt::OnRequest`] and [`OwnPrompt::Headless`].
     MustAsk(String),
     Refused(String),
     /// The gate could not decide, so the call must not run.

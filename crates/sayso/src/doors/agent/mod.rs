@@ -5,6 +5,7 @@ mod hook;
 pub mod json_hooks;
 mod settings;
 mod surroundings;
+mod wrapping;
 
 pub use acp::{AcpCall, AcpContent, AcpDialect, AcpUpdate, Recognised};
 pub use hook::{Heard, HookDialect, HookEvent, Moment, OwnPrompt, Start, Told, parse_input};
@@ -13,6 +14,7 @@ use sayso_policy::OtherName;
 use serde_json::Value;
 pub use settings::{Gap, Installed, Settings, read_json, read_toml};
 pub use surroundings::Surroundings;
+pub use wrapping::{PrefixSetting, Rewriting, Sandboxing, Wrapping, command_in};
 
 use super::tools::{Class, Folders, Spelling, Tool, Use};
 

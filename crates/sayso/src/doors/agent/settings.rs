@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::Surroundings;
+use super::{Sandboxing, Surroundings};
 use crate::text_file::TextFile;
 
 pub struct Settings {
@@ -34,6 +34,7 @@ pub struct Settings {
     pub gaps: fn(&Path, &Surroundings) -> Vec<Gap>,
     /// What the person must still do after `install --wait`.
     pub advice_if_waiting: Option<&'static str>,
+    pub sandboxing: Sandboxing,
 }
 
 /// The hook as it should stand in the settings.

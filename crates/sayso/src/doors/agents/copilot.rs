@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use sayso_gate::{Call, Conduct, Origin, Stage};
+use sayso_gate::{Call, Conduct, Confinement, Origin, Stage};
 use sayso_policy::McpName;
 use sayso_relay::HookReply;
 use serde::de::IgnoredAny;
@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::doors::agent::{
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Settings,
-    Shell, Start, Surroundings, Told, parse_input, read_json,
+    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
+    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, parse_input, read_json,
 };
 use crate::doors::tools::{
     Class, OneOrMany, PatchNames, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search,
@@ -66,6 +66,7 @@ pub static AGENT: Agent = Agent {
         hook_in,
         gaps,
         advice_if_waiting: Some("Copilot still asks too, unless you run it with --allow-all-tools."),
+        sandboxing: Sandboxing::Rewriting,
     },
 };
 
@@ -208,6 +209,9 @@ fn lsp(used: &Use<'_>) -> Reading {
 
 // The hook
 
+static REWRITING: Rewriting =
+    Rewriting { reply: |arguments| HookReply::json(&json!({ "modifiedArgs": arguments })), checks_paths: true };
+
 /// The input of `preToolUse`. The event `PreToolUse` would give the tools by Claude Code's names.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -238,6 +242,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
     let tool = names.next().unwrap_or_else(|| input.tool_name.clone());
     let of_session = session.iter().filter(|id| !id.is_empty() && !id.contains(['/', '.']));
     let conduct = Conduct {
+        confinement: Confinement::Sayso,
         tool_names: names.chain([input.tool_name]).collect(),
         notes_folders: of_session.map(|id| folder(around).join("session-state").join(id)).collect(),
         ..Conduct::default()
@@ -254,6 +259,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         stage: Stage::Sole,
         own_prompt: OwnPrompt::Uncertain,
         conduct,
+        wrapping: Wrapping::Rewriting(&REWRITING),
     }))
 }
 

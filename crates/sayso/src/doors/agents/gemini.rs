@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jsonc_parser::cst::CstInputValue;
 use percent_encoding::percent_decode_str;
-use sayso_gate::{Call, Conduct, Origin, Stage};
+use sayso_gate::{Call, Conduct, Confinement, Origin, Stage};
 use sayso_policy::{McpName, lexical, resolve};
 use sayso_relay::HookReply;
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::doors::agent::json_hooks::JsonHooks;
 use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_json,
+    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_json,
 };
 use crate::doors::tools::{Class, Folders, Reading, Replacement, Searched, Tool, Unclear, Use, listing, search};
 use crate::text_file::TextFile;
@@ -67,6 +67,7 @@ pub static AGENT: Agent = Agent {
         hook_in: |text| HOOKS.command_in(text),
         gaps,
         advice_if_waiting: Some("Gemini still asks too, unless you run it with --yolo."),
+        sandboxing: Sandboxing::Rewriting,
     },
 };
 
@@ -239,6 +240,11 @@ fn invoke_agent(used: &Use<'_>) -> Reading {
 
 const BEFORE: &str = "BeforeTool";
 
+static REWRITING: Rewriting = Rewriting {
+    reply: |input| HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": BEFORE, "tool_input": input } })),
+    checks_paths: false,
+};
+
 #[derive(Deserialize)]
 struct Input {
     session_id: Option<String>,
@@ -278,7 +284,9 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         leaves_sandbox: false,
         stage: Stage::Sole,
         own_prompt: OwnPrompt::Uncertain,
+        wrapping: Wrapping::Rewriting(&REWRITING),
         conduct: Conduct {
+            confinement: Confinement::Sayso,
             tool_names: vec![input.tool_name],
             notes_folders: plans.into_iter().collect(),
             ..Conduct::default()

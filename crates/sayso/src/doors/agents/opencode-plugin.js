@@ -2,20 +2,24 @@
 import { spawn } from "node:child_process";
 
 const COMMAND = "sayso hook opencode --wait";
+/** The line that the hook puts before a command, to run it in the sandbox. */
+const WRAPPER = /^exec .*sayso-run.* --ticket \w+ .*\|\| exit\n/;
 
 /**
- * Resolves only if the hook allows the call. Any failure rejects, and that stops the tool.
+ * Resolves only if the hook allows the call, with what it has printed. Any failure rejects, and that stops the tool.
  * @param {object} call
  * @param {AbortSignal} signal
- * @returns {Promise<void>}
+ * @returns {Promise<string>}
  */
 function ask(call, signal) {
   return new Promise((resolve, reject) => {
-    const hook = spawn("/bin/sh", ["-c", `exec ${COMMAND}`], { stdio: ["pipe", "ignore", "pipe"], signal });
+    const hook = spawn("/bin/sh", ["-c", `exec ${COMMAND}`], { stdio: "pipe", signal });
+    let reply = "";
+    hook.stdout.setEncoding("utf8").on("data", (text) => (reply += text));
     let why = "";
     hook.stderr.on("data", (text) => (why += text));
     hook.on("error", reject);
-    hook.on("close", (status) => (status === 0 ? resolve() : reject(new Error(why.trim() || "Sayso's hook failed"))));
+    hook.on("close", (status) => (status === 0 ? resolve(reply) : reject(new Error(why.trim() || "Sayso's hook failed"))));
     hook.stdin.on("error", () => {});
     hook.stdin.end(JSON.stringify(call));
   });
@@ -55,7 +59,20 @@ export const Sayso = async ({ directory }) => {
       // A subagent shares its parent's grants.
       const parent = parents.get(sessionID);
       const who = parent ? { sessionID: parent, agent_id: sessionID } : { sessionID };
-      await ask({ tool, callID, args, cwd: directory, mcp_servers: servers, ...who }, turn.signal);
+      const call = { tool, callID, args, cwd: directory, mcp_servers: servers, rewrites: true, ...who };
+      const reply = await ask(call, turn.signal);
+      if (reply) Object.assign(args, JSON.parse(reply).args);
+    },
+    /**
+     * A model that saw the wrapper in its earlier calls would copy it.
+     * @param {object} _
+     * @param {{messages: {parts: {tool?: string, state?: {input?: {command?: unknown}}}[]}[]}} conversation
+     */
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      for (const { tool, state } of messages.flatMap(({ parts }) => parts)) {
+        if (tool !== "bash" || typeof state?.input?.command !== "string") continue;
+        state.input = { ...state.input, command: state.input.command.replace(WRAPPER, "") };
+      }
     },
   };
 };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sayso_gate::{Conduct, Origin, Stage};
+use sayso_gate::{Conduct, Confinement, Origin, Stage};
 use sayso_policy::McpName;
 use sayso_relay::HookReply;
 use serde::Deserialize;
@@ -12,8 +12,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::doors::agent::{
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Settings,
-    Shell, Start, Surroundings, Told, other_name, parse_input,
+    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
+    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input,
 };
 use crate::doors::tools::{Class, PatchNames, Reading, Replacement, Searched, Tool, Use, fetch, listing, search};
 
@@ -59,6 +59,7 @@ pub static AGENT: Agent = Agent {
         hook_in: |text| Ok(command_in(text)),
         gaps,
         advice_if_waiting: None,
+        sandboxing: Sandboxing::Rewriting,
     },
 };
 
@@ -177,6 +178,9 @@ fn task(used: &Use<'_>) -> Reading {
 
 // The hook
 
+static REWRITING: Rewriting =
+    Rewriting { reply: |arguments| HookReply::json(&json!({ "args": arguments })), checks_paths: false };
+
 /// What `opencode-plugin.js` sends.
 #[derive(Deserialize)]
 struct Input {
@@ -192,7 +196,10 @@ struct Input {
     cwd: Option<PathBuf>,
     agent_id: Option<String>,
     mcp_servers: Option<Vec<String>>,
-    /// Only those events have these.
+    /// The plugin acts on a reply with new arguments, which earlier ones do not.
+    #[serde(default)]
+    rewrites: bool,
+    /// Only OpenCode's own events have these.
     permission: Option<IgnoredAny>,
     reply: Option<IgnoredAny>,
 }
@@ -205,6 +212,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
     let tool = input.tool.as_str().context("its input names no tool")?;
     let data = around.folder("XDG_DATA_HOME", ".local/share").join("opencode");
     let conduct = Conduct {
+        confinement: if input.rewrites { Confinement::Sayso } else { Confinement::None },
         tool_names: vec![tool.to_owned()],
         own_folders: vec![data.join("tool-output")],
         ..Conduct::default()
@@ -221,6 +229,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         stage: Stage::Sole,
         own_prompt: OwnPrompt::Uncertain,
         conduct,
+        wrapping: if input.rewrites { Wrapping::Rewriting(&REWRITING) } else { Wrapping::None },
     }))
 }
 

@@ -41,7 +41,7 @@ pub(super) fn is_only_hook(command: &str) -> bool {
 }
 
 /// This program by the name that it was run by. A package manager's link outlasts an upgrade, and its target does not.
-fn this_program() -> Result<PathBuf> {
+pub(super) fn this_program() -> Result<PathBuf> {
     let real = resolve(&std::env::current_exe()?);
     let called = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     let candidates = if called.components().count() > 1 { vec![called] } else { on_path(&called) };

@@ -3,17 +3,19 @@
 mod blanks;
 mod check;
 mod command_line;
+mod sandbox;
 
 use std::collections::BTreeSet;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use blanks::{Blanks, is_blank};
 pub use check::{Finding, check, is_on_this_machine, switches_off};
+pub use sandbox::check_confinement;
 
-use super::agent::{Agent, Installed, Surroundings};
+use super::agent::{Agent, Installed, Sandboxing, Surroundings};
 use crate::text_file::TextFile;
 
 const WAIT_FLAG: &str = "--wait";
@@ -33,6 +35,14 @@ impl Style {
     }
 }
 
+/// What becomes of the agent's prefix, if it takes one.
+#[derive(Clone, Copy)]
+pub enum Prefix<'a> {
+    Keep,
+    Set(&'a Path),
+    Remove,
+}
+
 /// A settings file as it was, and as it is now.
 pub struct Change {
     pub before: TextFile,
@@ -41,13 +51,18 @@ pub struct Change {
 }
 
 /// Gives no change if the hook was there already.
-pub fn install(agent: &Agent, style: Style, around: &Surroundings) -> Result<Vec<Change>> {
+pub fn install(agent: &Agent, style: Style, prefix: Prefix<'_>, around: &Surroundings) -> Result<Vec<Change>> {
     let command = command_line::for_hook(agent, style, &around.sayso)?;
     let program = Installed::program_in(&command, agent.name)
         .context("this program's name must hold `sayso`, so that its hook can be found again. Rename it")?;
-    let changes = plan(agent, Some(&Installed { command, timeout: agent.settings.timeout }), around)?;
+    let changes = plan(agent, Some(&Installed { command, timeout: agent.settings.timeout }), prefix, around)?;
     DirBuilder::new().recursive(true).mode(0o700).create(&around.sayso.data)?;
     protect(agent, program, around)?;
+    if let Prefix::Set(link) = prefix
+        && matches!(agent.settings.sandboxing, Sandboxing::Prefix(_))
+    {
+        sandbox::link_prefix(link)?;
+    }
     let mut blanks = Blanks::read(&around.sayso);
     for change in &changes {
         blanks.note(&change.before);
@@ -58,7 +73,7 @@ pub fn install(agent: &Agent, style: Style, around: &Surroundings) -> Result<Vec
 
 /// Gives no change if the hook was not there.
 pub fn uninstall(agent: &Agent, around: &Surroundings) -> Result<Vec<Change>> {
-    let mut changes = plan(agent, None, around)?;
+    let mut changes = plan(agent, None, Prefix::Remove, around)?;
     let blanks = Blanks::read(&around.sayso);
     for change in &mut changes {
         if !change.after.as_deref().is_some_and(is_blank) {
@@ -74,7 +89,7 @@ pub fn uninstall(agent: &Agent, around: &Surroundings) -> Result<Vec<Change>> {
 }
 
 /// Reads every file first, so that none is changed if one cannot be.
-fn plan(agent: &Agent, hook: Option<&Installed>, around: &Surroundings) -> Result<Vec<Change>> {
+fn plan(agent: &Agent, hook: Option<&Installed>, prefix: Prefix<'_>, around: &Surroundings) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     for path in (agent.settings.hook_files)(around) {
         let mut before = TextFile::read(&path)?;
@@ -86,6 +101,7 @@ fn plan(agent: &Agent, hook: Option<&Installed>, around: &Surroundings) -> Resul
             );
         }
         let after = (agent.settings.with_hook)(&before.text, hook)
+            .and_then(|text| sandbox::with_prefix(agent, text, prefix, around))
             .with_context(|| format!("{} was left as it is. Fix it and try again", path.display()))?;
         let must_lose_mark = hook.is_some() && before.has_mark && !agent.settings.reads_byte_order_mark;
         if must_lose_mark {

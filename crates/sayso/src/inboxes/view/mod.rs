@@ -35,7 +35,7 @@ pub fn without_lines(request: &Request) -> View {
     View {
         summary: summary(request),
         asker: asker(request),
-        wish: wish(ask, &ask.call()),
+        wish: wish(ask, &ask.call()) + confinement(request),
         reasons: reasons(decision, &request.project),
         once_only: decision.once_only(),
         lines: Vec::new(),
@@ -88,6 +88,12 @@ pub fn asker(request: &Request) -> String {
     let agent = &request.session.key.agent;
     let words = if subagent.is_empty() { agent.clone() } else { format!("{agent} › {subagent}") };
     one_line(&words, NAME_WIDTH)
+}
+
+/// What to add to the words for a request, if its command will run confined.
+fn confinement(request: &Request) -> &'static str {
+    let is_confined = request.decision.sandboxed && request.ask.call().command().is_some();
+    if is_confined { " in the sandbox" } else { "" }
 }
 
 /// What follows "wants to".

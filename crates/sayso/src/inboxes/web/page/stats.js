@@ -20,6 +20,7 @@ const OUTCOMES = [
 ];
 const AVOIDED_BY = new Map([
   ["read_only", "Only reads"],
+  ["sandbox", "Sandbox"],
   ["rule", "Rules"],
   ["auto_session", "Grants"],
   ["yolo", "Yolo"],

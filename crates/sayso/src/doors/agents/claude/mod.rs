@@ -1,5 +1,7 @@
 //! Claude Code, as of 2.1.358.
 
+mod sandbox;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,8 +16,8 @@ use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
 use crate::doors::agent::{
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_json,
+    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, PrefixSetting,
+    Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_json,
 };
 use crate::doors::tools::{Class, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search};
 
@@ -65,6 +67,7 @@ pub static AGENT: Agent = Agent {
         hook_in: |text| HOOKS.command_in(text),
         gaps,
         advice_if_waiting: None,
+        sandboxing: Sandboxing::Prefix(PrefixSetting { with_prefix: sandbox::with_prefix, gap: sandbox::gap }),
     },
 };
 
@@ -276,10 +279,11 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
     let files = SettingsFiles::read(start, around);
     // `claude -p` has no dialog.
     let has_dialog = around.variable("CLAUDE_CODE_ENTRYPOINT").is_none_or(|how| !how.starts_with("sdk"));
+    let can_ask = MODES_THAT_ASK.contains(&input.permission_mode.as_str());
+    let has_prefix = sandbox::has_our_prefix(around);
     let (stage, own_prompt) = match moment {
-        Moment::Before if MODES_THAT_ASK.contains(&input.permission_mode.as_str()) => {
-            (Stage::Opening, OwnPrompt::OnRequest)
-        }
+        Moment::Before if can_ask && has_prefix && !has_dialog => (Stage::Opening, OwnPrompt::Headless),
+        Moment::Before if can_ask => (Stage::Opening, OwnPrompt::OnRequest),
         Moment::Before => (Stage::Opening, OwnPrompt::Uncertain),
         Moment::Prompt if has_dialog => (Stage::Closing, OwnPrompt::Showing),
         Moment::Prompt => (Stage::Closing, OwnPrompt::Next),
@@ -289,6 +293,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         Moment::Prompt => conduct_at_prompt(&input),
         Moment::Before | Moment::Embedded | Moment::After => conduct_in(&input.permission_mode),
     };
+    conduct.confinement = sandbox::confinement(&input, start, &files, around);
     conduct.notes_folders = notes_folders(start, &files, around);
     conduct.own_folders = own_folders(&input, around);
     let origin = Origin {
@@ -310,6 +315,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         stage,
         own_prompt,
         conduct,
+        wrapping: if has_prefix { Wrapping::Prefix } else { Wrapping::None },
     }))
 }
 
@@ -428,6 +434,7 @@ struct SettingsFile {
     env: HashMap<String, Value>,
     auto_memory_directory: Option<String>,
     permissions: Permissions,
+    sandbox: Option<sandbox::OwnSandbox>,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,10 +1,14 @@
 //! Kimi Code, as of 2.11.1, and the older Kimi CLI, as of 1.49.0.
 
+pub mod picomatch;
+pub mod rules;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use sayso_gate::{Conduct, Origin, Stage};
+use sayso_gate::{Conduct, Confinement, Origin, Stage};
+use sayso_policy::git_root;
 use sayso_relay::HookReply;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,7 +16,8 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
 
 use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_toml,
+    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, command_in, other_name, parse_input,
+    read_toml,
 };
 use crate::doors::tools::{
     Class, OneOrMany, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search,
@@ -62,6 +67,7 @@ pub static AGENT: Agent = Agent {
         hook_in,
         gaps,
         advice_if_waiting: Some("Kimi still asks too, unless you run it with --auto (the older Kimi CLI: --yolo)."),
+        sandboxing: Sandboxing::Rewriting,
     },
 };
 
@@ -198,6 +204,15 @@ fn subagent(used: &Use<'_>) -> Reading {
 // The hook
 
 const BEFORE: &str = "PreToolUse";
+/// The older CLI does not say what it is, and cannot be given other arguments.
+const KIMI_CODE: &str = "kimi_code_cli";
+
+static REWRITING: Rewriting = Rewriting {
+    reply: |input| {
+        HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": BEFORE, "updatedInput": input } }))
+    },
+    checks_paths: false,
+};
 
 #[derive(Deserialize)]
 struct Input {
@@ -209,16 +224,20 @@ struct Input {
     #[serde(default)]
     tool_call_id: String,
     agent_id: Option<String>,
+    client_type: Option<String>,
 }
 
 fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> {
     let input: Input = parse_input(input)?;
+    let cwd = input.cwd.clone().unwrap_or_else(|| around.cwd.clone());
+    let can_rewrite = can_rewrite(&input, &cwd, around);
+    let confinement = if can_rewrite { Confinement::Sayso } else { Confinement::None };
     let agent_id = input.agent_id.filter(|id| id != "main");
     // A swarm starts subagents too, but a rule that allows one does not mean it.
     let tool_names = if input.tool_name == "AgentSwarm" { vec!["Agent".to_owned()] } else { Vec::new() };
     Ok(Some(Heard {
         session: input.session_id,
-        cwd: input.cwd.unwrap_or_else(|| around.cwd.clone()),
+        cwd,
         start: Start::FirstCall,
         added_folders: Vec::new(),
         origin: Origin { tool_call_id: input.tool_call_id, agent_id, ..Origin::default() },
@@ -227,8 +246,22 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         leaves_sandbox: false,
         stage: Stage::Sole,
         own_prompt: OwnPrompt::Uncertain,
-        conduct: Conduct { tool_names, ..Conduct::default() },
+        conduct: Conduct { confinement, tool_names, ..Conduct::default() },
+        wrapping: if can_rewrite { Wrapping::Rewriting(&REWRITING) } else { Wrapping::None },
     }))
+}
+
+/// Kimi's rules are globs over the whole of the new command, which would then fit none. So one that a deny or ask rule
+/// of Kimi's may match is left as it is, and judged as unconfined.
+fn can_rewrite(input: &Input, cwd: &Path, around: &Surroundings) -> bool {
+    if input.client_type.as_deref() != Some(KIMI_CODE) {
+        return false;
+    }
+    let Some(command) = command_in(&input.tool_input).filter(|_| input.tool_name == "Bash") else { return true };
+    let of_project = git_root(cwd).unwrap_or(cwd).join(".kimi-code");
+    let mut files = vec![folder(around).join("config.toml"), of_project.join("local.toml")];
+    files.extend(MANAGED_FILES.map(PathBuf::from));
+    !files.iter().any(|file| rules::may_stop(&read_toml(file), command))
 }
 
 /// Kimi takes anything but a denial for no opinion.

@@ -15,7 +15,7 @@ struct Choice<'a> {
 }
 
 /// Spells out a pattern's `{a,b}` and `[ab]`.
-pub(super) fn alternatives(pattern: &str, verdict: Verdict) -> Vec<String> {
+pub fn alternatives(pattern: &str, verdict: Verdict) -> Vec<String> {
     let mut starts = vec![String::new()];
     let mut rest = pattern;
     while let Some(Choice { before, options, after }) = first_choice(rest, verdict) {
@@ -56,14 +56,14 @@ fn first_choice(pattern: &str, verdict: Verdict) -> Option<Choice<'_>> {
 }
 
 /// A glob whose only wildcard is `*`.
-pub(super) struct Starred {
+pub struct Starred {
     pub glob: String,
     /// It matches more than the one that it was made from.
     pub is_wider: bool,
 }
 
 /// Puts `*` in place of each `?`, class, group and choice in braces. The result matches no less.
-pub(super) fn with_only_stars(glob: &str) -> Starred {
+pub fn with_only_stars(glob: &str) -> Starred {
     let mut is_wider = false;
     let mut plain = String::new();
     let mut rest = glob;

@@ -1,5 +1,7 @@
 //! Codex, as of 0.177.4.
 
+mod sandbox;
+
 use std::collections::{HashMap, VecDeque};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -8,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jsonc_parser::cst::CstInputValue;
 use parking_lot::Mutex;
-use sayso_gate::{Conduct, Origin, Stage};
+use sayso_gate::{Conduct, Confinement, Origin, Stage};
 use sayso_policy::{McpName, digest, lexical};
 use sayso_relay::HookReply;
 use serde::Deserialize;
@@ -17,7 +19,7 @@ use serde_json::{Value, json};
 use crate::doors::agent::json_hooks::JsonHooks;
 use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Settings, Shell, Start, Surroundings, Told, other_name, parse_input, read_toml,
+    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_toml,
 };
 use crate::doors::tools::{Class, CommandLine, PatchNames, Reading, Tool, Use};
 use crate::text_file::TextFile;
@@ -65,6 +67,7 @@ pub static AGENT: Agent = Agent {
         hook_in: |text| HOOKS.command_in(text),
         gaps,
         advice_if_waiting: None,
+        sandboxing: Sandboxing::Own,
     },
 };
 
@@ -195,6 +198,8 @@ fn spawn_agent(used: &Use<'_>) -> Reading {
 
 const BEFORE: &str = "PreToolUse";
 const PROMPT: &str = "PermissionRequest";
+/// The end of a transcript that holds its latest calls.
+const TAIL_BYTES: u64 = 128 << 10;
 
 #[derive(Deserialize)]
 struct Input {
@@ -234,7 +239,10 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
     // Codex does not say why it asks, and a yes can lift its sandbox.
     let leaves_sandbox = moment == Moment::Prompt;
     let may_leave_sandbox = moment == Moment::Before && input.tool_name == "Bash" && is_escalated(&input);
-    let conduct = Conduct { tool_names: without_digests(&input.tool_name).into_iter().collect(), ..conduct() };
+    let is_held = moment == Moment::Before && !may_leave_sandbox && sandbox::holds(&input, around);
+    let confinement = if is_held { Confinement::Agent } else { Confinement::None };
+    let conduct =
+        Conduct { confinement, tool_names: without_digests(&input.tool_name).into_iter().collect(), ..conduct() };
     let origin = Origin {
         tool_call_id: input.tool_use_id,
         source_id: input.turn_id,
@@ -255,6 +263,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         stage,
         own_prompt,
         conduct,
+        wrapping: Wrapping::None,
     }))
 }
 
@@ -308,7 +317,7 @@ fn is_escalated(input: &Input) -> bool {
         #[serde(alias = "input")]
         arguments: String,
     }
-    let Some(tail) = input.transcript_path.as_deref().and_then(tail_of) else { return false };
+    let Some(tail) = input.transcript_path.as_deref().and_then(|file| tail_of(file, TAIL_BYTES)) else { return false };
     if !ESCALATIONS.iter().any(|word| tail.contains(word)) {
         return false;
     }
@@ -319,13 +328,12 @@ fn is_escalated(input: &Input) -> bool {
     ESCALATIONS.iter().any(|word| item.arguments.contains(word))
 }
 
-fn tail_of(transcript: &Path) -> Option<String> {
-    const TAIL_BYTES: u64 = 128 << 10;
+fn tail_of(transcript: &Path, bytes_wanted: u64) -> Option<String> {
     let length = transcript.metadata().ok().filter(|found| found.is_file())?.len();
     let mut file = std::fs::File::open(transcript).ok()?;
-    file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
+    file.seek(SeekFrom::Start(length.saturating_sub(bytes_wanted))).ok()?;
     let mut bytes = Vec::new();
-    file.take(2 * TAIL_BYTES).read_to_end(&mut bytes).ok()?;
+    file.take(2 * bytes_wanted).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 

@@ -1,0 +1,49 @@
+//! Takes a command from a hook's answer to `sayso-run`.
+
+use anyhow::{Context, Result, bail};
+use sayso_gate::{Home, Outcome, Question, Ticket, Tickets};
+use sayso_relay::HookReply;
+use serde_json::Value;
+
+use super::agent::{Shell, Wrapping, command_in};
+
+/// All that is needed to wrap a command once it is decided.
+pub struct Passage {
+    wrapping: Wrapping,
+    shell: Shell,
+    arguments: Value,
+    draft: Ticket,
+    tickets: Tickets,
+}
+
+impl Passage {
+    /// `None` if the call is no command.
+    pub fn of(question: &Question, wrapping: Wrapping, shell: Shell, arguments: Value, home: &Home) -> Option<Self> {
+        question.ask.call.as_ref()?.command()?;
+        let draft = Ticket::draft(question, home);
+        Some(Self { wrapping, shell, arguments, draft, tickets: Tickets::in_folder(&home.data) })
+    }
+
+    /// Whether an outcome that lets the command start needs [`Self::open`].
+    pub fn is_needed(&self, outcome: &Outcome) -> bool {
+        match self.wrapping {
+            // With no ticket, the prefix runs a command only if it finds itself in the agent's own sandbox.
+            Wrapping::Prefix => outcome.bounds.is_some() || !outcome.sandboxed,
+            Wrapping::Rewriting(_) | Wrapping::None => outcome.bounds.is_some(),
+        }
+    }
+
+    /// Issues the ticket. Gives the hook's reply, if that is not the usual one.
+    pub fn open(self, outcome: &Outcome) -> Result<Option<HookReply>> {
+        let ticket = self.draft.granted(outcome);
+        match self.wrapping {
+            Wrapping::None => bail!("this agent's commands cannot be wrapped"),
+            Wrapping::Prefix => {
+                let command = command_in(&self.arguments).context("it has no command")?;
+                self.tickets.issue_for_command(&ticket, command)?;
+                Ok(None)
+            }
+            Wrapping::Rewriting(how) => how.rewrite(self.arguments, self.shell, ticket, &self.tickets).map(Some),
+        }
+    }
+}
