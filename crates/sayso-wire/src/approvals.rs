@@ -82,9 +82,9 @@ impl ApprovalRequest {
             reason: decision.reason.clone(),
             rule: decision.rule.clone(),
             suggested: decision.suggested.clone(),
-            parts: Vec::new(),
             sandboxed: decision.sandboxed,
             bounds: None,
+            parts: Vec::new(),
         };
         let outline = Request {
             id: request.id.clone(),
