@@ -24,6 +24,7 @@ impl Case<'_> {
     pub(super) fn destroys(&self, effect: &Effect<'_>) -> bool {
         let owner = match &effect.kind {
             Kind::Run(_) => self.effects.iter().position(|other| std::ptr::addr_eq(other, effect)),
+            Kind::NotUnderstood { .. } => return self.below_floor(effect).is_some(),
             _ => effect.operand_of,
         };
         let Some(at) = owner else { return false };

@@ -166,7 +166,9 @@ fn with_real_start(paths: Paths) -> Vec<Paths> {
 
 fn with_exceptions(mut all: Vec<Protected>, exceptions: &[Paths]) -> Vec<Protected> {
     for protected in &mut all {
-        protected.except.extend(exceptions.iter().cloned());
+        let start = &protected.paths.start;
+        let overlaps = |paths: &&Paths| paths.start.starts_with(start) || start.starts_with(&paths.start);
+        protected.except.extend(exceptions.iter().filter(overlaps).cloned());
     }
     all
 }
