@@ -17,7 +17,7 @@ const LEAD_OUTSIDE: &[&str] = &[
 #[rustfmt::skip]
 const PLAIN: &[&str] = &[
     "PATH", "HOME", "PWD", "OLDPWD", "TMPDIR", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_*", "LS_COLORS",
-    "TOKENIZERS_PARALLELISM",
+    "TOKENIZERS_PARALLELISM", "GIT_CONFIG_KEY_*",
 ];
 /// An unbroken run of letters and digits that is this long may be a key.
 const OPAQUE_BYTES: usize = 20;
