@@ -57,6 +57,7 @@ pub enum Wait {
     /// It is held for as long as an inbox is open, and otherwise refused.
     HoldOrRefuse,
     /// It is held for as long as an inbox is open or its session is watched, and for half a minute more.
+    /// Once a notification of it has gone out, it is held until somebody answers.
     HoldAWhile,
 }
 

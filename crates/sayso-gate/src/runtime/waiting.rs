@@ -87,6 +87,15 @@ impl ApprovalRuntime {
         yield_in_order().await;
     }
 
+    /// A notification of this request has gone out, so it no longer ends for want of an open inbox after a while.
+    pub fn person_was_told(&self, id: &str) {
+        if let Some(pending) = self.state.lock().pending.get_mut(id)
+            && pending.wait == Wait::HoldAWhile
+        {
+            pending.wait = Wait::Hold;
+        }
+    }
+
     async fn refuse_if_deserted(&self, id: &str) -> Infallible {
         let wait = self.state.lock().pending.get(id).map(|pending| pending.wait);
         let mut in_vain = 0;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use sayso_common::visible;
 use sayso_gate::{Ask, Call, Ending, Gate, Home, Outcome, Question, Session, Wait};
 use sayso_relay::{HookCall, HookReply};
@@ -132,6 +132,7 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
         return Ok(Matter::Nothing);
     }
     heard.conduct.shell = agent.shell.dialect(around.shell());
+    let had_copies = heard.wrapping.drop_copies(&mut heard.arguments);
     let used = agent.using(&heard.tool, &heard.arguments, around.folders(&heard.cwd), around.shell());
     let ask = match agent.describe(&Use { is_over: moment == Moment::After, ..used }) {
         Ok(ask) if heard.leaves_sandbox => ask.unsandboxed(),
@@ -154,10 +155,14 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
         ..question(agent, call.id, heard, ask)?
     };
     // The later events of a call find its ticket there already.
-    let passage = match moment {
+    let mut passage = match moment {
         Moment::Before | Moment::Embedded => Passage::of(&question, wrapping, agent.shell, arguments, &around.sayso),
         Moment::Prompt | Moment::After => None,
     };
+    match &mut passage {
+        Some(passage) => passage.are_arguments_changed = had_copies,
+        None => ensure!(!had_copies, "it holds a line that Sayso put before an earlier command. Leave that out"),
+    }
     Ok(Matter::Question { question: Box::new(question), passage: passage.map(Box::new) })
 }
 

@@ -12,6 +12,8 @@ pub struct Passage {
     wrapping: Wrapping,
     shell: Shell,
     arguments: Value,
+    /// They are not the agent's own any more, so it must be given them even if the command runs unconfined.
+    pub are_arguments_changed: bool,
     draft: Ticket,
     tickets: Tickets,
 }
@@ -21,7 +23,14 @@ impl Passage {
     pub fn of(question: &Question, wrapping: Wrapping, shell: Shell, arguments: Value, home: &Home) -> Option<Self> {
         question.ask.call.as_ref()?.command()?;
         let draft = Ticket::draft(question, home);
-        Some(Self { wrapping, shell, arguments, draft, tickets: Tickets::in_folder(&home.data) })
+        Some(Self {
+            wrapping,
+            shell,
+            arguments,
+            are_arguments_changed: false,
+            draft,
+            tickets: Tickets::in_folder(&home.data),
+        })
     }
 
     /// Whether an outcome that lets the command start needs [`Self::open`].
@@ -29,7 +38,7 @@ impl Passage {
         match self.wrapping {
             // With no ticket, the prefix runs a command only if it finds itself in the agent's own sandbox.
             Wrapping::Prefix => outcome.bounds.is_some() || !outcome.sandboxed,
-            Wrapping::Rewriting(_) | Wrapping::None => outcome.bounds.is_some(),
+            Wrapping::Rewriting(_) | Wrapping::None => outcome.bounds.is_some() || self.are_arguments_changed,
         }
     }
 
@@ -43,6 +52,7 @@ impl Passage {
                 self.tickets.issue_for_command(&ticket, command)?;
                 Ok(None)
             }
+            Wrapping::Rewriting(how) if ticket.bounds.is_none() => Ok(Some((how.reply)(&self.arguments))),
             Wrapping::Rewriting(how) => how.rewrite(self.arguments, self.shell, ticket, &self.tickets).map(Some),
         }
     }

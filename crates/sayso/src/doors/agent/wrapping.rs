@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use sayso_gate::{Ticket, Tickets};
+use sayso_gate::{RUN_PROGRAM, Ticket, Tickets};
 use sayso_relay::HookReply;
 use serde_json::Value;
 
@@ -25,6 +25,8 @@ pub struct Rewriting {
     pub reply: fn(&Value) -> HookReply,
     /// The agent refuses a command that names a file outside the project, which `sayso-run` and its ticket are.
     pub checks_paths: bool,
+    /// The model finds the new command among its earlier calls, and may copy its first line.
+    pub shows_model: bool,
 }
 
 /// What `install --sandbox` sets up for an agent, and `doctor` looks at.
@@ -46,9 +48,32 @@ pub struct PrefixSetting {
 
 /// The argument of every agent's shell tool that holds the command.
 const COMMAND: &str = "command";
+const OR_EXIT: &str = " || exit";
 
 pub fn command_in(arguments: &Value) -> Option<&str> {
     arguments.get(COMMAND)?.as_str()
+}
+
+impl Wrapping {
+    /// Takes the lines that a model has copied from an earlier wrapper off a command. Gives whether there were any.
+    pub fn drop_copies(self, arguments: &mut Value) -> bool {
+        let Self::Rewriting(Rewriting { shows_model: true, .. }) = self else { return false };
+        let Some(whole) = command_in(arguments) else { return false };
+        let mut command = whole;
+        while let Some((_, rest)) = command.split_once('\n').filter(|(line, _)| is_wrapper(line)) {
+            command = rest;
+        }
+        if command == whole {
+            return false;
+        }
+        arguments[COMMAND] = command.to_owned().into();
+        true
+    }
+}
+
+fn is_wrapper(line: &str) -> bool {
+    let starts_so = line.starts_with("exec ") || line.starts_with("eval ");
+    starts_so && line.contains(RUN_PROGRAM) && line.contains(" --ticket ") && line.ends_with(OR_EXIT)
 }
 
 impl Rewriting {
@@ -76,7 +101,7 @@ impl Rewriting {
         if self.checks_paths {
             line = format!("eval {}", shlex::try_quote(&line)?);
         }
-        arguments[COMMAND] = format!("{line} || exit\n{command}").into();
+        arguments[COMMAND] = format!("{line}{OR_EXIT}\n{command}").into();
         Ok((self.reply)(&arguments))
     }
 }

@@ -209,8 +209,11 @@ fn lsp(used: &Use<'_>) -> Reading {
 
 // The hook
 
-static REWRITING: Rewriting =
-    Rewriting { reply: |arguments| HookReply::json(&json!({ "modifiedArgs": arguments })), checks_paths: true };
+static REWRITING: Rewriting = Rewriting {
+    reply: |arguments| HookReply::json(&json!({ "modifiedArgs": arguments })),
+    checks_paths: true,
+    shows_model: true,
+};
 
 /// The input of `preToolUse`. The event `PreToolUse` would give the tools by Claude Code's names.
 #[derive(Deserialize)]

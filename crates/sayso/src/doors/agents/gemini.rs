@@ -243,6 +243,7 @@ const BEFORE: &str = "BeforeTool";
 static REWRITING: Rewriting = Rewriting {
     reply: |input| HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": BEFORE, "tool_input": input } })),
     checks_paths: false,
+    shows_model: false,
 };
 
 #[derive(Deserialize)]

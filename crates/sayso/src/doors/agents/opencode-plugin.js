@@ -19,7 +19,9 @@ function ask(call, signal) {
     let why = "";
     hook.stderr.on("data", (text) => (why += text));
     hook.on("error", reject);
-    hook.on("close", (status) => (status === 0 ? resolve(reply) : reject(new Error(why.trim() || "Sayso's hook failed"))));
+    hook.on("close", (status) =>
+      status === 0 ? resolve(reply) : reject(new Error(why.trim() || "Sayso's hook failed")),
+    );
     hook.stdin.on("error", () => {});
     hook.stdin.end(JSON.stringify(call));
   });

@@ -178,8 +178,11 @@ fn task(used: &Use<'_>) -> Reading {
 
 // The hook
 
-static REWRITING: Rewriting =
-    Rewriting { reply: |arguments| HookReply::json(&json!({ "args": arguments })), checks_paths: false };
+static REWRITING: Rewriting = Rewriting {
+    reply: |arguments| HookReply::json(&json!({ "args": arguments })),
+    checks_paths: false,
+    shows_model: false,
+};
 
 /// What `opencode-plugin.js` sends.
 #[derive(Deserialize)]

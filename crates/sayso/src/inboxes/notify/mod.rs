@@ -40,7 +40,7 @@ pub async fn run(runtime: &ApprovalRuntime, home: &Home) {
         if waiting.is_empty() {
             continue;
         }
-        tokio::spawn(send(waiting, home.clone()));
+        tokio::spawn(send(waiting, runtime.clone(), home.clone()));
     }
 }
 
@@ -95,29 +95,40 @@ fn without_markup(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-async fn send(waiting: Vec<Arc<Request>>, home: Home) {
+async fn send(waiting: Vec<Arc<Request>>, runtime: ApprovalRuntime, home: Home) {
     let settings = Settings::read(&home).unwrap_or_default();
-    tokio::join!(show_on_desktop(&waiting, &settings, &home), post_to_webhook(&waiting, &settings, &home));
-}
-
-async fn show_on_desktop(waiting: &[Arc<Request>], settings: &Settings, home: &Home) {
-    if settings.notify.desktop {
-        let notification = Notification::about(waiting, masked_text, settings, home);
-        report(Part::Notifier, desktop::show(&settings.notify, &notification).await);
+    let (is_shown, is_posted) =
+        tokio::join!(show_on_desktop(&waiting, &settings, &home), post_to_webhook(&waiting, &settings, &home));
+    if is_shown || is_posted {
+        for request in &waiting {
+            runtime.person_was_told(&request.id);
+        }
     }
 }
 
-async fn post_to_webhook(waiting: &[Arc<Request>], settings: &Settings, home: &Home) {
-    let Some(address) = &settings.notify.webhook else { return };
+/// Gives whether it went out.
+async fn show_on_desktop(waiting: &[Arc<Request>], settings: &Settings, home: &Home) -> bool {
+    if !settings.notify.desktop {
+        return false;
+    }
+    let notification = Notification::about(waiting, masked_text, settings, home);
+    report(Part::Notifier, desktop::show(&settings.notify, &notification).await)
+}
+
+/// Gives whether it went out.
+async fn post_to_webhook(waiting: &[Arc<Request>], settings: &Settings, home: &Home) -> bool {
+    let Some(address) = &settings.notify.webhook else { return false };
     // It leaves the machine, and masking can never be complete.
     let line = if settings.notify.webhook_text { masked_text } else { gist::of };
     let notification = Notification::about(waiting, line, settings, home);
-    report(Part::Webhook, webhook::post(address, &notification, settings, home).await);
+    report(Part::Webhook, webhook::post(address, &notification, settings, home).await)
 }
 
-fn report(part: Part, sent: Result<()>) {
-    match sent {
+/// Gives whether it was sent.
+fn report(part: Part, sent: Result<()>) -> bool {
+    match &sent {
         Ok(()) => health::works(part),
         Err(why) => health::failed(part, &format!("{why:#}")),
     }
+    sent.is_ok()
 }

@@ -260,6 +260,20 @@ fn a_rewritten_command_runs_confined_and_once() {
 }
 
 #[test]
+fn a_wrapper_that_copilots_model_copies_is_dropped() {
+    let Some(sandbox) = furnished() else { return };
+    let rewrite = |command: &str| {
+        let reply: Value = serde_json::from_str(&said(hook(&sandbox, "copilot", command))).unwrap();
+        string(&reply["modifiedArgs"]["command"]).to_owned()
+    };
+    let copied = rewrite("echo first").replace("echo first", "sh where.sh");
+    assert_eq!(text(&bash(&sandbox, &rewrite(&copied)).stdout), "inside\n");
+    assert_eq!(last_record(&sandbox)["call"]["command"], "sh where.sh");
+    sandbox.policy("allow = [\"Bash(sh where.sh)\"]");
+    assert_eq!(rewrite(&copied), "sh where.sh");
+}
+
+#[test]
 fn a_command_that_would_close_the_agents_bracket_is_refused() {
     let Some(sandbox) = furnished() else { return };
     assert_eq!(verdict(hook(&sandbox, "gemini", "true\n)\nsh where.sh\n(true")), "exit 2");

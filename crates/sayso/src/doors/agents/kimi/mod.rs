@@ -212,6 +212,7 @@ static REWRITING: Rewriting = Rewriting {
         HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": BEFORE, "updatedInput": input } }))
     },
     checks_paths: false,
+    shows_model: false,
 };
 
 #[derive(Deserialize)]
