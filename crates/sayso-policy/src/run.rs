@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use crate::bounds::Exit;
+use crate::place::Place;
 use crate::programs::{Arg, Invocation};
 
 pub(crate) struct Run {
@@ -35,6 +37,8 @@ pub(crate) struct Run {
     pub is_guess: bool,
     /// It runs in a container or on another machine.
     pub is_remote: bool,
+    /// It acts as the user, so a sandbox would have it run outside.
+    pub exit: Option<Exit>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,11 +101,19 @@ impl Run {
             is_query: false,
             is_guess: false,
             is_remote: false,
+            exit: None,
         }
     }
 
     pub fn acts(&self) -> bool {
         matches!(self.nature, Nature::Acts | Nature::ChangesGate)
+    }
+
+    /// Whether it surely works on a repository in the temporary folder.
+    pub fn is_in_throwaway_repository(&self, place: &Place) -> bool {
+        let names_another =
+            self.invocation.has_any("--git-dir --work-tree") || self.words.first() != Some(&self.invocation.program);
+        !names_another && !self.folders.is_empty() && self.folders.iter().all(|folder| place.is_temporary(folder))
     }
 
     pub fn path_role(&self, word: &str) -> Option<PathRole> {

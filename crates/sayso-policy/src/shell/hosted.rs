@@ -38,6 +38,10 @@ impl Analysis<'_, '_> {
                 self.with_assignments(command, inner_state, &Stream::Inherited, &[]);
             }
         }
+        // Any other host finds its command in its own way, most often among the project's packages.
+        if !call.is("nohup") {
+            self.unmark_exits(first_effect);
+        }
         self.join_to_host(host, first_effect, launch);
     }
 
