@@ -174,9 +174,10 @@ impl<'a> Guard<'a> {
         Ok(())
     }
 
-    /// The path from the top of the git folder that it is in.
+    /// The path from the top of the git folder that it is in, unless it is opened by name.
     fn in_repository<'path>(&self, path: &'path Path) -> Option<&'path Path> {
-        self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok())
+        let is_opened = self.bounds.entries.iter().any(|entry| is_under(path, entry));
+        self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok()).filter(|_| !is_opened)
     }
 
     /// What a file must hold, whatever the command writes to it.
