@@ -19,6 +19,7 @@
 
 pub mod bounds;
 mod call;
+mod checkout;
 mod conduct;
 mod decision;
 pub mod disk;
@@ -41,6 +42,7 @@ mod walk;
 mod workspace;
 
 pub use call::{Call, Mode, tool_fingerprint};
+pub use checkout::Checkout;
 pub use conduct::{Conduct, Confinement};
 pub use decision::{Basis, Decision, Part, RuleRef, Verdict};
 pub use file::{Problem, digest};

@@ -32,7 +32,7 @@ pub(crate) fn has_index(top: &Path) -> bool {
 }
 
 /// The folder that holds the `HEAD` and the index of the checkout at `top`.
-fn git_folder(top: &Path) -> Option<PathBuf> {
+pub(crate) fn git_folder(top: &Path) -> Option<PathBuf> {
     let git = top.join(".git");
     if disk::is_dir(&git) {
         return Some(git);
@@ -98,7 +98,7 @@ pub(crate) fn worktree_links(shared: &Path) -> Vec<PathBuf> {
 }
 
 /// The path that one of git's files holds after `label`.
-fn path_in(file: &Path, label: &str) -> Option<PathBuf> {
+pub(crate) fn path_in(file: &Path, label: &str) -> Option<PathBuf> {
     if !disk::is_file(file) {
         return None;
     }

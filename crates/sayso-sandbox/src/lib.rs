@@ -2,13 +2,15 @@
 //!
 //! `docs/architecture.md` shows its processes. Only Linux has a sandbox; elsewhere each call fails with that reason.
 
+pub mod checkpoints;
 #[cfg(not(target_os = "linux"))]
 mod elsewhere;
 #[cfg(target_os = "linux")]
 mod linux;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[cfg(not(target_os = "linux"))]
 pub use elsewhere::{as_shim, is_inside, leave, probe, run};
@@ -40,6 +42,24 @@ pub trait Gatekeeper: Send + Sync + 'static {
 
     /// For an exit that the bounds did not foresee word for word.
     fn may_leave(&self, leaving: &Leaving) -> Result<(), String>;
+
+    /// Called in the first process, before its caller hears that the command has ended. `writes` is `None` if the
+    /// sandbox cannot tell them all, as when a program has run outside.
+    fn ended(&self, _writes: Option<Writes>) {}
+}
+
+/// What a command has made, changed or removed. A change of mode or time alone is not among it.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Writes {
+    pub paths: HashSet<PathBuf>,
+    /// Where folders were moved from or to.
+    pub trees: HashSet<PathBuf>,
+}
+
+impl Writes {
+    pub fn include(&self, path: &Path) -> bool {
+        self.paths.contains(path) || path.ancestors().any(|above| self.trees.contains(above))
+    }
 }
 
 /// A program that asks to run outside.

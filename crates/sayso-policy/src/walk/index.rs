@@ -24,7 +24,7 @@ struct Index {
 }
 
 /// The paths that are tracked, from the top of the checkout. A failure is noted by [`disk`].
-pub(super) fn tracked_names(file: &Path) -> Vec<Vec<u8>> {
+pub(crate) fn tracked_names(file: &Path) -> Vec<Vec<u8>> {
     let Some(Index { mut names, shared }) = read(file) else { return Vec::new() };
     if let Some(hash) = shared {
         let shared_file = file.with_file_name(format!("sharedindex.{hash}"));

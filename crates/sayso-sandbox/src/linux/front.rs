@@ -2,6 +2,7 @@
 
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::Arc;
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -63,10 +64,11 @@ fn confined(job: Job, gate: impl Gatekeeper) -> Result<Ending, Error> {
     let launch = Launch { job, view, signal_mask };
     let (inside, far_end) = Channel::pair().doing("make a socket")?;
     let mut inside = Some(inside);
+    let gate: Arc<dyn Gatekeeper> = Arc::new(gate);
     sys::fork(|| {
         // Only then does the warden see it close when the front dies.
         inside = None;
-        liaison::run(launch, far_end, gate)
+        liaison::run(launch, far_end, gate.clone())
     })
     .doing("start a process")?;
     let inside = inside.ok_or("it is gone").doing("reach the sandbox")?;
@@ -74,13 +76,17 @@ fn confined(job: Job, gate: impl Gatekeeper) -> Result<Ending, Error> {
     pass_signals(&signals, &inside).doing("wait for the command")?;
     match inside.receive().map(|received| received.message) {
         Ok(Report::CouldNotStart(why)) => Err(Error(why)),
-        Ok(Report::Ended { ending, notes }) => {
+        Ok(Report::Ended { ending, notes, writes }) => {
+            gate.ended(writes);
             for note in notes {
                 eprintln!("sayso: {note}");
             }
             Ok(ending)
         }
-        Err(_) => Ok(Ending::Killed(Signal::SIGKILL as i32)),
+        Err(_) => {
+            gate.ended(None);
+            Ok(Ending::Killed(Signal::SIGKILL as i32))
+        }
     }
 }
 

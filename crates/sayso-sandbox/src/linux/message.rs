@@ -7,6 +7,7 @@ use nix::sys::signal::{SigSet, Signal};
 use serde::{Deserialize, Serialize};
 
 use super::sys;
+use crate::Writes;
 
 /// A shell adds a signal's number to this.
 const SIGNALLED: i32 = 128;
@@ -17,7 +18,7 @@ pub enum Report {
     /// Nothing has run.
     CouldNotStart(String),
     /// The command's first process has ended. `notes` say which bounds it met.
-    Ended { ending: Ending, notes: Vec<String> },
+    Ended { ending: Ending, notes: Vec<String>, writes: Option<Writes> },
 }
 
 /// From the warden to the liaison.

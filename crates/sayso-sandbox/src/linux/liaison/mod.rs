@@ -19,13 +19,13 @@ use crate::{Error, Gatekeeper};
 
 struct Liaison {
     launch: Launch,
-    gate: Box<dyn Gatekeeper>,
+    gate: Arc<dyn Gatekeeper>,
     hosts: network::Answers,
     exits: exits::Unused,
 }
 
 /// Lives for as long as the warden does, which is until the command's last process has ended.
-pub fn run(launch: Launch, front: Channel, gate: impl Gatekeeper) -> i32 {
+pub fn run(launch: Launch, front: Channel, gate: Arc<dyn Gatekeeper>) -> i32 {
     let Ok((warden, far_end)) = Channel::pair() else { return libc::EXIT_FAILURE };
     let mut warden = Some(warden);
     let usher = sys::fork(|| {
@@ -44,7 +44,7 @@ pub fn run(launch: Launch, front: Channel, gate: impl Gatekeeper) -> i32 {
         return libc::EXIT_FAILURE;
     };
     let exits = exits::Unused::new(launch.job.bounds.exits.clone());
-    let liaison = Arc::new(Liaison { launch, gate: Box::new(gate), hosts: network::Answers::default(), exits });
+    let liaison = Arc::new(Liaison { launch, gate, hosts: network::Answers::default(), exits });
     while let Ok(errand) = warden.receive() {
         let liaison = liaison.clone();
         // Without a thread the errand's channel closes, which refuses it.

@@ -13,10 +13,12 @@ use super::serving::{Answer, Reply, Warden};
 
 impl Warden<'_> {
     fn check(&self, spot: &Spot, change: Change) -> Result<(), Errno> {
-        self.guard.check(&spot.path, change).map_err(|bound| {
+        if let Err(bound) = self.guard.check(&spot.path, change) {
             self.notes.refused_change(&spot.path, bound);
-            Errno::ACCESS
-        })
+            return Err(Errno::ACCESS);
+        }
+        self.written.add(&spot.path);
+        Ok(())
     }
 
     /// The spot for a name that is not taken yet. Programs rely on hearing first that it is.
@@ -178,12 +180,15 @@ impl Warden<'_> {
         }
         self.check(source, Change::MoveAway)?;
         self.check(destination, Change::MoveHere { is_taken: destination.kind()?.is_some() })?;
-        if kind == Some(FileType::Directory)
-            && let Err((path, bound)) = self.guard.check_contents(&source.path, &destination.path)
-        {
+        if kind != Some(FileType::Directory) {
+            return Ok(());
+        }
+        if let Err((path, bound)) = self.guard.check_contents(&source.path, &destination.path) {
             self.notes.refused_change(&path, bound);
             return Err(Errno::ACCESS);
         }
+        self.written.add_tree(&source.path);
+        self.written.add_tree(&destination.path);
         Ok(())
     }
 }

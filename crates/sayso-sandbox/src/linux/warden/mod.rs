@@ -10,6 +10,7 @@ mod names;
 mod notes;
 mod serving;
 mod sockets;
+mod written;
 
 use std::fs::File;
 use std::io;
@@ -153,6 +154,8 @@ impl Watch<'_> {
             }
             if is_ready(1) {
                 let (asker, _) = self.exits.accept()?;
+                // What runs outside writes unseen.
+                self.warden.written.take();
                 self.liaison.send(&Errand::Exit, &[asker.as_fd()])?;
             }
             if let Some(front) = self.front.filter(|_| is_ready(3)) {
@@ -176,7 +179,8 @@ impl Watch<'_> {
             };
             if let Some(front) = self.front.take() {
                 self.note_missed_files();
-                front.send(&Report::Ended { ending, notes: self.warden.notes.for_ending(ending) }, &[])?;
+                let notes = self.warden.notes.for_ending(ending);
+                front.send(&Report::Ended { ending, notes, writes: self.warden.written.take() }, &[])?;
             }
         }
     }

@@ -15,6 +15,7 @@ use super::guard::Guard;
 use super::listeners::Listeners;
 use super::names::NameServer;
 use super::notes::Notes;
+use super::written::Written;
 use crate::linux::channel::Channel;
 use crate::linux::family::{self, Process};
 use crate::linux::filter::RENAME_AT;
@@ -27,6 +28,7 @@ const MAX_WAITING: usize = 1024;
 pub(super) struct Warden<'a> {
     pub guard: Guard<'a>,
     pub notes: Notes,
+    pub written: Written,
     pub liaison: &'a Channel,
     pub listeners: Listeners,
     /// Started when a command first needs it. `None` if that failed.
@@ -56,6 +58,7 @@ impl<'a> Warden<'a> {
         Self {
             guard: Guard::new(&launch.job.bounds, &launch.view),
             notes: Notes::default(),
+            written: Written::new(),
             liaison,
             listeners: Listeners::new(shared),
             name_server: OnceLock::new(),

@@ -1,0 +1,108 @@
+//! Forgets checkpoints by their age, and by the space that all of them take.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rusqlite::Connection;
+
+use super::workspace::now_in_millis;
+use super::{At, Checkpoints, Error, database};
+
+/// The files of one database.
+const ENDINGS: [&str; 3] = ["db", "db-wal", "db-shm"];
+
+struct Stored {
+    file: PathBuf,
+    bytes: u64,
+    used: SystemTime,
+}
+
+impl Stored {
+    fn at(file: PathBuf) -> Self {
+        let parts: Vec<_> = ENDINGS.iter().filter_map(|ending| file.with_extension(ending).metadata().ok()).collect();
+        let used = parts.iter().filter_map(|part| part.modified().ok()).max().unwrap_or(SystemTime::UNIX_EPOCH);
+        Self { bytes: parts.iter().map(std::fs::Metadata::len).sum(), used, file }
+    }
+}
+
+impl Checkpoints {
+    /// Past the total size, the workspaces that were used longest ago go first, and then the older steps of the last.
+    pub fn expire(&self) -> Result<(), Error> {
+        let mut all = self.stored();
+        all.sort_by_key(|stored| std::cmp::Reverse(stored.used));
+        let oldest_kept = now_in_millis() - self.limits.age.as_millis() as i64;
+        let mut room = self.limits.total_bytes;
+        for (rank, Stored { file, bytes, used }) in all.into_iter().enumerate() {
+            let is_stale = used.elapsed().is_ok_and(|unused| unused > self.limits.age);
+            if is_stale || (rank > 0 && bytes > room) {
+                self.remove(&file)?;
+                continue;
+            }
+            self.with_connection(&file, |connection| {
+                forget_steps(connection, "time < ?", oldest_kept)?;
+                while size_of(connection)? > room && forget_older_half(connection)? {}
+                room = room.saturating_sub(size_of(connection)?);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn stored(&self) -> Vec<Stored> {
+        let files = std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        files.filter(|file| file.extension().is_some_and(|ending| ending == ENDINGS[0])).map(Stored::at).collect()
+    }
+
+    fn with_connection(&self, file: &Path, work: impl FnOnce(&Connection) -> Result<(), Error>) -> Result<(), Error> {
+        let workspace = self.open.lock().get(file).cloned();
+        match workspace {
+            Some(workspace) => work(&workspace.lock().connection),
+            None => work(&database::open(file)?),
+        }
+    }
+
+    fn remove(&self, file: &Path) -> Result<(), Error> {
+        let mut open = self.open.lock();
+        // One that is in use stays until the next time.
+        if open.get(file).is_some_and(|workspace| std::sync::Arc::strong_count(workspace) > 1) {
+            return Ok(());
+        }
+        open.remove(file);
+        for part in ENDINGS.map(|ending| file.with_extension(ending)).iter().filter(|part| part.exists()) {
+            std::fs::remove_file(part).at(part)?;
+        }
+        Ok(())
+    }
+}
+
+fn size_of(connection: &Connection) -> rusqlite::Result<u64> {
+    let select = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    connection.query_row(select, [], |row| row.get::<_, i64>(0)).map(i64::unsigned_abs)
+}
+
+/// Gives whether there was any step to forget.
+fn forget_older_half(connection: &Connection) -> rusqlite::Result<bool> {
+    let select = "SELECT coalesce((min(number) + max(number)) / 2, 0) FROM steps WHERE until IS NOT NULL";
+    forget_steps(connection, "until IS NOT NULL AND number <= ?", connection.query_row(select, [], |row| row.get(0))?)
+}
+
+/// The same, for those that meet a condition on one value.
+fn forget_steps(connection: &Connection, condition: &str, value: i64) -> rusqlite::Result<bool> {
+    if connection.execute(&format!("DELETE FROM steps WHERE {condition}"), [value])? == 0 {
+        return Ok(false);
+    }
+    connection.execute_batch(
+        "DELETE FROM changes WHERE look <= coalesce((SELECT min(since) FROM steps), (SELECT look FROM latest));
+         DELETE FROM contents WHERE hash NOT IN (
+           SELECT substr(version, 1, 32) FROM paths
+           UNION SELECT substr(old, 1, 32) FROM changes WHERE old IS NOT NULL
+           UNION SELECT substr(new, 1, 32) FROM changes WHERE new IS NOT NULL
+         )",
+    )?;
+    // It frees one page for each row that is asked of it.
+    let mut vacuum = connection.prepare("PRAGMA incremental_vacuum")?;
+    let mut rows = vacuum.query([])?;
+    while rows.next()?.is_some() {}
+    connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+    Ok(true)
+}

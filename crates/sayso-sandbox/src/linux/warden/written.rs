@@ -1,0 +1,48 @@
+//! Keeps the paths that a command changes, so that a checkpoint can tell its work from another's.
+
+use std::path::Path;
+
+use parking_lot::Mutex;
+
+use crate::Writes;
+
+/// Of all the paths together, which must fit in one message.
+const MAX_BYTES: usize = 4 << 20;
+
+pub(super) struct Written(Mutex<Kept>);
+
+struct Kept {
+    /// `None` once some have been missed.
+    writes: Option<Writes>,
+    bytes: usize,
+}
+
+impl Written {
+    pub fn new() -> Self {
+        Self(Mutex::new(Kept { writes: Some(Writes::default()), bytes: 0 }))
+    }
+
+    pub fn add(&self, path: &Path) {
+        self.keep(path, |writes| writes.paths.insert(path.to_owned()));
+    }
+
+    pub fn add_tree(&self, path: &Path) {
+        self.keep(path, |writes| writes.trees.insert(path.to_owned()));
+    }
+
+    fn keep(&self, path: &Path, insert: impl FnOnce(&mut Writes) -> bool) {
+        let mut kept = self.0.lock();
+        if kept.writes.as_mut().is_some_and(insert) {
+            kept.bytes += path.as_os_str().len();
+        }
+        // A message is JSON, which has no place for other bytes, and spells a control character at length.
+        if kept.bytes > MAX_BYTES || path.to_str().is_none_or(|text| text.contains(char::is_control)) {
+            kept.writes = None;
+        }
+    }
+
+    /// Afterwards no more are kept.
+    pub fn take(&self) -> Option<Writes> {
+        self.0.lock().writes.take()
+    }
+}

@@ -1,0 +1,308 @@
+//! What checkpoints record, and what undo brings back.
+#![cfg(test)]
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use sayso_sandbox::Writes;
+use sayso_sandbox::checkpoints::{
+    Call, Certainty, Checkpoints, Conflict, Error, Kind, Limits, Shared, Step, StepKind, Undone, Writer,
+};
+
+struct Rig {
+    folder: tempfile::TempDir,
+    work: PathBuf,
+    checkpoints: Checkpoints,
+}
+
+fn checkpoints_in(folder: &Path, limits: Limits) -> Checkpoints {
+    Checkpoints::new(folder.join("store"), limits, Arc::new(|path, _| path.ends_with(".env")))
+}
+
+impl Rig {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let work = folder.path().canonicalize().unwrap().join("work");
+        std::fs::create_dir(&work).unwrap();
+        let checkpoints = checkpoints_in(folder.path(), Limits { file_bytes: 1000, ..Limits::default() });
+        Self { folder, work, checkpoints }
+    }
+
+    fn restart(&mut self, limits: Limits) {
+        self.checkpoints = checkpoints_in(self.folder.path(), limits);
+    }
+
+    fn sh(&self, script: &str) {
+        let script = format!("git() {{ command git -c user.name=a -c user.email=a@b \"$@\"; }}; {script}");
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", &script]).current_dir(&self.work).env("HOME", self.folder.path());
+        assert!(shell.output().unwrap().status.success(), "{script}");
+    }
+
+    fn begin(&self, id: &str) {
+        self.checkpoints.of(&self.work).unwrap().lock().begin(&Call { id: id.into(), ..Call::default() }).unwrap();
+    }
+
+    fn end(&self, id: &str, writer: &Writer) {
+        self.checkpoints.of(&self.work).unwrap().lock().end(id, writer).unwrap();
+    }
+
+    fn call(&self, id: &str, script: &str) {
+        self.begin(id);
+        self.sh(script);
+        self.end(id, &Writer::Unwatched);
+    }
+
+    fn steps(&self) -> Vec<Step> {
+        self.checkpoints.of(&self.work).unwrap().lock().steps(|step| step.kind != StepKind::Between, 100).unwrap()
+    }
+
+    fn changes_of(&self, id: &str) -> Vec<(String, Certainty)> {
+        let step = self.steps().into_iter().find(|step| step.id == id).unwrap();
+        step.changes.iter().map(|change| (change.path.display().to_string(), change.certainty)).collect()
+    }
+
+    fn undo(&self, id: &str) -> Result<Undone, Error> {
+        let undo = Call { id: format!("undo-{id}"), ..Call::default() };
+        self.checkpoints.of(&self.work).unwrap().lock().undo(&[id.to_owned()], undo, Shared::Refuse)
+    }
+
+    fn files(&self) -> BTreeMap<PathBuf, String> {
+        let mut files = BTreeMap::new();
+        let mut folders = vec![self.work.clone()];
+        while let Some(folder) = folders.pop() {
+            for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                let found = path.symlink_metadata().unwrap();
+                if found.is_dir() && !path.ends_with(".git") {
+                    folders.push(path.clone());
+                }
+                let contents = if found.is_file() { std::fs::read(&path).ok() } else { None };
+                files.insert(
+                    path.clone(),
+                    format!("{:o} {contents:?} {:?}", found.permissions().mode(), path.read_link().ok()),
+                );
+            }
+        }
+        files
+    }
+}
+
+fn conflicts_of(result: Result<Undone, Error>) -> Vec<Conflict> {
+    match result {
+        Err(Error::Conflicts(conflicts)) => conflicts,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn files_come_back_byte_for_byte_and_no_setting_runs() {
+    let rig = Rig::new();
+    rig.sh("git init -q; echo '* text eol=lf filter=x' > .gitattributes; printf 'a\\r\\nb' > crlf; chmod 751 crlf
+        git config filter.x.clean 'touch ../ran'; git config core.fsmonitor 'touch ../ran'; ln -s crlf link; mkdir -p d/empty");
+    let before = rig.files();
+    rig.call("a", "rm -r crlf link d; echo new > link");
+    let after = rig.files();
+    rig.undo("a").unwrap();
+    assert_eq!(rig.files(), before);
+    rig.undo("undo-a").unwrap();
+    assert_eq!(rig.files(), after);
+    assert!(!rig.folder.path().join("ran").exists());
+}
+
+#[test]
+fn a_later_change_is_never_overwritten() {
+    let rig = Rig::new();
+    rig.sh("echo 1 > a; echo 1 > b");
+    rig.call("a", "echo 2 > a; echo 2 > b");
+    rig.sh("echo 3 > b");
+    let before = rig.files();
+    assert_eq!(conflicts_of(rig.undo("a")), [Conflict::ChangedLater("b".into())]);
+    assert_eq!(rig.files(), before);
+}
+
+#[test]
+fn a_watched_call_owns_only_what_it_wrote() {
+    let rig = Rig::new();
+    rig.begin("watched");
+    rig.begin("other");
+    rig.sh("echo 1 > mine; echo 1 > theirs");
+    rig.end("watched", &Writer::Watched(Writes { paths: [rig.work.join("mine")].into(), ..Writes::default() }));
+    rig.end("other", &Writer::Unwatched);
+    assert_eq!(rig.changes_of("watched"), [("mine".to_owned(), Certainty::Own)]);
+    assert_eq!(rig.changes_of("other"), [("theirs".to_owned(), Certainty::Likely)]);
+}
+
+#[test]
+fn what_two_calls_may_have_made_is_refused() {
+    let rig = Rig::new();
+    rig.begin("one");
+    rig.call("two", "echo 1 > a");
+    rig.end("one", &Writer::Unwatched);
+    assert_eq!(conflicts_of(rig.undo("two")), [Conflict::Shared("a".into())]);
+}
+
+#[test]
+fn a_call_cannot_change_what_is_covered_by_the_ignore_file() {
+    let rig = Rig::new();
+    rig.sh("git init -q; echo data > .gitignore; mkdir data; echo 1 > data/db; echo 1 > notes");
+    let before = rig.files();
+    rig.call("a", "echo notes > .gitignore; echo 2 > notes");
+    rig.undo("a").unwrap();
+    assert_eq!(rig.files(), before);
+}
+
+#[test]
+fn tracked_files_are_covered_though_ignored_and_so_are_submodules() {
+    let rig = Rig::new();
+    rig.sh(
+        "git init -q; echo out > .gitignore; mkdir out sub; echo 1 > out/kept; git -C sub init -q; echo 1 > sub/out",
+    );
+    rig.call("first", "git add -f out/kept");
+    let before = rig.files();
+    rig.call("a", "rm out/kept sub/out");
+    rig.undo("a").unwrap();
+    assert_eq!(rig.files(), before);
+}
+
+#[test]
+fn what_is_not_covered_is_named() {
+    let rig = Rig::new();
+    rig.sh("git init -q; echo x.log > .gitignore; echo 1 > x.log; echo K=1 > .env; head -c 2000 /dev/zero > big");
+    rig.call("a", "rm x.log .env big");
+    let left: Vec<Kind> = rig.undo("a").unwrap().left.iter().map(|change| change.old.unwrap().kind).collect();
+    assert_eq!(left, [Kind::Secret, Kind::TooLarge, Kind::Ignored]);
+}
+
+#[test]
+fn a_moved_head_is_told() {
+    let rig = Rig::new();
+    rig.sh("git init -q; git commit -q --allow-empty -m one; git pack-refs --all; git rev-parse HEAD > ../first");
+    rig.call("a", "git commit -q --allow-empty -m two");
+    let first = std::fs::read_to_string(rig.folder.path().join("first")).unwrap();
+    assert_eq!(rig.undo("a").unwrap().earlier_head.as_deref(), Some(first.trim()));
+}
+
+#[test]
+fn an_undo_that_was_cut_short_can_be_finished() {
+    let mut rig = Rig::new();
+    rig.sh("mkdir d; echo 1 > d/a; echo 1 > d/b; echo 1 > was-file");
+    let before = rig.files();
+    rig.call("a", "rm -r d was-file; mkdir was-file");
+    rig.sh("rmdir was-file; mkdir -m 700 d; echo 1 > d/a; echo half > d/.sayso-undo");
+    rig.restart(Limits::default());
+    rig.undo("a").unwrap();
+    assert_eq!(rig.files(), before);
+}
+
+#[test]
+fn a_workspace_past_the_limit_has_no_checkpoint() {
+    let mut rig = Rig::new();
+    rig.restart(Limits { paths: 2, ..Limits::default() });
+    rig.sh("touch a b c");
+    let begun = rig.checkpoints.of(&rig.work).unwrap().lock().begin(&Call::default());
+    assert!(matches!(begun, Err(Error::PastLimit(_))), "{begun:?}");
+}
+
+#[test]
+fn old_steps_make_room() {
+    let mut rig = Rig::new();
+    rig.restart(Limits { total_bytes: 500_000, ..Limits::default() });
+    for round in 0..8 {
+        rig.call(&round.to_string(), "head -c 100000 /dev/urandom > a");
+    }
+    rig.checkpoints.expire().unwrap();
+    let kept: Vec<String> = rig.steps().into_iter().map(|step| step.id).collect();
+    assert!(kept.contains(&"7".to_owned()) && !kept.contains(&"0".to_owned()), "{kept:?}");
+    rig.undo("7").unwrap();
+
+    rig.restart(Limits { age: Duration::ZERO, ..Limits::default() });
+    rig.checkpoints.expire().unwrap();
+    assert!(!rig.checkpoints.has(&rig.work));
+}
+
+const PATHS: &[&str] = &["a", "b", "d", "d/a", "d/e", "d/e/a", "d.x", "é 1"];
+
+#[derive(Debug, Clone)]
+enum Act {
+    Write(&'static str, Vec<u8>),
+    MakeFolder(&'static str),
+    Link(&'static str, &'static str),
+    Remove(&'static str),
+    Rename(&'static str, &'static str),
+    SetMode(&'static str, u32),
+}
+
+fn act() -> impl Strategy<Value = Act> {
+    let path = || select(PATHS);
+    prop_oneof![
+        3 => (path(), prop::collection::vec(any::<u8>(), 0..4)).prop_map(|(path, bytes)| Act::Write(path, bytes)),
+        2 => path().prop_map(Act::MakeFolder),
+        1 => (path(), path()).prop_map(|(to, path)| Act::Link(to, path)),
+        1 => path().prop_map(Act::Remove),
+        2 => (path(), path()).prop_map(|(from, to)| Act::Rename(from, to)),
+        1 => (path(), select(&[0o700, 0o755, 0o775, 0o711][..])).prop_map(|(path, mode)| Act::SetMode(path, mode)),
+    ]
+}
+
+/// Many fail, as where a folder is missing, and then change nothing.
+fn carry_out(act: &Act, work: &Path) {
+    let _ = match act {
+        Act::Write(path, bytes) => std::fs::write(work.join(path), bytes),
+        Act::MakeFolder(path) => std::fs::create_dir_all(work.join(path)),
+        Act::Link(to, path) => symlink(to, work.join(path)),
+        Act::Remove(path) => {
+            std::fs::remove_file(work.join(path)).or_else(|_| std::fs::remove_dir_all(work.join(path)))
+        }
+        Act::Rename(from, to) => std::fs::rename(work.join(from), work.join(to)),
+        Act::SetMode(path, mode) => std::fs::set_permissions(work.join(path), PermissionsExt::from_mode(*mode)),
+    };
+}
+
+fn config() -> ProptestConfig {
+    let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+        config.cases = 100;
+    }
+    config
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn any_calls_are_undone_to_the_same_tree(
+        at_first in prop::collection::vec(act(), 0..12),
+        calls in prop::collection::vec(prop::collection::vec(act(), 1..6), 1..6),
+        restarts: bool,
+    ) {
+        let mut rig = Rig::new();
+        for act in &at_first {
+            carry_out(act, &rig.work);
+        }
+        let mut trees = Vec::new();
+        for (number, acts) in calls.iter().enumerate() {
+            trees.push(rig.files());
+            rig.begin(&number.to_string());
+            for act in acts {
+                carry_out(act, &rig.work);
+            }
+            rig.end(&number.to_string(), &Writer::Unwatched);
+        }
+        if restarts {
+            rig.restart(Limits::default());
+        }
+        for step in rig.steps() {
+            rig.undo(&step.id).unwrap();
+            prop_assert_eq!(&rig.files(), &trees[step.id.parse::<usize>().unwrap()]);
+        }
+        prop_assert_eq!(&rig.files(), &trees[0]);
+    }
+}
