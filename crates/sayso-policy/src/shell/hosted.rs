@@ -54,6 +54,7 @@ impl Analysis<'_, '_> {
         };
         let first_effect = self.effects.len();
         self.remote_command(host, Remote::Line, &[script]);
+        self.unmark_exits(first_effect);
         self.join_to_host(host, first_effect, Launch { start: 0, is_guess: false, remote: Some(Remote::Line) });
     }
 
