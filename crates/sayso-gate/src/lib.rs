@@ -64,7 +64,7 @@ pub use policies::{PolicyFiles, PolicySet};
 pub use record::{ApprovalMode, Record, RecordKind};
 pub use request::{Origin, Question, Request, SourceKind, Stage, Wait};
 pub use runtime::ApprovalRuntime;
-pub use sandbox::{Ticket, TicketError, TicketName, Tickets, probe_sandbox, run_program};
+pub use sandbox::{Ticket, TicketError, TicketName, Tickets, probe_sandbox, run_program, runs_outside};
 pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};
 pub use session::{ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};

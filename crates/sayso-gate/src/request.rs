@@ -137,4 +137,7 @@ pub struct Request {
     /// Milliseconds since 1970.
     pub asked_at: i64,
     pub decision: Decision,
+    /// The programs of a confined command that will run outside the sandbox, each with its arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs_outside: Vec<String>,
 }

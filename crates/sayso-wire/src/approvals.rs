@@ -38,6 +38,9 @@ pub struct Details {
     pub task: Option<String>,
     pub call: Option<Call>,
     pub decision: Decision,
+    /// The programs of a confined command that will run outside the sandbox, each with its arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs_outside: Vec<String>,
     /// Only for clients that ask for views.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<View>,
@@ -55,6 +58,7 @@ impl ApprovalRequest {
             task: origin.task.clone(),
             call: ask.call.clone(),
             decision: request.decision.clone(),
+            runs_outside: request.runs_outside.clone(),
             view,
         };
         Self {
@@ -94,6 +98,7 @@ impl ApprovalRequest {
             project: request.project.clone(),
             asked_at: request.asked_at,
             decision,
+            runs_outside: Vec::new(),
         };
         Self::new(&outline, true, Some(view))
     }
@@ -126,6 +131,7 @@ impl ApprovalRequest {
             project: details.project,
             asked_at: details.asked_at,
             decision: details.decision,
+            runs_outside: details.runs_outside,
         })
     }
 }

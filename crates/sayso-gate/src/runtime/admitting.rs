@@ -15,6 +15,7 @@ use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
 use crate::request::{Question, Request, Wait};
+use crate::sandbox::runs_outside;
 
 const MAX_PENDING: usize = 100_000;
 const MAX_ID_BYTES: usize = 128;
@@ -51,7 +52,8 @@ impl State {
         let Judged { decision, project } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
-        let request = vetted(Request { id, session, origin, ask, project, asked_at, decision });
+        let runs_outside = runs_outside(&decision);
+        let request = vetted(Request { id, session, origin, ask, project, asked_at, decision, runs_outside });
         self.arrivals += 1;
 
         // An asker that lost its connection asks again under the same id.

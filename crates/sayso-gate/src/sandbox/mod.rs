@@ -7,6 +7,8 @@ use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use sayso_policy::Decision;
+use sayso_policy::bounds::{Exit, ExitWord};
 pub use ticket::Ticket;
 pub use tickets::{TicketError, TicketName, Tickets};
 
@@ -15,6 +17,19 @@ use crate::home::{Home, RUN_PROGRAM};
 /// Where `sayso-run` is: beside this program.
 pub fn run_program() -> io::Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(RUN_PROGRAM))
+}
+
+/// The exits in a decision's bounds, in words for a person.
+pub fn runs_outside(decision: &Decision) -> Vec<String> {
+    decision.bounds.iter().flat_map(|bounds| &bounds.exits).map(spelled).collect()
+}
+
+fn spelled(exit: &Exit) -> String {
+    let words = exit.words.iter().map(|word| match word {
+        ExitWord::Known(text) => text.as_str(),
+        ExitWord::One | ExitWord::Many => "…",
+    });
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// Starts an empty sandbox, and waits for it. The error says why none can start, and how to mend that.

@@ -35,12 +35,13 @@ struct Waiting<'a> {
     reason: &'a str,
     once_only: bool,
     sandboxed: bool,
+    runs_outside: &'a [String],
     suggested: &'a [String],
 }
 
 impl<'a> Waiting<'a> {
     fn of(request: &'a Request) -> Self {
-        let Request { id, session, origin, ask, project, asked_at, decision } = request;
+        let Request { id, session, origin, ask, project, asked_at, decision, runs_outside } = request;
         Self {
             id,
             session: &session.key.session,
@@ -58,6 +59,7 @@ impl<'a> Waiting<'a> {
             reason: &decision.reason,
             once_only: decision.once_only(),
             sandboxed: decision.sandboxed,
+            runs_outside,
             suggested: &decision.suggested,
         }
     }
@@ -94,12 +96,11 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
 }
 
 fn row(request: &Request) -> [String; 5] {
-    let summary = view::summary(request);
     [
         short_id(&request.id).to_owned(),
         age(request.asked_at),
         folder_name(&request.project),
         view::asker(request),
-        if request.decision.sandboxed { format!("(sandbox) {summary}") } else { summary },
+        view::summary(request) + view::confinement(request),
     ]
 }

@@ -10,8 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use sayso_common::one_line;
-use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, probe_sandbox, project_of};
-use sayso_policy::bounds::{Exit, ExitWord};
+use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, probe_sandbox, project_of, runs_outside};
 use sayso_policy::{Basis, Conduct, Confinement, Decision, Judge, Part, Verdict, resolve};
 use serde::Serialize;
 
@@ -174,10 +173,10 @@ fn explain(decision: &Decision) -> Result<()> {
         let rule = part.rule.as_ref().map(|rule| format!(": {rule}")).unwrap_or_default();
         say!("    {:5}  {}: {}{rule}", part.verdict, part.effect, part.reason);
     }
-    if let Some(bounds) = decision.bounds.as_ref().filter(|_| decision.verdict != Verdict::Deny) {
+    if decision.bounds.is_some() && decision.verdict != Verdict::Deny {
         say!("\nIt runs in the sandbox.");
-        for exit in &bounds.exits {
-            say!("This runs outside: {}", one_line(&spelled(exit), MAX_SOURCE_WIDTH));
+        for exit in runs_outside(decision) {
+            say!("This runs outside: {}", one_line(&exit, MAX_SOURCE_WIDTH));
         }
     }
     if decision.basis == Basis::BrokenPolicy {
@@ -190,12 +189,4 @@ fn explain(decision: &Decision) -> Result<()> {
         say!("A sha256 rule stands for this exact command.");
     }
     Ok(())
-}
-
-fn spelled(exit: &Exit) -> String {
-    let words = exit.words.iter().map(|word| match word {
-        ExitWord::Known(text) => text.as_str(),
-        ExitWord::One | ExitWord::Many => "…",
-    });
-    words.collect::<Vec<_>>().join(" ")
 }

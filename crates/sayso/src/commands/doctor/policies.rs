@@ -37,7 +37,7 @@ pub(super) fn check_rules(home: &Home) -> Vec<Finding> {
     warnings.map(|warning| Finding::Note(warning.to_string())).collect()
 }
 
-/// Whether the rules of the current project come to `default = "sandbox"`. A store that does not open is reported apart.
+/// Whether the rules of the current project come to `default = "sandbox"`.
 pub(super) fn want_sandbox(home: &Home) -> bool {
     let Ok(store) = Store::open_or_empty(&home.store_file()) else { return false };
     let place = home.place(&resolve(".".as_ref()));

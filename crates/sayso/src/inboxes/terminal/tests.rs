@@ -28,8 +28,16 @@ impl Desk {
         let judge = Judge { place: &Place::new(&project, "/home/dev".as_ref()), policies: &[], mode: Mode::default() };
         let decision = judge.decide(ask.call.as_ref().unwrap(), &project);
         let session = Session::new("claude", "s", &project);
-        let request =
-            Request { id: id.to_owned(), session, origin: Origin::default(), ask, project, asked_at: 0, decision };
+        let request = Request {
+            id: id.to_owned(),
+            session,
+            origin: Origin::default(),
+            ask,
+            project,
+            asked_at: 0,
+            decision,
+            runs_outside: Vec::new(),
+        };
         self.app.take_update(Update::Requested(Arc::new(request)), self.now);
     }
 

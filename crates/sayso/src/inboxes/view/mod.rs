@@ -36,7 +36,7 @@ pub fn without_lines(request: &Request) -> View {
         summary: summary(request),
         asker: asker(request),
         wish: wish(ask, &ask.call()) + confinement(request),
-        reasons: reasons(decision, &request.project),
+        reasons: reasons(decision, &request.project).into_iter().chain(exits(request)).collect(),
         once_only: decision.once_only(),
         lines: Vec::new(),
         next: None,
@@ -91,9 +91,21 @@ pub fn asker(request: &Request) -> String {
 }
 
 /// What to add to the words for a request, if its command will run confined.
-fn confinement(request: &Request) -> &'static str {
-    let is_confined = request.decision.sandboxed && request.ask.call().command().is_some();
-    if is_confined { " in the sandbox" } else { "" }
+pub fn confinement(request: &Request) -> &'static str {
+    if !request.decision.sandboxed {
+        ""
+    } else if request.runs_outside.is_empty() {
+        " (in the sandbox)"
+    } else {
+        " (partly outside the sandbox)"
+    }
+}
+
+/// No limit on their number: each is something that the person allows.
+fn exits(request: &Request) -> impl Iterator<Item = String> {
+    let line =
+        |exit: &String| one_line(&format!("This runs outside the sandbox, with your rights: {exit}"), REASON_WIDTH);
+    request.runs_outside.iter().map(line)
 }
 
 /// What follows "wants to".

@@ -80,10 +80,11 @@ fn a_yes_opens_the_path_for_that_command_alone() {
 #[test]
 fn only_the_asker_is_told_the_bounds_also_after_a_restart() {
     let Some(sandbox) = furnished() else { return };
+    let call = json!({ "kind": "shell", "command": "cat ~/note" });
     let question = json!({
         "id": "one",
         "session": { "agent": "test", "session": "s", "cwd": sandbox.work },
-        "ask": { "sender": "Shell", "action": "run", "description": "", "call": { "kind": "shell", "command": "cat ~/note" } },
+        "ask": { "sender": "Shell", "action": "run", "description": "", "call": call },
         "confinement": "sayso",
     });
     let mut asker = open_inbox(&sandbox);
@@ -109,7 +110,7 @@ fn a_request_for_the_sandbox_is_not_settled_by_a_rule_without_it() {
     sandbox.write("~/other", "");
     let running = start(&sandbox, &["sh", "-c", "cat ~/other; sh where.sh"]);
     sandbox.pending(1);
-    sandbox.policy("");
+    sandbox.policy("default = \"ask\" # and no sandbox\n");
     sandbox.ok(&["mode", "s", "yolo"]);
     sandbox.answer(&["approve"]);
     assert_contains(&said(running), "inside");
@@ -201,6 +202,26 @@ fn exec_inside_asks_to_run_one_command_outside() {
     let running = start_with_input(command.env("PATH", format!("{}:/usr/bin:/bin", folder.display())), "");
     assert_eq!(sandbox.answer(&["approve"])["description"], "Run command `sh where.sh`, outside the sandbox");
     assert_eq!(text(&running.wait_with_output().unwrap().stdout), "outside\ninside\n");
+}
+
+#[test]
+fn a_request_names_its_exit_and_a_second_run_of_it_asks_again() {
+    let Some(sandbox) = furnished() else { return };
+    sandbox.write("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.invalid\n");
+    let setup = "git init -q -b main && git commit -q --allow-empty -m Start && git init -q --bare ~/remote.git && \
+                 git remote add origin ~/remote.git";
+    assert!(bash(&sandbox, setup).status.success());
+    sandbox.write("push.sh", "git push -q origin main");
+    let running = start(&sandbox, &["sh", "-c", "sh push.sh; git push -q origin main"]);
+    sandbox.pending(1);
+    assert_contains(&sandbox.ok(&["pending"]), "(partly outside the sandbox)");
+    assert_eq!(sandbox.answer(&["approve"])["runs_outside"], json!(["git push -q origin main"]));
+
+    let unforeseen = sandbox.answer(&["reject"]);
+    assert_eq!(unforeseen["display"][0]["command"], "git push -q origin main");
+    assert_eq!(unforeseen["sandboxed"], false);
+    assert_contains(&said(running), "The user rejected this call");
+    assert_eq!(text(&bash(&sandbox, "git -C ~/remote.git branch").stdout).trim(), "main");
 }
 
 #[test]
