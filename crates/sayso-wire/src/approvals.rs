@@ -83,6 +83,8 @@ impl ApprovalRequest {
             rule: decision.rule.clone(),
             suggested: decision.suggested.clone(),
             parts: Vec::new(),
+            sandboxed: decision.sandboxed,
+            bounds: None,
         };
         let outline = Request {
             id: request.id.clone(),
