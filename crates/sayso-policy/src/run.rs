@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use crate::programs::{Arg, Invocation};
 
@@ -24,6 +25,8 @@ pub(crate) struct Run {
     pub implied: Vec<Arg>,
     /// The effects whose output may reach it, by a pipe or a substitution.
     pub fed_by: Range<usize>,
+    /// The text that it is known to be fed.
+    pub input: Option<Rc<str>>,
     pub nature: Nature,
     pub risks: Vec<Risk>,
     pub grant: Grant,
@@ -90,6 +93,7 @@ impl Run {
             tasks: Vec::new(),
             implied: Vec::new(),
             fed_by: 0..0,
+            input: None,
             nature,
             risks: Vec::new(),
             grant: Grant::WholeCall,
@@ -102,6 +106,16 @@ impl Run {
 
     pub fn acts(&self) -> bool {
         matches!(self.nature, Nature::Acts | Nature::ChangesGate)
+    }
+
+    /// Whether it may hand its words or its input to a database.
+    pub fn may_be_client(&self) -> bool {
+        self.acts() && !self.invocation.is_open_ended()
+    }
+
+    /// Whether it is no riskier form. Entering a container is one, but every grant for that spells it.
+    pub fn is_ordinary(&self) -> bool {
+        self.risks.len() <= usize::from(self.invocation.enters_container())
     }
 
     pub fn path_role(&self, word: &str) -> Option<PathRole> {

@@ -33,22 +33,18 @@ struct RefusingPattern<'a> {
 impl<'a> Case<'a> {
     pub(super) fn weigh_files_under(&mut self, effect: &Effect<'_>) {
         let Kind::Path(access, root, Some(walk)) = &effect.kind else { return };
-        let sieve = Sieve {
-            place: self.judge.place,
-            catches: &|target, zone| self.catches(*access, target, zone),
-            identity: self.sieve_identity(*access),
-            enters_bulk: self.refusing_patterns(*access).next().is_some(),
-        };
         let mut findings = Vec::new();
         let mut is_denied = false;
         let mut visited = self.visited;
-        let looked = walk.each(&root.real, &sieve, &mut visited, |visit| {
-            if let Some(finding) = self.look_at(effect, *access, visit) {
-                is_denied |= finding.ruling.verdict == Verdict::Deny;
-                findings.push(finding);
-            }
-            let has_seen_enough = is_denied && findings.len() > MOST_REPORTED;
-            if has_seen_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let looked = self.with_sieve(*access, |sieve| {
+            walk.each(&root.real, sieve, &mut visited, |visit| {
+                if let Some(finding) = self.look_at(effect, *access, visit) {
+                    is_denied |= finding.ruling.verdict == Verdict::Deny;
+                    findings.push(finding);
+                }
+                let has_seen_enough = is_denied && findings.len() > MOST_REPORTED;
+                if has_seen_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
         });
         self.visited = visited;
 
@@ -75,6 +71,16 @@ impl<'a> Case<'a> {
             }
             self.add_part(&unseen, ruling);
         }
+    }
+
+    /// Lends `look` the sieve that catches what may matter to this access.
+    pub(super) fn with_sieve<T>(&self, access: Access, look: impl FnOnce(&Sieve<'_>) -> T) -> T {
+        look(&Sieve {
+            place: self.judge.place,
+            catches: &|target, zone| self.catches(access, target, zone),
+            identity: self.sieve_identity(access),
+            enters_bulk: self.refusing_patterns(access).next().is_some(),
+        })
     }
 
     fn guards_paths(&self) -> bool {

@@ -87,7 +87,7 @@ fn may_take_history(walk: &Walk, root: &Path) -> bool {
     let root_name = root.file_name().unwrap_or_default().to_string_lossy();
     let fits = |glob: &String| {
         let mut names = HISTORY_NAMES.iter().copied().chain([".", &root_name]);
-        glob.contains(['?', '!', '[']) || names.any(|name| wildcard_matches(glob, name))
+        glob.contains(['?', '!', '[']) || names.any(|name| fits_in_any_case(glob, name))
     };
     walk.globs.is_empty() || walk.globs.iter().any(fits)
 }
@@ -101,7 +101,12 @@ fn search_of(run: &Run) -> Option<&Walk> {
 
 /// Whether the search may find the path or a folder above it.
 fn finds(search: &Walk, path: &Path) -> bool {
-    path.iter().any(|name| search.globs.iter().any(|glob| wildcard_matches(glob, &name.to_string_lossy())))
+    path.iter().any(|name| search.globs.iter().any(|glob| fits_in_any_case(glob, &name.to_string_lossy())))
+}
+
+/// As for `find -iname`.
+fn fits_in_any_case(glob: &str, name: &str) -> bool {
+    wildcard_matches(&glob.to_lowercase(), &name.to_lowercase())
 }
 
 /// A tripwire for a command that cannot be followed, such as `eval "rm -rf $DIR"`.

@@ -5,6 +5,7 @@ mod allowing;
 mod conclusion;
 mod files_under;
 mod floor;
+mod folder_above;
 mod lookup;
 mod refusing;
 mod table;

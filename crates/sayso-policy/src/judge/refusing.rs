@@ -42,7 +42,11 @@ impl<'a> Case<'a> {
         }
         match &effect.kind {
             Kind::Run(run) => self.refusing_run(verdict, effect, run, covering),
-            Kind::Path(access, target, _) => self.refusing_access(verdict, *access, target),
+            Kind::Path(access, target, _) => {
+                let mut refusal = self.refusing_access(verdict, *access, target);
+                refusal.might_match |= self.may_change_refused(verdict, effect);
+                refusal
+            }
             Kind::UntoldPath(path) => Refusal::doubt(self.may_refuse(verdict, path)),
             Kind::NotUnderstood { hides_program, .. } => {
                 Refusal::doubt(*hides_program && self.judge.policies.iter().any(|policy| policy.has_commands(verdict)))

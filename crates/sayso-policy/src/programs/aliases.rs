@@ -1,6 +1,7 @@
 //! Well-known other spellings of a command, which rules and commands both lose before they are compared.
 
 use super::arg::Arg;
+use super::invocation::Invocation;
 use super::split::system_name;
 
 /// Another name for a program.
@@ -9,7 +10,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("aws-cdk", "cdk"), ("firebase-tools", "firebase"), ("flyctl", "fly"), ("gawk", "awk"), ("gmake", "make"),
     ("gradlew", "gradle"), ("gsed", "sed"), ("gtar", "tar"), ("mariadb", "mysql"), ("mvnw", "mvn"),
     ("netlify-cli", "netlify"), ("nodejs", "node"), ("ntl", "netlify"), ("py.test", "pytest"), ("sls", "serverless"),
-    ("vc", "vercel"), ("grm", "rm"), ("gfind", "find"),
+    ("vc", "vercel"), ("grm", "rm"), ("gfind", "find"), ("django", "django-admin"),
 ];
 
 /// These are installed under their version too, as `pip3` and `python3.12` are.
@@ -18,6 +19,7 @@ const VERSIONED: &[&str] = &["pip", "python", "pypy", "ruby", "perl", "php", "lu
 /// Other words for the start of a command.
 #[rustfmt::skip]
 const COMMANDS: &[(&[&str], &[&str])] = &[
+    (&["dotnet-ef"], &["dotnet", "ef"]),
     (&["docker-compose"], &["docker", "compose"]),
     (&["podman-compose"], &["podman", "compose"]),
     (&["docker", "container", "exec"], &["docker", "exec"]),
@@ -66,6 +68,11 @@ pub(crate) fn respelled(args: &[Arg]) -> Option<Vec<Arg>> {
             return Some(usual.chain(rest[its_words.len()..].iter().cloned()).collect());
         }
     }
+    if program == "python"
+        && let Some(usual) = with_module_apart(args)
+    {
+        return Some(usual);
+    }
     let flags = if program == "tar" { rest.first().and_then(dashed_tar_flags) } else { None };
     if program == written && flags.is_none() {
         return None;
@@ -80,6 +87,18 @@ pub(crate) fn respelled(args: &[Arg]) -> Option<Vec<Arg>> {
 
 fn starts_with(args: &[Arg], words: &[&str]) -> bool {
     args.len() >= words.len() && args.iter().zip(words).all(|(arg, word)| arg.literal() == Some(word))
+}
+
+/// `python -mpip` is `python -m pip`.
+fn with_module_apart(args: &[Arg]) -> Option<Vec<Arg>> {
+    let call = Invocation::parse(args);
+    let flag = call.own_flags().find(|flag| flag.is_among("-m") && flag.words.len() == 1)?;
+    let module = flag.value.as_ref()?.literal()?;
+    let flags = args[flag.words.start].text.strip_suffix(module)?;
+    let mut usual = args.to_vec();
+    usual[0] = Arg::known("python");
+    usual.splice(flag.words.clone(), [Arg::known(flags), Arg::known(module)]);
+    Some(usual)
 }
 
 /// `tar cfz FILE` is `tar -czf FILE`.

@@ -13,6 +13,12 @@ const NOT_IN_FLAGS: &[&str] = &[
     "downgrade", "empty", "fresh", "kill", "production", "promote", "refresh", "release", "replant", "restore", "undo",
 ];
 const FLAGS: &[&str] = &["--accept-data-loss", "--auto-approve", "--hard", "--no-backup", "--no-verify", "--volumes"];
+/// With these a command prints the secrets that it would otherwise hide.
+#[rustfmt::skip]
+const REVEALING_FLAGS: &[&str] = &[
+    "--decrypt", "--reveal", "--show-password", "--show-secret", "--show-secrets", "--show-sensitive", "--show-token",
+    "--with-decryption",
+];
 /// A flag that starts so turns something off.
 const NEGATIONS: &[&str] = &["--no-", "--skip-", "--without-", "--disable-"];
 
@@ -37,7 +43,7 @@ pub(crate) fn in_value(word: &str) -> Option<&'static str> {
 
 /// Whether a long flag tells of danger.
 pub(crate) fn in_flag(name: &str) -> bool {
-    if FLAGS.contains(&name) {
+    if FLAGS.contains(&name) || REVEALING_FLAGS.contains(&name) {
         return true;
     }
     let is_negation = NEGATIONS.iter().any(|start| name.starts_with(start));

@@ -13,6 +13,8 @@ pub(crate) struct Search<'args> {
     pub roots: Vec<&'args Arg>,
     /// Every path found has a name that fits one of these. Empty if any name may come.
     pub names: Vec<String>,
+    /// The names may fit in either case.
+    pub ignores_case: bool,
     pub execs: Vec<Exec<'args>>,
     /// The files that `-fprint` and its kin write.
     pub outputs: Vec<&'args Arg>,
@@ -85,10 +87,11 @@ impl<'args> Reader<'args> {
         let mut names = Vec::new();
         let mut rest = self.rest;
         while let [test, name, joint, after @ ..] = rest
-            && test.literal() == Some("-name")
+            && matches!(test.literal(), Some("-name" | "-iname"))
             && is_simple_glob(name)
         {
             names.push(name.text.clone());
+            self.search.ignores_case |= test.text == "-iname";
             rest = after;
             match joint.literal() {
                 Some("-o" | "-or") => {}
@@ -144,9 +147,10 @@ impl<'args> Reader<'args> {
         if role == Role::Write {
             self.search.outputs.push(value);
         }
-        let narrows = flag == "-name" && !self.is_negated && !self.has_acted;
+        let narrows = matches!(flag, "-name" | "-iname") && !self.is_negated && !self.has_acted;
         if narrows && is_simple_glob(value) {
             self.search.names = vec![value.text.clone()];
+            self.search.ignores_case |= flag == "-iname";
         }
         Some(())
     }

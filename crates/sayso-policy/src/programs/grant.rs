@@ -1,6 +1,7 @@
 //! How much of a command a grant should fix. Only the table can make that less than all its leading plain words.
 
 use super::arg::Arg;
+use super::danger::parts;
 use super::invocation::{Invocation, Positional};
 use super::role::Role;
 use super::table::{Does, Entry};
@@ -21,6 +22,12 @@ const TRIAL_VARIABLES: &[&str] = &["DRY_RUN=", "DRYRUN=", "DRY="];
 const CODE_FLAGS: &[&str] = &["-c", "-e", "--eval", "--command", "--execute", "--exec", "--sql", "--code", "--run"];
 /// And what follows one of these words.
 const CODE_WORDS: &[&str] = &["eval", "exec", "execute", "query", "shell", "sql", "ssh"];
+/// No further subcommand follows a word that holds one of these.
+#[rustfmt::skip]
+const LAST_VERBS: &[&str] = &[
+    "build", "check", "describe", "get", "info", "lint", "list", "logs", "ls", "search", "show", "status", "test",
+    "view",
+];
 const QUERY_STARTS: &[&str] = &["select ", "show ", "explain ", "insert into ", "pragma "];
 
 /// The index of the last word that a grant with a wildcard must fix. `None` if no wildcard is safe.
@@ -80,7 +87,7 @@ fn last_leading_word(operands: &[Positional]) -> Option<usize> {
     // What follows an unknown flag may be its value, so it is fixed only if a surer word comes after it.
     let sure: Vec<&Positional> = operands.iter().filter(|word| !word.may_be_value).collect();
     let Some(first_plain) = sure.iter().position(|word| is_plain(&word.arg)) else {
-        return sure.first().map(|word| word.at);
+        return sure.first().map(|word| with_words_after_flags(word, operands));
     };
     let mut last = first_plain;
     while let Some(next) = sure.get(last + 1)
@@ -88,7 +95,17 @@ fn last_leading_word(operands: &[Positional]) -> Option<usize> {
     {
         last += 1;
     }
-    Some(sure[last].at)
+    Some(with_words_after_flags(sure[last], operands))
+}
+
+/// In `orders --json list` the flag may take no value, and then `list` is the subcommand.
+fn with_words_after_flags(last: &Positional, operands: &[Positional]) -> usize {
+    let is_verb = is_plain(&last.arg) && parts(&last.arg.text).any(|part| LAST_VERBS.contains(&part));
+    if is_verb {
+        return last.at;
+    }
+    let unsure = operands.iter().skip_while(|word| word.at <= last.at).take_while(|word| word.may_be_value);
+    unsure.filter(|word| is_plain(&word.arg)).last().map_or(last.at, |word| word.at)
 }
 
 /// The operands of a task runner that each name more work.

@@ -119,7 +119,33 @@ impl Invocation {
     /// Whether it removes folders with all that is in them. Being fed a search comes to the same.
     pub fn deletes_trees(&self) -> bool {
         let Some(flags) = self.entry.and_then(|entry| entry.deletes.as_ref()) else { return false };
-        flags.is_empty() || self.has_any(flags) || (self.is("rm") && self.operands().any(|word| word.arg.is_found()))
+        flags.is_empty() || self.has_any(flags) || self.removes_found() || self.may_remove_recursively()
+    }
+
+    pub fn removes_found(&self) -> bool {
+        self.is("rm") && self.operands().any(|word| word.arg.is_found())
+    }
+
+    /// As in `rm $FLAGS folder`. In `rm "$file"` and `rm -f "$a" "$b"` no word stands where flags would.
+    fn may_remove_recursively(&self) -> bool {
+        let [first, _, ..] = &self.positionals[..] else { return false };
+        let stands_for_flags = first.arg.may_hide_flag() && (first.arg.may_split() || self.flags.is_empty());
+        self.is("rm") && self.may_hide_flags && stands_for_flags
+    }
+
+    /// Whether it is `docker exec` or `docker compose exec`.
+    pub fn enters_container(&self) -> bool {
+        self.container_verb() == Some("exec")
+    }
+
+    /// Whether it is `docker run` or one of its kin.
+    pub fn starts_container(&self) -> bool {
+        self.container_verb().is_some_and(|verb| verb != "exec")
+    }
+
+    fn container_verb(&self) -> Option<&str> {
+        let verb = self.positionals[..self.first_operand].last()?;
+        (self.is("docker run") || self.is("docker compose run")).then_some(verb.arg.text.as_str())
     }
 
     /// A project's own `./cat` is not the `cat` of the table.

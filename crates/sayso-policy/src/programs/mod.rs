@@ -2,6 +2,7 @@
 
 mod aliases;
 mod arg;
+mod copying;
 pub(crate) mod danger;
 mod filters;
 pub(crate) mod find;
@@ -9,6 +10,7 @@ mod flag_spec;
 mod grant;
 mod invocation;
 mod launch;
+mod migrations;
 mod plain;
 mod requests;
 mod role;
@@ -18,11 +20,13 @@ mod typing;
 
 pub(crate) use aliases::{family_name, respelled};
 pub(crate) use arg::{Arg, Feed, Value};
+pub(crate) use copying::{reads_whole_folder, upload_destination};
 pub(crate) use filters::only_filters;
 pub(crate) use flag_spec::Class;
 pub(crate) use grant::{last_fixed_word, tasks_of};
 pub(crate) use invocation::{Flag, Invocation, Positional};
 pub(crate) use launch::{Launch, launch_of};
+pub(crate) use migrations::named_migration;
 pub(crate) use plain::{Plain, Shape};
 pub(crate) use requests::{everyday_form, is_plain_get, only_narrows_read};
 pub(crate) use role::Role;

@@ -80,6 +80,7 @@ pub(crate) struct Entry {
     pub lists_with: String,
     pub dry_run: String,
     pub dry_run_with: String,
+    pub checks_with: String,
     pub help: String,
     pub version: String,
     pub here: bool,

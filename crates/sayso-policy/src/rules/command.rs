@@ -6,12 +6,13 @@ use super::fit::Fit;
 use super::frame::Frame;
 use super::sequence::Sequence;
 use super::shape::Shape;
+use super::statement::Statement;
 use super::tokens::{Operator, Segment, segments};
 use super::wildcard::matches;
 use super::words::Words;
 use crate::decision::Verdict;
 use crate::effect::Effect;
-use crate::programs::{Invocation, family_name, program_name};
+use crate::programs::{Invocation, family_name, lookup, program_name};
 use crate::run::Run;
 
 #[derive(Debug, Clone)]
@@ -20,6 +21,9 @@ pub(crate) struct CommandPattern {
     pub text: String,
     /// For an allow rule that starts with `cd FOLDER &&`.
     pub folder: Option<String>,
+    /// It is a refusal whose final `:*` may also be meant as part of a name, as in `npm run db:*`.
+    is_also_prefix: bool,
+    statement: Option<Statement>,
     form: Form,
 }
 
@@ -35,6 +39,8 @@ enum Form {
 
 impl CommandPattern {
     pub fn parse(text: &str, verdict: Verdict) -> Self {
+        let refuses = verdict != Verdict::Allow;
+        let ends_in_colon = text.ends_with(":*");
         let text = match text.strip_suffix(":*") {
             Some(head) => format!("{head} *"),
             None => text.to_owned(),
@@ -45,15 +51,33 @@ impl CommandPattern {
             drop_silencing(&mut segments);
             folder = take_folder(&mut segments);
         }
+        let mut is_also_prefix = false;
+        let mut statement = None;
         let form = match &segments[..] {
             [only] => {
                 let words = Words::new(only.words.clone());
-                let shapes = if verdict == Verdict::Allow { Vec::new() } else { Shape::all_of(&words) };
+                let mut shapes = Vec::new();
+                if refuses {
+                    shapes = Shape::all_of(&words);
+                    statement = Statement::of(&words);
+                }
+                if refuses
+                    && ends_in_colon
+                    && let Some(prefix) = as_prefix(&words)
+                {
+                    shapes.extend(Shape::all_of(&prefix));
+                    is_also_prefix = true;
+                }
                 Form::One { words, shapes }
             }
             several => Form::Several(Sequence::new(several)),
         };
-        Self { text, folder, form }
+        Self { text, folder, is_also_prefix, statement, form }
+    }
+
+    /// Whether the other is only another spelling of this one, or of a part of it.
+    pub fn already_says(&self, other: &Self) -> bool {
+        self.text == other.text && (self.is_also_prefix || !other.is_also_prefix)
     }
 
     fn words(&self) -> Option<&Words> {
@@ -134,6 +158,9 @@ impl CommandPattern {
         if spellings.any(|spelling| words.match_as_text(0, spelling, frame)) {
             return Fit::Yes;
         }
+        if self.statement.as_ref().is_some_and(|statement| statement.fits(run)) {
+            return Fit::Yes;
+        }
         shapes.iter().map(|shape| shape.fit(run, frame)).max().unwrap_or(Fit::No)
     }
 
@@ -163,6 +190,19 @@ pub(crate) fn filing_name(first_word: &str) -> String {
         Some((variable, _)) if !first_word.contains("==") => variable.to_owned(),
         _ => family_name(&program_name(first_word)).to_owned(),
     }
+}
+
+/// `npm run db *` as `npm run db:*`. `None` if the last word is a program, a flag or a subcommand, and so no name.
+fn as_prefix(words: &Words) -> Option<Words> {
+    let call = Invocation::parse(&words.as_args());
+    let last = call.positionals.last().filter(|word| word.at + 1 == words.fixed.len())?;
+    let runs_scripts_by_name = lookup(&call.program).is_some_and(|entry| entry.launches.is_some());
+    if call.positionals.len() == call.first_operand && !runs_scripts_by_name {
+        return None;
+    }
+    let mut fixed = words.fixed.clone();
+    fixed[last.at].push_str(":*");
+    Some(Words { fixed, takes_more: true })
 }
 
 /// `2>&1` and `>/dev/null` need no rule, so a rule may as well be without them.

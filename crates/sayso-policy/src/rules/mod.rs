@@ -11,6 +11,7 @@ mod rule;
 mod sample;
 mod sequence;
 mod shape;
+mod statement;
 mod tokens;
 mod tool;
 mod wildcard;

@@ -99,6 +99,15 @@ impl Rule {
         earlier.verdict == self.verdict && earlier.tool == self.tool && earlier.as_exception.is_none()
     }
 
+    /// Whether the other rule would add nothing, as `Bash(rm -rf:*)` does not to `Bash(rm -rf *)`.
+    pub fn already_says(&self, other: &Self) -> bool {
+        let is_same = match (self.command_pattern(), other.command_pattern()) {
+            (Some(own), Some(others)) => own.already_says(others),
+            _ => self.text == other.text,
+        };
+        is_same && self.verdict == other.verdict
+    }
+
     pub(super) fn without_exceptions(&self) -> Self {
         Self { exceptions: Vec::new(), ..self.clone() }
     }

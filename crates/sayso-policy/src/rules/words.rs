@@ -51,7 +51,7 @@ impl Words {
             }
             let fits = |word: &String| match run.path_role(word) {
                 Some(role) => frame.is_same_path(wanted, word, role, run),
-                None => frame.is_same_text(wanted, word),
+                None => frame.is_same_text(wanted, word) || is_same_cluster(wanted, word, &run.invocation),
             };
             if !rest.split_off_first().is_some_and(fits) {
                 return false;
@@ -116,6 +116,17 @@ impl Words {
     fn names_program_after_star(&self) -> bool {
         self.fixed.iter().skip_while(|word| *word != "*").any(|word| is_known_program(word))
     }
+}
+
+/// As `-rf` and `-fr` are, where the table knows each letter for a flag without a value.
+fn is_same_cluster(wanted: &str, got: &str, call: &Invocation) -> bool {
+    let Some(entry) = call.entry.filter(|entry| !entry.unclustered) else { return false };
+    let Some(letters) = wanted.strip_prefix('-') else { return false };
+    let is_switch = |letter| entry.flag(&format!("-{letter}")).is_some_and(|flag| flag.value.is_none());
+    got.starts_with('-')
+        && got.len() == wanted.len()
+        && got.chars().all(|letter| wanted.contains(letter))
+        && letters.chars().all(|letter| got.contains(letter) && is_switch(letter))
 }
 
 /// The word up to its value or its wildcard.

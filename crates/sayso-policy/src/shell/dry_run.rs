@@ -1,6 +1,9 @@
 //! The forms in which a program that usually acts only tells what it would do, or what it is.
 
-use crate::programs::{Class, Entry, Flag, Invocation, lookup};
+use crate::programs::{Class, Entry, Flag, Invocation, danger, lookup};
+
+/// A flag with one of these in its name makes a formatter write after all.
+const WRITING_WORDS: &[&str] = &["w", "o", "write", "fix", "out", "output", "cache", "apply"];
 
 /// Whether it has its dry-run flag, and no flag that the table does not allow beside that.
 pub(super) fn is_dry_run(call: &Invocation) -> bool {
@@ -11,6 +14,14 @@ pub(super) fn is_dry_run(call: &Invocation) -> bool {
         (is_listed || flag.class() == Some(Class::Global)) && !has_unexpected_value
     };
     call.has_any(&entry.dry_run) && !call.may_hide_flags && call.own_flags().all(keeps_it_dry)
+}
+
+/// Whether it is a formatter that only reports what it would change.
+pub(super) fn only_checks(call: &Invocation) -> bool {
+    let Some(entry) = call.entry else { return false };
+    let checks = |flag: &Flag| flag.is_among(&entry.checks_with) && flag.value.is_none();
+    let writes = |flag: &Flag| danger::parts(&flag.name).any(|part| WRITING_WORDS.contains(&part));
+    call.own_flags().any(checks) && !call.own_flags().any(writes) && !call.may_hide_flags
 }
 
 /// Whether the program is known to load nothing of the project's when its only flag asks for help or its version.

@@ -32,7 +32,8 @@ impl Analysis<'_, '_> {
         if let Some(run) = self.run_at(at) {
             run.deletes_trees = search.risky.contains(&"-delete");
         }
-        let by_name = Walk { globs: std::mem::take(&mut search.names), ..Walk::default() };
+        let globs = std::mem::take(&mut search.names);
+        let by_name = Walk { globs, ignores_case: search.ignores_case, ..Walk::default() };
         self.touch_searched(at, &search, &by_name, state);
         self.finish_run(at, state);
 

@@ -57,7 +57,7 @@ impl Analysis<'_, '_> {
     fn join_to_host(&mut self, host: usize, first_effect: usize, launch: Launch) {
         let (outer, inner) = self.effects.split_at_mut(first_effect);
         let Some(Effect { kind: Kind::Run(outer), .. }) = outer.get_mut(host) else { return };
-        outer.grant = grant_with(outer.grant, first_run(inner), launch);
+        outer.grant = grant_with(outer, first_run(inner), launch);
         for effect in inner {
             let Kind::Run(run) = &mut effect.kind else { continue };
             run.is_guess |= launch.is_guess;
@@ -119,15 +119,23 @@ fn first_run<'effects>(effects: &'effects [Effect<'_>]) -> Option<&'effects Run>
 }
 
 /// A grant for the two together leaves open only what one for the inner command would.
-fn grant_with(outer: Grant, inner: Option<&Run>, launch: Launch) -> Grant {
-    let direct = inner.filter(|run| run.nature != Nature::Transparent && launch.remote.is_none());
+fn grant_with(outer: &Run, inner: Option<&Run>, launch: Launch) -> Grant {
+    let is_in_container = outer.invocation.enters_container() && !launch.is_guess;
+    let is_as_if_here = |run: &Run| launch.remote.is_none() || (is_in_container && needs_no_path_rules(run));
+    let direct = inner.filter(|run| run.nature != Nature::Transparent && is_as_if_here(run));
     let inner = direct.map_or(Grant::Words, |run| run.grant);
-    match (outer, inner) {
+    match (outer.grant, inner) {
         (Grant::WholeCall, _) | (_, Grant::WholeCall) => Grant::WholeCall,
         (Grant::Start { open: own }, Grant::Start { open }) if launch.is_guess => Grant::Start { open: own.min(open) },
         (Grant::Words, _) if launch.is_guess => Grant::Words,
         (_, inner) => inner,
     }
+}
+
+/// A wildcard for `cat` or `rm` is safe only where their files are judged, and those of a container are not.
+fn needs_no_path_rules(run: &Run) -> bool {
+    let roles = run.invocation.entry.map(|entry| entry.usual_roles()).unwrap_or_default();
+    run.acts() && !run.invocation.is("find") && !roles.iter().any(|role| role.is_path())
 }
 
 /// A rule for the outer program covers the inner one, so it must be fit for that too.

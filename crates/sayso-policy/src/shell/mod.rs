@@ -16,6 +16,7 @@ mod cd;
 mod child_shell;
 mod command;
 mod dialect;
+mod disguises;
 mod dry_run;
 mod expand;
 mod feeds;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Analysis;
-use super::dry_run::is_dry_run;
+use super::dry_run::{is_dry_run, only_checks};
 use super::glob::WILDCARDS;
 use super::patches::only_excludes;
 use super::recursion::walk_of;
@@ -13,7 +13,7 @@ use super::uses::{Use, Uses};
 use crate::disk;
 use crate::effect::{Access, Kind, fetch};
 use crate::place::depends_on_process;
-use crate::programs::{Arg, Flag, Invocation, Role, launch_of, only_filters};
+use crate::programs::{Arg, Flag, Invocation, Role, launch_of, only_filters, reads_whole_folder};
 use crate::run::{Grant, Nature, PathRole};
 use crate::sensitive::is_secret_setting;
 use crate::walk::Walk;
@@ -28,6 +28,8 @@ struct Owner<'a> {
     walk: Option<Walk>,
     /// Each folder that it may run in.
     folders: &'a [Folder],
+    /// An earlier command may have made or removed a folder.
+    disk_may_differ: bool,
 }
 
 impl Analysis<'_, '_> {
@@ -35,7 +37,8 @@ impl Analysis<'_, '_> {
     pub(super) fn operands(&mut self, at: usize, call: &Invocation, args: &[Arg], state: &State, input: &Stream) {
         let uses = Uses::of(call);
         let walk = walk_of(call, &uses.operands, &state.folders);
-        let owner = Owner { at, call, operands: &uses.operands, walk, folders: &state.folders };
+        let disk_may_differ = self.disk_may_differ;
+        let owner = Owner { at, call, operands: &uses.operands, walk, folders: &state.folders, disk_may_differ };
         for Use { role, arg } in &uses.all {
             if role.is_path() {
                 self.add_path_word(at, arg, PathRole::Operand);
@@ -63,7 +66,7 @@ impl Analysis<'_, '_> {
             Role::Read | Role::Count => self.touch_tree(owner, Access::Read, arg),
             Role::PatternFile => self.touch_one(owner, Access::Read, arg),
             Role::List => self.touch_one(owner, Access::List, arg),
-            Role::Write if is_dry_run(owner.call) => self.touch_one(owner, Access::List, arg),
+            Role::Write | Role::Into if is_dry_run(owner.call) => self.touch_one(owner, Access::List, arg),
             Role::Write => self.write(owner, arg),
             Role::File => self.write_named_file(owner, arg),
             Role::Into => self.copy_into(owner, arg),
@@ -250,7 +253,12 @@ impl Analysis<'_, '_> {
 
     fn may_change(&mut self, owner: &Owner<'_>, arg: &Arg) {
         let acts = self.run_at(owner.at).is_some_and(|run| run.acts() && !run.is_query);
-        self.mention(if acts { Access::Mention } else { Access::Read }, arg, owner.folders, owner.at);
+        let access = if acts && !only_checks(owner.call) { Access::Mention } else { Access::Read };
+        self.mention(access, arg, owner.folders, owner.at);
+        let is_folder = |folder: &Folder| disk::is_dir(&folder.real.join(&arg.text));
+        if reads_whole_folder(owner.call, arg) && arg.is_known() && owner.folders.iter().any(is_folder) {
+            self.touch(Access::Read, arg, Some(Walk::default()), owner.folders, Some(owner.at));
+        }
     }
 
     fn copy_into(&mut self, owner: &Owner<'_>, destination: &Arg) {
@@ -260,7 +268,9 @@ impl Analysis<'_, '_> {
         let Some(into) = destination.literal() else { return };
         let sources = owner.operands.iter().filter(|operand| !std::ptr::eq(**operand, destination));
         for folder in owner.folders {
-            let may_be_folder = self.disk_may_differ || disk::is_dir(&folder.real.join(into));
+            // rsync makes the folder that it is to fill.
+            let may_be_folder =
+                owner.disk_may_differ || owner.call.is("rsync") || disk::is_dir(&folder.real.join(into));
             for source in sources.clone().filter_map(|source| source.literal()) {
                 let keeps_name = may_be_folder && !source.ends_with("/.");
                 let name = if keeps_name { Path::new(source).file_name() } else { None };
@@ -297,7 +307,7 @@ fn role_of_current_folder(owner: &Owner<'_>, uses: &Uses<'_>, input: &Stream) ->
     }
     let reads_input_instead =
         entry.is("rg") && role == Role::Read && !matches!(input, Stream::Inherited | Stream::File);
-    let takes_folders = owner.walk.is_some() || role == Role::List;
+    let takes_folders = owner.walk.is_some() || matches!(role, Role::List | Role::Mention);
     (takes_folders && !reads_input_instead).then_some(role)
 }
 

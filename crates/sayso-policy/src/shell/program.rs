@@ -1,7 +1,11 @@
 //! What running one program does, by the table.
 
+use std::ops::Range;
+use std::rc::Rc;
+
 use super::state::{State, Stream};
 use super::{Analysis, MAX_DEPTH};
+use crate::effect::Kind;
 use crate::programs::{Arg, Invocation, MAX_FLAGS, Role, danger, launch_of, respelled, waits_for_typing};
 use crate::run::Grant;
 
@@ -66,6 +70,7 @@ impl Analysis<'_, '_> {
         } else if call.is("ssh") {
             self.hosted_input(at, input);
         }
+        self.disguised_command(at, call, args, state);
         self.weigh_input(at, args, input);
         self.finish_run(at, state);
 
@@ -79,13 +84,40 @@ impl Analysis<'_, '_> {
         if is_exact && (!matches!(input, Stream::Inherited) || !args.iter().all(Arg::is_known)) {
             run.grant = Grant::WholeCall;
         }
-        let may_be_client = run.acts() && !run.invocation.is_open_ended();
-        if let Stream::Text(text) = input
-            && let Some(statement) = danger::in_statement(text).filter(|_| may_be_client)
+        let fed_by = run.fed_by.clone();
+        let Some(text) = self.text_fed(input, fed_by) else { return };
+        let mut has_client = false;
+        // `docker exec` and its like pass their input on.
+        for inner in at..self.effects.len() {
+            if let Some(run) = self.run_at(inner) {
+                run.input = Some(text.clone());
+                has_client |= run.may_be_client();
+            }
+        }
+        if let Some(statement) = danger::in_statement(&text).filter(|_| has_client)
+            && let Some(run) = self.run_at(at)
         {
             run.grant = Grant::WholeCall;
             self.add_risk(at, &format!("its input holds `{statement}`"), &[]);
         }
+    }
+
+    /// What is known of a program's input: a heredoc, or the words of an `echo` among the effects that feed it.
+    fn text_fed(&self, input: &Stream, fed_by: Range<usize>) -> Option<Rc<str>> {
+        match input {
+            Stream::Text(text) => return Some(text.as_str().into()),
+            Stream::Inherited | Stream::File => return None,
+            _ => {}
+        }
+        let mut words = Vec::new();
+        for effect in self.effects.get(fed_by)? {
+            if let Kind::Run(run) = &effect.kind
+                && matches!(run.invocation.program.as_str(), "echo" | "printf")
+            {
+                words.extend(run.words.iter().skip(1).map(String::as_str));
+            }
+        }
+        (!words.is_empty()).then(|| words.join(" ").into())
     }
 
     /// The state in the program's own folder, if a flag such as `git -C` moves it.

@@ -3,7 +3,9 @@
 use super::dry_run::{answers_by_itself, is_dry_run};
 use super::state::State;
 use super::words_of_danger::dangers;
-use crate::programs::{Arg, Class, Does, Entry, Flag, Invocation, Role, only_narrows_read};
+use crate::programs::{
+    Arg, Class, Does, Entry, Flag, Invocation, Role, named_migration, only_narrows_read, upload_destination,
+};
 use crate::rules::wildcard_matches;
 use crate::run::{Nature, Risk};
 
@@ -46,6 +48,7 @@ pub(super) fn risks_of(call: &Invocation, args: &[Arg]) -> Vec<Risk> {
     }
     let mut risks = call.entry.map_or_else(Vec::new, |entry| risks_by_table(call, entry));
     risks.extend(dangers(call, args));
+    risks.extend(upload_destination(call).map(risk_of_upload));
     risks
 }
 
@@ -61,7 +64,7 @@ fn risks_by_table(call: &Invocation, entry: &Entry) -> Vec<Risk> {
         risks.push(risk_of_program(call));
     }
     risks.extend(call.own_flags().filter(|flag| !only_narrows_read(call, flag)).filter_map(risk_of_known_flag));
-    if call.is("rm") && call.deletes_trees() && !call.has_any("-r") {
+    if call.removes_found() && !call.has_any("-r") {
         risks.push(Risk { what: "it removes whatever the search finds".to_owned(), spellings: vec!["-r".to_owned()] });
     }
     // An unknown flag may take a value or start a walk, and then no operand is what it seems.
@@ -71,11 +74,22 @@ fn risks_by_table(call: &Invocation, entry: &Entry) -> Vec<Risk> {
     risks.extend(call.operands().filter_map(|word| risk_of_operand(&word.arg, entry)));
     let values = call.flags_with_role(Role::Mention).filter_map(|flag| flag.value.as_ref());
     risks.extend(values.filter_map(|value| risk_of_operand(value, entry)));
+    if let Some(migration) = named_migration(call) {
+        let what = format!("going to `{}` may undo later migrations", migration.text);
+        risks.push(Risk { what, spellings: vec![migration.text.clone()] });
+    }
     if may_hide_risk(call, entry) {
         let what = "an argument that cannot be told may make it a riskier form".to_owned();
         risks.push(Risk { what, spellings: Vec::new() });
     }
     risks
+}
+
+/// A rule may spell the destination, or its start as in `s3://bucket/*`.
+fn risk_of_upload(destination: &Arg) -> Risk {
+    let text = &destination.text;
+    let starts = text.match_indices(['/', ':']).map(|(at, _)| text[..=at].to_owned());
+    Risk { what: format!("it copies to `{text}`"), spellings: starts.chain([text.clone()]).collect() }
 }
 
 fn risk_of_program(call: &Invocation) -> Risk {

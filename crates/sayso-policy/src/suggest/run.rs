@@ -24,7 +24,7 @@ pub(super) fn rule_for(run: &Run, place: &Place) -> Option<String> {
         return Some(format!("ReadOnly({})", run.invocation.program));
     }
     match run.grant {
-        Grant::Start { open } if run.risks.is_empty() => {
+        Grant::Start { open } if run.is_ordinary() => {
             let fixed = run.words.get(..run.words.len().checked_sub(open)?)?;
             let names_relative_path = fixed.iter().any(|word| run.path_role(word).is_some() && !word.starts_with('/'));
             let folder = if names_relative_path { folder_of(run, place)? } else { String::new() };

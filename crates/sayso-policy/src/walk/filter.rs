@@ -41,6 +41,7 @@ impl Walk {
 
     fn glob_filter(&self, root: &Path) -> Result<Override, ignore::Error> {
         let mut overrides = OverrideBuilder::new(root);
+        overrides.case_insensitive(self.ignores_case)?;
         for glob in &self.globs {
             // A glob with a folder in it is relative to where the command runs. Leaving it out only widens the look.
             let has_folder = glob.trim_start_matches('!').trim_start_matches("**/").trim_end_matches('/').contains('/');

@@ -53,6 +53,8 @@ pub(crate) struct Walk {
     pub opens_links: bool,
     /// As for `rg --glob`: a leading `!` excludes.
     pub globs: Vec<String>,
+    /// The globs match in either case.
+    pub ignores_case: bool,
     /// As for `grep --exclude`, which spares folders.
     pub skipped_files: Vec<String>,
     /// As for `rg --type`.
