@@ -152,6 +152,19 @@ fn exceptions_keep_their_text_and_their_order() {
 }
 
 #[test]
+fn rules_go_before_a_lists_exceptions_and_come_in_one_spelling() {
+    let deny = ["Bash(rm -rf:*)", "Bash(rm:*)", "Bash(make db:*)"];
+    let sandbox = with_claudes(&json!({ "permissions": { "deny": deny } }));
+    let start = "deny = [\n  'Bash(make db *)',\n  'Bash(rm -rf *)', # never\n";
+    let end = "  # but this\n  'Bash(!rm -rf out)',\n]\n";
+    sandbox.policy(&format!("{start}{end}"));
+    for _ in 0..2 {
+        sandbox.ok(&["import", "claude", "--write"]);
+        assert_contains(&sandbox.read(POLICY), &format!("{start}  \"Bash(rm:*)\",\n  \"Bash(make db:*)\",\n{end}"));
+    }
+}
+
+#[test]
 fn the_summary_leads_with_what_was_dropped_and_says_each_change_once() {
     let allow = ["Bash(git push:*)", "Bash(git add:*)", "Bash(find:*)", "Cd(x)"];
     let said = with_claudes(&json!({ "permissions": { "allow": allow } })).ok(&["import", "claude"]);

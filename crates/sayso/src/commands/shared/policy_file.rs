@@ -1,10 +1,9 @@
 //! Adds rules to a policy file, keeping all that is in it.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use sayso_policy::{Policy, Verdict};
+use sayso_policy::{Policy, Rule, Verdict};
 use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
 
 use crate::doors::agents::GLOSSARY;
@@ -25,7 +24,15 @@ impl NewRule {
 
     /// Whether it takes something out of the rules before it, as `Read(!.env.example)` does.
     pub fn is_exception(&self) -> bool {
-        self.rule.split_once('(').is_some_and(|(_, inside)| inside.trim_start().starts_with('!'))
+        is_exception(&self.rule)
+    }
+
+    fn parsed(&self) -> Option<Rule> {
+        Rule::parse(&self.rule, self.verdict, &GLOSSARY).ok()
+    }
+
+    fn is_said_by(&self, listed: &Rule) -> bool {
+        self.parsed().is_some_and(|new| listed.already_says(&new))
     }
 
     fn to_toml(&self) -> Value {
@@ -67,12 +74,24 @@ pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) 
     let rules: Vec<&NewRule> = rules.into_iter().collect();
     let verdicts = [Verdict::Deny, Verdict::Ask, Verdict::Allow];
     let mut document: DocumentMut = file.text.parse()?;
-    for new in verdicts.into_iter().flat_map(|verdict| missing(&rules, verdict, &policy)) {
-        let key = new.verdict.to_string();
+    for verdict in verdicts {
+        let listed: Vec<&Rule> = policy.rules().iter().filter(|rule| rule.verdict() == verdict).collect();
+        let Missing { rules: missing, not_before } = missing(&rules, verdict, &listed);
+        if missing.is_empty() {
+            continue;
+        }
+        let key = verdict.to_string();
         let list = document.entry(&key).or_insert(value(Array::new())).as_array_mut();
         let list = list
             .with_context(|| format!("`{key}` in {} is not a plain list. Write it as {key} = […]", path.display()))?;
-        push_on_own_line(list, new.to_toml());
+        // An exception holds only for the rules before it.
+        let first_exception = (not_before..listed.len()).find(|at| is_exception(&listed[*at].reference().rule));
+        for (count, new) in missing.iter().enumerate() {
+            match first_exception {
+                Some(at) => insert_on_own_line(list, at + count, new.to_toml()),
+                None => push_on_own_line(list, new.to_toml()),
+            }
+        }
     }
     let text = document.to_string();
     if text != file.text {
@@ -81,17 +100,51 @@ pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) 
     Ok(Edit { before: file, after: text })
 }
 
+fn is_exception(rule: &str) -> bool {
+    rule.split_once('(').is_some_and(|(_, inside)| inside.trim_start().starts_with('!'))
+}
+
 /// The rules that the list of one verdict lacks.
-fn missing<'a>(rules: &[&'a NewRule], verdict: Verdict, policy: &Policy) -> Vec<&'a NewRule> {
+struct Missing<'a> {
+    rules: Vec<&'a NewRule>,
+    /// How many of the list's entries must stay before them.
+    not_before: usize,
+}
+
+fn missing<'a>(rules: &[&'a NewRule], verdict: Verdict, listed: &[&Rule]) -> Missing<'a> {
     let mut wanted: Vec<&NewRule> = rules.iter().copied().filter(|new| new.verdict == verdict).collect();
-    let mut listed = policy.rules().iter().filter(|rule| rule.verdict() == verdict).map(|rule| rule.reference().rule);
+    let mut not_before = 0;
     if wanted.iter().any(|new| new.is_exception()) {
         // Their order matters, so a rule counts as there only if it comes after those before it.
-        return wanted.into_iter().skip_while(|new| listed.any(|rule| rule == new.rule)).collect();
+        while let Some(new) = wanted.first()
+            && let Some(offset) = listed[not_before..].iter().position(|rule| new.is_said_by(rule))
+        {
+            not_before += offset + 1;
+            wanted.remove(0);
+        }
+        return Missing { rules: wanted, not_before };
     }
-    let mut present: HashSet<String> = listed.collect();
-    wanted.retain(|new| present.insert(new.rule.clone()));
-    wanted
+    let mut added: Vec<Rule> = Vec::new();
+    let mut rules = Vec::new();
+    for new in wanted {
+        if let Some(parsed) = new.parsed() {
+            if listed.iter().copied().chain(&added).any(|rule| rule.already_says(&parsed)) {
+                continue;
+            }
+            added.push(parsed);
+        }
+        rules.push(new);
+    }
+    Missing { rules, not_before }
+}
+
+fn insert_on_own_line(list: &mut Array, at: usize, entry: Value) {
+    let Some(next) = list.get_mut(at) else { return push_on_own_line(list, entry) };
+    // Up to the line's end, what stands before an entry is the comment on the one before it.
+    let prefix = next.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default().to_owned();
+    let (comment, own_lines) = prefix.split_once('\n').unwrap_or(("", "  "));
+    next.decor_mut().set_prefix(format!("\n{own_lines}"));
+    list.insert_formatted(at, entry.decorated(format!("{}\n  ", comment.trim_end()), ""));
 }
 
 fn push_on_own_line(list: &mut Array, entry: Value) {
