@@ -8,6 +8,7 @@ mod destroying;
 mod exits;
 mod files_under;
 mod floor;
+mod folder_above;
 mod lookup;
 mod refusing;
 mod sandbox;
