@@ -75,6 +75,10 @@ impl Home {
         self.data.join("sandbox")
     }
 
+    pub fn checkpoints_folder(&self) -> PathBuf {
+        self.data.join("checkpoints")
+    }
+
     /// A prefix takes no arguments, so its place is what tells it the data folder.
     pub fn prefix_link(&self) -> PathBuf {
         self.data.join(PREFIX_LINK)

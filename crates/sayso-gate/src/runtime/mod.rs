@@ -3,6 +3,7 @@
 mod admitting;
 mod answering;
 mod carrying;
+mod checkpointing;
 mod confining;
 mod deciding;
 mod hub;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use sayso_policy::Conduct;
+use sayso_sandbox::checkpoints::Checkpoints;
 use tokio::sync::{Notify, broadcast, oneshot};
 
 use crate::gate::{Gate, GateError, Update};
@@ -37,6 +39,8 @@ pub struct ApprovalRuntime {
     // Never held across an await.
     state: Arc<Mutex<State>>,
     sandbox: Arc<tokio::sync::Mutex<confining::Readiness>>,
+    /// `None` in a gate that stores nothing on disk. Work on them blocks. A step has the id of its request.
+    checkpoints: Option<Arc<Checkpoints>>,
 }
 
 struct State {
@@ -94,6 +98,7 @@ impl ApprovalRuntime {
 
     fn new(store: Store, home: Option<Home>) -> Self {
         let policies = home.as_ref().map(PolicyFiles::of).unwrap_or_default();
+        let checkpoints = home.as_ref().map(checkpointing::checkpoints_of).map(Arc::new);
         let state = State {
             home,
             store,
@@ -110,7 +115,7 @@ impl ApprovalRuntime {
             recent: own_prompt::Recent::default(),
             approvals: carrying::Approvals::default(),
         };
-        Self { state: Arc::new(Mutex::new(state)), sandbox: Arc::default() }
+        Self { state: Arc::new(Mutex::new(state)), sandbox: Arc::default(), checkpoints }
     }
 
     pub fn shared(&self) -> Arc<dyn Gate> {
