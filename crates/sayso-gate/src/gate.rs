@@ -1,5 +1,6 @@
 //! The one interface to a gate, whether it is in this process or in the daemon.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -11,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::{Answer, Answered};
+use crate::changes::{Diff, Pick, Step, Undo, Undone};
 use crate::grant::{Grant, Revocation};
 use crate::outcome::Outcome;
 use crate::paging::{Page, PageQuery};
@@ -61,6 +63,19 @@ pub trait Gate: Send + Sync + 'static {
     fn log(&self, filter: Filter, limit: usize) -> GateFuture<'_, Vec<Record>>;
 
     fn stats(&self, filter: Filter) -> GateFuture<'_, Stats>;
+
+    /// The steps that changed files in the workspace that a folder is in, the latest first.
+    fn changes(&self, _folder: PathBuf, _limit: usize) -> GateFuture<'_, Vec<Step>> {
+        async { Err(GateError::no_checkpoints()) }.boxed()
+    }
+
+    fn diff(&self, _pick: Pick) -> GateFuture<'_, Diff> {
+        async { Err(GateError::no_checkpoints()) }.boxed()
+    }
+
+    fn undo(&self, _undo: Undo) -> GateFuture<'_, Undone> {
+        async { Err(GateError::no_checkpoints()) }.boxed()
+    }
 }
 
 /// Whose requests a watcher is told of.
@@ -103,6 +118,12 @@ pub enum GateError {
     Store(#[from] rusqlite::Error),
     #[error("Sayso's data is not as expected: {0}")]
     Data(#[from] serde_json::Error),
+}
+
+impl GateError {
+    pub(crate) fn no_checkpoints() -> Self {
+        Self::Invalid("this gate keeps no checkpoints".to_owned())
+    }
 }
 
 pub(crate) fn store_advice(error: &rusqlite::Error) -> &'static str {

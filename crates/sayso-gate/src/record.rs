@@ -22,6 +22,7 @@ pub enum RecordKind {
     Mode,
     Trust,
     Prune,
+    Undo,
 }
 
 impl RecordKind {

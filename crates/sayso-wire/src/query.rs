@@ -1,14 +1,17 @@
 //! What a client asks of a gate, besides deciding and watching, as JSON-RPC methods.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use sayso_gate::{
-    Answer, Answered, Call, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Record, Request,
-    Revocation, SessionInfo, SessionKey, Stats,
+    Answer, Answered, Call, Diff, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Pick, Record,
+    Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo, Undone,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantNames;
+
+use crate::view::{ChangeLayout, LaidOut};
 
 /// Each is the JSON-RPC method of that name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, strum::VariantNames)]
@@ -61,6 +64,18 @@ pub(crate) enum Query {
         #[serde(default)]
         filter: Filter,
     },
+    /// Gives a list of `Step`, the latest first.
+    #[serde(rename = "sayso/changes")]
+    #[strum(serialize = "sayso/changes")]
+    Changes { folder: PathBuf, limit: usize },
+    /// Gives a `Diff`.
+    #[serde(rename = "sayso/diff")]
+    #[strum(serialize = "sayso/diff")]
+    Diff(Pick),
+    /// Gives `Undone`.
+    #[serde(rename = "sayso/undo")]
+    #[strum(serialize = "sayso/undo")]
+    Undo(Undo),
 }
 
 impl Query {
@@ -73,18 +88,22 @@ impl Query {
         match self {
             Self::Answer(Answer { by, .. })
             | Self::Revoke(Revocation { by, .. })
+            | Self::Undo(Undo { by, .. })
             | Self::Mode(ModeSwitch { by, .. }) => Some(by),
             Self::AnsweredElsewhere { .. }
             | Self::Pending {}
             | Self::PendingPage(_)
             | Self::Grants {}
             | Self::Sessions {}
+            | Self::Changes { .. }
+            | Self::Diff(_)
             | Self::Log { .. }
             | Self::Stats { .. } => None,
         }
     }
 
-    pub async fn put_to(self, gate: &dyn Gate) -> Result<Found, GateError> {
+    /// `layout` is there for a client that asked for views.
+    pub async fn put_to(self, gate: &dyn Gate, layout: Option<ChangeLayout>) -> Result<Found, GateError> {
         Ok(match self {
             Self::Answer(answer) => Found::Answered(gate.answer(answer).await?),
             Self::AnsweredElsewhere { session, call } => {
@@ -98,6 +117,9 @@ impl Query {
             Self::Mode(switch) => Found::Mode(gate.set_mode(switch).await?),
             Self::Log { filter, limit } => Found::Log(gate.log(filter, limit).await?),
             Self::Stats { filter } => Found::Stats(gate.stats(filter).await?.into()),
+            Self::Changes { folder, limit } => Found::Steps(gate.changes(folder, limit).await?),
+            Self::Diff(pick) => Found::Diff(LaidOut::new(gate.diff(pick).await?, layout.map(|layout| layout.diff))),
+            Self::Undo(undo) => Found::Undone(LaidOut::new(gate.undo(undo).await?, layout.map(|layout| layout.undone))),
         })
     }
 }
@@ -116,6 +138,9 @@ pub(crate) enum Found {
     Mode(Mode),
     Log(Vec<Record>),
     Stats(Box<Stats>),
+    Steps(Vec<Step>),
+    Diff(LaidOut<Diff>),
+    Undone(LaidOut<Undone>),
 }
 
 impl Found {

@@ -1,6 +1,6 @@
 //! The JSON Schema of Wire with Sayso's extensions.
 
-use sayso_gate::{Answered, Grant, Outcome, Page, Question, Record, Request, SessionInfo, Stats};
+use sayso_gate::{Answered, Diff, Grant, Outcome, Page, Question, Record, Request, SessionInfo, Stats, Step, Undone};
 use schemars::JsonSchema;
 
 use crate::query::{Query, ViewQuery};
@@ -24,7 +24,7 @@ struct Wire {
     /// The `method` and `params` of the other extensions.
     query: Query,
     /// What those give.
-    results: (Answered, Request, Grant, SessionInfo, Record, Stats, Page),
+    results: (Answered, Request, Grant, SessionInfo, Record, Stats, Page, Step, Diff, Undone),
 }
 
 pub fn schema() -> serde_json::Value {

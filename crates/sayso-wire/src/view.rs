@@ -2,12 +2,34 @@
 //!
 //! All text in a view is safe to show: control characters and bidi marks are spelled out.
 
-use sayso_gate::Request;
+use sayso_gate::{Diff, Request, Undone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Lays a request out, for clients that ask for views. It must give the same lines each time.
 pub type Layout = fn(&Request, Extent) -> View;
+
+/// Lays out what calls have changed, and what came of an undo.
+#[derive(Clone, Copy)]
+pub struct ChangeLayout {
+    pub diff: fn(&Diff) -> Vec<Line>,
+    pub undone: fn(&Undone) -> Vec<Line>,
+}
+
+/// A result, with its lines for a client that asked for views.
+#[derive(Serialize)]
+pub(crate) struct LaidOut<T> {
+    #[serde(flatten)]
+    result: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines: Option<Vec<Line>>,
+}
+
+impl<T> LaidOut<T> {
+    pub fn new(result: T, lay_out: Option<fn(&T) -> Vec<Line>>) -> Self {
+        Self { lines: lay_out.map(|lay_out| lay_out(&result)), result }
+    }
+}
 
 /// How much of a request a view is to show.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -124,6 +124,12 @@ pub fn span(milliseconds: i64) -> String {
     }
 }
 
+/// For a noun whose plural ends in `s`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}
+
 pub fn age(since_ms: i64) -> String {
     span(jiff::Timestamp::now().as_millisecond() - since_ms)
 }

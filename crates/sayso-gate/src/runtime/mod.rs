@@ -12,6 +12,7 @@ mod own_prompt;
 mod queries;
 mod restarts;
 mod settle;
+mod undoing;
 mod waiting;
 
 use std::collections::HashMap;

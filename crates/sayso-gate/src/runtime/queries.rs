@@ -1,5 +1,6 @@
 //! The runtime as a [`Gate`].
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -9,6 +10,7 @@ use sayso_policy::{Call, Mode};
 
 use super::{ApprovalRuntime, State, hub};
 use crate::answer::{Answer, Answered};
+use crate::changes::{Diff, Pick, Step, Undo, Undone};
 use crate::fitness::in_utf8;
 use crate::gate::{Gate, GateError, GateFuture, Update, Watch};
 use crate::grant::{Grant, Revocation};
@@ -69,6 +71,18 @@ impl Gate for ApprovalRuntime {
 
     fn stats(&self, filter: Filter) -> GateFuture<'_, Stats> {
         self.read(move |store| store.stats(&filter)).boxed()
+    }
+
+    fn changes(&self, folder: PathBuf, limit: usize) -> GateFuture<'_, Vec<Step>> {
+        self.list_steps(folder, limit.min(MAX_PAGE)).boxed()
+    }
+
+    fn diff(&self, pick: Pick) -> GateFuture<'_, Diff> {
+        self.show_steps(pick).boxed()
+    }
+
+    fn undo(&self, undo: Undo) -> GateFuture<'_, Undone> {
+        self.take_back(undo).boxed()
     }
 }
 

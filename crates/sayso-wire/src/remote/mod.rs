@@ -3,6 +3,7 @@
 mod connection;
 mod state;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -10,8 +11,9 @@ use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use sayso_gate::{
-    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch, Outcome, Page,
-    PageQuery, Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
+    Answer, Answered, Call, Diff, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch, Outcome,
+    Page, PageQuery, Pick, Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo, Undone,
+    Update, Watch,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -196,5 +198,17 @@ impl Gate for RemoteGate {
 
     fn stats(&self, filter: Filter) -> GateFuture<'_, Stats> {
         self.query(Query::Stats { filter })
+    }
+
+    fn changes(&self, folder: PathBuf, limit: usize) -> GateFuture<'_, Vec<Step>> {
+        self.query(Query::Changes { folder, limit })
+    }
+
+    fn diff(&self, pick: Pick) -> GateFuture<'_, Diff> {
+        self.query(Query::Diff(pick))
+    }
+
+    fn undo(&self, undo: Undo) -> GateFuture<'_, Undone> {
+        self.query(Query::Undo(undo))
     }
 }

@@ -114,6 +114,7 @@ impl WireServer {
         let link = self.link.clone();
         let id = message.id.clone();
         let restored = self.restored.clone().filter(|_| matches!(query, Query::Pending { .. } | Query::PendingPage(_)));
+        let layout = self.change_layout.filter(|_| link.wants_views());
         self.queries.spawn(async move {
             if let Some(restored) = restored {
                 restored.await;
@@ -122,7 +123,7 @@ impl WireServer {
             if !matches!(query, Query::Answer(_)) {
                 link.outbox.room().await;
             }
-            let outcome = query.put_to(gate.as_ref()).await.map_err(Error::from);
+            let outcome = query.put_to(gate.as_ref(), layout).await.map_err(Error::from);
             let Some(id) = id else { return };
             if outcome.as_ref().is_ok_and(Found::may_be_large) {
                 link.outbox.push_large(id.clone(), move || serde_json::to_vec(&rpc::response(id, outcome)));

@@ -181,6 +181,10 @@ impl Link {
         self.outbox.push_large(Value::Null, move || serde_json::to_vec(&shape.message(&request)));
     }
 
+    pub fn wants_views(&self) -> bool {
+        matches!(self.shape(), Shape::WithView(_) | Shape::InParts(_))
+    }
+
     fn shape(&self) -> Shape {
         let peer = self.peer.lock();
         let Some(extensions) = &peer.capabilities.sayso else { return Shape::Plain };

@@ -3,6 +3,7 @@
 mod acp;
 mod agent;
 mod approve;
+mod changes;
 mod check;
 mod completions;
 mod daemon;
@@ -29,6 +30,7 @@ mod stats;
 mod suggest;
 mod tools;
 mod trust;
+mod undo;
 mod uninstall;
 mod verify;
 mod web;
@@ -88,6 +90,12 @@ enum Command {
     /// Reject a request
     #[command(after_help = reject::EXAMPLES)]
     Reject(reject::Args),
+    /// List the calls that changed files in this workspace, or show what one changed
+    #[command(after_help = changes::EXAMPLES)]
+    Changes(changes::Args),
+    /// Take back what a call or a session changed
+    #[command(after_help = undo::EXAMPLES)]
+    Undo(undo::Args),
     /// List the grants in force
     Grants(grants::Args),
     /// Withdraw a grant
@@ -161,8 +169,10 @@ impl Cli {
             Command::Hook(args) => return Ok(hook::run(&args)),
             Command::Mcp(args) => return block_on(mcp::run(args, &home()?)),
             Command::Reject(args) => return block_on(reject::run(args, &home()?)),
+            Command::Undo(args) => return block_on(undo::run(&args, &home()?)),
             Command::Verify(args) => return verify::run(&args, &home()?),
 
+            Command::Changes(args) => block_on(changes::run(&args, &home()?))?,
             Command::Completions(args) => completions::run(&args, Self::command())?,
             Command::Demo(args) => block_on(demo::run(args))?,
             Command::Grants(args) => grants::run(&args, &home()?)?,

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use sayso_gate::{Home, SessionInfo, Store};
 
 use super::shared::mode_name::ModeName;
-use super::shared::{Listing, gate};
+use super::shared::{Listing, gate, sessions_named};
 use crate::output::{age, print_json, print_table, say};
 
 const SESSIONS_SHOWN: usize = 30;
@@ -24,12 +24,12 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, home: &Home) -> Result<()> {
-    let mut sessions = Store::open_or_empty(&home.store_file())?.sessions()?;
-    if let Some(start) = &args.session {
-        keep_named(&mut sessions, start);
-        if sessions.is_empty() {
-            bail!("no session starts with {start}. `sayso mode` lists them, and `sayso mode SESSION yolo` sets one");
-        }
+    let mut sessions = match &args.session {
+        Some(start) => sessions_named(start, home)?,
+        None => Store::open_or_empty(&home.store_file())?.sessions()?,
+    };
+    if let Some(start) = args.session.as_ref().filter(|_| sessions.is_empty()) {
+        bail!("no session starts with {start}. `sayso mode` lists them, and `sayso mode SESSION yolo` sets one");
     }
     if let Some(name) = args.mode {
         let [info] = &mut sessions[..] else { bail!("several sessions start with that. Give more of the id") };
@@ -45,15 +45,6 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
         print_table(["SESSION", "AGENT", "AGE", "MODE", "FOLDER"], sessions.iter().take(SESSIONS_SHOWN).map(row))?;
     }
     Ok(())
-}
-
-/// A whole id means that session, even if others start with it.
-fn keep_named(sessions: &mut Vec<SessionInfo>, start: &str) {
-    if sessions.iter().any(|info| info.key.session == start) {
-        sessions.retain(|info| info.key.session == start);
-    } else {
-        sessions.retain(|info| info.key.session.starts_with(start));
-    }
 }
 
 fn row(info: &SessionInfo) -> [String; 5] {

@@ -1,13 +1,14 @@
 //! Stands in for a gate whose store cannot be opened.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use sayso_gate::{
-    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Mode, ModeSwitch, Outcome, Question, Record,
-    Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
+    Answer, Answered, Call, Diff, Filter, Gate, GateError, GateFuture, Grant, Mode, ModeSwitch, Outcome, Pick,
+    Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo, Undone, Update, Watch,
 };
 
 /// Tells each client why there is no gate.
@@ -63,6 +64,18 @@ impl Gate for Broken {
     }
 
     fn stats(&self, _: Filter) -> GateFuture<'_, Stats> {
+        self.fail()
+    }
+
+    fn changes(&self, _: PathBuf, _: usize) -> GateFuture<'_, Vec<Step>> {
+        self.fail()
+    }
+
+    fn diff(&self, _: Pick) -> GateFuture<'_, Diff> {
+        self.fail()
+    }
+
+    fn undo(&self, _: Undo) -> GateFuture<'_, Undone> {
         self.fail()
     }
 }

@@ -198,7 +198,8 @@ pub async fn run(args: Args, home: Home) -> Result<ExitCode> {
     let session = args.session(&options)?;
     let approval = args.approval(session, home)?;
     let agent = BuiltinAgent::new(approval.clone(), options)?;
-    let server = WireServer::new(agent.clone(), approval.clone()).with_views(view::of);
+    let server =
+        WireServer::new(agent.clone(), approval.clone()).with_views(view::of).with_change_views(view::changes::LAYOUT);
     // In a chat, Ctrl-C ends only the turn.
     let interrupt = if args.wire { Interrupt::Ends } else { Interrupt::IsHandled };
     // Ending by dropping the work kills the commands that it started.

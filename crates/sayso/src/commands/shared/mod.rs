@@ -6,11 +6,12 @@ pub mod mode_name;
 pub mod policy_file;
 pub mod replayer;
 pub mod selection;
+pub mod steps;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use sayso_gate::{Filter, Gate, Home, Record, Store};
+use sayso_gate::{Filter, Gate, Home, Record, SessionInfo, Store};
 use sayso_policy::{Rule, Verdict};
 
 use crate::doors::agents::GLOSSARY;
@@ -28,6 +29,17 @@ pub struct Listing {
 /// The daemon's gate, for a person at the command line.
 pub fn gate(home: &Home) -> Arc<dyn Gate> {
     crate::daemon::gate(home, WHO)
+}
+
+/// The sessions whose id starts with `start`. A whole id means that session, even if others start with it.
+pub fn sessions_named(start: &str, home: &Home) -> Result<Vec<SessionInfo>> {
+    let mut sessions = Store::open_or_empty(&home.store_file())?.sessions()?;
+    if sessions.iter().any(|info| info.key.session == start) {
+        sessions.retain(|info| info.key.session == start);
+    } else {
+        sessions.retain(|info| info.key.session.starts_with(start));
+    }
+    Ok(sessions)
 }
 
 /// Visits the records that match, oldest first, until one visit fails.

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime, civil};
-use sayso_gate::{Ending, Filter, Home, Store, project_of};
+use sayso_gate::{Ending, Filter, Home, project_of};
 use strum::VariantNames;
+
+use super::sessions_named;
 
 /// The conditions that `log` and `stats` share.
 #[derive(clap::Args)]
@@ -77,9 +79,7 @@ fn ending(text: &str) -> Result<Ending> {
 
 /// `start` itself, unless it is the start of just one session's id.
 fn whole_session(start: &str, home: &Home) -> String {
-    let mut sessions = Store::open_or_empty(&home.store_file()).and_then(|store| store.sessions()).unwrap_or_default();
-    sessions.retain(|info| info.key.session.starts_with(start));
-    match &sessions[..] {
+    match &sessions_named(start, home).unwrap_or_default()[..] {
         [only] => only.key.session.clone(),
         _ => start.to_owned(),
     }

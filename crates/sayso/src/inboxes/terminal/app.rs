@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use ratatui::text::Line;
 use sayso_common::one_line;
-use sayso_gate::{GateError, Grant, Outcome, Record, Request, SessionInfo, Update};
+use sayso_gate::{GateError, Grant, Outcome, Pick, Record, Request, SessionInfo, Update};
 use strum::{Display, EnumCount, VariantArray};
 
+use super::changes::Changes;
 use super::dialog::Dialog;
 use super::errand::{Errand, Report};
 use super::queue::Queue;
@@ -72,6 +73,10 @@ pub struct App {
     pub sessions: Vec<SessionInfo>,
     /// The selected row of any tab but the inbox.
     pub row: usize,
+    /// What the selected call or session has changed.
+    pub changes: Option<Changes>,
+    /// Whose changes were last asked for.
+    pub fetched_pick: Option<Pick>,
     /// What is still to be asked of the gate.
     pub outgoing: Vec<Errand>,
     pub has_colour: bool,
@@ -155,6 +160,8 @@ impl App {
                     self.notice(&format!("That was already {}", view::ending(&answered.outcome)));
                 }
             }
+            Ok(Report::Diff(pick, diff)) => self.take_diff(pick, diff),
+            Ok(Report::Undone(undone)) => self.take_undone(&undone),
             Ok(Report::Changed) => self.refresh(),
             Err(error) => self.notice(&format!("Error: {error}")),
         }

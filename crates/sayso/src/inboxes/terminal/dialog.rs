@@ -1,11 +1,14 @@
 //! What opens over the inbox, and the answers that come of it.
 
+use ratatui::text::Line;
 use sayso_gate::{Answer, Request, Scope};
 
 use super::editor::Editor;
 
 pub enum Dialog {
     Help,
+    /// What came of an undo.
+    Undone(Vec<Line<'static>>),
     Answer(Form),
 }
 

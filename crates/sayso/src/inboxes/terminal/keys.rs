@@ -44,7 +44,7 @@ impl App {
 
     fn press_in_dialog(&mut self, key: KeyEvent, now: Instant) {
         let Some(Dialog::Answer(form)) = &mut self.dialog else {
-            // Any key closes the help.
+            // Any key closes the others.
             return self.close_dialog(now);
         };
         match key.code {
@@ -132,6 +132,7 @@ impl App {
             (Tab::Inbox, 's') => self.offer_grant(Scope::Session),
             (Tab::Inbox, 'p') => self.offer_grant(Scope::Project),
             (Tab::Inbox, 'a') => self.offer_grant(Scope::Always),
+            (Tab::History | Tab::Sessions, 'U') => self.undo_selected(),
             (Tab::Grants, 'x') => self.revoke_selected(),
             (Tab::Sessions, 'Y') => self.set_mode(Mode { yolo: true, ..Mode::default() }),
             (Tab::Sessions, 'A') => self.set_mode(Mode { afk: true, ..Mode::default() }),

@@ -1,6 +1,7 @@
 //! `sayso inbox`: the terminal front-end.
 
 mod app;
+mod changes;
 mod dialog;
 mod draw;
 mod echo;
@@ -88,6 +89,7 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
             Some(first) = updates.next() => take_burst(&mut app, first, &mut updates),
             _ = ticks.tick() => app.refresh(),
         }
+        app.follow_selection();
         for errand in app.outgoing.drain(..) {
             errands.push(errand.run(gate.as_ref()));
         }

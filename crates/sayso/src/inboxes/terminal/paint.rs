@@ -67,8 +67,12 @@ pub(super) fn with_escape_codes(line: &Line<'_>) -> String {
 /// Prints how a file of the person's changes, with its secrets masked.
 pub fn print_change(path: &Path, old: &str, new: &str) -> std::io::Result<()> {
     let blocks = sayso_gate::diff_blocks(&path.to_string_lossy(), &mask_secrets(old), &mask_secrets(new));
+    print_lines(block_lines(&blocks, None))
+}
+
+pub fn print_lines(lines: impl IntoIterator<Item = view::Line>) -> std::io::Result<()> {
     let is_terminal = std::io::stdout().is_terminal();
-    for line in block_lines(&blocks, None) {
+    for line in lines {
         print_line(&ansi(&styled(&line), is_terminal))?;
     }
     Ok(())

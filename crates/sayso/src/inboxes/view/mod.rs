@@ -1,6 +1,7 @@
 //! One layout for every inbox: of a request, with its highlighting, diff and explanation, and of what is stored.
 
 mod blocks;
+pub mod changes;
 mod command;
 mod diff;
 mod parts;

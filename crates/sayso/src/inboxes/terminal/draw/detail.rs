@@ -86,7 +86,7 @@ fn contents(app: &App) -> Box<dyn Iterator<Item = Line<'static>> + '_> {
         Tab::Grants => app.grants.get(app.row).map_or_else(|| plain("There are no grants."), grant_lines),
         Tab::Sessions => app.sessions.get(app.row).map_or_else(|| plain("No session yet."), session_lines),
     };
-    Box::new(lines.into_iter())
+    Box::new(lines.into_iter().chain(app.change_lines()))
 }
 
 /// They end in an empty line, which parts one request from the next.

@@ -11,7 +11,7 @@ use sayso_gate::Scope;
 use super::{BORDER_ROWS, pane};
 use crate::inboxes::terminal::dialog::{Dialog, Form, Purpose};
 use crate::inboxes::terminal::editor::Editor;
-use crate::inboxes::terminal::wrap::{cursor_after, editable_rows};
+use crate::inboxes::terminal::wrap::{cursor_after, editable_rows, wrapped};
 
 /// More rows than a screen has, and few enough for a `u16`.
 const MOST_ROWS: usize = 1000;
@@ -24,7 +24,7 @@ n              reject               f              reject with feedback
 Space  *  Esc  mark one, mark its group, clear the marks
 1-4 Tab        inbox, history, grants, sessions
 x              revoke a grant       Y A P M        yolo, afk, plan, manual
-q              quit
+U              undo, or bring back  q              quit
 
 For half a second after a request appears, keys decide nothing.";
 
@@ -33,6 +33,10 @@ pub fn draw(frame: &mut Frame<'_>, dialog: &Dialog, body: Rect) {
     match dialog {
         Dialog::Help => {
             draw_box(frame, body, "Keys", "any key closes", editable_rows(HELP, width));
+        }
+        Dialog::Undone(lines) => {
+            let rows = lines.iter().flat_map(|line| wrapped(line, width)).collect();
+            draw_box(frame, body, "Undo", "any key closes", rows);
         }
         Dialog::Answer(form) => {
             let rows = form.editor.lines().flat_map(|line| editable_rows(line, width)).collect();

@@ -90,9 +90,10 @@ fn hints(app: &App) -> Line<'static> {
         Tab::Grants => &[("x", "revoke")],
         Tab::Sessions => &[("Y", "yolo"), ("A", "afk"), ("P", "plan"), ("M", "manual")],
     };
+    let undo = app.undo_label().map(|label| ("U", label));
     let everywhere = [("?", "help"), ("q", "quit")];
     let mut line = Line::default();
-    for (key, label) in of_tab.iter().chain(&everywhere) {
+    for (key, label) in of_tab.iter().chain(&undo).chain(&everywhere) {
         line.push_span(format!(" {key}").bold().cyan());
         line.push_span(format!(" {label} "));
     }

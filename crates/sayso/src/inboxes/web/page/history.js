@@ -1,4 +1,5 @@
 // The latest decisions, each with why it went as it did.
+import { withChanges } from "./changes.js";
 import { age, badge, el, folderName, toast, visible } from "./dom.js";
 import { call } from "./wire.js";
 
@@ -49,10 +50,17 @@ function factList(record) {
   return list;
 }
 
+/** @param {DecisionRecord} record */
+function row(record) {
+  const details = el("details", {}, summary(record), factList(record));
+  const pick = { folders: [record.cwd, record.project], which: { id: record.request_id } };
+  return el("li", {}, withChanges(details, pick));
+}
+
 /** @param {DecisionRecord[]} records */
 function rows(records) {
   if (records.length === 0) return [el("li", { className: "row soft" }, "No decision matches.")];
-  return records.map((record) => el("li", {}, el("details", {}, summary(record), factList(record))));
+  return records.map(row);
 }
 
 /**

@@ -1,4 +1,5 @@
 // The grants in force, and the sessions with their modes.
+import { withChanges } from "./changes.js";
 import { age, el, folderName, toast, visible } from "./dom.js";
 import { call } from "./wire.js";
 
@@ -89,7 +90,11 @@ function sessionRow(info, redraw) {
   apply.onclick = () => setMode(info, choice.value).then(redraw, toast);
 
   const note = el("span", { className: "soft note" }, visible(info.session));
-  return el("li", { className: "row" }, el("div", {}, el("b", {}, who), note), age(info.started_at), choice, apply);
+  const name = el("div", {}, el("b", {}, who), note);
+  const row = el("div", { className: "row" }, name, age(info.started_at), choice, apply);
+  const changes = el("details", {}, el("summary", { className: "soft opener" }, "What it changed"));
+  const pick = { folders: [info.cwd], which: { session: { agent: info.agent, session: info.session } } };
+  return el("li", {}, row, withChanges(changes, pick));
 }
 
 /** @param {() => void} redraw */

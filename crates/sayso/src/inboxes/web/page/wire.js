@@ -18,12 +18,14 @@ import { toast } from "./dom.js";
  * What each method gives, which the schema does not say.
  * @typedef {{
  *   "sayso/answer": Wire.Answered,
+ *   "sayso/diff": Wire.Diff & {lines: Wire.Line[]},
  *   "sayso/grants": Wire.Grant[],
  *   "sayso/log": DecisionRecord[],
  *   "sayso/mode": unknown,
  *   "sayso/revoke": unknown,
  *   "sayso/sessions": Wire.SessionInfo[],
  *   "sayso/stats": Wire.Stats,
+ *   "sayso/undo": Wire.Undone & {lines: Wire.Line[]},
  * }} Results
  */
 

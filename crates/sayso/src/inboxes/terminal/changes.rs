@@ -1,0 +1,72 @@
+//! What the selected call or session has changed, and taking that back.
+
+use ratatui::text::Line;
+use sayso_gate::{Diff, Pick, Undo, Undone, Which};
+
+use super::app::{App, Tab};
+use super::dialog::Dialog;
+use super::errand::Errand;
+use super::paint::styled;
+use crate::inboxes::view::changes::{diff_lines, undone_lines};
+
+/// The changes of one row.
+pub struct Changes {
+    pick: Pick,
+    undone_by: Option<String>,
+    lines: Vec<Line<'static>>,
+}
+
+impl App {
+    fn selected_pick(&self) -> Option<Pick> {
+        match self.tab {
+            Tab::History => self.history.get(self.row).map(Pick::of_call),
+            Tab::Sessions => self.sessions.get(self.row).map(Pick::of_session),
+            Tab::Inbox | Tab::Grants => None,
+        }
+    }
+
+    /// They may be those of the row before, until the gate has answered.
+    fn selected_changes(&self) -> Option<&Changes> {
+        self.changes.as_ref().filter(|changes| Some(&changes.pick) == self.selected_pick().as_ref())
+    }
+
+    /// Fetches them once for each row that is selected, since comparing files is work.
+    pub fn follow_selection(&mut self) {
+        let pick = self.selected_pick();
+        if pick != self.fetched_pick {
+            self.outgoing.extend(pick.clone().map(Errand::FetchDiff));
+            self.fetched_pick = pick;
+        }
+    }
+
+    pub fn take_diff(&mut self, pick: Pick, diff: Diff) {
+        if self.fetched_pick.as_ref() != Some(&pick) {
+            return;
+        }
+        let lines = diff_lines(&diff).iter().map(styled).collect();
+        self.changes = (!diff.steps.is_empty()).then_some(Changes { pick, undone_by: diff.undone_by, lines });
+    }
+
+    pub fn take_undone(&mut self, undone: &Undone) {
+        // It must not take the place of an answer that is being typed.
+        self.dialog.get_or_insert_with(|| Dialog::Undone(undone_lines(undone).iter().map(styled).collect()));
+        self.fetched_pick = None;
+    }
+
+    pub fn change_lines(&self) -> impl Iterator<Item = Line<'static>> {
+        self.selected_changes().into_iter().flat_map(|changes| changes.lines.iter().cloned())
+    }
+
+    /// What the key for undoing would do now.
+    pub fn undo_label(&self) -> Option<&'static str> {
+        self.selected_changes().map(|changes| if changes.undone_by.is_some() { "bring it back" } else { "undo" })
+    }
+
+    /// Only what is on show can be undone, and only once until it is shown again.
+    pub fn undo_selected(&mut self) {
+        let Some(Changes { pick, undone_by, .. }) = self.selected_changes() else { return };
+        let which = undone_by.clone().map_or_else(|| pick.which.clone(), Which::Id);
+        self.outgoing.push(Errand::Undo(Undo::of(Pick { which, ..pick.clone() })));
+        self.changes = None;
+    }
+}

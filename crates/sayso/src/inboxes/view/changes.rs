@@ -1,0 +1,69 @@
+//! Lays out what calls have changed, and what came of an undo.
+
+use sayso_gate::{Diff, Undone};
+use sayso_wire::view::{ChangeLayout, Line, LineKind};
+
+use super::block_lines;
+use super::blocks::plain_line;
+use crate::output::{counted, short_id};
+
+/// An inbox draws all the lines of a diff at once.
+const MOST_INBOX_LINES: usize = 3000;
+const MOST_NAMED: usize = 20;
+
+pub const LAYOUT: ChangeLayout = ChangeLayout { diff: diff_lines, undone: undone_lines };
+
+pub fn diff_lines(diff: &Diff) -> Vec<Line> {
+    let mut all = block_lines(&diff.display, None);
+    let mut lines: Vec<Line> = all.by_ref().take(MOST_INBOX_LINES).collect();
+    if all.next().is_some() {
+        lines.push(plain_line(LineKind::Heading, None, "`sayso changes` shows the rest."));
+    }
+    lines
+}
+
+/// The first line says the main thing.
+pub fn undone_lines(undone: &Undone) -> Vec<Line> {
+    let mut lines = Vec::new();
+    match undone {
+        Undone::Done { id, what, restored, unseen, uncovered, earlier_head } => {
+            lines.push(format!("Undone: {what}"));
+            lines.extend(named(&format!("Put back {}:", counted(restored.len(), "path")), restored));
+            if !unseen.is_empty() {
+                let paths = counted(unseen.len(), "path");
+                lines.push(format!("Nobody saw who wrote {paths} of those. Your own edits from that time went too."));
+            }
+            lines.extend(named("No checkpoint covers these, so they stay as they are:", uncovered));
+            if let Some(commit) = earlier_head {
+                lines.push(format!("HEAD has moved, and undo leaves it there. The earlier commit is {commit}."));
+            }
+            if !restored.is_empty() {
+                lines.push(format!("`sayso undo {}` takes this undo back.", step_id(id)));
+            }
+        }
+        Undone::Refused { changed_later, shared } => {
+            lines.push("Nothing was undone.".to_owned());
+            lines.extend(named("These were changed later. Undo the later steps first:", changed_later));
+            lines.extend(named("Another call may have changed these. `sayso undo --shared` takes them too:", shared));
+        }
+    }
+    lines.iter().map(|line| plain_line(LineKind::Text, None, line)).collect()
+}
+
+/// Nothing if there are no paths.
+fn named(heading: &str, paths: &[String]) -> Vec<String> {
+    if paths.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![heading.to_owned()];
+    lines.extend(paths.iter().take(MOST_NAMED).map(|path| format!("  {path}")));
+    if paths.len() > MOST_NAMED {
+        lines.push(format!("  and {} more", paths.len() - MOST_NAMED));
+    }
+    lines
+}
+
+/// Only a request's id is too long to type.
+pub fn step_id(id: &str) -> &str {
+    if uuid::Uuid::try_parse(id).is_ok() { short_id(id) } else { id }
+}
