@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use sayso_sandbox::checkpoints::{self, StepKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::display::DisplayBlock;
 use crate::record::Record;
@@ -103,9 +104,8 @@ pub struct Undo {
     #[serde(flatten)]
     pub pick: Pick,
     /// New for each undo, so that one that is sent twice is not done twice.
-    #[serde(default = "new_id")]
-    #[schemars(with = "String", !default)]
-    pub id: uuid::Uuid,
+    #[schemars(with = "Option<String>")]
+    pub id: Option<Uuid>,
     /// Also take back changes that another call may have made.
     #[serde(default)]
     pub takes_shared: bool,
@@ -114,13 +114,9 @@ pub struct Undo {
     pub by: String,
 }
 
-fn new_id() -> uuid::Uuid {
-    uuid::Uuid::now_v7()
-}
-
 impl Undo {
     pub fn of(pick: Pick) -> Self {
-        Self { pick, id: new_id(), takes_shared: false, by: String::new() }
+        Self { pick, id: Some(Uuid::now_v7()), takes_shared: false, by: String::new() }
     }
 }
 

@@ -150,7 +150,7 @@ fn nothing_found(which: &Which) -> String {
 }
 
 fn undo_steps(workspace: &mut Workspace, steps: &[checkpoints::Step], wish: &Undo) -> Result<Undone, GateError> {
-    let id = wish.id.to_string();
+    let id = wish.id.unwrap_or_else(uuid::Uuid::now_v7).to_string();
     if !workspace.steps(|step| step.id == id, 1)?.is_empty() {
         let advice = "Run it again to finish it, unless `sayso changes` shows the call as undone";
         return Err(GateError::Invalid(format!("the gate stopped during this undo. {advice}")));
