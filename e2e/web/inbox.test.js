@@ -119,6 +119,34 @@ test("an unpaired browser sees nothing, and a link works once", async (t) => {
   await first.getByText("This browser is not paired").waitFor();
 });
 
+test("a call and a session show what they changed, and can be undone", async (t) => {
+  const inbox = await Inbox.start(t, browser);
+  const { home } = inbox;
+  home.write("~/.config/sayso/config.toml", "checkpoints = true");
+  home.setPolicy('allow = ["Bash"]');
+  home.write("notes.txt", "<b>mine</b>\n");
+  await home.sayso("daemon", "stop");
+  await home.sayso("exec", "--", "sh", "-c", "echo theirs > notes.txt");
+  const page = await inbox.paired();
+  await page.getByRole("link", { name: "History" }).click();
+  await page.locator("summary", { hasText: "echo theirs" }).click();
+  await page.locator(".line.removed", { hasText: "<b>mine</b>" }).waitFor();
+  await page.getByRole("button", { name: "Undo" }).dblclick();
+  await page.getByText("Put back 1 path:").waitFor();
+  assert.equal(home.read("notes.txt"), "<b>mine</b>\n");
+  await click(page, "Bring it back");
+  await page.getByRole("button", { name: "Undo" }).waitFor();
+  assert.equal(home.read("notes.txt"), "theirs\n");
+
+  home.write("notes.txt", "later\n");
+  await page.getByRole("link", { name: "Sessions" }).click();
+  await page.getByText("What it changed").click();
+  await page.locator(".line.added", { hasText: "theirs" }).waitFor();
+  await click(page, "Undo");
+  await page.getByText("These were changed later").waitFor();
+  assert.equal(home.read("notes.txt"), "later\n");
+});
+
 test("no key or arrival decides by accident, and several can be answered together", async (t) => {
   const inbox = await Inbox.start(t, browser);
   const page = await inbox.paired();

@@ -9,7 +9,7 @@ use sayso_gate::*;
 use sayso_policy::{Judge, Place};
 
 use super::app::App;
-use super::errand::Errand;
+use super::errand::{Errand, Report};
 
 struct Desk {
     app: App,
@@ -175,4 +175,38 @@ fn a_long_request_says_that_there_is_more_until_its_end_is_reached() {
         desk.screen(80, 24);
     }
     assert!(desk.screen(80, 24).to_string().contains("30001 + the end"));
+}
+
+#[test]
+fn only_the_changes_on_show_are_undone_and_only_once() {
+    let mut desk = Desk::new();
+    desk.press("2", 600);
+    let record = |id: &str| Record { request_id: id.to_owned(), ..Record::default() };
+    desk.app.take_report(Ok(Report::History(vec![record("first"), record("second")])));
+    desk.app.follow_selection();
+    let step = Step {
+        id: "first".to_owned(),
+        cause: Cause::Call,
+        agent: String::new(),
+        session: String::new(),
+        description: String::new(),
+        time: 0,
+        paths: 1,
+        is_running: false,
+        undone_by: None,
+    };
+    let diff = Diff { steps: vec![step], display: diff_blocks("a.md", "mine\n", "theirs\n"), undone_by: None };
+    desk.app.take_report(Ok(Report::Diff(Pick::of_call(&record("first")), diff)));
+    let screen = desk.screen(80, 30).to_string();
+    assert!(screen.contains("- mine") && screen.contains("U undo"), "{screen}");
+
+    for key in "jUkUU".chars() {
+        desk.now += Duration::from_secs(1);
+        desk.app.press(KeyCode::Char(key).into(), desk.now);
+    }
+    let undone = desk.app.outgoing.iter().filter_map(|errand| match errand {
+        Errand::Undo(undo) => Some(&undo.pick.which),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(undone), [&Which::Id("first".to_owned())]);
 }
