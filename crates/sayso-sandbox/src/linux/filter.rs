@@ -13,6 +13,11 @@ const ARCHITECTURE: u32 = 0xc000_00b7;
 /// The calls of x32 have the same architecture, and their own numbers from here on.
 const OTHER_CALLS: u32 = 0x4000_0000;
 
+// The `libc` crate lacks these. They are the same on every architecture.
+const FCHMODAT2: c_long = 452;
+const SETXATTRAT: c_long = 463;
+const REMOVEXATTRAT: c_long = 466;
+
 // Offsets in `seccomp_data`. That of an argument is of its lower half.
 const NUMBER_AT: u32 = 0;
 const ARCHITECTURE_AT: u32 = 4;
@@ -21,6 +26,8 @@ const ARGUMENTS_AT: u32 = 16;
 const TO_WARDEN: u32 = libc::SECCOMP_RET_USER_NOTIF;
 /// Programs take this for an older kernel, and use another call.
 const ABSENT: u32 = libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32;
+/// Programs take this for a plainer file system, and do without.
+const UNSUPPORTED: u32 = libc::SECCOMP_RET_ERRNO | libc::EOPNOTSUPP as u32;
 const FORBIDDEN: u32 = libc::SECCOMP_RET_ERRNO | libc::EPERM as u32;
 
 #[derive(Clone, Copy)]
@@ -44,13 +51,19 @@ const RULES: &[Rule] = &[
     #[cfg(target_arch = "x86_64")]
     Rule { when: When::Always, then: TO_WARDEN, calls: &[
         libc::SYS_creat, libc::SYS_mkdir, libc::SYS_mknod, libc::SYS_unlink, libc::SYS_rmdir, libc::SYS_rename,
-        libc::SYS_link, libc::SYS_symlink,
+        libc::SYS_link, libc::SYS_symlink, libc::SYS_chmod, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat,
     ] },
     Rule { when: When::Always, then: TO_WARDEN, calls: &[
         libc::SYS_mkdirat, libc::SYS_mknodat, libc::SYS_unlinkat, RENAME_AT, libc::SYS_renameat2, libc::SYS_linkat,
         libc::SYS_symlinkat, libc::SYS_truncate, libc::SYS_socket, libc::SYS_socketpair, libc::SYS_bind,
-        libc::SYS_listen, libc::SYS_connect,
+        libc::SYS_listen, libc::SYS_connect, libc::SYS_fchmod, libc::SYS_fchmodat, libc::SYS_utimensat,
     ] },
+    // An access list is one of these attributes, and sets the mode.
+    Rule { when: When::Always, then: UNSUPPORTED, calls: &[
+        libc::SYS_setxattr, libc::SYS_lsetxattr, libc::SYS_fsetxattr, libc::SYS_removexattr, libc::SYS_lremovexattr,
+        libc::SYS_fremovexattr,
+    ] },
+    Rule { calls: &[FCHMODAT2, SETXATTRAT, REMOVEXATTRAT], when: When::Always, then: ABSENT },
     // The command's process group has members outside.
     Rule { calls: &[libc::SYS_kill], when: When::Equals { argument: 0, value: 0 }, then: TO_WARDEN },
     // These do what the calls above do, where no filter sees it.

@@ -40,7 +40,7 @@ fn mount_empty(place: &Path, options: &std::ffi::CStr) -> io::Result<()> {
 }
 
 impl View {
-    /// `protected` are made read-only if they exist, which also keeps their modes and times.
+    /// `protected` are made read-only if they exist, as a second guard behind the warden.
     pub fn enter<'path>(&self, protected: impl Iterator<Item = &'path Path>) -> Result<(), Error> {
         stage().map_err(|why| Error(format!("cannot make mounts of its own: {why}. {ADVICE}")))?;
         for (count, (path, item)) in self.items.iter().enumerate() {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, open, openat2, readlinkat, statat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, fstat, open, openat2, readlinkat, statat};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use socket2::{SockAddr, Socket};
@@ -47,13 +47,42 @@ pub(super) fn own_descriptor(file: impl AsFd) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_fd().as_raw_fd()).into()
 }
 
+/// What the kernel calls an open file. That of a pipe or a socket is not absolute.
+pub(super) fn path_of(file: impl AsFd) -> Result<PathBuf, Errno> {
+    link_text(CWD, own_descriptor(file).as_os_str())
+}
+
+/// A file that is surely at this path in the view.
+pub(super) struct InView {
+    pub file: OwnedFd,
+    pub path: PathBuf,
+}
+
+impl InView {
+    /// The links of /proc can lead out of the view, so the file is found again by the path that will be checked.
+    pub fn of(reached: &OwnedFd) -> Result<Self, Errno> {
+        let path = path_of(reached)?;
+        if !path.is_absolute() {
+            return Err(Errno::ACCESS);
+        }
+        let only_path = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let file = openat2(CWD, &path, only_path, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
+        let wanted = fstat(reached)?;
+        let found = fstat(&file)?;
+        if found.st_dev != wanted.st_dev || found.st_ino != wanted.st_ino {
+            return Err(Errno::ACCESS);
+        }
+        Ok(Self { file, path })
+    }
+}
+
 impl Caller {
     pub fn new(thread: u32) -> Self {
         Self { thread: thread as i32 }
     }
 
     /// As much as can be read, since a short text may end just before memory that is not mapped.
-    fn read(self, address: u64, length: usize) -> Result<Vec<u8>, Errno> {
+    pub fn read(self, address: u64, length: usize) -> Result<Vec<u8>, Errno> {
         let base = address as usize;
         let in_first_page = length.min(PAGE - base % PAGE);
         let pieces = [
@@ -142,12 +171,7 @@ impl Spot {
         }
         let only_folder = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let reached = open(OsStr::from_bytes(&whole[..start]), only_folder, Mode::empty())?;
-        let real = link_text(CWD, own_descriptor(&reached).as_os_str())?;
-        // The links of /proc can lead out of the view, so the folder is found again by the path that will be checked.
-        if !real.is_absolute() {
-            return Err(Errno::ACCESS);
-        }
-        let folder = openat2(CWD, &real, only_folder, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
+        let InView { file: folder, path: real } = InView::of(&reached)?;
         Ok(Self { folder, name: name.to_owned(), path: real.join(name), must_be_folder: end < whole.len() })
     }
 

@@ -22,7 +22,9 @@ pub(super) fn may_change(path: &Path, inner: &Path, change: Change) -> bool {
     let inner = inner.to_string_lossy().to_lowercase();
     let names: Vec<&str> = inner.split('/').filter(|name| !name.is_empty()).collect();
     match names[..] {
-        ["worktrees"] | ["worktrees", _] | ["modules"] => matches!(change, Change::MakeFolder | Change::Remove),
+        ["worktrees"] | ["worktrees", _] | ["modules"] => {
+            matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes)
+        }
         // These tie a worktree to the repository, whose settings then hold in it.
         ["worktrees", _, "commondir" | "gitdir"] => change == Change::Make,
         ["worktrees", _, ref own @ ..] => may_change_own(path, own, change),
@@ -47,6 +49,7 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         [] => false,
         ["config" | "config.checked" | "config.worktree" | "commondir" | "hooks", ..]
         | ["objects", "info", "alternates"] => false,
+        _ if change == Change::Attributes => true,
         ["objects" | "refs" | "logs"] => change == Change::MakeFolder,
         ["objects", "info" | "pack"] => change == Change::MakeFolder,
         ["objects", _] if !is_passing => matches!(change, Change::MakeFolder | Change::Remove),

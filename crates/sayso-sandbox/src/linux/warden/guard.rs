@@ -18,6 +18,8 @@ pub(super) enum Change {
     MakeOtherwise,
     MakeFolder,
     Write,
+    /// Of its mode or its times.
+    Attributes,
     Remove,
     MoveAway,
     MoveHere {

@@ -1,5 +1,6 @@
 //! The process that builds the sandbox, starts the command in it, and stays until its last process has ended.
 
+mod attributes;
 mod caller;
 mod errors;
 mod files;

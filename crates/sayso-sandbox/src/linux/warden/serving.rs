@@ -10,6 +10,7 @@ use rustix::fs::{AtFlags, OFlags, RenameFlags};
 use rustix::io::Errno;
 use rustix::process::Signal;
 
+use super::attributes::Precision;
 use super::caller::{Caller, Named};
 use super::guard::Guard;
 use super::listeners::Listeners;
@@ -120,6 +121,12 @@ impl<'a> Warden<'a> {
             libc::SYS_linkat => self.link(path_in(0), path_in(2), AtFlags::from_bits_retain(bits(4))),
             libc::SYS_symlinkat => self.symlink(path(0), path_in(1)),
             libc::SYS_truncate => self.truncate(path(0), argument[1]),
+            libc::SYS_fchmod => self.set_mode(caller.file(int(0))?, bits(1)),
+            libc::SYS_fchmodat => self.set_mode(path_in(0).file(AtFlags::empty())?, bits(2)),
+            libc::SYS_utimensat => {
+                let file = path_in(0).file(AtFlags::from_bits_retain(bits(3)))?;
+                self.set_times(file, &caller.times(argument[2], Precision::Nanoseconds)?)
+            }
             libc::SYS_socket => self.socket(int(0), int(1), int(2)),
             libc::SYS_socketpair => self.socket_pair(int(0), int(1)),
             libc::SYS_bind => self.bind(caller, int(0), &caller.address(argument[1], bits(2))?),
@@ -137,6 +144,16 @@ impl<'a> Warden<'a> {
                 libc::SYS_rename => self.rename(path(0), path(1), RenameFlags::empty()),
                 libc::SYS_link => self.link(path(0), path(1), AtFlags::empty()),
                 libc::SYS_symlink => self.symlink(path(0), path(1)),
+                libc::SYS_chmod => self.set_mode(path(0).file(AtFlags::empty())?, bits(1)),
+                libc::SYS_utime => {
+                    self.set_times(path(0).file(AtFlags::empty())?, &caller.times(argument[1], Precision::Seconds)?)
+                }
+                libc::SYS_utimes => self
+                    .set_times(path(0).file(AtFlags::empty())?, &caller.times(argument[1], Precision::Microseconds)?),
+                libc::SYS_futimesat => self.set_times(
+                    path_in(0).file(AtFlags::empty())?,
+                    &caller.times(argument[2], Precision::Microseconds)?,
+                ),
                 _ => Err(Errno::NOSYS),
             },
             #[cfg(not(target_arch = "x86_64"))]

@@ -1,6 +1,7 @@
 //! The sandbox, through the real programs.
 
 mod doors;
+mod guards;
 
 use crate::support::{Sandbox, text};
 

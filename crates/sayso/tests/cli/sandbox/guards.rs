@@ -1,0 +1,53 @@
+//! Ways round the bounds that were once open. Each aims only at what the test has made.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::{POLICY, confining};
+use crate::support::{Sandbox, assert_contains, text};
+
+/// All that a script says when it runs confined. The analyser does not read it.
+fn inside(sandbox: &Sandbox, script: &str) -> String {
+    sandbox.write("job.sh", script);
+    let output = sandbox.run(&["exec", "--", "sh", "job.sh"]);
+    text(&[output.stdout, output.stderr].concat())
+}
+
+fn with_repository() -> Option<Sandbox> {
+    let sandbox = confining()?;
+    sandbox.write("~/.gitconfig", "[user]\n\tname = a\n\temail = a@example.com\n");
+    let script = "git init -q -b main && git commit -q --allow-empty -m one && git remote add origin host:a";
+    assert!(sandbox.program("sh", &["-c", script]).status().unwrap().success());
+    Some(sandbox)
+}
+
+fn mode_of(sandbox: &Sandbox, name: &str) -> u32 {
+    sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777
+}
+
+#[test]
+fn what_may_not_be_changed_keeps_its_mode_and_times() {
+    let Some(sandbox) = with_repository() else { return };
+    sandbox.policy(&format!("{POLICY}allow = ['Read(~/notes/**)', 'Edit(~/notes/open)']\ndeny = ['Edit(**/*.gen)']"));
+    for file in ["~/notes/closed", "a.gen", ".git/hooks/pre-push"] {
+        sandbox.write(file, "");
+    }
+    for name in ["~/notes", "~/notes/closed", "a.gen", ".git/hooks/pre-push", ".git/config"] {
+        let before = sandbox.path(name).metadata().unwrap();
+        inside(
+            &sandbox,
+            &format!("ln -sfn {name} link; chmod 707 {name} link /dev/fd/3 3< {name}; touch -d 2001-01-01 {name}"),
+        );
+        let after = sandbox.path(name).metadata().unwrap();
+        assert_eq!(after.permissions(), before.permissions(), "{name}");
+        assert_eq!(after.modified().unwrap(), before.modified().unwrap(), "{name}");
+    }
+}
+
+#[test]
+fn modes_and_times_change_in_the_workspace() {
+    let Some(sandbox) = with_repository() else { return };
+    let script = "set -e; mkdir d; touch -d @1000 d/a; chmod 750 d/a d/. .; ln -s a d/l; touch -h -d @2000 d/l
+        cp -a d e; cp -p d/a b; chmod -R u+w .; stat -c %Y e/a e/l b";
+    assert_eq!(inside(&sandbox, script), "1000\n2000\n1000\n");
+    assert_eq!(mode_of(&sandbox, "e/a"), 0o750);
+}
