@@ -8,7 +8,7 @@ use rustix::io::Errno;
 
 use super::caller::{Named, Spot, own_descriptor};
 use super::git;
-use super::guard::Change;
+use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
 
 impl Warden<'_> {
@@ -18,6 +18,15 @@ impl Warden<'_> {
             return Err(Errno::ACCESS);
         }
         self.written.add(&spot.path);
+        Ok(())
+    }
+
+    /// Git outside would write through a link in its folder, and a folder that is moved there may hold one.
+    fn check_kind(&self, spot: &Spot, kind: FileType) -> Result<(), Errno> {
+        if kind != FileType::RegularFile && self.guard.is_in_repository(&spot.path) {
+            self.notes.refused_change(&spot.path, Bound::Repository);
+            return Err(Errno::ACCESS);
+        }
         Ok(())
     }
 
@@ -105,6 +114,7 @@ impl Warden<'_> {
             _ => return Err(Errno::PERM),
         };
         let spot = self.free_spot(named, Change::MakeOtherwise)?;
+        self.check_kind(&spot, kind)?;
         named.caller.adopt_umask()?;
         mknodat(&spot.folder, &spot.name, kind, Mode::from_raw_mode(mode), 0)?;
         Ok(Reply::Done)
@@ -112,6 +122,7 @@ impl Warden<'_> {
 
     pub(super) fn symlink(&self, leads_to: Named, named: Named) -> Answer<'_> {
         let spot = self.free_spot(named, Change::MakeOtherwise)?;
+        self.check_kind(&spot, FileType::Symlink)?;
         symlinkat(leads_to.text()?, &spot.folder, &spot.name)?;
         Ok(Reply::Done)
     }
@@ -147,6 +158,7 @@ impl Warden<'_> {
         if self.guard.check(&source.path, Change::Write).is_err() || source.kind()? == Some(FileType::Socket) {
             return Err(Errno::XDEV);
         }
+        self.check_kind(&destination, source.kind()?.ok_or(Errno::NOENT)?)?;
         linkat(&source.folder, &source.name, &destination.folder, &destination.name, AtFlags::empty())?;
         Ok(Reply::Done)
     }
@@ -174,13 +186,16 @@ impl Warden<'_> {
     }
 
     fn check_move(&self, source: &Spot, destination: &Spot) -> Result<(), Errno> {
-        let kind = source.kind()?;
-        if kind == Some(FileType::Socket) && !self.listeners.is_own_file(&source.folder, &source.name) {
+        let kind = source.kind()?.ok_or(Errno::NOENT)?;
+        if !self.guard.is_in_repository(&source.path) {
+            self.check_kind(destination, kind)?;
+        }
+        if kind == FileType::Socket && !self.listeners.is_own_file(&source.folder, &source.name) {
             return Err(Errno::ACCESS);
         }
         self.check(source, Change::MoveAway)?;
         self.check(destination, Change::MoveHere { is_taken: destination.kind()?.is_some() })?;
-        if kind != Some(FileType::Directory) {
+        if kind != FileType::Directory {
             return Ok(());
         }
         if let Err((path, bound)) = self.guard.check_contents(&source.path, &destination.path) {

@@ -182,6 +182,10 @@ impl<'a> Guard<'a> {
         self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok()).filter(|_| !is_opened)
     }
 
+    pub fn is_in_repository(&self, path: &Path) -> bool {
+        self.in_repository(path).is_some()
+    }
+
     /// What a file must hold, whatever the command writes to it.
     pub fn fixed_contents(&self, path: &Path) -> Option<&'static str> {
         git::fixed_contents(self.in_repository(path)?)

@@ -51,3 +51,11 @@ fn modes_and_times_change_in_the_workspace() {
     assert_eq!(inside(&sandbox, script), "1000\n2000\n1000\n");
     assert_eq!(mode_of(&sandbox, "e/a"), 0o750);
 }
+
+#[test]
+fn no_link_gets_into_gits_folder() {
+    let Some(sandbox) = with_repository() else { return };
+    let script = "ln -s ~/victim .git/FETCH_HEAD; ln -s ~/victim link; ln -P link .git/FETCH_HEAD
+        mkdir folder; cp -P link folder; mv folder .git/rr-cache; mv link .git/FETCH_HEAD; find .git -type l | wc -l";
+    assert!(inside(&sandbox, script).starts_with("0\n"));
+}
