@@ -1,5 +1,6 @@
 //! What may change in git's own folder: all that everyday work needs, but nothing that runs code or loses history.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
@@ -22,11 +23,14 @@ pub(super) fn may_change(path: &Path, inner: &Path, change: Change) -> bool {
     let inner = inner.to_string_lossy().to_lowercase();
     let names: Vec<&str> = inner.split('/').filter(|name| !name.is_empty()).collect();
     match names[..] {
+        // These are older ways to say where a remote is.
+        ["remotes" | "branches", ..] => false,
         ["worktrees"] | ["worktrees", _] | ["modules"] => {
             matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes)
         }
         // These tie a worktree to the repository, whose settings then hold in it.
         ["worktrees", _, "commondir" | "gitdir"] => change == Change::Make,
+        ["worktrees", _, "modules", ref rest @ ..] => may_change_in_submodule(path, rest, change),
         ["worktrees", _, ref own @ ..] => may_change_own(path, own, change),
         ["modules", ref rest @ ..] => may_change_in_submodule(path, rest, change),
         ref own => may_change_own(path, own, change),
@@ -119,6 +123,7 @@ fn read(spot: &Spot) -> Result<String, Errno> {
 fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
     let mut lasting = Vec::new();
     let mut section = "";
+    let remotes = remotes_in(settings);
     for line in settings.split('\n').filter(|line| !line.is_empty()) {
         if line.trim_end().ends_with('\\') {
             return None;
@@ -128,11 +133,27 @@ fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
         }
         let keys = everyday_keys(section);
         let is_everyday = (line == section && !keys.is_empty()) || keys.iter().any(|key| is_plain_setting(line, key));
-        if !is_everyday {
+        // Git takes any other name for that of a folder, whose hooks it would run.
+        let names_stranger = line.strip_prefix("\tremote = ").is_some_and(|name| !remotes.contains(name));
+        if !is_everyday || names_stranger {
             lasting.push((section, line));
         }
     }
     Some(lasting)
+}
+
+/// The names of those that have an address, and `.` for the repository itself.
+fn remotes_in(settings: &str) -> HashSet<&str> {
+    let mut remotes = HashSet::from(["."]);
+    let mut remote = None;
+    for line in settings.lines().map(str::trim) {
+        if line.starts_with('[') {
+            remote = line.strip_prefix("[remote \"").and_then(|rest| rest.strip_suffix("\"]"));
+        } else if line.starts_with("url") {
+            remotes.extend(remote);
+        }
+    }
+    remotes
 }
 
 fn everyday_keys(section: &str) -> &'static [&'static str] {

@@ -59,3 +59,19 @@ fn no_link_gets_into_gits_folder() {
         mkdir folder; cp -P link folder; mv folder .git/rr-cache; mv link .git/FETCH_HEAD; find .git -type l | wc -l";
     assert!(inside(&sandbox, script).starts_with("0\n"));
 }
+
+#[test]
+fn a_branch_can_follow_only_a_remote_that_the_user_has_set_up() {
+    let Some(sandbox) = with_repository() else { return };
+    inside(&sandbox, "git config branch.main.remote origin; git config branch.main.remote planted");
+    assert_contains(&sandbox.read(".git/config"), "remote = origin");
+}
+
+#[test]
+fn git_finds_no_planted_remote_or_settings_in_its_folder() {
+    let Some(sandbox) = with_repository() else { return };
+    for file in [".git/remotes/a", ".git/branches/a", ".git/worktrees/a/modules/b/config"] {
+        inside(&sandbox, &format!("mkdir -p $(dirname {file}); echo planted > {file}"));
+        assert!(!sandbox.path(file).exists(), "{file}");
+    }
+}
