@@ -118,7 +118,8 @@ impl<'a> Case<'a> {
         }
         for above in folder.ancestors() {
             let has_git = disk::has_entry(&above.join(".git"));
-            if !has_git && disk::has_entry(&above.join("HEAD")) {
+            // Git takes the folder itself for the repository if its `.git` is missing, or has been damaged.
+            if disk::has_entry(&above.join("HEAD")) {
                 return None;
             }
             // Nothing inside can make or change the `.git` at the top, of whatever kind it is.

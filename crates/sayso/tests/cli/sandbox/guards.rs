@@ -75,3 +75,11 @@ fn git_finds_no_planted_remote_or_settings_in_its_folder() {
         assert!(!sandbox.path(file).exists(), "{file}");
     }
 }
+
+#[test]
+fn a_workspace_laid_out_as_a_bare_repository_is_not_trusted_outside() {
+    let Some(sandbox) = with_repository() else { return };
+    sandbox.policy(&format!("{POLICY}allow = ['Bash(git fetch *)']"));
+    inside(&sandbox, "cp -r .git/HEAD .git/objects .git/refs .; echo > .git/HEAD.lock; mv .git/HEAD.lock .git/HEAD");
+    assert_contains(&text(&sandbox.run(&["check", "--", "git fetch"]).stdout), "may have been written inside");
+}
