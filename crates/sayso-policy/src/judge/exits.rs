@@ -7,7 +7,7 @@ use crate::conduct::Confinement;
 use crate::decision::Verdict;
 use crate::effect::{Effect, Execution, Kind, Side};
 use crate::file::digest;
-use crate::programs::{Arg, names_host};
+use crate::programs::{Arg, names_host, runs_anything};
 use crate::rules::{Pattern, Rule, Shelf};
 use crate::run::Run;
 use crate::suggest::{exact, spelled_folder};
@@ -28,6 +28,13 @@ impl<'a> Case<'a> {
             (_, Kind::Run(run)) if self.may_obey_inside(run, &effect.side) => Some(FOREIGN_REPOSITORY),
             _ => None,
         }
+    }
+
+    /// Whether the run is an exit that would take code of the command's choosing out with it.
+    pub(super) fn takes_code_out(&self, run: &Run) -> bool {
+        // Only variables that matter are among the words.
+        let sets_variable = run.words.first().is_some_and(|word| word.contains('='));
+        self.has_exits() && run.exit.is_some() && (sets_variable || runs_anything(&run.invocation))
     }
 
     fn has_exits(&self) -> bool {

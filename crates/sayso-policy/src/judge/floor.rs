@@ -18,6 +18,7 @@ const HISTORY_NAMES: &[&str] =
 const DELETES_OUTSIDE: &str = "it deletes a whole folder outside the workspace";
 const DELETES_HISTORY: &str = "it deletes the repository's history";
 const DELETES_UNTOLD: &str = "it deletes a whole folder, and which one cannot be told";
+const TAKES_CODE_OUT: &str = "it can run any code outside the sandbox";
 const SECRET_OUTSIDE: &str = "that file is outside the workspace, and may hold secrets";
 
 impl Case<'_> {
@@ -27,6 +28,7 @@ impl Case<'_> {
         let is_secret = |path: &Path| place.glossary.is_secret_file(path);
         match &effect.kind {
             Kind::Run(run) if run.is_remote && run.deletes_trees => Some(DELETES_OUTSIDE),
+            Kind::Run(run) if self.takes_code_out(run) => Some(TAKES_CODE_OUT),
             Kind::Path(Access::List | Access::WorkIn, ..) => None,
             Kind::Path(_, target, _) if !place.contains(&target.real) && target.any(is_secret) => Some(SECRET_OUTSIDE),
             Kind::Path(Access::Write, target, walk) => {

@@ -28,7 +28,7 @@ pub(crate) use grant::{last_fixed_word, tasks_of};
 pub(crate) use invocation::{Flag, Invocation, Positional};
 pub(crate) use launch::{Launch, launch_of};
 pub(crate) use migrations::named_migration;
-pub(crate) use outside::{acts_as_user, keeps_up_repository, names_host, shows_settings};
+pub(crate) use outside::{acts_as_user, keeps_up_repository, names_host, runs_anything, shows_settings};
 pub(crate) use plain::{Plain, Shape};
 pub(crate) use requests::{everyday_form, is_plain_get, only_narrows_read};
 pub(crate) use role::Role;

@@ -13,6 +13,11 @@ pub(crate) fn keeps_up_repository(call: &Invocation) -> bool {
     is_listed(call, "@upkeep")
 }
 
+/// Whether its words can name any code for it to run.
+pub(crate) fn runs_anything(call: &Invocation) -> bool {
+    is_listed(call, "@runs-anything")
+}
+
 fn is_listed(call: &Invocation, list: &str) -> bool {
     let starts = lookup(list).map_or(&[][..], |entry| &entry.outside);
     !shows_settings(call) && starts.iter().any(|start| starts_so(call, start))
