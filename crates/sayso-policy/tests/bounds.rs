@@ -401,3 +401,16 @@ fn no_secret_is_passed_in_unless_it_is_named() {
     let mut bounds = World::new().bounds("allow = ['Env(NPM_*)']\ndeny = ['Env(*_PASSWORD)']", "tool $USED_TOKEN");
     assert_eq!(bounds.complete(&[plain.clone(), kept_out].concat()), plain);
 }
+
+#[test]
+fn a_link_in_place_of_an_agents_temporary_folder_opens_nothing() {
+    let world = World::new();
+    let temporary = tempfile::tempdir_in("/tmp").unwrap();
+    let planted = temporary.path().join("session");
+    symlink(world.at("other"), &planted).unwrap();
+    let policy = Policy::parse("p", "default = 'sandbox'", &GLOSSARY);
+    let conduct = Conduct { confinement: Confinement::Sayso, own_folders: vec![planted], ..Conduct::default() };
+    let judge = Judge { place: &world.place(), policies: &[&policy], mode: Mode::default() };
+    let bounds = judge.decide_for(&conduct, &Call::shell("make"), &world.work).bounds.unwrap();
+    assert!(!bounds.read.contains(&world.at("other")));
+}

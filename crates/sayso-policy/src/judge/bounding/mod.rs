@@ -78,12 +78,15 @@ impl<'a> Case<'a> {
         self.open_workspace(&mut bounds);
         self.open_by_rules(&mut bounds);
         self.open_for_call(&mut bounds);
-        for folder in self.conduct.own_folders.iter().chain(&self.conduct.notes_folders) {
-            let real = bounds.reach(folder);
-            bounds.read.extend(real);
-        }
-        let chosen: Vec<PathBuf> = bounds.read.iter().chain(&bounds.write).chain(&bounds.entries).cloned().collect();
+        let mut chosen: Vec<PathBuf> =
+            bounds.read.iter().chain(&bounds.write).chain(&bounds.entries).cloned().collect();
+        // This comes first, so that no link is followed that a command has left there in place of an agent's folder.
         bounds.write.push(folders::temporary().to_owned());
+        for folder in self.conduct.own_folders.iter().chain(&self.conduct.notes_folders) {
+            let Some(real) = bounds.reach(folder) else { continue };
+            chosen.push(real.clone());
+            bounds.read.push(real);
+        }
         let changeable = bounds.write.clone();
         bounds.add_usual_folders();
         bounds.read.extend(self.own_programs());
