@@ -195,7 +195,12 @@ impl Spot {
             if self.path.starts_with("/proc") && is_nameless {
                 return Ok(self);
             }
-            self = Self::at(&caller.spell(libc::AT_FDCWD, &self.path.with_file_name(leads_to)))?;
+            let next = Self::at(&caller.spell(libc::AT_FDCWD, &self.path.with_file_name(leads_to)))?;
+            // What the caller was given, such as its terminal, need not be in the view.
+            if self.path.starts_with("/proc") && next.kind()?.is_none() {
+                return Ok(self);
+            }
+            self = next;
         }
         Err(Errno::LOOP)
     }

@@ -83,3 +83,12 @@ fn a_workspace_laid_out_as_a_bare_repository_is_not_trusted_outside() {
     inside(&sandbox, "cp -r .git/HEAD .git/objects .git/refs .; echo > .git/HEAD.lock; mv .git/HEAD.lock .git/HEAD");
     assert_contains(&text(&sandbox.run(&["check", "--", "git fetch"]).stdout), "may have been written inside");
 }
+
+#[test]
+fn output_that_goes_outside_the_view_can_be_opened_by_name() {
+    let Some(sandbox) = confining() else { return };
+    sandbox.write("job.sh", "echo hello > /dev/stdout");
+    let log = std::fs::File::create(sandbox.path("~/log")).unwrap();
+    sandbox.command(&["exec", "--", "sh", "job.sh"]).stdout(log).status().unwrap();
+    assert_eq!(sandbox.read("~/log"), "hello\n");
+}
