@@ -57,6 +57,8 @@ pub fn run(launch: Launch, front: Channel, gate: Arc<dyn Gatekeeper>) -> i32 {
 fn usher(launch: &Launch, front: &Channel, liaison: &Channel) -> Result<(), Error> {
     let membership = keeper::join(&keeper::project_folder(&launch.job))?;
     sys::fork(|| warden::run(launch, front, liaison, &membership)).doing("start the warden")?;
+    // Or it would be closed twice.
+    drop(membership);
     sys::keep_only(&[]).doing("close files")?;
     // It must outlast a signal to the command's group, since the namespace ends only once its children are reaped.
     let _ = rustix::process::setsid();
