@@ -101,7 +101,11 @@ impl Caller {
         if !(size_of::<libc::sa_family_t>()..=MAX_ADDRESS_BYTES).contains(&length) {
             return Err(Errno::INVAL);
         }
-        sys::socket_address(&self.read(address, length)?).ok_or(Errno::INVAL)
+        let given = sys::socket_address(&self.read(address, length)?).ok_or(Errno::INVAL)?;
+        let Some(padded) = given.as_pathname() else { return Ok(given) };
+        // Most programs give the length of the whole structure, in which the path ends at its first zero.
+        let path = padded.as_os_str().as_bytes().split(|byte| *byte == 0).next().unwrap_or_default();
+        SockAddr::unix(OsStr::from_bytes(path)).map_err(|_| Errno::INVAL)
     }
 
     fn status(self, field: &str, radix: u32) -> Result<u32, Errno> {

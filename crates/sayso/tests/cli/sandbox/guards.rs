@@ -92,3 +92,11 @@ fn output_that_goes_outside_the_view_can_be_opened_by_name() {
     sandbox.command(&["exec", "--", "sh", "job.sh"]).stdout(log).status().unwrap();
     assert_eq!(sandbox.read("~/log"), "hello\n");
 }
+
+#[test]
+fn a_socket_takes_an_address_that_is_padded_with_zeros() {
+    let Some(sandbox) = confining() else { return };
+    let script = r#"perl -MIO::Socket::UNIX -e '$server = IO::Socket::UNIX->new(Local => "s", Listen => 1) or die $!;
+        IO::Socket::UNIX->new(Peer => "s") or die $!; print "connected"'"#;
+    assert_eq!(inside(&sandbox, script), "connected");
+}
