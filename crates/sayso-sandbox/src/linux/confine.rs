@@ -64,8 +64,8 @@ fn inherited_pipes() -> Vec<RawFd> {
 
 /// Landlock also keeps the command from tracing, or looking into, any process but its own.
 fn forbid_writes() -> Result<RulesetStatus, RulesetError> {
-    // A socket's name is harmless, and the filter deals with truncating, so the first version of Landlock does.
-    let writes = AccessFs::from_write(ABI::V1) & !AccessFs::MakeSock;
+    // The filter deals with truncating, so the first version of Landlock does.
+    let writes = AccessFs::from_write(ABI::V1);
     let mut rules = Ruleset::default().handle_access(writes)?.create()?;
     let devices = DEVICES.iter().copied().chain(["/dev/pts"]).filter_map(|path| PathFd::new(path).ok());
     for device in devices {

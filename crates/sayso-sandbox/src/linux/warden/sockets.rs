@@ -49,7 +49,7 @@ impl Warden<'_> {
         if stays_paired { Ok(Reply::LeftToKernel) } else { Err(Errno::AFNOSUPPORT) }
     }
 
-    /// A socket's file is noted as the project's own. One that the command gets past this only counts as another's.
+    /// A socket's file is noted as the project's own. Landlock refuses one that the command gets past this.
     pub(super) fn bind(&self, caller: Caller, descriptor: i32, address: &SockAddr) -> Answer<'_> {
         let Some(path) = address.as_pathname() else { return Ok(Reply::LeftToKernel) };
         let spot = named(caller).spot_of(path)?;

@@ -100,3 +100,14 @@ fn a_socket_takes_an_address_that_is_padded_with_zeros() {
         IO::Socket::UNIX->new(Peer => "s") or die $!; print "connected"'"#;
     assert_eq!(inside(&sandbox, script), "connected");
 }
+
+#[test]
+fn no_socket_is_made_outside_by_way_of_another_process() {
+    let Some(sandbox) = confining() else { return };
+    sandbox.write("~/.config/a", "");
+    inside(
+        &sandbox,
+        r#"perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => "/proc/1/root$ENV{HOME}/.config/s")'"#,
+    );
+    assert!(!sandbox.path("~/.config/s").exists());
+}
