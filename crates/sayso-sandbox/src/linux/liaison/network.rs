@@ -1,4 +1,4 @@
-//! Connects a command's socket to a host, once the gate allows that. Its data then flows without us.
+//! Connects a command's socket to a host, once the gate allows that. Its data then flows without us, unless by a proxy.
 
 use std::collections::HashMap;
 use std::io;

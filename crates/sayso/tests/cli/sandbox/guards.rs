@@ -3,6 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::{POLICY, confining};
+use crate::support::http::{Server, reply};
 use crate::support::{Sandbox, assert_contains, text};
 
 /// All that a script says when it runs confined. The analyser does not read it.
@@ -110,4 +111,19 @@ fn no_socket_is_made_outside_by_way_of_another_process() {
         r#"perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => "/proc/1/root$ENV{HOME}/.config/s")'"#,
     );
     assert!(!sandbox.path("~/.config/s").exists());
+}
+
+#[test]
+fn a_command_is_never_connected_to_the_users_proxy_itself() {
+    let Some(sandbox) = confining() else { return };
+    sandbox.policy(&format!("{POLICY}allow = ['WebFetch(domain:allowed.test)']"));
+    let proxy = Server::start(vec![reply(200, "text/plain", "hello")]);
+    sandbox
+        .write("job.pl", r#"$s = IO::Socket::INET->new("allowed.test:443") or die $!; print $s->peerport, " ", <$s>"#);
+    let mut command = sandbox.command(&["exec", "--", "perl", "-MIO::Socket::INET", "job.pl"]);
+    let said = text(&command.env("https_proxy", &proxy.url).output().unwrap().stdout);
+    let (port, heard) = said.split_once(' ').unwrap();
+    assert_eq!(heard, "hello");
+    assert!(!proxy.url.ends_with(&format!(":{port}")));
+    assert_contains(&proxy.next().head, "connect allowed.test:443");
 }
