@@ -85,8 +85,6 @@ impl ApprovalRequest {
             sandboxed: decision.sandboxed,
             bounds: None,
             parts: Vec::new(),
-            sandboxed: decision.sandboxed,
-            bounds: None,
         };
         let outline = Request {
             id: request.id.clone(),
