@@ -57,6 +57,7 @@ pub enum Wait {
     /// It is held for as long as an inbox is open, and otherwise refused.
     HoldOrRefuse,
     /// It is held for as long as an inbox is open or its session is watched, and for half a minute more.
+    /// Once a notification of it has gone out, it is held until somebody answers.
     HoldAWhile,
 }
 
@@ -136,4 +137,7 @@ pub struct Request {
     /// Milliseconds since 1970.
     pub asked_at: i64,
     pub decision: Decision,
+    /// The programs of a confined command that will run outside the sandbox, each with its arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs_outside: Vec<String>,
 }
