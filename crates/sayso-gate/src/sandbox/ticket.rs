@@ -31,7 +31,7 @@ pub struct Ticket {
     pub conduct: Conduct,
     /// What becomes of such a request if it needs a person.
     pub wait: Wait,
-    /// A person reads the command's standard error, and is told there of such a request.
+    /// A person may be at the command's terminal, and is told there of such a request.
     pub tells_of_requests: bool,
     /// The folders of the gate's [`Home`], which the command's environment may not name.
     pub user: PathBuf,

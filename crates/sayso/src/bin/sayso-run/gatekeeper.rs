@@ -1,5 +1,7 @@
 //! Puts what a confined command asks for to the daemon, in the command's own session.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use sayso_common::one_line;
@@ -92,11 +94,16 @@ impl Asker {
         let mut notice = self.ticket.tells_of_requests.then(|| notice_of(&question));
         sayso_relay::ask(&self.home, question, || {
             if let Some(notice) = notice.take_if(|_| asked_at.elapsed() > TELL_AFTER) {
-                // A closed pipe must not end the wait.
-                let _ = std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes());
+                // With no terminal, the request still shows in every inbox.
+                let _ = tell_terminal(&notice);
             }
         })
     }
+}
+
+/// The process that asks has given up the caller's pipes, since it may outlive the command.
+fn tell_terminal(notice: &str) -> io::Result<()> {
+    File::options().write(true).open("/dev/tty")?.write_all(notice.as_bytes())
 }
 
 fn notice_of(question: &Question) -> String {

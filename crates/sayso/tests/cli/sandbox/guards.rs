@@ -4,7 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::{POLICY, confining};
 use crate::support::http::{Server, reply};
-use crate::support::{Sandbox, assert_contains, text};
+use crate::support::pty::Terminal;
+use crate::support::{SAYSO, Sandbox, assert_contains, text};
 
 /// All that a script says when it runs confined. The analyser does not read it.
 fn inside(sandbox: &Sandbox, script: &str) -> String {
@@ -126,4 +127,14 @@ fn a_command_is_never_connected_to_the_users_proxy_itself() {
     assert_eq!(heard, "hello");
     assert!(!proxy.url.ends_with(&format!(":{port}")));
     assert_contains(&proxy.next().head, "connect allowed.test:443");
+}
+
+#[test]
+fn a_running_commands_request_is_announced_on_its_terminal() {
+    let Some(sandbox) = confining() else { return };
+    sandbox.write("job.sh", &format!("{SAYSO} exec -- true"));
+    let mut terminal = Terminal::start(&sandbox, &["exec", "--", "sh", "job.sh"]);
+    terminal.wait_for("waiting");
+    sandbox.answer(&["reject"]);
+    assert_eq!(terminal.exit_code(), 126);
 }
