@@ -128,7 +128,10 @@ impl<'a> Guard<'a> {
             return Err(Bound::Outside);
         }
         let folded_path = folded(path);
-        if self.patterns().iter().any(|pattern| pattern.protects(path, &folded_path)) {
+        // A rule for `*.lock` means the files of package managers, and must not stop git.
+        let is_lock_of_git = self.is_in_repository(path) && path.extension().is_some_and(|ending| ending == "lock");
+        let mut patterns = self.patterns().iter().filter(|pattern| !is_lock_of_git || pattern.paths.globs.is_empty());
+        if patterns.any(|pattern| pattern.protects(path, &folded_path)) {
             return Err(Bound::Protected);
         }
         // A folder in its place can only be filled name by name, but a link or a moved folder brings its own contents.

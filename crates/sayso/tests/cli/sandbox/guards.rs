@@ -138,3 +138,11 @@ fn a_running_commands_request_is_announced_on_its_terminal() {
     sandbox.answer(&["reject"]);
     assert_eq!(terminal.exit_code(), 126);
 }
+
+#[test]
+fn a_rule_that_protects_lock_files_does_not_stop_git() {
+    let Some(sandbox) = with_repository() else { return };
+    sandbox.policy(&format!("{POLICY}deny = ['Edit(**/*.lock)']"));
+    assert_eq!(inside(&sandbox, "git add . && git commit -qm two && echo done"), "done\n");
+    assert_contains(&inside(&sandbox, "touch Cargo.lock"), "a rule protects it");
+}
