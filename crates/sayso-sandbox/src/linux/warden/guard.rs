@@ -18,6 +18,8 @@ pub(super) enum Change {
     MakeOtherwise,
     MakeFolder,
     Write,
+    /// Of its mode or its times.
+    Attributes,
     Remove,
     MoveAway,
     MoveHere {
@@ -126,7 +128,10 @@ impl<'a> Guard<'a> {
             return Err(Bound::Outside);
         }
         let folded_path = folded(path);
-        if self.patterns().iter().any(|pattern| pattern.protects(path, &folded_path)) {
+        // A rule for `*.lock` means the files of package managers, and must not stop git.
+        let is_lock_of_git = self.is_in_repository(path) && path.extension().is_some_and(|ending| ending == "lock");
+        let mut patterns = self.patterns().iter().filter(|pattern| !is_lock_of_git || pattern.paths.globs.is_empty());
+        if patterns.any(|pattern| pattern.protects(path, &folded_path)) {
             return Err(Bound::Protected);
         }
         // A folder in its place can only be filled name by name, but a link or a moved folder brings its own contents.
@@ -178,6 +183,10 @@ impl<'a> Guard<'a> {
     fn in_repository<'path>(&self, path: &'path Path) -> Option<&'path Path> {
         let is_opened = self.bounds.entries.iter().any(|entry| is_under(path, entry));
         self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok()).filter(|_| !is_opened)
+    }
+
+    pub fn is_in_repository(&self, path: &Path) -> bool {
+        self.in_repository(path).is_some()
     }
 
     /// What a file must hold, whatever the command writes to it.
