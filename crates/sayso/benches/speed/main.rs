@@ -5,6 +5,7 @@ mod decide;
 mod doors;
 mod load;
 mod log;
+mod sandbox;
 mod search;
 #[path = "../../tests/cli/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -15,9 +16,10 @@ use std::fmt::{Debug, Display};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
     ("decide", decide::run),
     ("hook", doors::hook),
+    ("sandbox", sandbox::run),
     ("search", search::run),
     ("wire", wire::run),
     ("proxies", doors::proxies),
