@@ -1,6 +1,18 @@
 //! The sandbox, through the real programs.
 
+#[cfg(target_os = "linux")]
+mod bounds;
 mod doors;
+#[cfg(target_os = "linux")]
+mod faults;
+#[cfg(target_os = "linux")]
+mod passing;
+#[cfg(target_os = "linux")]
+mod registry;
+#[cfg(target_os = "linux")]
+mod site;
+#[cfg(target_os = "linux")]
+mod work;
 
 use crate::support::{Sandbox, text};
 

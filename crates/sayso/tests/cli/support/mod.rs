@@ -4,8 +4,10 @@ pub mod http;
 pub mod peer;
 pub mod pty;
 
+use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -20,6 +22,12 @@ pub struct Sandbox {
     _folder: tempfile::TempDir,
     pub home: PathBuf,
     pub work: PathBuf,
+    /// The binary under test.
+    pub sayso: String,
+    /// The `PATH` of its programs.
+    pub search_path: OsString,
+    /// The user and group of its programs and files, if not the test's own.
+    pub owner: Option<u32>,
 }
 
 /// Waits for something that another process does.
@@ -86,13 +94,18 @@ impl Sandbox {
     }
 
     pub fn with_home(name: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::under(&std::env::temp_dir(), name)
+    }
+
+    pub fn under(parent: &Path, name: &str) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let real = folder.path().canonicalize().unwrap();
         let home = real.join(name);
         let work = real.join("work");
         std::fs::create_dir(&home).unwrap();
         std::fs::create_dir(&work).unwrap();
-        Self { _folder: folder, home, work }
+        let search_path = std::env::var_os("PATH").unwrap();
+        Self { _folder: folder, home, work, sayso: SAYSO.to_owned(), search_path, owner: None }
     }
 
     pub fn program(&self, program: &str, args: &[&str]) -> Command {
@@ -101,13 +114,16 @@ impl Sandbox {
         command.env_clear();
         command.env("HOME", &self.home);
         command.env("TZ", "UTC");
-        command.env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("PATH", &self.search_path);
         command.env("SAYSO_IDLE_EXIT_SECS", "20");
+        if let Some(owner) = self.owner {
+            command.uid(owner).gid(owner);
+        }
         command
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        self.program(SAYSO, args)
+        self.program(&self.sayso, args)
     }
 
     pub fn run(&self, args: &[&str]) -> Output {
@@ -148,7 +164,16 @@ impl Sandbox {
         let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, text).unwrap();
+        self.hand_over(&path);
         path.to_str().unwrap().to_owned()
+    }
+
+    /// Gives the owner a path, and the test's folders above it.
+    pub fn hand_over(&self, path: &Path) {
+        let Some(owner) = self.owner else { return };
+        for part in path.ancestors().take_while(|part| part.starts_with(self.home.parent().unwrap())) {
+            std::os::unix::fs::chown(part, Some(owner), Some(owner)).unwrap();
+        }
     }
 
     /// Empty if there is no such file.
