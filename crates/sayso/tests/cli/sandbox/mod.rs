@@ -5,6 +5,7 @@ mod bounds;
 mod doors;
 #[cfg(target_os = "linux")]
 mod faults;
+mod guards;
 #[cfg(target_os = "linux")]
 mod passing;
 #[cfg(target_os = "linux")]
