@@ -105,6 +105,12 @@ impl View {
         matches!(self.holding(path), Item::Write(_) | Item::Scratch | Item::Entry)
     }
 
+    /// Whether the path is absent outside too, in a folder where the command could have removed it.
+    pub fn shows_removal_of(&self, path: &Path) -> bool {
+        let is_absent = path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound);
+        is_absent && matches!(self.holding(path), Item::Write(_))
+    }
+
     pub fn is_hidden(&self, path: &Path) -> bool {
         matches!(self.holding(path), Item::Hidden | Item::StandIn(_))
     }

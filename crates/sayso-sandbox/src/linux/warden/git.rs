@@ -69,6 +69,15 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
     }
 }
 
+/// The folder `worktrees/NAME` that the path is in, unless it is part of a submodule's history there.
+pub(super) fn worktree_records<'path>(path: &'path Path, inner: &Path) -> Option<&'path Path> {
+    let mut names = inner.strip_prefix("worktrees").ok()?.iter().skip(1);
+    if names.next()?.eq_ignore_ascii_case("modules") {
+        return None;
+    }
+    path.ancestors().nth(1 + names.count())
+}
+
 fn is_locked(path: &Path) -> bool {
     path.with_added_extension("lock").exists()
 }

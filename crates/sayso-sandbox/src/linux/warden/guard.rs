@@ -143,8 +143,18 @@ impl<'a> Guard<'a> {
             }
         }
         match self.in_repository(path) {
+            Some(inner) if change == Change::Remove && self.is_of_removed_worktree(path, inner) => Ok(()),
             Some(inner) if !git::may_change(path, inner, change) => Err(Bound::Repository),
             _ => Ok(()),
+        }
+    }
+
+    /// Git removes a worktree's checkout first, and then its records. One that is merely out of view keeps them.
+    fn is_of_removed_worktree(&self, path: &Path, inner: &Path) -> bool {
+        let Some(records) = git::worktree_records(path, inner) else { return false };
+        match std::fs::read_to_string(records.join("gitdir")) {
+            Ok(checkout) => self.view.shows_removal_of(&sayso_policy::lexical(records, checkout.trim_end().as_ref())),
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
         }
     }
 
