@@ -136,6 +136,10 @@ impl Warden<'_> {
             (false, false) if spot.must_be_folder => return Err(Errno::NOTDIR),
             _ => {}
         }
+        // Git tries to remove each folder above a ref. That fails anywhere, so no bound is to blame.
+        if is_folder && self.guard.check(&spot.path, Change::Remove).is_err() && has_contents(&spot) {
+            return Err(Errno::NOTEMPTY);
+        }
         self.check(&spot, Change::Remove)?;
         unlinkat(&spot.folder, &spot.name, flags)?;
         Ok(Reply::Done)
@@ -206,6 +210,10 @@ impl Warden<'_> {
         self.written.add_tree(&destination.path);
         Ok(())
     }
+}
+
+fn has_contents(folder: &Spot) -> bool {
+    folder.path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
 }
 
 /// Opening a pipe waits for its reader.
