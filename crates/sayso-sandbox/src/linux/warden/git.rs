@@ -45,7 +45,8 @@ fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool 
 }
 
 fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
-    let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || name.starts_with("tmp_"));
+    let is_draft = |name: &str| name.starts_with("tmp_") || name.starts_with(".tmp-");
+    let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || is_draft(name));
     let adds = matches!(change, Change::Make | Change::MakeFolder);
     // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
     let is_by_git = is_locked(path) && change != Change::Write;

@@ -127,6 +127,15 @@ fn a_conflict_is_not_blamed_on_the_sandbox() {
 }
 
 #[test]
+fn packing_leaves_no_draft() {
+    for site in sites() {
+        clone(&site);
+        site.inside("git gc --quiet");
+        assert_eq!(site.outside("git fsck; find .git -name '*tmp*'"), "");
+    }
+}
+
+#[test]
 fn a_repository_can_be_made_inside() {
     for site in sites() {
         let commit = "echo one > a; git add a; git commit -qm one";
