@@ -45,7 +45,8 @@ fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool 
 }
 
 fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
-    let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || name.starts_with("tmp_"));
+    let is_draft = |name: &str| name.starts_with("tmp_") || name.starts_with(".tmp-");
+    let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || is_draft(name));
     let adds = matches!(change, Change::Make | Change::MakeFolder);
     // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
     let is_by_git = is_locked(path) && change != Change::Write;
@@ -67,6 +68,15 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         ["head" | "index" | "packed-refs" | "shallow"] => adds || (is_by_git && change != Change::MoveAway),
         _ => true,
     }
+}
+
+/// The folder `worktrees/NAME` that the path is in, unless it is part of a submodule's history there.
+pub(super) fn worktree_records<'path>(path: &'path Path, inner: &Path) -> Option<&'path Path> {
+    let mut names = inner.strip_prefix("worktrees").ok()?.iter().skip(1);
+    if names.next()?.eq_ignore_ascii_case("modules") {
+        return None;
+    }
+    path.ancestors().nth(1 + names.count())
 }
 
 fn is_locked(path: &Path) -> bool {
