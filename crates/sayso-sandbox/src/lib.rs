@@ -49,7 +49,7 @@ pub trait Gatekeeper: Send + Sync + 'static {
 }
 
 /// What a command has made, changed or removed. A change of mode or time alone is not among it.
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct Writes {
     pub paths: HashSet<PathBuf>,
     /// Where folders were moved from or to.

@@ -85,7 +85,7 @@ impl<T, Cause: Into<std::io::Error>> At<T> for Result<T, Cause> {
     }
 }
 
-/// The checkpoints of all workspaces. Only one process may have them open.
+/// The checkpoints of all workspaces.
 pub struct Checkpoints {
     folder: PathBuf,
     limits: Limits,
@@ -113,6 +113,13 @@ impl Checkpoints {
         }
         let workspace = Workspace::open(root, &file, self.limits, self.is_secret.clone())?;
         Ok(open.entry(file).insert_entry(Arc::new(Mutex::new(workspace))).get().clone())
+    }
+
+    /// A look that stores nothing. It is good only for [`Workspace::uncovered`].
+    pub fn dry_look(&self, root: &Path) -> Result<Workspace, Error> {
+        let mut workspace = Workspace::dry(root, self.limits, self.is_secret.clone())?;
+        workspace.look()?;
+        Ok(workspace)
     }
 
     /// Whether any checkpoint of the workspace has been taken.

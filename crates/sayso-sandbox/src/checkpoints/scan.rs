@@ -45,6 +45,8 @@ pub(super) struct Scan<'a> {
     is_secret: &'a IsSecret,
     /// A call is running, so what was covered stays so, whatever the call does to the ignore files.
     keeps_covered: bool,
+    /// Files are opened, and not read.
+    is_dry: bool,
     /// Whole paths to cover although they are ignored.
     pinned: &'a HashSet<PathBuf>,
     connection: Mutex<&'a mut Connection>,
@@ -91,6 +93,7 @@ impl<'a> Scan<'a> {
             limits,
             is_secret,
             keeps_covered: false,
+            is_dry: false,
             pinned,
             connection: Mutex::new(connection),
             found: Mutex::default(),
@@ -102,6 +105,10 @@ impl<'a> Scan<'a> {
 
     pub fn keeping_covered(self, keeps_covered: bool) -> Self {
         Self { keeps_covered, ..self }
+    }
+
+    pub fn dry(self, is_dry: bool) -> Self {
+        Self { is_dry, ..self }
     }
 
     /// Brings the tree up to date, and stores new contents. After an error the tree is of no use.
@@ -238,6 +245,9 @@ impl<'a> Scan<'a> {
                 }
                 opened => File::from(opened.at(path)?),
             };
+            if self.is_dry {
+                return Ok(Version::bare(Kind::File));
+            }
             contents.reserve(found.st_size as usize);
             file.take(limit + 1).read_to_end(&mut contents).at(path)?;
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use rusqlite::{Connection, OptionalExtension};
 use sayso_policy::Checkout;
 
@@ -13,11 +14,14 @@ use super::database::{self, bytes_of, path_in};
 use super::scan::{Found, Scan};
 use super::tree::Folder;
 use super::version::{Kind, Stamp, Version};
-use super::{Error, IsSecret, Limits};
+use super::{At, Error, IsSecret, Limits};
 use crate::Writes;
 
 /// A workspace past a limit is not read again for each call.
 const PAUSE_PAST_LIMIT: Duration = Duration::from_secs(60);
+/// A step that has run this long gets no more changes, since whoever should end it has gone.
+const LONGEST_STEP: Duration = Duration::from_secs(3600);
+const MOST_THREADS: usize = 8;
 const BETWEEN_CALLS: &str = "Changes that no call was seen to make";
 
 pub struct Workspace {
@@ -30,6 +34,12 @@ pub struct Workspace {
     /// Whole paths that an undo needs covered, although they have come to be ignored.
     pub(super) pinned: HashSet<PathBuf>,
     past_limit: Option<(Instant, String)>,
+    /// Its own, so that a long look holds up no other workspace.
+    threads: ThreadPool,
+    /// It differs once another process has written to the database.
+    data_version: i64,
+    /// It reads no file, and is only asked what is uncovered.
+    is_dry: bool,
 }
 
 /// A call that may change files.
@@ -69,7 +79,16 @@ pub(super) fn now_in_millis() -> i64 {
 
 impl Workspace {
     pub(super) fn open(root: &Path, file: &Path, limits: Limits, is_secret: Arc<IsSecret>) -> Result<Self, Error> {
-        let connection = database::open(file)?;
+        Self::new(root, database::open(file)?, limits, is_secret)
+    }
+
+    pub(super) fn dry(root: &Path, limits: Limits, is_secret: Arc<IsSecret>) -> Result<Self, Error> {
+        Ok(Self { is_dry: true, ..Self::new(root, database::in_memory()?, limits, is_secret)? })
+    }
+
+    fn new(root: &Path, connection: Connection, limits: Limits, is_secret: Arc<IsSecret>) -> Result<Self, Error> {
+        let count = std::thread::available_parallelism().map_or(1, |count| count.get().min(MOST_THREADS));
+        let threads = ThreadPoolBuilder::new().num_threads(count).build().map_err(std::io::Error::other).at(root)?;
         Ok(Self {
             root: root.to_owned(),
             limits,
@@ -78,6 +97,9 @@ impl Workspace {
             tree: None,
             pinned: HashSet::new(),
             past_limit: None,
+            threads,
+            data_version: 0,
+            is_dry: false,
         })
     }
 
@@ -101,6 +123,12 @@ impl Workspace {
         let Some(number) = select.query_row([id], |row| row.get(0)).optional()? else { return Ok(()) };
         drop(select);
         self.look_and(|workspace| workspace.close_step(number, writer))
+    }
+
+    /// Takes back [`Self::begin`], for a call that has not run. What changed meanwhile is not its own.
+    pub fn forget(&mut self, id: &str) -> Result<(), Error> {
+        self.connection.prepare_cached("DELETE FROM steps WHERE id = ? AND until IS NULL")?.execute([id])?;
+        Ok(())
     }
 
     /// The calls that have begun and not ended, oldest first. Their `paths` are left out.
@@ -165,13 +193,17 @@ impl Workspace {
     }
 
     fn scan(&mut self) -> Result<(), Error> {
-        let mut tree = match self.tree.take() {
+        let data_version = self.connection.pragma_query_value(None, "data_version", |row| row.get(0))?;
+        let is_current = std::mem::replace(&mut self.data_version, data_version) == data_version;
+        let mut tree = match self.tree.take().filter(|_| is_current) {
             Some(tree) => tree,
             None => Folder::load(&self.connection)?,
         };
+        self.close_abandoned()?;
         let is_call_running = self.connection.prepare_cached("SELECT 1 FROM steps WHERE until IS NULL")?.exists([])?;
         let scan = Scan::new(&self.root, self.limits, self.is_secret.as_ref(), &self.pinned, &mut self.connection);
-        let found = scan.keeping_covered(is_call_running).run(&mut tree)?;
+        let scan = scan.keeping_covered(is_call_running).dry(self.is_dry);
+        let found = self.threads.install(|| scan.run(&mut tree))?;
         self.tree = Some(tree);
         self.save_paths(&found)?;
         match database::latest_look(&self.connection)? {
@@ -179,6 +211,15 @@ impl Workspace {
             // At the first look nothing is new.
             None => Ok(self.connection.execute_batch("INSERT INTO latest VALUES (0)")?),
         }
+    }
+
+    fn close_abandoned(&self) -> Result<(), Error> {
+        let mut close = self.connection.prepare_cached(
+            "UPDATE steps SET until = (SELECT look FROM latest), is_end_seen = 0, head_after = head_before
+             WHERE until IS NULL AND kind = 'call' AND time < ?",
+        )?;
+        close.execute([now_in_millis() - LONGEST_STEP.as_millis() as i64])?;
+        Ok(())
     }
 
     fn save_paths(&self, found: &[Found]) -> Result<(), Error> {

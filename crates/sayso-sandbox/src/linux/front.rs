@@ -74,7 +74,10 @@ fn confined(job: Job, gate: impl Gatekeeper) -> Result<Ending, Error> {
     let inside = inside.ok_or("it is gone").doing("reach the sandbox")?;
     let signals = SignalFd::with_flags(&passed_in, SfdFlags::SFD_CLOEXEC).doing("watch signals")?;
     pass_signals(&signals, &inside).doing("wait for the command")?;
-    match inside.receive().map(|received| received.message) {
+    let report = inside.receive().map(|received| received.message);
+    // The gatekeeper may start a process, which would keep them blocked.
+    signal_mask.thread_set_mask().doing("unblock signals")?;
+    match report {
         Ok(Report::CouldNotStart(why)) => Err(Error(why)),
         Ok(Report::Ended { ending, notes, writes }) => {
             gate.ended(writes);
