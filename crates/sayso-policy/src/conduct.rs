@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::effect::Access;
+use crate::footprint::Cover;
 use crate::place::{Place, Target, resolve};
 use crate::sensitive::Folded;
 use crate::shell::Dialect;
@@ -55,6 +56,8 @@ pub struct Conduct {
     /// More names of the tool that makes the call. A deny or ask rule on one of them holds too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_names: Vec<String>,
+    #[serde(skip)]
+    pub cover: Cover,
 }
 
 impl Conduct {

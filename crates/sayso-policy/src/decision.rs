@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::bounds::Bounds;
+use crate::footprint::Footprint;
 
 /// Ordered from the most to the least permissive.
 #[derive(
@@ -91,6 +92,9 @@ pub struct Decision {
     /// Those of Sayso's sandbox, with all opened that the call plainly needs. They hold only if the call is allowed.
     #[serde(skip)]
     pub bounds: Option<Arc<Bounds>>,
+    /// `None` if it needs no checkpoint.
+    #[serde(skip)]
+    pub footprint: Option<Arc<Footprint>>,
 }
 
 impl Decision {
@@ -104,6 +108,7 @@ impl Decision {
             parts: Vec::new(),
             sandboxed: false,
             bounds: None,
+            footprint: None,
         }
     }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Case;
 use super::agents_checks::INSISTS;
 use crate::decision::{Basis, Decision, Part, Verdict};
+use crate::footprint::Cover;
 use crate::mask::Secrets;
 use crate::rules::Rule;
 use crate::suggest::exact;
@@ -26,6 +27,11 @@ impl Case<'_> {
             // It only reads, so no part has a rule to suggest.
             decision = Decision::new(Verdict::Ask, Basis::Default, INSISTS);
             self.suggested.push(exact(&self));
+        }
+        if let Cover::Failed(why) = &self.conduct.cover
+            && decision.verdict == Verdict::Allow
+        {
+            decision = Decision::new(Verdict::Ask, Basis::Doubt, why);
         }
         if self.judge.mode.afk && decision.verdict == Verdict::Ask {
             decision.verdict = Verdict::Deny;

@@ -1,26 +1,21 @@
-//! What plainly destroys work. The bounds do not stop that, so it asks in a sandbox too.
+//! What plainly destroys work. The bounds do not stop that, so it asks in a sandbox too, unless a checkpoint
+//! holds all of it.
 
 use std::path::Path;
 
 use super::Case;
 use crate::bounds::folders;
 use crate::effect::{Access, Effect, Kind};
+use crate::footprint::{BUILD_OUTPUT, Cover};
 use crate::run::Run;
 use crate::walk::is_ignored_folder;
 
-/// Folders that a build or an install makes anew.
-#[rustfmt::skip]
-const BUILD_OUTPUT: &[&str] = &[
-    "target", "node_modules", "dist", "build", "out", "coverage", "htmlcov", "__pycache__", ".venv", "venv", ".next",
-    ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".tox", ".gradle", ".mypy_cache", ".pytest_cache", ".ruff_cache",
-    "_build", ".build",
-];
 /// Each riskier form of these discards changes, or moves a name off its commits.
 const DISCARDING: &[&str] = &["git checkout", "git restore", "git branch", "git tag", "git reflog"];
 const REWRITING: &[&str] = &["filter-branch", "update-ref", "read-tree", "checkout-index"];
 
 impl Case<'_> {
-    /// Whether the effect is a run that destroys work, or one of its operands.
+    /// Whether the effect is a run that destroys work for good, or one of its operands.
     pub(super) fn destroys(&self, effect: &Effect<'_>) -> bool {
         let owner = match &effect.kind {
             Kind::Run(_) => self.effects.iter().position(|other| std::ptr::addr_eq(other, effect)),
@@ -28,6 +23,18 @@ impl Case<'_> {
             _ => effect.operand_of,
         };
         let Some(at) = owner else { return false };
+        self.destroys_work(at) && (self.conduct.cover != Cover::Whole || self.losses_of(at).is_none())
+    }
+
+    /// Why a checkpoint does not make up for what this run destroys.
+    pub(super) fn lack_of_cover(&self, effect: &Effect<'_>) -> Option<&str> {
+        let Cover::Partial(why) = &self.conduct.cover else { return None };
+        let at = self.effects.iter().position(|other| std::ptr::addr_eq(other, effect))?;
+        (self.destroys_work(at) && self.losses_of(at).is_some()).then_some(why)
+    }
+
+    /// Whether the effect at this index is a run that destroys work.
+    pub(super) fn destroys_work(&self, at: usize) -> bool {
         let Some(Effect { kind: Kind::Run(run), .. }) = self.effects.get(at) else { return false };
         let deletes_work = run.deletes_trees && !self.deletes_only_leftovers(at);
         let discards_work = run.acts() && discards_in_git(run) && !run.is_in_throwaway_repository(self.judge.place);
@@ -48,7 +55,7 @@ impl Case<'_> {
             })
     }
 
-    fn is_leftover(&self, path: &Path) -> bool {
+    pub(super) fn is_leftover(&self, path: &Path) -> bool {
         let place = self.judge.place;
         if place.is_temporary(path) {
             let mut kept = place.lasting_roots().chain([place.home.as_path()]);

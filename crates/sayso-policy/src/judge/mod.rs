@@ -8,6 +8,7 @@ mod destroying;
 mod exits;
 mod files_under;
 mod floor;
+mod footprint;
 mod lookup;
 mod refusing;
 mod sandbox;
@@ -17,6 +18,7 @@ mod way_round;
 use std::cell::OnceCell;
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use bounding::Opening;
@@ -231,12 +233,13 @@ impl<'a> Case<'a> {
             self.add_part(effect, ruling);
             self.weigh_files_under(effect);
         }
+        let footprint = self.footprint().map(Arc::new);
         let bounds = self.bounds_or_doubt();
         if let Some(failure) = disk::failure() {
             self.add_doubt(failure.why);
         }
         let is_held = self.is_command_held();
-        sandbox::with_confinement(self.conclude(), is_held, bounds)
+        sandbox::with_confinement(Decision { footprint, ..self.conclude() }, is_held, bounds)
     }
 
     /// Anything may be where a look failed, so no rule or mode covers it.

@@ -107,7 +107,7 @@ impl<'a> Case<'a> {
         }
         match below_floor {
             Some(why) => ruling(Verdict::Ask, Basis::Default, format!("{why}, which no mode covers")),
-            None => ruling(Verdict::Ask, Basis::Default, self.gap(kind)),
+            None => ruling(Verdict::Ask, Basis::Default, self.lack_of_cover(effect).unwrap_or_else(|| self.gap(kind))),
         }
     }
 

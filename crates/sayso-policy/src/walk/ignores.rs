@@ -56,23 +56,33 @@ impl Ignores {
     }
 
     pub fn matched(&self, path: &Path, is_folder: bool) -> Match<()> {
-        let nearest = |levels: &[Rc<Level>], file: fn(&Level) -> Option<&Gitignore>| {
-            let files = levels.iter().rev().filter_map(|level| file(level));
-            let mut matches = files.map(|file| file.matched(path, is_folder).map(drop));
-            matches.find(|found| !found.is_none()).unwrap_or(Match::None)
-        };
+        let nearest = |file| nearest_match(&self.0, file, path, is_folder);
         // Other programs do not know these files, so they can only bring a path back.
-        let for_rg = nearest(&self.0, |level| level.rgignore.as_deref());
-        let for_fd = nearest(&self.0, |level| level.fdignore.as_deref());
+        let for_rg = nearest(|level| level.rgignore.as_deref());
+        let for_fd = nearest(|level| level.fdignore.as_deref());
         if for_rg.is_whitelist() || for_fd.is_whitelist() {
             return Match::Whitelist(());
         }
+        nearest(|level| level.ignore.as_deref()).or(self.matched_by_git(path, is_folder))
+    }
+
+    pub fn matched_by_git(&self, path: &Path, is_folder: bool) -> Match<()> {
         let top = self.0.iter().rposition(|level| level.is_repository);
         let in_repository = &self.0[top.unwrap_or(self.0.len())..];
-        nearest(&self.0, |level| level.ignore.as_deref())
-            .or(nearest(in_repository, |level| level.gitignore.as_deref()))
-            .or(nearest(in_repository, |level| level.exclude.as_deref()))
+        let nearest = |file| nearest_match(in_repository, file, path, is_folder);
+        nearest(|level| level.gitignore.as_deref()).or(nearest(|level| level.exclude.as_deref()))
     }
+}
+
+fn nearest_match(
+    levels: &[Rc<Level>],
+    file: fn(&Level) -> Option<&Gitignore>,
+    path: &Path,
+    is_folder: bool,
+) -> Match<()> {
+    let files = levels.iter().rev().filter_map(|level| file(level));
+    let mut matches = files.map(|file| file.matched(path, is_folder).map(drop));
+    matches.find(|found| !found.is_none()).unwrap_or(Match::None)
 }
 
 impl Level {

@@ -275,3 +275,7 @@ pub(crate) fn is_ignored_folder(folder: &Path) -> bool {
     let is_folder = true;
     Ignores::above(folder).matched(folder, is_folder).is_ignore()
 }
+
+pub(crate) fn is_ignored_by_git(path: &Path, is_folder: bool) -> bool {
+    Ignores::above(path).matched_by_git(path, is_folder).is_ignore()
+}

@@ -1,0 +1,147 @@
+//! Works out a call's [`Footprint`].
+
+use std::path::{Path, PathBuf};
+
+use super::Case;
+use crate::bounds::folders;
+use crate::call::Call;
+use crate::effect::{Access, Kind};
+use crate::footprint::{Extent, Footprint, Loss};
+use crate::place::git_root;
+use crate::programs::Invocation;
+use crate::run::Run;
+
+/// With one of these, git works on other files than it seems to, or moves a name off its commits.
+const UNFORESEEN_FLAGS: &str = "--git-dir --work-tree -c -B";
+
+impl Case<'_> {
+    /// `None` if the call changes nothing in the workspace, or is one that no checkpoint is taken for.
+    pub(super) fn footprint(&self) -> Option<Footprint> {
+        let mut may_write = false;
+        let mut reached = Vec::new();
+        for effect in self.effects {
+            match &effect.kind {
+                Kind::Run(run) if run.acts() => reached.extend(&run.folders),
+                Kind::Path(access, target, _) if access.changes() => reached.extend([&target.real, &target.entry]),
+                Kind::UntoldPath(path) if path.access.changes() => reached.extend(&path.folder),
+                Kind::NotUnderstood { .. } => {}
+                _ => continue,
+            }
+            may_write = true;
+        }
+        if !may_write {
+            return None;
+        }
+        let paths = only_edits(self.call).then(|| reached.iter().copied().cloned().collect());
+        let mut folders: Vec<&Path> = reached.into_iter().map(PathBuf::as_path).collect();
+        if paths.is_none() {
+            folders.extend([self.cwd, self.judge.place.root()]);
+        }
+        let losses = self.losses();
+        let of_losses = losses.iter().map(|loss| loss.root.as_path());
+        let mut roots: Vec<&Path> =
+            folders.into_iter().filter_map(|path| self.root_of(path)).chain(of_losses).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        let roots: Vec<PathBuf> = roots.into_iter().map(Path::to_owned).collect();
+        (!roots.is_empty()).then_some(Footprint { roots, paths, losses })
+    }
+
+    /// The innermost part of the workspace that holds a path.
+    fn root_of(&self, path: &Path) -> Option<&Path> {
+        let holding = self.judge.place.lasting_roots().filter(|root| path.starts_with(root));
+        holding.filter(|root| *root != folders::temporary()).max_by_key(|root| root.as_os_str().len())
+    }
+
+    fn losses(&self) -> Vec<Loss> {
+        if !self.is_command_held() {
+            return Vec::new();
+        }
+        let destroying = (0..self.effects.len()).filter(|at| self.destroys_work(*at));
+        destroying.filter_map(|at| self.losses_of(at)).flatten().collect()
+    }
+
+    /// What the run at this index destroys. `None` unless it is known to be only files of the workspace.
+    pub(super) fn losses_of(&self, at: usize) -> Option<Vec<Loss>> {
+        let Kind::Run(run) = &self.effects.get(at)?.kind else { return None };
+        if run.is_remote {
+            return None;
+        }
+        if run.invocation.program == "git" { self.losses_in_git(run) } else { self.deleted_trees(at) }
+    }
+
+    fn deleted_trees(&self, run: usize) -> Option<Vec<Loss>> {
+        let mut losses = Vec::new();
+        for effect in self.effects.iter().filter(|effect| effect.operand_of == Some(run)) {
+            let (target, walk) = match &effect.kind {
+                Kind::Path(Access::Write, target, walk) => (target, walk),
+                Kind::UntoldPath(_) | Kind::NotUnderstood { .. } => return None,
+                _ => continue,
+            };
+            if target.all_reached(Access::Write, |path| self.is_leftover(path)) {
+                continue;
+            }
+            if walk.as_ref().is_some_and(|walk| walk.follow_links) || self.below_floor(effect).is_some() {
+                return None;
+            }
+            for path in [&target.real, &target.entry] {
+                // Its checkpoints are found by that folder.
+                let root = self.root_of(path).filter(|root| root != path)?;
+                losses.push(Loss { root: root.to_owned(), path: path.clone(), extent: Extent::All });
+            }
+        }
+        losses.dedup();
+        (!losses.is_empty()).then_some(losses)
+    }
+
+    fn losses_in_git(&self, run: &Run) -> Option<Vec<Loss>> {
+        let call = &run.invocation;
+        let has_variables = run.words.first() != Some(&call.program);
+        let is_unforeseen = call.may_hide_flags || call.has_unknown_flag() || call.has_any(UNFORESEEN_FLAGS);
+        let moves_branch = call.own_flags().any(|flag| flag.name == "-C");
+        if has_variables || is_unforeseen || moves_branch || run.folders.is_empty() {
+            return None;
+        }
+        let extent = extent_of(call)?;
+        let mut losses = Vec::new();
+        for folder in &run.folders {
+            let root = self.root_of(folder).filter(|root| git_root(folder) == Some(root))?;
+            let paths = match plain_pathspecs(call) {
+                Some(names) => names.into_iter().map(|name| self.judge.place.target(folder, name).entry).collect(),
+                None => vec![root.to_owned()],
+            };
+            losses.extend(paths.into_iter().map(|path| Loss { root: root.to_owned(), path, extent }));
+        }
+        Some(losses)
+    }
+}
+
+fn only_edits(call: &Call) -> bool {
+    match call.inner() {
+        Call::Several { calls } => calls.iter().all(only_edits),
+        other => matches!(other, Call::Edit { .. } | Call::Delete { .. }),
+    }
+}
+
+/// `None` if what it destroys is no file, or is what git ignores.
+fn extent_of(git: &Invocation) -> Option<Extent> {
+    if git.is("git clean") {
+        return (!git.has_any("-x -X -e")).then_some(Extent::Untracked);
+    }
+    let subcommand = git.positionals.first()?.arg.literal()?;
+    matches!(subcommand, "reset" | "checkout" | "switch" | "restore" | "rm").then_some(Extent::Tracked)
+}
+
+/// The paths that git keeps to, if they are given plainly. One may be a revision, which then names no file.
+fn plain_pathspecs(git: &Invocation) -> Option<Vec<&Path>> {
+    let is_forced_checkout = git.is("git checkout") && git.has_any("-f --discard-changes");
+    if git.is("git reset") || is_forced_checkout {
+        return None;
+    }
+    let mut names = Vec::new();
+    for word in git.operands() {
+        let name = word.arg.literal().filter(|name| !name.contains(['*', '?', '[', ':', '\\']))?;
+        names.push(Path::new(name));
+    }
+    (!names.is_empty()).then_some(names)
+}
