@@ -14,6 +14,7 @@ use crate::record::ApprovalMode;
 use crate::request::{Origin, Question, Wait};
 use crate::sandbox::Ticket;
 use crate::session::{ModeChange, ModeSwitch, Session};
+use crate::step::OpenStep;
 
 /// A cheap handle that a session's tools and subagents share.
 #[derive(Clone)]
@@ -95,8 +96,8 @@ impl Approval {
 
     /// Asks about a call, and starts `run` only if it is approved. This is how a dispatcher runs every tool.
     pub async fn dispatch<T>(&self, origin: Origin, ask: Ask, run: impl Future<Output = T>) -> Result<T, Rejection> {
-        self.request(&ToolCall { origin }, ask).await.into_result()?;
-        Ok(run.await)
+        let outcome = self.gate.ask(Question { tells_end: true, ..self.question(origin, ask) }).await;
+        self.run_as_step(outcome, || run).await
     }
 
     /// The same for a dispatcher that can use Sayso's sandbox. A command for which `run` is given a ticket must be run
@@ -108,13 +109,30 @@ impl Approval {
         ask: Ask,
         run: impl FnOnce(Option<Ticket>) -> Work,
     ) -> Result<Work::Output, Rejection> {
-        let mut question = self.question(origin, ask);
+        let mut question = Question { tells_end: true, ..self.question(origin, ask) };
         question.conduct.confinement = Confinement::Sayso;
         let draft = Ticket::draft(&question, home);
         let outcome = self.gate.ask(question).await;
-        let ticket = outcome.bounds.is_some().then(|| draft.granted(&outcome));
+        let mut ticket = outcome.bounds.is_some().then(|| draft.granted(&outcome));
+        if let Some(ticket) = ticket.as_mut().filter(|_| self.gate.is_in_this_process()) {
+            ticket.step = None;
+        }
+        self.run_as_step(outcome, || run(ticket)).await
+    }
+
+    async fn run_as_step<Work: Future>(
+        &self,
+        mut outcome: Outcome,
+        run: impl FnOnce() -> Work,
+    ) -> Result<Work::Output, Rejection> {
+        let step = outcome.step.take();
         ApprovalResult(outcome).into_result()?;
-        Ok(run(ticket).await)
+        let mut running = RunningStep { gate: self.gate.clone(), step };
+        let output = run().await;
+        if let Some(ending) = running.end() {
+            ending.await;
+        }
+        Ok(output)
     }
 
     /// Runs the body of a tool that asks for itself, perhaps more than once.
@@ -149,6 +167,33 @@ impl Approval {
         let in_force = self.gate.set_mode(ModeSwitch { session, change, by: by.to_owned() }).await?;
         self.session.lock().mode = flags;
         Ok(in_force)
+    }
+}
+
+/// Tells the gate of its call's end, even if the call is cancelled.
+struct RunningStep {
+    gate: Arc<dyn Gate>,
+    step: Option<Box<OpenStep>>,
+}
+
+impl RunningStep {
+    fn end(&mut self) -> Option<impl Future<Output = ()> + use<>> {
+        let step = *self.step.take()?;
+        let gate = self.gate.clone();
+        Some(async move {
+            // The tool has run, so there is nothing to refuse if this fails.
+            let _ = gate.ended(step.into()).await;
+        })
+    }
+}
+
+impl Drop for RunningStep {
+    fn drop(&mut self) {
+        if let Some(ending) = self.end()
+            && let Ok(tasks) = tokio::runtime::Handle::try_current()
+        {
+            tasks.spawn(ending);
+        }
     }
 }
 

@@ -24,6 +24,7 @@ pub(crate) fn vetted(request: Request) -> Request {
         suggested: Vec::new(),
         sandboxed: false,
         bounds: None,
+        footprint: None,
         parts: Vec::new(),
     };
     Request {

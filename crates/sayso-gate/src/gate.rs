@@ -17,6 +17,7 @@ use crate::paging::{Page, PageQuery};
 use crate::record::Record;
 use crate::request::{Question, Request};
 use crate::session::{ModeSwitch, SessionInfo, SessionKey};
+use crate::step::CallEnd;
 use crate::store::{Filter, Stats};
 
 pub type GateFuture<'gate, T> = BoxFuture<'gate, Result<T, GateError>>;
@@ -32,6 +33,16 @@ pub trait Gate: Send + Sync + 'static {
 
     /// Says that the agent ran this call after its own prompt. Gives whether a request was waiting for it.
     fn answered_elsewhere(&self, session: SessionKey, call: Call) -> GateFuture<'_, bool>;
+
+    /// Says that a call has ended, and returns once its changes are recorded. Gives whether it had a checkpoint.
+    fn ended(&self, _end: CallEnd) -> GateFuture<'_, bool> {
+        std::future::ready(Ok(false)).boxed()
+    }
+
+    /// Whether other processes cannot reach it.
+    fn is_in_this_process(&self) -> bool {
+        false
+    }
 
     /// The requests that are waiting, oldest first.
     fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>>;

@@ -30,6 +30,7 @@ mod answer;
 mod approval;
 mod ask;
 mod binding;
+mod cover;
 mod display;
 mod fitness;
 mod gate;
@@ -46,12 +47,14 @@ mod runtime;
 mod sandbox;
 mod saving;
 mod session;
+mod step;
 mod store;
 
 pub use answer::{Answer, Answered, Reply};
 pub use approval::{Approval, ApprovalResult, Rejection, ToolCall};
 pub use ask::Ask;
 pub use binding::BoundFile;
+pub use cover::decide_dry;
 pub use display::{Block, DisplayBlock, TodoItem, TodoStatus, UNKNOWN_LINE, diff_blocks};
 pub use gate::{Gate, GateError, GateFuture, Update, Watch};
 pub use grant::{Grant, Holder, Revocation, Scope};
@@ -67,6 +70,7 @@ pub use runtime::ApprovalRuntime;
 pub use sandbox::{Ticket, TicketError, TicketName, Tickets, probe_sandbox, run_program};
 pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};
 pub use session::{ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
+pub use step::{CallEnd, OpenStep};
 pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
 
 /// The `tracing` target for the store's health: an error when it fails, and a debug event when it has written.

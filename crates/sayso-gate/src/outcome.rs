@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::record::ApprovalMode;
+use crate::step::OpenStep;
 
 #[derive(
     Debug,
@@ -76,6 +77,9 @@ pub struct Outcome {
     /// The asker must keep the command within these. Nobody else is sent them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bounds: Option<Arc<Bounds>>,
+    /// A checkpoint has been taken. The asker gives this back when the call has ended. Nobody else is sent it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<Box<OpenStep>>,
 }
 
 impl Outcome {
@@ -91,6 +95,7 @@ impl Outcome {
             guarded: false,
             sandboxed: false,
             bounds: None,
+            step: None,
         }
     }
 
@@ -102,7 +107,7 @@ impl Outcome {
 
     /// As it is told to anyone but its asker.
     pub fn without_bounds(&self) -> Self {
-        Self { bounds: None, ..self.clone() }
+        Self { bounds: None, step: None, ..self.clone() }
     }
 
     pub fn error(request_id: &str, why: impl std::fmt::Display) -> Self {

@@ -80,6 +80,8 @@ pub enum Stage {
     Repeat,
     /// It is put for the last time, as by the agent's own prompt.
     Closing,
+    /// It is a part of a call that is running, and has its checkpoint already.
+    Within,
 }
 
 /// One call, put to the gate.
@@ -98,6 +100,9 @@ pub struct Question {
     pub wait_if_guarded: Wait,
     #[serde(default)]
     pub stage: Stage,
+    /// The asker will say when the call has ended, so its session's next call is no sign of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tells_end: bool,
     #[serde(flatten)]
     pub conduct: Conduct,
     #[serde(default)]
@@ -118,6 +123,7 @@ impl Question {
             wait: Wait::Hold,
             wait_if_guarded: Wait::Hold,
             stage: Stage::Sole,
+            tells_end: false,
             conduct: Conduct::default(),
             timeout_ms: None,
             landmarks: Vec::new(),

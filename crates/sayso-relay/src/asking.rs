@@ -1,9 +1,14 @@
 //! Puts a question to the daemon's gate, for a program with no async runtime.
 
-use sayso_gate::{Home, Landmark, Outcome, Question};
+use std::time::{Duration, Instant};
+
+use sayso_gate::{CallEnd, Home, Landmark, Outcome, Question};
 
 use crate::exchange::{Message, Waiter, exchange};
 use crate::relay::Failure;
+
+/// A little longer than the gate waits for a checkpoint.
+const ENDING_TIME: Duration = Duration::from_secs(20);
 
 /// Blocks until the question is decided, across restarts of the daemon. `meanwhile` is called often while it waits.
 pub fn ask(home: &Home, mut question: Question, meanwhile: impl FnMut()) -> Outcome {
@@ -35,6 +40,34 @@ impl<Meanwhile: FnMut()> Waiter for Tireless<Meanwhile> {
     fn check(&mut self) -> Result<(), Failure> {
         (self.meanwhile)();
         Ok(())
+    }
+
+    fn idle(&mut self) {}
+}
+
+/// Blocks until a call's changes are recorded. If that fails, the gate ends the call's step by itself later.
+pub fn tell_end(home: &Home, mut end: CallEnd) {
+    let _ = exchange(home, None, &mut end, &mut Until(Instant::now() + ENDING_TIME));
+}
+
+impl Message for CallEnd {
+    const METHOD: &str = "sayso/ended";
+    const SENDER: &str = "sandbox";
+    type Reply = bool;
+
+    fn size(&self) -> usize {
+        0
+    }
+
+    /// A step ends only once.
+    fn note_repeated(&mut self) {}
+}
+
+struct Until(Instant);
+
+impl Waiter for Until {
+    fn check(&mut self) -> Result<(), Failure> {
+        if Instant::now() < self.0 { Ok(()) } else { Err(Failure::other("the daemon did not answer in time")) }
     }
 
     fn idle(&mut self) {}

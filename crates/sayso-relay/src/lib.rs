@@ -13,7 +13,7 @@ pub mod pulse;
 mod relay;
 pub mod socket;
 
-pub use asking::ask;
+pub use asking::{ask, tell_end};
 pub use message::{HOOK_METHOD, HookCall, HookReply};
 pub use relay::{Failure, Options, parse_seconds, run};
 pub use sayso_gate::HOOK_PROGRAM as PROGRAM;

@@ -84,6 +84,7 @@ impl ApprovalRequest {
             suggested: decision.suggested.clone(),
             sandboxed: decision.sandboxed,
             bounds: None,
+            footprint: None,
             parts: Vec::new(),
         };
         let outline = Request {

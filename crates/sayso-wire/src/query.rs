@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use sayso_gate::{
-    Answer, Answered, Call, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Record, Request,
-    Revocation, SessionInfo, SessionKey, Stats,
+    Answer, Answered, Call, CallEnd, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Record,
+    Request, Revocation, SessionInfo, SessionKey, Stats,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,10 @@ pub(crate) enum Query {
     #[serde(rename = "sayso/answered_elsewhere")]
     #[strum(serialize = "sayso/answered_elsewhere")]
     AnsweredElsewhere { session: SessionKey, call: Call },
+    /// Says that a call has ended, and returns once its changes are recorded. Gives whether it had a checkpoint.
+    #[serde(rename = "sayso/ended")]
+    #[strum(serialize = "sayso/ended")]
+    Ended(CallEnd),
     /// Gives a list of `Request`, oldest first.
     #[serde(rename = "sayso/pending")]
     #[strum(serialize = "sayso/pending")]
@@ -75,6 +79,7 @@ impl Query {
             | Self::Revoke(Revocation { by, .. })
             | Self::Mode(ModeSwitch { by, .. }) => Some(by),
             Self::AnsweredElsewhere { .. }
+            | Self::Ended(_)
             | Self::Pending {}
             | Self::PendingPage(_)
             | Self::Grants {}
@@ -90,6 +95,7 @@ impl Query {
             Self::AnsweredElsewhere { session, call } => {
                 Found::WasWaiting(gate.answered_elsewhere(session, call).await?)
             }
+            Self::Ended(end) => Found::WasWaiting(gate.ended(end).await?),
             Self::Pending {} => Found::Pending(gate.pending().await?),
             Self::PendingPage(query) => Found::Page(gate.pending_page(query).await?),
             Self::Grants {} => Found::Grants(gate.grants().await?),

@@ -15,6 +15,9 @@ use crate::network::web_url;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    /// The gate reads this by itself. It is here so that a wrong value is reported.
+    #[serde(rename = "checkpoints")]
+    _checkpoints: bool,
     pub network: Network,
     pub notify: Notify,
     pub otlp: Option<Otlp>,

@@ -43,12 +43,11 @@ impl State {
         judged: Judged,
         asker: oneshot::Sender<Outcome>,
     ) -> Result<Admitted, GateError> {
-        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, timeout_ms: _, landmarks: _ } =
-            question;
+        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, .. } = question;
         if self.unsaved.iter().rev().take(UNSAVED_SEARCHED).any(|settlement| settlement.outcome.request_id == id) {
             self.commit();
         }
-        let Judged { decision, project } = judged;
+        let Judged { decision, project, .. } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
         let request = vetted(Request { id, session, origin, ask, project, asked_at, decision });

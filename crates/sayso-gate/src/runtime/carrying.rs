@@ -30,7 +30,7 @@ impl Approvals {
     pub fn take_for(&mut self, request: &Request, stage: Stage) -> Option<Approved> {
         let is_for_it = |approved: &Approved| covers(&approved.request, request);
         match stage {
-            Stage::Sole => None,
+            Stage::Sole | Stage::Within => None,
             Stage::Opening => {
                 self.latest.retain(|approved| !is_same_work(&approved.request, request));
                 None

@@ -2,14 +2,59 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use sayso_policy::resolve;
-use sayso_sandbox::checkpoints::{Checkpoints, Limits};
+use sayso_policy::{Cover, Decision, Footprint, Verdict, resolve};
+use sayso_sandbox::checkpoints::{Call, Checkpoints, Error, Limits, Workspace, Writer};
+use serde::Deserialize;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
 
+use super::ApprovalRuntime;
+use super::judging::{Case, Judged};
+use super::steps::{Actor, Identity};
+use crate::cover::{cover_of, losses_in_question, lost_in, no_checkpoint};
+use crate::gate::GateError;
 use crate::home::Home;
+use crate::masking::masked_description;
+use crate::outcome::{Ending, Outcome};
+use crate::policies::PolicyFiles;
+use crate::record::ApprovalMode;
+use crate::request::{Question, Stage, Wait};
+use crate::step::OpenStep;
+
+/// A call does not wait longer for its checkpoint. The work goes on, so that the next one is quick.
+pub(super) const CHECKPOINT_TIME: Duration = Duration::from_secs(15);
+const SETTING: &str = "checkpoints";
+
+/// What is left to do about checkpoints once a call has its outcome.
+pub(super) enum Plan {
+    Nothing,
+    /// It needs none, but its agent has other calls running.
+    NoteAnswer(Actor),
+    Step(Box<Planned>),
+}
+
+pub(super) struct Planned {
+    checkpoints: Arc<Checkpoints>,
+    step: OpenStep,
+    call: Call,
+    identity: Identity,
+    state: StepState,
+    /// The agent's own dialog is up, so the call has not started.
+    is_at_prompt: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum StepState {
+    NotBegun,
+    Begun,
+    /// By an earlier request for the same call.
+    BegunEarlier,
+}
 
 /// A person's checkpoints, which hold no secret file and none of Sayso's own.
-pub(super) fn checkpoints_of(home: &Home) -> Checkpoints {
+pub(crate) fn checkpoints_of(home: &Home) -> Checkpoints {
     let glossary = home.glossary;
     let own_folders = [resolve(&home.config), resolve(&home.data)];
     let is_secret = move |path: &Path, is_folder: bool| {
@@ -20,4 +65,204 @@ pub(super) fn checkpoints_of(home: &Home) -> Checkpoints {
         if is_folder { glossary.is_secret_file(&path.join("any")) } else { glossary.is_secret_file(path) }
     };
     Checkpoints::new(home.checkpoints_folder(), Limits::default(), Arc::new(is_secret))
+}
+
+/// Whether `config.toml` turns them on. One that is broken does if it may have meant to.
+fn is_configured(home: &Home) -> bool {
+    #[derive(Deserialize)]
+    struct Settings {
+        #[serde(default)]
+        checkpoints: bool,
+    }
+    let file = home.config_file();
+    match PolicyFiles::read(&file) {
+        Ok(Some(text)) if text.contains(SETTING) => {
+            let settings = toml::from_str(&text).or_else(|_| serde_json::from_str(&text));
+            settings.map_or(true, |settings: Settings| settings.checkpoints)
+        }
+        Ok(_) => false,
+        Err(_) => true,
+    }
+}
+
+impl ApprovalRuntime {
+    /// Takes the checkpoint of a call that is about to run unasked. What comes of that may change its decision.
+    pub(super) async fn plan_step(&self, question: &mut Question, judged: &mut Judged) -> Result<Plan, GateError> {
+        if question.stage == Stage::Within {
+            return Ok(Plan::Nothing);
+        }
+        let Some(mut planned) = self.planned(question, judged) else { return Ok(self.pass_by(question)) };
+        if planned.state == StepState::NotBegun {
+            let overtaken = self.steps.lock().take_overtaken(&planned.identity.actor);
+            self.end_as_gone(overtaken).await;
+        }
+        if let Some(cover) = cover_for(&planned.checkpoints, &judged.decision).await {
+            *judged = self.judge_with(cover, question).await?;
+        }
+        if judged.decision.verdict == Verdict::Allow && planned.state == StepState::NotBegun {
+            match self.begin(&planned).await {
+                Ok(()) => planned.state = StepState::Begun,
+                Err(why) => *judged = self.judge_with(Cover::Failed(why), question).await?,
+            }
+        }
+        Ok(Plan::Step(planned.into()))
+    }
+
+    async fn judge_with(&self, cover: Cover, question: &mut Question) -> Result<Judged, GateError> {
+        question.conduct.cover = cover;
+        self.judge(&Case::new(&question.session, &question.ask, &question.conduct)).await
+    }
+
+    fn planned(&self, question: &Question, judged: &Judged) -> Option<Planned> {
+        let Footprint { roots, paths, .. } = judged.decision.footprint.as_deref()?;
+        let checkpoints = self.checkpoints.clone()?;
+        if !judged.wants_sandbox {
+            let home = self.state.lock().home.clone();
+            home.filter(is_configured)?;
+        }
+        let identity = Identity::of(question);
+        let earlier = self.steps.lock().continued_by(&question.id, &identity);
+        let state = if earlier.is_some() { StepState::BegunEarlier } else { StepState::NotBegun };
+        let step = earlier.unwrap_or_else(|| OpenStep { id: question.id.clone(), workspaces: roots.clone() });
+        let call = Call {
+            id: step.id.clone(),
+            agent: question.session.key.agent.clone(),
+            session: question.session.key.session.clone(),
+            description: masked_description(&question.ask),
+            paths: paths.clone(),
+        };
+        Some(Planned { checkpoints, step, call, identity, state, is_at_prompt: question.wait == Wait::Race })
+    }
+
+    /// For a call that needs no checkpoint, and waits for none.
+    fn pass_by(&self, question: &Question) -> Plan {
+        let is_new_call = matches!(question.stage, Stage::Sole | Stage::Opening);
+        if !is_new_call || self.steps.lock().is_empty() {
+            return Plan::Nothing;
+        }
+        let actor = Actor::of(question);
+        let overtaken = self.steps.lock().take_overtaken(&actor);
+        drop(self.end_as_gone(overtaken));
+        Plan::NoteAnswer(actor)
+    }
+
+    /// The last thing before the asker is told.
+    pub(super) async fn follow(&self, plan: Plan, outcome: Outcome) -> Outcome {
+        let (actor, outcome) = match plan {
+            Plan::Nothing => return outcome,
+            Plan::NoteAnswer(actor) => (actor, outcome),
+            Plan::Step(planned) if outcome.result.may_run() || outcome.result == Ending::Deferred => {
+                (planned.identity.actor.clone(), self.let_start(*planned, outcome).await)
+            }
+            Plan::Step(planned) => {
+                self.call_off(&planned).await;
+                (planned.identity.actor, outcome)
+            }
+        };
+        self.steps.lock().note_answer(&actor);
+        outcome
+    }
+
+    async fn let_start(&self, mut planned: Planned, outcome: Outcome) -> Outcome {
+        let is_deferred = outcome.result == Ending::Deferred;
+        if planned.is_at_prompt && is_deferred {
+            // It was answered there, and may be over by now.
+            return outcome;
+        }
+        if planned.is_at_prompt && planned.state == StepState::BegunEarlier {
+            // What changed while the dialog was up is not the call's.
+            self.forget_step(planned.step.clone()).await;
+            planned.state = StepState::NotBegun;
+        }
+        if planned.state == StepState::NotBegun
+            && let Err(why) = self.begin(&planned).await
+        {
+            tracing::warn!("{why}");
+            // A grant or a mode that came while it waited is no leave to run without one.
+            let has_person = is_deferred || outcome.approval_mode == ApprovalMode::Manual;
+            return if has_person { outcome } else { Outcome::error(&outcome.request_id, why) };
+        }
+        Outcome { step: Some(planned.step.into()), ..outcome }
+    }
+
+    async fn call_off(&self, planned: &Planned) {
+        let step = planned.step.clone();
+        match planned.state {
+            StepState::NotBegun => {}
+            // An agent may ask to leave its sandbox after the command has failed inside.
+            StepState::BegunEarlier if !planned.is_at_prompt => self.end_as_gone(vec![step]).await,
+            StepState::Begun | StepState::BegunEarlier => self.forget_step(step).await,
+        }
+    }
+
+    /// The error says why there is no checkpoint.
+    async fn begin(&self, planned: &Planned) -> Result<(), String> {
+        let runtime = self.clone();
+        let checkpoints = planned.checkpoints.clone();
+        let roots = planned.step.workspaces.clone();
+        let call = planned.call.clone();
+        let is_known = self.steps.lock().has(&call.id);
+        if is_known {
+            return Err(no_checkpoint("its id belongs to another call"));
+        }
+        self.steps.lock().add(planned.step.clone(), planned.identity.clone());
+        let (tell, told) = oneshot::channel();
+        tokio::task::spawn_blocking(move || {
+            let begun = roots.iter().try_for_each(|root| {
+                let workspace = checkpoints.of(root)?;
+                let mut workspace = workspace.lock();
+                if tell.is_closed() {
+                    return Ok(());
+                }
+                runtime.end_orphans(&mut workspace, &call)?;
+                workspace.begin(&call)?;
+                if tell.is_closed() { workspace.forget(&call.id) } else { Ok(()) }
+            });
+            let _ = tell.send(begun);
+        });
+        let why = match timeout(CHECKPOINT_TIME, told).await {
+            Ok(Ok(Ok(()))) => return Ok(()),
+            Ok(Ok(Err(error))) => {
+                self.forget_step(planned.step.clone()).await;
+                no_checkpoint(error)
+            }
+            Ok(Err(_)) => no_checkpoint("taking it crashed"),
+            Err(_) => too_slow(),
+        };
+        self.steps.lock().remove(&planned.step.id);
+        Err(why)
+    }
+
+    /// Ends the session's steps that an earlier daemon began.
+    fn end_orphans(&self, workspace: &mut Workspace, call: &Call) -> Result<(), Error> {
+        for earlier in workspace.running()? {
+            let is_of_session = earlier.agent == call.agent && earlier.session == call.session;
+            if is_of_session && !self.steps.lock().has(&earlier.id) {
+                workspace.end(&earlier.id, &Writer::Gone)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `None` unless the decision may turn on it.
+async fn cover_for(checkpoints: &Arc<Checkpoints>, decision: &Decision) -> Option<Cover> {
+    let losses = losses_in_question(decision)?.to_vec();
+    let checkpoints = checkpoints.clone();
+    let looking = tokio::task::spawn_blocking(move || {
+        cover_of(&losses, |root, losses| {
+            let workspace = checkpoints.of(root)?;
+            let mut workspace = workspace.lock();
+            workspace.look()?;
+            Ok(lost_in(&workspace, losses))
+        })
+    });
+    match timeout(CHECKPOINT_TIME, looking).await {
+        Ok(Ok(cover)) => Some(cover),
+        Ok(Err(_)) | Err(_) => Some(Cover::Partial(too_slow())),
+    }
+}
+
+fn too_slow() -> String {
+    no_checkpoint(format_args!("it was not ready in {} seconds", CHECKPOINT_TIME.as_secs()))
 }

@@ -39,6 +39,7 @@ pub(super) struct Case<'call> {
 pub(super) struct Judged {
     pub decision: Decision,
     pub project: PathBuf,
+    pub wants_sandbox: bool,
 }
 
 impl<'call> Case<'call> {
@@ -74,7 +75,7 @@ impl ApprovalRuntime {
                 break Decision::doubt("the rules kept changing while it was judged");
             }
         };
-        Ok(Judged { decision, project: snapshot.known.project.clone() })
+        Ok(Judged { decision, project: snapshot.known.project.clone(), wants_sandbox: snapshot.rules.wants_sandbox() })
     }
 
     /// What the policy says now of a waiting request. `None` if it is not waiting, or cannot be judged.

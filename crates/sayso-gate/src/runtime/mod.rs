@@ -6,17 +6,20 @@ mod carrying;
 mod checkpointing;
 mod confining;
 mod deciding;
+mod ending;
 mod hub;
 mod judging;
 mod own_prompt;
 mod queries;
 mod restarts;
 mod settle;
+mod steps;
 mod waiting;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub(crate) use checkpointing::checkpoints_of;
 use parking_lot::Mutex;
 use sayso_policy::Conduct;
 use sayso_sandbox::checkpoints::Checkpoints;
@@ -41,6 +44,7 @@ pub struct ApprovalRuntime {
     sandbox: Arc<tokio::sync::Mutex<confining::Readiness>>,
     /// `None` in a gate that stores nothing on disk. Work on them blocks. A step has the id of its request.
     checkpoints: Option<Arc<Checkpoints>>,
+    steps: Arc<Mutex<steps::Steps>>,
 }
 
 struct State {
@@ -98,7 +102,7 @@ impl ApprovalRuntime {
 
     fn new(store: Store, home: Option<Home>) -> Self {
         let policies = home.as_ref().map(PolicyFiles::of).unwrap_or_default();
-        let checkpoints = home.as_ref().map(checkpointing::checkpoints_of).map(Arc::new);
+        let checkpoints = home.as_ref().map(checkpoints_of).map(Arc::new);
         let state = State {
             home,
             store,
@@ -115,7 +119,7 @@ impl ApprovalRuntime {
             recent: own_prompt::Recent::default(),
             approvals: carrying::Approvals::default(),
         };
-        Self { state: Arc::new(Mutex::new(state)), sandbox: Arc::default(), checkpoints }
+        Self { state: Arc::new(Mutex::new(state)), sandbox: Arc::default(), checkpoints, steps: Arc::default() }
     }
 
     pub fn shared(&self) -> Arc<dyn Gate> {

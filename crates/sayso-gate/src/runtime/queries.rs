@@ -18,6 +18,7 @@ use crate::paging::{Cursor, Page, PageQuery, Placed};
 use crate::record::{Record, RecordKind};
 use crate::request::{Question, Request};
 use crate::session::{ModeSwitch, SessionInfo, SessionKey};
+use crate::step::CallEnd;
 use crate::store::{Filter, Stats, Store, StoredSession};
 
 const MAX_PAGE: usize = 10_000;
@@ -37,6 +38,14 @@ impl Gate for ApprovalRuntime {
 
     fn answered_elsewhere(&self, session: SessionKey, call: Call) -> GateFuture<'_, bool> {
         async move { Ok(self.state.lock().answered_elsewhere(&session, &call)) }.boxed()
+    }
+
+    fn ended(&self, end: CallEnd) -> GateFuture<'_, bool> {
+        self.end_call(end).map(Ok).boxed()
+    }
+
+    fn is_in_this_process(&self) -> bool {
+        true
     }
 
     fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>> {

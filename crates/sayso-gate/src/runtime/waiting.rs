@@ -4,12 +4,14 @@ use std::convert::Infallible;
 use std::task::Poll;
 use std::time::Duration;
 
+use sayso_policy::Cover;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
 use super::admitting::{Admitted, check_form};
-use super::judging::Case;
+use super::checkpointing::Plan;
+use super::judging::{Case, Judged};
 use super::{ApprovalRuntime, own_prompt};
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
@@ -25,12 +27,24 @@ const LOOKS_FOR_A_WHILE: u32 = 30;
 const CROWD: usize = 256;
 
 impl ApprovalRuntime {
-    pub(super) async fn decide(&self, question: Question) -> Outcome {
-        let id = question.id.clone();
+    pub(super) async fn decide(&self, mut question: Question) -> Outcome {
         let timeout = question.timeout_ms.map(Duration::from_millis);
         let expires_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let (judged, plan) = match self.weigh(&mut question).await {
+            Ok(weighed) => weighed,
+            Err(error) => {
+                super::settle::report(&error);
+                return Outcome::error(&question.id, error);
+            }
+        };
+        let outcome = self.await_outcome(question, judged, expires_at).await;
+        self.follow(plan, outcome).await
+    }
+
+    async fn await_outcome(&self, question: Question, judged: Judged, expires_at: Option<Instant>) -> Outcome {
+        let id = question.id.clone();
         let (asker, mut told) = oneshot::channel();
-        let admitted = self.admit(question, asker).await;
+        let admitted = self.state.lock().admit(question, judged, asker);
         let outcome = match admitted {
             Err(error) => {
                 super::settle::report(&error);
@@ -57,11 +71,13 @@ impl ApprovalRuntime {
         outcome.unwrap_or_else(|_| Outcome::error(&id, "the request was asked again from elsewhere"))
     }
 
-    async fn admit(&self, mut question: Question, asker: oneshot::Sender<Outcome>) -> Result<Admitted, GateError> {
-        check_form(&question)?;
-        question.conduct.confinement = self.confinement_of(&question).await?;
-        let judged = self.judge(&Case::new(&question.session, &question.ask, &question.conduct)).await?;
-        self.state.lock().admit(question, judged, asker)
+    async fn weigh(&self, question: &mut Question) -> Result<(Judged, Plan), GateError> {
+        check_form(question)?;
+        question.conduct.confinement = self.confinement_of(question).await?;
+        question.conduct.cover = Cover::Unknown;
+        let mut judged = self.judge(&Case::new(&question.session, &question.ask, &question.conduct)).await?;
+        let plan = self.plan_step(question, &mut judged).await?;
+        Ok((judged, plan))
     }
 
     async fn review_when_told(&self, id: &str, review: &Notify) -> Infallible {

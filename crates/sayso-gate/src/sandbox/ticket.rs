@@ -12,6 +12,7 @@ use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
 use crate::request::{Origin, Question, Wait};
 use crate::session::Session;
+use crate::step::OpenStep;
 
 /// What a door hands to `sayso-run`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub struct Ticket {
     /// `None` if it runs unconfined, which needs a ticket only behind an agent's prefix.
     pub bounds: Option<Arc<Bounds>>,
     pub is_approved_by_person: bool,
+    /// The daemon is to be told when this has ended.
+    pub step: Option<OpenStep>,
     /// What the command asks for as it runs is asked in this session, and for this tool call.
     pub session: Session,
     pub origin: Origin,
@@ -48,6 +51,7 @@ impl Ticket {
             // Until then it names nothing that could be reached.
             bounds: Some(Arc::default()),
             is_approved_by_person: false,
+            step: None,
             session: question.session.clone(),
             origin: question.origin.clone(),
             conduct: question.conduct.clone(),
@@ -63,6 +67,11 @@ impl Ticket {
     pub fn granted(self, outcome: &Outcome) -> Self {
         let is_left_to_person = outcome.result == Ending::Deferred && outcome.guarded;
         let was_answered = outcome.result.may_run() && outcome.approval_mode == ApprovalMode::Manual;
-        Self { bounds: outcome.bounds.clone(), is_approved_by_person: was_answered || is_left_to_person, ..self }
+        Self {
+            bounds: outcome.bounds.clone(),
+            is_approved_by_person: was_answered || is_left_to_person,
+            step: outcome.step.as_deref().cloned(),
+            ..self
+        }
     }
 }

@@ -10,8 +10,8 @@ use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use sayso_gate::{
-    Answer, Answered, Call, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch, Outcome, Page,
-    PageQuery, Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
+    Answer, Answered, Call, CallEnd, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch, Outcome,
+    Page, PageQuery, Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Update, Watch,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -155,6 +155,10 @@ impl Gate for RemoteGate {
 
     fn answered_elsewhere(&self, session: SessionKey, call: Call) -> GateFuture<'_, bool> {
         self.query(Query::AnsweredElsewhere { session, call })
+    }
+
+    fn ended(&self, end: CallEnd) -> GateFuture<'_, bool> {
+        self.query(Query::Ended(end))
     }
 
     fn pending(&self) -> GateFuture<'_, Vec<Arc<Request>>> {

@@ -238,6 +238,7 @@ impl Daemon {
                 runtime.outlive_crashes(GRACE),
                 notify::run(runtime, &self.home),
                 export::run(&self.home),
+                runtime.tend_checkpoints(),
                 self.sweep_tickets()
             );
         }

@@ -1,16 +1,18 @@
-//! Gates any command, and then becomes it.
+//! Gates any command, and then becomes it. One that has a checkpoint is waited for.
 
 use std::io::ErrorKind;
-use std::os::unix::process::{CommandExt, parent_id};
-use std::process::{Command, ExitCode};
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{BoxStream, poll_fn, select_all};
+use rustix::process::{Pid, Signal, kill_process};
 use sayso_gate::{
     Ask, Call, Confinement, Dialect, Gate, Home, Origin, Outcome, Question, Session, Ticket, Tickets, Update, Watch,
 };
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::inboxes::terminal::prompt::Keyboard;
 use crate::inboxes::view::ending;
@@ -23,6 +25,8 @@ const REFUSED: u8 = 126;
 const NOT_FOUND: u8 = 127;
 /// The number of the signal that Ctrl-C sends.
 const INTERRUPT: u8 = 2;
+const PASSED_ON: [Signal; 7] =
+    [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::USR1, Signal::USR2, Signal::ALARM];
 
 pub struct Options {
     /// Commands with one name share session grants. Without one, those of one script or shell do.
@@ -39,6 +43,7 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
     // No shell runs it, and its words were quoted for bash.
     question.conduct.shell = Dialect::Bash;
     question.conduct.confinement = Confinement::Sayso;
+    question.tells_end = true;
     let draft = Ticket::draft(&question, home);
     let id = question.id.clone();
     let updates = gate.watch(Watch::Session(session.key));
@@ -51,7 +56,11 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
         return Ok(refuse(&outcome));
     }
     if outcome.bounds.is_none() {
-        return Ok(replace_process(&options.command));
+        let Some(step) = outcome.step else { return Ok(replace_process(&options.command)) };
+        let ended = run_child(&options.command).await;
+        // The command has run, so there is nothing to refuse if this fails.
+        let _ = gate.ended((*step).into()).await;
+        return Ok(ended.map_or_else(|error| cannot_run(&options.command[0], &error), end_like));
     }
     let ticket = Ticket { words: options.command, tells_of_requests: true, ..draft.granted(&outcome) };
     match Tickets::in_folder(&home.data).issue(&ticket) {
@@ -77,9 +86,43 @@ fn refuse(outcome: &Outcome) -> ExitCode {
 /// Returns only if the program cannot be started.
 fn replace_process(words: &[String]) -> ExitCode {
     let Some((program, arguments)) = words.split_first() else { return ExitCode::from(NOT_FOUND) };
-    let error = Command::new(program).args(arguments).exec();
+    cannot_run(program, &Command::new(program).args(arguments).exec())
+}
+
+fn cannot_run(program: &str, error: &std::io::Error) -> ExitCode {
     warn(format_args!("cannot run {program}: {error}"));
     ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { REFUSED })
+}
+
+/// Passes on the signals that this process gets meanwhile.
+async fn run_child(words: &[String]) -> std::io::Result<ExitStatus> {
+    let mut child = tokio::process::Command::new(&words[0]).args(&words[1..]).spawn()?;
+    // Only now, so that the command still ignores what this process was told to ignore.
+    let caught = PASSED_ON.into_iter().filter_map(|kind| {
+        let mut listener = signal(SignalKind::from_raw(kind.as_raw())).ok()?;
+        Some(poll_fn(move |context| listener.poll_recv(context)).map(move |()| kind))
+    });
+    let mut signals = select_all(caught);
+    loop {
+        tokio::select! {
+            status = child.wait() => return status,
+            Some(kind) = signals.next() => {
+                let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+                // A terminal sends these to the command too, and many programs take a second one as an order to abort.
+                let has_it_already = matches!(kind, Signal::INT | Signal::QUIT) && Keyboard::is_there();
+                if let Some(pid) = pid.filter(|_| !has_it_already) {
+                    let _ = kill_process(pid, kind);
+                }
+            }
+        }
+    }
+}
+
+/// Ends this process by the signal that ended the command, if one did.
+fn end_like(status: ExitStatus) -> ExitCode {
+    let Some(number) = status.signal() else { return ExitCode::from(status.code().unwrap_or_default() as u8) };
+    let _ = signal_hook::low_level::emulate_default_handler(number);
+    ExitCode::from(SIGNALLED.saturating_add(number as u8))
 }
 
 /// Asks on the terminal, if there is one. Returns only the number of a signal that ends the wait.

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail};
 use sayso_common::visible;
-use sayso_gate::{Ask, Call, Ending, Gate, Home, Outcome, Question, Session, Wait};
+use sayso_gate::{Ask, Call, CallEnd, Ending, Gate, Home, Outcome, Question, Session, Wait};
 use sayso_relay::{HookCall, HookReply};
 
 use super::agent::{Agent, Heard, Moment, OwnPrompt, Start, Surroundings, Told};
@@ -110,6 +110,9 @@ pub fn reply_to_failure(agent: &Agent, input: &str, told: &Told) -> HookReply {
 }
 
 fn reply(agent: &Agent, moment: Moment, told: &Told) -> HookReply {
+    if moment == Moment::After {
+        return HookReply::silence();
+    }
     let reply = (agent.hook.answer)(moment, told);
     HookReply { stderr: visible(&reply.stderr).into_owned(), ..reply }
 }
@@ -212,8 +215,10 @@ async fn decide(matter: Matter, moment: Moment, gate: &dyn Gate) -> Told {
         },
         Matter::Question { question, .. } if moment == Moment::After => {
             let call = question.ask.call().into_owned();
-            // The tool has run, so there is nothing to refuse if this fails.
-            let _ = gate.answered_elsewhere(question.session.key, call).await;
+            let session = question.session.key;
+            // The tool has run, so there is nothing to refuse if these fail.
+            let _ = gate.answered_elsewhere(session.clone(), call.clone()).await;
+            let _ = gate.ended(CallEnd::Call { session, tool_call_id: question.origin.tool_call_id, call }).await;
             Told::Nothing
         }
         Matter::Question { question, .. } => {

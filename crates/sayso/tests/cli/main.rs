@@ -4,6 +4,7 @@
 mod agent;
 mod audit;
 mod check;
+mod checkpoints;
 mod daemon;
 mod faults;
 mod fuzz;

@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use sayso_common::one_line;
 use sayso_gate::{
-    ApprovalMode, Ask, Call, Conduct, Confinement, Dialect, DisplayBlock, Home, Outcome, Question, Ticket, Tickets,
+    ApprovalMode, Ask, Call, CallEnd, Conduct, Confinement, Dialect, DisplayBlock, Home, Outcome, Question, Stage,
+    Ticket, Tickets,
 };
 use sayso_policy::Secrets;
-use sayso_sandbox::{Gatekeeper, Leaving};
+use sayso_sandbox::{Gatekeeper, Leaving, Writes};
 
 use crate::sharing::ask_once;
 
@@ -17,6 +18,7 @@ const COMMAND_WIDTH: usize = 200;
 /// A request that is still open after this time waits for a person.
 const TELL_AFTER: Duration = Duration::from_millis(500);
 
+#[derive(Clone)]
 pub struct Asker {
     pub home: Home,
     pub ticket: Ticket,
@@ -34,6 +36,12 @@ impl Gatekeeper for Asker {
 
     fn may_leave(&self, leaving: &Leaving) -> Result<(), String> {
         verdict(&self.put(self.leaving(leaving)?))
+    }
+
+    fn ended(&self, writes: Option<Writes>) {
+        if let Some(step) = self.ticket.step.clone() {
+            sayso_relay::tell_end(&self.home, CallEnd::Step { step, writes });
+        }
     }
 }
 
@@ -84,7 +92,13 @@ impl Asker {
         let Ticket { session, origin, conduct, wait, .. } = &self.ticket;
         // No shell reads the words of an exit, and they are quoted for bash.
         let conduct = Conduct { confinement, shell: Dialect::Bash, tool_names: Vec::new(), ..conduct.clone() };
-        Question { wait: *wait, wait_if_guarded: *wait, conduct, ..Question::new(session.clone(), origin.clone(), ask) }
+        Question {
+            wait: *wait,
+            wait_if_guarded: *wait,
+            stage: Stage::Within,
+            conduct,
+            ..Question::new(session.clone(), origin.clone(), ask)
+        }
     }
 
     fn put(&self, question: Question) -> Outcome {

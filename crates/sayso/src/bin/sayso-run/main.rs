@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use gatekeeper::Asker;
 use sayso_gate::{Home, PREFIX_LINK, Ticket, TicketName, Tickets};
 use sayso_policy::bounds::Bounds;
-use sayso_sandbox::Job;
+use sayso_sandbox::{Gatekeeper, Job, Writes};
 
 const USAGE: &str = "usage: sayso-run [--data FOLDER] (--ticket NAME [--shell PROGRAM] | --probe)";
 /// What a shell returns for a command that it may not run.
@@ -121,5 +121,7 @@ fn job(data: &Path, ticket: &Ticket, mut bounds: Bounds, words: Vec<OsString>) -
 
 fn confine(data: &Path, ticket: Ticket, job: Job) -> Result<Infallible> {
     let asker = Asker { home: home(data, &ticket), ticket };
-    Err(sayso_sandbox::run(job, asker)).context("the sandbox did not start")
+    let error = sayso_sandbox::run(job, asker.clone());
+    asker.ended(Some(Writes::default()));
+    Err(error).context("the sandbox did not start")
 }

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use sayso_common::one_line;
-use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, probe_sandbox, project_of};
+use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, decide_dry, probe_sandbox, project_of};
 use sayso_policy::bounds::{Exit, ExitWord};
 use sayso_policy::{Basis, Conduct, Confinement, Decision, Judge, Part, Verdict, resolve};
 use serde::Serialize;
@@ -134,7 +134,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     let confinement = if rules.wants_sandbox() { confinement_here(home) } else { Confinement::None };
     let conduct = Conduct { confinement, tool_names: vec![args.tool.clone()], ..Conduct::default() };
     let policies = rules.all();
-    let decision = Judge { place: &place, policies: &policies, mode }.decide_for(&conduct, &call, &cwd);
+    let decision = decide_dry(home, &Judge { place: &place, policies: &policies, mode }, &conduct, &call, &cwd);
     let shown = show(&decision, &args.listing);
     // A closed pipe counts as success, so it must not come first.
     if let Some(expected) = args.expect {

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sayso_gate::{Ask, Call, Dialect, Ending, Origin, Question, Wait};
+use sayso_gate::{Ask, Call, Dialect, Ending, Origin, Question, Stage, Wait};
 use sayso_wire::rpc::{self, Incoming};
 use serde::Deserialize;
 use serde_json::Value;
@@ -93,6 +93,9 @@ impl Proxy {
             }
         }
         let mut question = Question { wait: Wait::Defer, ..Question::new(session, Origin::default(), ask) };
+        if standing == Standing::Approved || sessions.is_running(session_id, &question.ask.call()) {
+            question.stage = Stage::Within;
+        }
         // An editor may hand a command to the person's shell, or to `sh`.
         question.conduct.shell = Dialect::Any;
         match standing {
@@ -108,7 +111,12 @@ impl Proxy {
     }
 
     async fn gate_editor_work(&self, id: Option<Value>, question: Question, line: Vec<u8>) {
-        let outcome = self.gate.ask(question).await;
+        // The reply to a terminal comes when it has started.
+        let ends_with_reply = question.ask.call().command().is_none();
+        let mut outcome = self.gate.ask(question).await;
+        if let Some(step) = outcome.step.take().filter(|_| ends_with_reply) {
+            self.waiting.borrow_mut().writing.insert(key(id.as_ref()), *step);
+        }
         self.waiting.borrow_mut().held.remove(&key(id.as_ref()));
         if outcome.result.may_run() || outcome.result == Ending::Deferred {
             self.relay.client.push_line(&line);

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use editor_work::Method;
 use futures_util::StreamExt;
-use sayso_gate::{Gate, Update, Watch};
+use sayso_gate::{Gate, OpenStep, Update, Watch};
 use sayso_wire::rpc::{self, Incoming};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -41,6 +41,8 @@ struct Waiting {
     at_editor: HashMap<String, oneshot::Sender<Value>>,
     /// The agent's requests that wait for the gate, by id.
     held: HashMap<String, Held>,
+    /// The steps of files that the editor is writing, by the request's id.
+    writing: HashMap<String, OpenStep>,
 }
 
 struct Held {
@@ -85,6 +87,10 @@ impl Door for Proxy {
             }
             Some(_) => {}
             None => {
+                let written = self.waiting.borrow_mut().writing.remove(&key(message.id.as_ref()));
+                if let Some(step) = written {
+                    self.end(step);
+                }
                 if let Some(waiting) = self.waiting.borrow_mut().at_editor.remove(&key(message.id.as_ref())) {
                     let _ = waiting.send(message.outcome().unwrap_or_default());
                     return false;
@@ -130,7 +136,7 @@ impl Proxy {
         }
     }
 
-    fn take_update(&self, message: &Incoming<'_>) {
+    fn take_update(&'static self, message: &Incoming<'_>) {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Params {
@@ -141,8 +147,19 @@ impl Proxy {
         let text = message.params.map_or("", |params| params.get());
         if text.contains("toolCallId") || text.contains("currentModeId") {
             let Params { session_id, update } = message.params().unwrap_or_default();
-            self.sessions.borrow_mut().note_update(&session_id, &update);
+            let ended = self.sessions.borrow_mut().note_update(&session_id, &update);
+            if let Some(step) = ended {
+                self.end(step);
+            }
         }
+    }
+
+    /// Messages keep their order, so none waits for this.
+    fn end(&'static self, step: OpenStep) {
+        // No request can have this id.
+        self.relay.hold(Some(&json!({ "end": step.id })), async move {
+            let _ = self.gate.ended(step.into()).await;
+        });
     }
 
     fn cancel(&self, held: &Held) {

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use super::describe::Described;
 use super::editor_work::Approved;
-use super::sessions::CallKey;
+use super::sessions::{CallKey, Running};
 use super::{Held, HeldKind, Proxy};
 use crate::doors::agent::Shell;
 use crate::doors::proxy::key;
@@ -119,6 +119,11 @@ impl Proxy {
         };
         self.stop_waiting(&asking.id, &gate_id);
         let Some(outcome) = outcome else { return self.reply(&asking.id, None) };
+        if let Some(step) = outcome.step.as_deref()
+            && let Some(tracked) = self.sessions.borrow_mut().calls.get_mut(&asking.call)
+        {
+            tracked.running = Some(Running { step: step.clone(), call: ask.call().into_owned() });
+        }
         if is_a_persons_yes(&outcome)
             && let Some(tracked) = self.sessions.borrow_mut().calls.get_mut(&asking.call)
         {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use sayso_gate::Session;
+use sayso_gate::{Call, OpenStep, Session};
 use sayso_wire::rpc::Incoming;
 use serde::Deserialize;
 use serde_json::Value;
@@ -37,6 +37,13 @@ pub(super) struct Tracked {
     /// Something that was said of it could not be read, so the rest may not be all.
     pub is_unreadable: bool,
     pub approved: Option<Approved>,
+    pub running: Option<Running>,
+}
+
+/// A call that has its checkpoint.
+pub(super) struct Running {
+    pub step: OpenStep,
+    pub call: Call,
 }
 
 #[derive(Default)]
@@ -138,23 +145,31 @@ impl Sessions {
         }
     }
 
-    /// Takes the `update` of a `session/update`.
-    pub fn note_update(&mut self, session: &str, update: &Value) {
+    /// Takes the `update` of a `session/update`. Gives the step of a call that it ends.
+    pub fn note_update(&mut self, session: &str, update: &Value) -> Option<OpenStep> {
         if let Some(mode) = update["currentModeId"].as_str() {
             mode.clone_into(&mut self.known(session).mode);
-            return;
+            return None;
         }
         if self.calls.len() > MAX_TRACKED_CALLS {
             self.calls.clear();
         }
         let has_ended = matches!(update["status"].as_str(), Some("completed" | "failed"));
         // An agent may use an id again, and nothing of the old call must count for the new one.
-        if has_ended || update["sessionUpdate"] == "tool_call" {
-            self.calls.remove(&CallKey::of(session, update));
-        }
+        let is_over = has_ended || update["sessionUpdate"] == "tool_call";
+        let old = if is_over { self.calls.remove(&CallKey::of(session, update)) } else { None };
         if !has_ended {
             self.track(session, update);
         }
+        Some(old?.running?.step)
+    }
+
+    /// Whether work that the agent gives its editor belongs to a call that has its checkpoint.
+    pub fn is_running(&self, session: &str, work: &Call) -> bool {
+        let of_session = self.calls.iter().filter(|(key, _)| key.session == session);
+        let mut running = of_session.filter_map(|(_, tracked)| tracked.running.as_ref());
+        running
+            .any(|Running { call, .. }| call.inner() == work || (call.command().is_some() && work.command().is_some()))
     }
 
     pub fn track(&mut self, session: &str, update: &Value) {

@@ -1,5 +1,6 @@
 //! An agent's side of the conversation with its hook.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +15,8 @@ use super::{Surroundings, Wrapping};
 pub struct HookDialect {
     /// The events that the gate has something to say to. Empty for an agent whose input names no event.
     pub events: &'static [HookEvent],
+    /// For such an agent, the fields that only the input after a tool has.
+    pub after_fields: &'static [&'static str],
     /// Reads the hook's input. `None` for one that the gate has nothing to say to.
     pub hear: fn(&str, Moment, &Surroundings) -> Result<Option<Heard>>,
     pub answer: fn(Moment, &Told) -> HookReply,
@@ -100,7 +103,9 @@ impl HookDialect {
     /// `None` for an event that the gate has nothing to say to. The input need not be whole, or valid to its end.
     pub fn moment_of(&self, input: &str) -> Result<Option<Moment>> {
         if self.events.is_empty() {
-            return Ok(Some(Moment::Before));
+            let fields: HashMap<String, IgnoredAny> = parse_input(input).unwrap_or_default();
+            let is_after = self.after_fields.iter().any(|field| fields.contains_key(*field));
+            return Ok(Some(if is_after { Moment::After } else { Moment::Before }));
         }
         let mut name = None;
         // Stopping at the name is an error too, so this one counts only if there is no name.

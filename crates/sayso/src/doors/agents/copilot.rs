@@ -46,6 +46,7 @@ pub static AGENT: Agent = Agent {
     },
     hook: HookDialect {
         events: &[],
+        after_fields: &["toolResult", "error"],
         hear,
         answer,
         sample: |tool, cwd| json!({ "toolName": tool, "cwd": cwd }),
@@ -342,6 +343,7 @@ struct HookFile {
 
 impl HookFile {
     const EVENT: &str = "preToolUse";
+    const EVENTS: [&str; 3] = [Self::EVENT, "postToolUse", "postToolUseFailure"];
 
     fn parse(text: &str) -> Result<Self> {
         if text.trim().is_empty() {
@@ -354,12 +356,14 @@ impl HookFile {
 fn with_hook(text: &str, hook: Option<&Installed>) -> Result<String> {
     let before = HookFile::parse(text)?;
     let mut file = before.clone();
-    let entries = file.hooks.entry(HookFile::EVENT.to_owned()).or_default();
-    entries.retain(|entry| our_command(entry).is_none());
-    if let Some(hook) = hook {
-        // It comes last, to see the call as other hooks have left it. A `matcher` of `*` would drop it.
-        entries.push(json!({ "type": "command", "bash": hook.command, "timeoutSec": hook.timeout.as_secs() }));
-        file.version = Some(1);
+    for event in HookFile::EVENTS {
+        let entries = file.hooks.entry(event.to_owned()).or_default();
+        entries.retain(|entry| our_command(entry).is_none());
+        if let Some(hook) = hook {
+            // It comes last, to see the call as other hooks have left it. A `matcher` of `*` would drop it.
+            entries.push(json!({ "type": "command", "bash": hook.command, "timeoutSec": hook.timeout.as_secs() }));
+            file.version = Some(1);
+        }
     }
     file.hooks.retain(|_, entries| !entries.is_empty());
     if file == before {

@@ -44,9 +44,11 @@ pub static AGENT: Agent = Agent {
     hook: HookDialect {
         events: &[
             HookEvent { name: BEFORE, moment: Moment::Before },
+            HookEvent { name: AFTER, moment: Moment::After },
             // The name in settings that were brought over from Claude Code.
             HookEvent { name: "PreToolUse", moment: Moment::Before },
         ],
+        after_fields: &[],
         hear,
         answer,
         sample: |tool, cwd| json!({ "hook_event_name": BEFORE, "cwd": cwd, "tool_name": tool }),
@@ -239,6 +241,7 @@ fn invoke_agent(used: &Use<'_>) -> Reading {
 // The hook
 
 const BEFORE: &str = "BeforeTool";
+const AFTER: &str = "AfterTool";
 
 static REWRITING: Rewriting = Rewriting {
     reply: |input| HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": BEFORE, "tool_input": input } })),
@@ -326,7 +329,7 @@ fn command_in_title(call: &AcpCall) -> Option<Value> {
 
 // Settings
 
-const HOOKS: JsonHooks = JsonHooks { agent: "gemini", events: &[BEFORE], entry };
+const HOOKS: JsonHooks = JsonHooks { agent: "gemini", events: &[BEFORE, AFTER], entry };
 const SYSTEM_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
 

@@ -64,6 +64,15 @@ export const Sayso = async ({ directory }) => {
       if (reply) Object.assign(args, JSON.parse(reply).args);
     },
     /**
+     * Ends the call's checkpoint. The tool has run, so there is nothing to refuse if that fails.
+     * @param {{tool: string, sessionID: string, callID: string, args?: object}} call
+     */
+    "tool.execute.after": async ({ tool, sessionID, callID, args }) => {
+      const who = { sessionID: parents.get(sessionID) ?? sessionID };
+      const call = { ended: true, tool, callID, args, cwd: directory, mcp_servers: servers, ...who };
+      await ask(call, new AbortController().signal).catch(() => {});
+    },
+    /**
      * A model that saw the wrapper in its earlier calls would copy it.
      * @param {object} _
      * @param {{messages: {parts: {tool?: string, state?: {input?: {command?: unknown}}}[]}[]}} conversation

@@ -39,6 +39,7 @@ pub static AGENT: Agent = Agent {
     },
     hook: HookDialect {
         events: &[],
+        after_fields: &["ended"],
         hear,
         answer,
         sample: |tool, cwd| json!({ "tool": tool, "cwd": cwd }),

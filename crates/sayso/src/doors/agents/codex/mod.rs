@@ -48,6 +48,7 @@ pub static AGENT: Agent = Agent {
             HookEvent { name: PROMPT, moment: Moment::Prompt },
             HookEvent { name: "PostToolUse", moment: Moment::After },
         ],
+        after_fields: &[],
         hear,
         answer,
         sample: |tool, cwd| json!({ "hook_event_name": BEFORE, "cwd": cwd, "tool_name": tool }),

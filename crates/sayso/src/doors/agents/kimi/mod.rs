@@ -47,7 +47,12 @@ pub static AGENT: Agent = Agent {
         settings_folders: &["/.kimi/", "/.kimi-code/"],
     },
     hook: HookDialect {
-        events: &[HookEvent { name: BEFORE, moment: Moment::Before }],
+        events: &[
+            HookEvent { name: BEFORE, moment: Moment::Before },
+            HookEvent { name: AFTER, moment: Moment::After },
+            HookEvent { name: AFTER_FAILURE, moment: Moment::After },
+        ],
+        after_fields: &[],
         hear,
         answer,
         sample: |tool, cwd| json!({ "hook_event_name": BEFORE, "cwd": cwd, "tool_name": tool }),
@@ -204,6 +209,8 @@ fn subagent(used: &Use<'_>) -> Reading {
 // The hook
 
 const BEFORE: &str = "PreToolUse";
+const AFTER: &str = "PostToolUse";
+const AFTER_FAILURE: &str = "PostToolUseFailure";
 /// The older CLI does not say what it is, and cannot be given other arguments.
 const KIMI_CODE: &str = "kimi_code_cli";
 
@@ -286,6 +293,7 @@ fn recognise(call: &AcpCall) -> Option<Recognised> {
 
 // Settings
 
+const EVENTS: [&str; 3] = [BEFORE, AFTER, AFTER_FAILURE];
 /// Kimi drops all its hooks if one asks for more.
 const MAX_TIMEOUT_SECS: u64 = 600;
 /// The same if one has any other key.
@@ -310,19 +318,25 @@ fn our_command(entry: &dyn TableLike) -> Option<&str> {
 }
 
 fn hook_in(text: &str) -> Result<Option<String>> {
-    let settings: DocumentMut = text.parse()?;
-    let entries = (0..).map_while(|index| settings.get("hooks")?.get(index));
-    Ok(entries.filter_map(Item::as_table_like).find_map(our_command).map(str::to_owned))
+    Ok(command_for(BEFORE, &text.parse()?).map(str::to_owned))
+}
+
+fn command_for<'text>(event: &str, settings: &'text DocumentMut) -> Option<&'text str> {
+    let entries = (0..).map_while(|index| settings.get("hooks")?.get(index)).filter_map(Item::as_table_like);
+    entries.filter(|entry| entry.get("event").and_then(Item::as_str) == Some(event)).find_map(our_command)
 }
 
 fn with_hook(text: &str, hook: Option<&Installed>) -> Result<String> {
-    if hook_in(text)?.as_ref() == hook.map(|hook| &hook.command) {
+    let mut settings: DocumentMut = text.parse()?;
+    let wanted = hook.map(|hook| hook.command.as_str());
+    if EVENTS.iter().all(|event| command_for(event, &settings) == wanted) {
         return Ok(text.to_owned());
     }
-    let mut settings: DocumentMut = text.parse()?;
-    let entry = hook.map(|hook| {
+    let entries = hook.into_iter().flat_map(|hook| {
         let seconds = hook.timeout.as_secs().cast_signed();
-        Table::from_iter([("event", value(BEFORE)), ("command", value(&hook.command)), ("timeout", value(seconds))])
+        EVENTS.map(|event| {
+            Table::from_iter([("event", value(event)), ("command", value(&hook.command)), ("timeout", value(seconds))])
+        })
     });
     match settings.entry("hooks").or_insert(ArrayOfTables::new().into()) {
         Item::ArrayOfTables(hooks) => {
@@ -330,7 +344,7 @@ fn with_hook(text: &str, hook: Option<&Installed>) -> Result<String> {
             let ours = hooks.iter().filter(|entry| our_command(*entry).is_some());
             let comments: String = ours.filter_map(text_above).collect();
             hooks.retain(|entry| our_command(entry).is_none());
-            hooks.extend(entry);
+            hooks.extend(entries);
             if comments.contains('#') {
                 let trailing = settings.trailing().as_str().unwrap_or_default().to_owned();
                 settings.set_trailing(format!("{comments}\n{trailing}"));
@@ -338,7 +352,7 @@ fn with_hook(text: &str, hook: Option<&Installed>) -> Result<String> {
         }
         Item::Value(toml_edit::Value::Array(hooks)) => {
             hooks.retain(|entry| entry.as_inline_table().is_none_or(|entry| our_command(entry).is_none()));
-            hooks.extend(entry.map(Table::into_inline_table));
+            hooks.extend(entries.map(Table::into_inline_table));
         }
         _ => bail!("`hooks` is not a list"),
     }

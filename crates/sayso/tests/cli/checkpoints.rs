@@ -1,0 +1,268 @@
+//! Checkpoints, through each door.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Child;
+use std::sync::Arc;
+
+use sayso_sandbox::checkpoints::{Certainty, Checkpoints, Limits, Step, StepKind};
+use serde_json::{Value, json};
+
+use crate::hooks::shell_event;
+use crate::sandbox::confining;
+use crate::support::peer::{done, shell};
+use crate::support::{Sandbox, assert_contains, kill, start_with_input, string, verdict, wait_until};
+
+const CONFIG: &str = "~/.config/sayso/config.toml";
+const FOLDER: &str = "~/.local/share/sayso/checkpoints";
+
+/// Checkpoints without the sandbox.
+fn recording() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(CONFIG, "checkpoints = true\n");
+    sandbox.policy(r#"allow = ["Bash", "Edit"]"#);
+    sandbox
+}
+
+/// The calls that have changed files, the latest first.
+fn calls_in(sandbox: &Sandbox, folder: &str) -> Vec<Step> {
+    let checkpoints = Checkpoints::new(sandbox.path(FOLDER), Limits::default(), Arc::new(|_, _| false));
+    let workspace = checkpoints.of(&sandbox.path(folder).canonicalize().unwrap()).unwrap();
+    workspace.lock().steps(|step| step.kind == StepKind::Call, 100).unwrap()
+}
+
+#[track_caller]
+fn only_call(sandbox: &Sandbox) -> Step {
+    let mut calls = calls_in(sandbox, "");
+    assert_eq!(calls.len(), 1, "{calls:#?}");
+    calls.remove(0)
+}
+
+fn paths(step: &Step) -> Vec<&str> {
+    step.changes.iter().map(|change| change.path.to_str().unwrap()).collect()
+}
+
+fn start(sandbox: &Sandbox, script: &str) -> Child {
+    start_with_input(&mut sandbox.command(&["exec", "--", "sh", "-c", script]), "")
+}
+
+fn git(sandbox: &Sandbox, words: &str) {
+    let mut git = sandbox.program("git", &["-c", "user.name=a", "-c", "user.email=a@example.test"]);
+    assert!(git.args(words.split(' ')).output().unwrap().status.success(), "{words}");
+}
+
+fn run_hook(sandbox: &Sandbox, agent: &str, event: &Value) {
+    assert!(sandbox.hook(&[agent], event).wait_with_output().unwrap().status.success(), "{agent}: {event}");
+}
+
+fn after(agent: &str, mut event: Value) -> Value {
+    match agent {
+        "copilot" => event["toolResult"] = json!({}),
+        "opencode" => event["ended"] = true.into(),
+        "gemini" => event["hook_event_name"] = "AfterTool".into(),
+        _ => event["hook_event_name"] = "PostToolUse".into(),
+    }
+    event
+}
+
+#[test]
+fn they_are_off_unless_asked_for_and_a_read_takes_none() {
+    let sandbox = recording();
+    sandbox.ok(&["exec", "--", "ls"]);
+    sandbox.write(CONFIG, "checkpoints = false\n");
+    sandbox.ok(&["exec", "--", "touch", "a"]);
+    assert!(!sandbox.path(FOLDER).exists());
+}
+
+#[test]
+fn a_broken_config_leaves_them_on() {
+    let sandbox = recording();
+    sandbox.write(CONFIG, "checkpoints = \"yes\"\n");
+    sandbox.ok(&["exec", "--", "touch", "a"]);
+    assert_eq!(paths(&only_call(&sandbox)), ["a"]);
+    assert_contains(&sandbox.fails(&["doctor"]), "checkpoints");
+}
+
+#[test]
+fn a_step_has_the_id_and_the_masked_description_of_its_record() {
+    let sandbox = recording();
+    let status = start(&sandbox, "API_TOKEN=hunter2hunter2; touch a; exit 7").wait_with_output().unwrap().status;
+    assert_eq!(status.code(), Some(7));
+    let step = only_call(&sandbox);
+    let record = sandbox.rows(&["log"]).remove(0);
+    assert_eq!(step.id, record["request_id"]);
+    assert_eq!(step.description, record["description"]);
+    assert!(!step.description.contains("hunter2"));
+    assert!(!step.is_running);
+}
+
+#[test]
+fn a_signal_reaches_the_command_and_ends_its_wrapper_alike() {
+    let sandbox = recording();
+    let mut running = start(&sandbox, "touch a; exec sleep 30");
+    wait_until(|| sandbox.path("a").exists());
+    assert!(kill("TERM", running.id()));
+    assert_eq!(running.wait().unwrap().signal(), Some(15));
+    assert!(!only_call(&sandbox).is_running);
+}
+
+#[test]
+fn each_agents_hook_ends_its_step() {
+    for agent in ["claude", "codex", "gemini", "kimi", "opencode", "copilot"] {
+        let sandbox = recording();
+        let event = shell_event(&sandbox, agent, "touch a");
+        run_hook(&sandbox, agent, &event);
+        sandbox.write("a", "");
+        run_hook(&sandbox, agent, &after(agent, event));
+        sandbox.write("mine", "");
+        sandbox.ok(&["exec", "--", "touch", "mine"]);
+        assert_eq!(paths(&only_call(&sandbox)), ["a"], "{agent}");
+        assert_eq!(sandbox.rows(&["log"]).len(), 2, "{agent}");
+    }
+}
+
+#[test]
+fn a_file_tool_changes_only_its_own_file() {
+    let sandbox = recording();
+    let event = sandbox.event("PreToolUse", "Write", json!({ "file_path": sandbox.path("a"), "content": "x" }));
+    run_hook(&sandbox, "claude", &event);
+    sandbox.write("a", "x");
+    sandbox.write("mine", "");
+    run_hook(&sandbox, "claude", &after("claude", event));
+    assert_eq!(paths(&only_call(&sandbox)), ["a"]);
+}
+
+#[test]
+fn a_call_that_goes_on_to_the_agents_prompt_is_one_step_from_the_yes_on() {
+    let sandbox = recording();
+    sandbox.policy("");
+    let event = sandbox.bash("touch a");
+    run_hook(&sandbox, "claude", &event);
+    let at_prompt = sandbox.hook(&["claude"], &sandbox.event("PermissionRequest", "Bash", event["tool_input"].clone()));
+    sandbox.write("mine", "");
+    sandbox.answer(&["approve"]);
+    assert_contains(&verdict(at_prompt), "allow");
+    sandbox.write("a", "");
+    run_hook(&sandbox, "claude", &after("claude", event));
+    assert_eq!(paths(&only_call(&sandbox)), ["a"]);
+}
+
+#[test]
+fn a_step_that_nobody_ends_is_over_at_a_later_call() {
+    let sandbox = recording();
+    run_hook(&sandbox, "claude", &sandbox.bash("touch a"));
+    sandbox.write("a", "");
+    sandbox.ok(&["daemon", "stop"]);
+    run_hook(&sandbox, "claude", &sandbox.bash("touch b"));
+    let step = only_call(&sandbox);
+    assert!(!step.is_running);
+    assert_eq!(step.changes[0].certainty, Certainty::Shared);
+}
+
+#[test]
+fn the_built_in_agent_ends_its_steps() {
+    let sandbox = recording();
+    let mut agent = sandbox.wire(&[shell("one", "touch a"), done()], &[]);
+    agent.turn("go");
+    assert!(!only_call(&sandbox).is_running);
+}
+
+#[test]
+fn another_worktree_is_recorded_when_a_call_reaches_it() {
+    let sandbox = recording();
+    for words in ["init", "commit --allow-empty -m a", "worktree add ../other"] {
+        git(&sandbox, words);
+    }
+    sandbox.ok(&["exec", "--", "touch", "../other/a"]);
+    assert_eq!(paths(&calls_in(&sandbox, "../other")[0]), ["a"]);
+}
+
+#[test]
+fn without_a_checkpoint_a_call_asks_and_a_yes_lets_it_run() {
+    let sandbox = recording();
+    sandbox.write(FOLDER, "in the way");
+    let mut running = start(&sandbox, "touch a");
+    let request = sandbox.answer(&["approve"]);
+    assert_contains(&request.to_string(), "no checkpoint could be taken");
+    assert!(running.wait().unwrap().success());
+
+    sandbox.ok(&["exec", "--session", "away", "--", "true"]);
+    sandbox.ok(&["mode", "afk", "--session", "away"]);
+    assert_contains(&sandbox.fails(&["exec", "--session", "away", "--", "touch", "b"]), "no checkpoint could be taken");
+}
+
+// In the sandbox
+
+#[test]
+fn the_sandbox_tells_its_writes_from_a_persons_even_to_a_new_daemon() {
+    let Some(sandbox) = confining() else { return };
+    sandbox.write(CONFIG, "checkpoints = false\n");
+    let mut running = start(&sandbox, "touch a; until [ -e mine ]; do sleep 0.01; done");
+    wait_until(|| sandbox.path("a").exists());
+    assert!(kill("KILL", sandbox.daemon_pid().unwrap()));
+    sandbox.write("mine", "");
+    assert!(running.wait().unwrap().success());
+    let step = only_call(&sandbox);
+    assert_eq!(paths(&step), ["a"]);
+    assert_eq!(step.changes[0].certainty, Certainty::Own);
+}
+
+fn repository() -> Option<Sandbox> {
+    let sandbox = confining()?;
+    sandbox.write(".gitignore", "*.log\n__pycache__\n.env\n");
+    for name in ["src/credentials/a.py", "src/__pycache__/a.pyc", "logs/a.log", "api/.env", "notes.md"] {
+        sandbox.write(name, "old");
+    }
+    for words in ["init", "add .", "commit -m a"] {
+        git(&sandbox, words);
+    }
+    Some(sandbox)
+}
+
+#[track_caller]
+fn assert_asks(sandbox: &Sandbox, command: &str, reason: &str) {
+    let checked = sandbox.rows(&["check", "--", command]).remove(0);
+    assert_eq!(checked["verdict"], "ask", "{command}");
+    assert_contains(string(&checked["reason"]), reason);
+}
+
+#[test]
+fn what_a_checkpoint_holds_is_destroyed_unasked() {
+    let Some(sandbox) = repository() else { return };
+    let commands = ["rm -r src", "git reset --hard", "git checkout -- notes.md", "git restore .", "git clean -fd"];
+    for command in commands {
+        assert_eq!(sandbox.rows(&["check", "--", command])[0]["verdict"], "allow", "{command}");
+    }
+    assert!(!sandbox.path(FOLDER).exists());
+    for command in commands {
+        sandbox.write("notes.md", "new");
+        sandbox.write("draft.md", "new");
+        assert!(start(&sandbox, command).wait_with_output().unwrap().status.success(), "{command}");
+        assert_contains(&calls_in(&sandbox, "")[0].description, command);
+    }
+}
+
+#[test]
+fn what_no_checkpoint_holds_still_asks_and_is_named() {
+    let Some(sandbox) = repository() else { return };
+    let mut running = start(&sandbox, "rm -r logs");
+    assert_contains(&sandbox.answer(&["reject"]).to_string(), "`logs/a.log` (ignored by git)");
+    assert_eq!(running.wait().unwrap().code(), Some(126));
+
+    git(&sandbox, "init vendor/clone");
+    sandbox.write("server.pem", "key");
+    std::fs::File::create(sandbox.path("src/film")).unwrap().set_len(Limits::default().file_bytes + 1).unwrap();
+    assert_asks(&sandbox, "rm -r api", "`api/.env` (may hold secrets)");
+    assert_asks(&sandbox, "rm -r src", "`src/film` (too large)");
+    assert_asks(&sandbox, "rm -r vendor", "`vendor/clone/.git` (a repository)");
+    assert_asks(&sandbox, "git clean -fd", "`server.pem`");
+    let others = ["git clean -fdx", "git stash drop", "git branch -D a", "git checkout -B a", "git switch -C a"];
+    for command in
+        others.into_iter().chain(["rm -r .", "rm -r .git", "rm -r \"$A\"", "git -C vendor/clone reset --hard"])
+    {
+        assert_asks(&sandbox, command, "");
+    }
+    assert_eq!(sandbox.rows(&["check", "--", "git reset --hard"])[0]["verdict"], "allow");
+    git(&sandbox, "add server.pem");
+    assert_asks(&sandbox, "git reset --hard", "`server.pem`");
+    assert_eq!(sandbox.rows(&["check", "--", "git restore notes.md"])[0]["verdict"], "allow");
+}
