@@ -14,6 +14,7 @@ mod queries;
 mod restarts;
 mod settle;
 mod steps;
+mod undoing;
 mod waiting;
 
 use std::collections::HashMap;

@@ -8,6 +8,7 @@ mod destroying;
 mod exits;
 mod files_under;
 mod floor;
+mod folder_above;
 mod footprint;
 mod lookup;
 mod refusing;

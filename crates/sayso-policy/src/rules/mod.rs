@@ -12,6 +12,7 @@ mod rule;
 mod sample;
 mod sequence;
 mod shape;
+mod statement;
 mod tokens;
 mod tool;
 mod wildcard;

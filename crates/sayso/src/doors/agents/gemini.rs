@@ -246,6 +246,7 @@ const AFTER: &str = "AfterTool";
 static REWRITING: Rewriting = Rewriting {
     reply: |input| HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": BEFORE, "tool_input": input } })),
     checks_paths: false,
+    shows_model: false,
 };
 
 #[derive(Deserialize)]
