@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sayso_gate::{
-    Answer, Answered, Call, Diff, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Pick, Record,
-    Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo, Undone,
+    Answer, Answered, Call, CallEnd, Diff, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Pick,
+    Record, Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo, Undone,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,10 @@ pub(crate) enum Query {
     #[serde(rename = "sayso/answered_elsewhere")]
     #[strum(serialize = "sayso/answered_elsewhere")]
     AnsweredElsewhere { session: SessionKey, call: Call },
+    /// Says that a call has ended, and returns once its changes are recorded. Gives whether it had a checkpoint.
+    #[serde(rename = "sayso/ended")]
+    #[strum(serialize = "sayso/ended")]
+    Ended(CallEnd),
     /// Gives a list of `Request`, oldest first.
     #[serde(rename = "sayso/pending")]
     #[strum(serialize = "sayso/pending")]
@@ -91,6 +95,7 @@ impl Query {
             | Self::Undo(Undo { by, .. })
             | Self::Mode(ModeSwitch { by, .. }) => Some(by),
             Self::AnsweredElsewhere { .. }
+            | Self::Ended(_)
             | Self::Pending {}
             | Self::PendingPage(_)
             | Self::Grants {}
@@ -109,6 +114,7 @@ impl Query {
             Self::AnsweredElsewhere { session, call } => {
                 Found::WasWaiting(gate.answered_elsewhere(session, call).await?)
             }
+            Self::Ended(end) => Found::WasWaiting(gate.ended(end).await?),
             Self::Pending {} => Found::Pending(gate.pending().await?),
             Self::PendingPage(query) => Found::Page(gate.pending_page(query).await?),
             Self::Grants {} => Found::Grants(gate.grants().await?),
