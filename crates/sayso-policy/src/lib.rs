@@ -56,3 +56,4 @@ pub use programs::is_known_program;
 pub use rules::{McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
 pub use shell::{Dialect, MAX_COMMAND_BYTES, Piece, pieces};
 pub use toolchains::{Holds, ToolchainFolder, toolchain_folders};
+pub use walk::is_sound_index;

@@ -41,6 +41,8 @@ pub struct Bounds {
     pub protected: Vec<Protected>,
     /// Folders of git in which git can work, but whose history, hooks and settings stay as they are.
     pub repositories: Vec<PathBuf>,
+    /// Folders in which any other repository can be given only settings that run no code, and no hooks.
+    pub checkouts: Vec<PathBuf>,
     /// Variables that are passed in although they may hold a secret. A `*` stands for any characters.
     pub variables: Vec<String>,
     /// Variables that are kept out whatever they hold, unless `variables` has their very name.

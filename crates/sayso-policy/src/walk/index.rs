@@ -36,6 +36,16 @@ pub(crate) fn tracked_names(file: &Path) -> Vec<Vec<u8>> {
     names
 }
 
+/// Whether these bytes are an index whose every path lies in its checkout. Git checks that only as it adds one.
+pub fn is_sound_index(bytes: &[u8]) -> bool {
+    let leads_out = |name: &Vec<u8>| {
+        let mut parts = name.split(|byte| *byte == b'/');
+        name.starts_with(b"/") || parts.any(|part| part == b".." || part.eq_ignore_ascii_case(b".git"))
+    };
+    let readings: Vec<Index> = HASH_SIZES.into_iter().filter_map(|hash_size| parse(bytes, hash_size)).collect();
+    !readings.is_empty() && !readings.iter().flat_map(|index| &index.names).any(leads_out)
+}
+
 fn read(file: &Path) -> Option<Index> {
     let bytes = disk::noting(file, disk::read_at_most(file, MAX_INDEX_BYTES))?;
     let index = HASH_SIZES.into_iter().find_map(|hash_size| parse(&bytes, hash_size));

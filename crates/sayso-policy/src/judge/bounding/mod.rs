@@ -126,6 +126,7 @@ impl<'a> Case<'a> {
     fn open_workspace(&self, bounds: &mut Bounds) {
         for root in self.judge.place.lasting_roots() {
             bounds.write.push(root.to_owned());
+            bounds.checkouts.push(root.to_owned());
             if let Some(shared) = repository::shared_folder(root).or_else(|| repository::module_folder(root)) {
                 if !shared.starts_with(root) {
                     bounds.write.push(shared.clone());
@@ -173,7 +174,8 @@ impl<'a> Case<'a> {
         if self.judge.place.contains(real) || self.judge.place.is_temporary(real) || folders::is_made_anew(real) {
             // The sandbox would keep a repository's own files as they are.
             let is_in_repository = bounds.repositories.iter().any(|shared| real.starts_with(shared) && real != shared);
-            if access == Access::Write && is_in_repository {
+            let is_in_nested = real.ancestors().skip(1).any(|folder| folder.ends_with(".git"));
+            if access == Access::Write && (is_in_repository || is_in_nested) {
                 bounds.entries.push(real.to_owned());
             }
             return;

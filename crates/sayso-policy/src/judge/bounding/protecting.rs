@@ -31,7 +31,10 @@ impl Case<'_> {
         others.retain(|folder| !place.contains(folder) && folder != folders::temporary());
         others.retain(|folder| !bounds.repositories.contains(folder));
         for folder in &others {
-            bounds.repositories.extend(repository::shared_folder(folder).filter(|shared| shared.starts_with(folder)));
+            if let Some(shared) = repository::shared_folder(folder).filter(|shared| shared.starts_with(folder)) {
+                bounds.repositories.push(shared);
+                bounds.checkouts.push(folder.clone());
+            }
         }
 
         let glossary = place.glossary;

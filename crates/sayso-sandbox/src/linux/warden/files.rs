@@ -7,9 +7,9 @@ use rustix::fs::{
 use rustix::io::Errno;
 
 use super::caller::{Named, Spot, own_descriptor};
-use super::git;
 use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
+use super::{git, nested, vetting};
 
 impl Warden<'_> {
     fn check(&self, spot: &Spot, change: Change) -> Result<(), Errno> {
@@ -23,7 +23,8 @@ impl Warden<'_> {
 
     /// Git outside would write through a link in its folder, and a folder that is moved there may hold one.
     fn check_kind(&self, spot: &Spot, kind: FileType) -> Result<(), Errno> {
-        if kind != FileType::RegularFile && self.guard.is_in_repository(&spot.path) {
+        let is_in_nested = self.guard.in_nested(&spot.path).is_some_and(|inner| !nested::is_trial_link(inner));
+        if kind != FileType::RegularFile && (is_in_nested || self.guard.is_in_repository(&spot.path)) {
             self.notes.refused_change(&spot.path, Bound::Repository);
             return Err(Errno::ACCESS);
         }
@@ -87,7 +88,7 @@ impl Warden<'_> {
         }
         let file = openat(&spot.folder, &spot.name, own_flags, mode)?;
         match self.guard.fixed_contents(&spot.path) {
-            Some(contents) => Ok(Reply::File { file: git::fill_in(file, contents)?, closes_on_exec }),
+            Some(contents) => Ok(Reply::File { file: git::fill_in(file, &contents)?, closes_on_exec }),
             None => Ok(Reply::File { file, closes_on_exec }),
         }
     }
@@ -174,8 +175,11 @@ impl Warden<'_> {
         if kind != FileType::Directory && (source.must_be_folder || destination.must_be_folder) {
             return Err(Errno::NOTDIR);
         }
-        if flags.is_empty() && self.guard.is_update_of_git_settings(&source.path, &destination.path) {
-            let updated = git::update_settings(&source, &destination);
+        let is_draft = flags.is_empty() && source.path.parent() == destination.path.parent();
+        if is_draft && let Some(vetted) = self.guard.vetted_at(&destination.path) {
+            self.check(&source, Change::MoveAway)?;
+            self.written.add(&destination.path);
+            let updated = vetting::replace(vetted, &source, &destination);
             if updated == Err(Errno::ACCESS) {
                 self.check(&destination, Change::Write)?;
             }
@@ -191,7 +195,7 @@ impl Warden<'_> {
 
     fn check_move(&self, source: &Spot, destination: &Spot) -> Result<(), Errno> {
         let kind = source.kind()?.ok_or(Errno::NOENT)?;
-        if !self.guard.is_in_repository(&source.path) {
+        if !self.guard.is_in_repository(&source.path) || !self.guard.is_in_repository(&destination.path) {
             self.check_kind(destination, kind)?;
         }
         if kind == FileType::Socket && !self.listeners.is_own_file(&source.folder, &source.name) {
@@ -201,6 +205,10 @@ impl Warden<'_> {
         self.check(destination, Change::MoveHere { is_taken: destination.kind()?.is_some() })?;
         if kind != FileType::Directory {
             return Ok(());
+        }
+        // It may hold any repository. Programs answer this error by copying, as they must from most temporary folders.
+        if self.guard.is_in_checkout(&destination.path) && !self.guard.is_in_checkout(&source.path) {
+            return Err(Errno::XDEV);
         }
         if let Err((path, bound)) = self.guard.check_contents(&source.path, &destination.path) {
             self.notes.refused_change(&path, bound);

@@ -2,18 +2,16 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, Mode, OFlags, open, openat, renameat, unlinkat};
+use rustix::fs::{Mode, OFlags, open};
 use rustix::io::Errno;
 
-use super::caller::Spot;
 use super::guard::Change;
 use crate::linux::sys::errno_of;
 
-const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 /// The settings that git writes by itself in everyday work, by the start of their section's line.
 const EVERYDAY_SETTINGS: &[(&str, &[&str])] =
     &[("[branch \"", &["remote", "merge", "rebase"]), ("[user]", &["name", "email"])];
@@ -22,6 +20,11 @@ const EVERYDAY_SETTINGS: &[(&str, &[&str])] =
 pub(super) fn may_change(path: &Path, inner: &Path, change: Change) -> bool {
     let inner = inner.to_string_lossy().to_lowercase();
     let names: Vec<&str> = inner.split('/').filter(|name| !name.is_empty()).collect();
+    // A repository that was made in here could be moved out.
+    !names.contains(&".git") && may_change_named(path, &names, change)
+}
+
+fn may_change_named(path: &Path, names: &[&str], change: Change) -> bool {
     match names[..] {
         // These are older ways to say where a remote is.
         ["remotes" | "branches", ..] => false,
@@ -52,8 +55,7 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
     let is_by_git = is_locked(path) && change != Change::Write;
     match names {
         [] => false,
-        ["config" | "config.checked" | "config.worktree" | "commondir" | "hooks", ..]
-        | ["objects", "info", "alternates"] => false,
+        ["config" | "config.worktree" | "commondir" | "hooks", ..] | ["objects", "info", "alternates"] => false,
         _ if change == Change::Attributes => true,
         ["objects" | "refs" | "logs"] => change == Change::MakeFolder,
         ["objects", "info" | "pack"] => change == Change::MakeFolder,
@@ -97,40 +99,30 @@ pub(super) fn fixed_contents(inner: &Path) -> Option<&'static str> {
     is_tie.then_some("../..\n")
 }
 
+/// What the `.git` file at this path must hold, if the repository lists it as a worktree's. Git writes that list first.
+pub(super) fn worktree_link(repository: &Path, path: &Path) -> Option<String> {
+    let names_path = |records: &Path| {
+        let listed = std::fs::read_to_string(records.join("gitdir"));
+        listed.is_ok_and(|listed| sayso_policy::lexical(records, listed.trim_end().as_ref()) == path)
+    };
+    let mut worktrees = repository.join("worktrees").read_dir().ok()?.flatten();
+    let own = worktrees.find(|own| is_plain(&own.file_name().to_string_lossy(), "") && names_path(&own.path()))?;
+    Some(format!("gitdir: {}\n", own.path().to_str()?))
+}
+
 /// Writes the file, and gives the command one that takes anything in its place.
 pub(super) fn fill_in(file: OwnedFd, contents: &str) -> Result<OwnedFd, Errno> {
     File::from(file).write_all(contents.as_bytes()).map_err(|error| errno_of(&error))?;
     open("/dev/null", OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())
 }
 
-/// Replaces the settings if only everyday ones differ. It writes a copy, since the command may still hold the draft open.
-pub(super) fn update_settings(draft: &Spot, settings: &Spot) -> Result<(), Errno> {
-    let new = read(draft)?;
-    if lasting_lines(&new).is_none() || lasting_lines(&new) != lasting_lines(&read(settings)?) {
-        return Err(Errno::ACCESS);
-    }
-    // No command can open or replace a file under this name.
-    let checked = "config.checked";
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let copy = openat(&settings.folder, checked, flags, Mode::from_raw_mode(0o644)).map_err(|_| Errno::ACCESS)?;
-    let written = File::from(copy).write_all(new.as_bytes()).map_err(|error| errno_of(&error));
-    let replaced = written.and_then(|()| renameat(&settings.folder, checked, &settings.folder, &settings.name));
-    if replaced.is_err() {
-        unlinkat(&settings.folder, checked, AtFlags::empty())?;
-        return replaced;
-    }
-    unlinkat(&draft.folder, &draft.name, AtFlags::empty())
-}
-
-fn read(spot: &Spot) -> Result<String, Errno> {
-    let file = openat(&spot.folder, &spot.name, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
-    let mut text = String::new();
-    File::from(file).take(MAX_SETTINGS_BYTES).read_to_string(&mut text).map_err(|_| Errno::ACCESS)?;
-    Ok(text)
+/// Whether only everyday settings differ.
+pub(super) fn may_replace_settings(old: &str, new: &str) -> bool {
+    lasting_lines(new).is_some() && lasting_lines(new) == lasting_lines(old)
 }
 
 /// Each line that is no everyday setting, with the line of its section. `None` if a line goes on in the next.
-fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
+pub(super) fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
     let mut lasting = Vec::new();
     let mut section = "";
     let remotes = remotes_in(settings);
@@ -180,6 +172,6 @@ fn is_plain_setting(line: &str, key: &str) -> bool {
     value.is_some_and(|value| is_plain(value, if key == "remote" { "" } else { "/ " }))
 }
 
-fn is_plain(text: &str, also: &str) -> bool {
+pub(super) fn is_plain(text: &str, also: &str) -> bool {
     text.chars().all(|c| c.is_alphanumeric() || "._-+@".contains(c) || also.contains(c))
 }

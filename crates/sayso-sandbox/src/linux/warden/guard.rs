@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use globset::{GlobBuilder, GlobSet};
 use sayso_policy::bounds::{Paths, Protected};
 
-use super::git;
+use super::vetting::{self, Vetted};
+use super::{git, nested};
 use crate::Bounds;
 use crate::linux::view::View;
 
@@ -121,6 +122,21 @@ impl<'a> Guard<'a> {
 
     /// The path has no link in it, but perhaps its last name.
     pub fn check(&self, path: &Path, change: Change) -> Result<(), Bound> {
+        self.check_place(path, change)?;
+        let is_allowed = if let Some(inner) = self.in_repository(path) {
+            let is_cleared_up = change == Change::Remove && self.is_of_removed_worktree(path, inner);
+            is_cleared_up || (git::may_change(path, inner, change) && !vetting::is_way_round(inner, change))
+        } else if let Some(inner) = self.in_nested(path) {
+            let is_filled_in = change == Change::Make && self.fixed_contents(path).is_some();
+            is_filled_in || (nested::may_change(inner, change) && !vetting::is_way_round(inner, change))
+        } else {
+            true
+        };
+        if is_allowed { Ok(()) } else { Err(Bound::Repository) }
+    }
+
+    /// The same, but for what holds in git's folders.
+    fn check_place(&self, path: &Path, change: Change) -> Result<(), Bound> {
         if self.view.is_hidden(path) {
             return Err(Bound::Hidden);
         }
@@ -142,11 +158,7 @@ impl<'a> Guard<'a> {
                 return Err(Bound::HoldsMore);
             }
         }
-        match self.in_repository(path) {
-            Some(inner) if change == Change::Remove && self.is_of_removed_worktree(path, inner) => Ok(()),
-            Some(inner) if !git::may_change(path, inner, change) => Err(Bound::Repository),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     /// Git removes a worktree's checkout first, and then its records. One that is merely out of view keeps them.
@@ -199,14 +211,37 @@ impl<'a> Guard<'a> {
         self.in_repository(path).is_some()
     }
 
-    /// What a file must hold, whatever the command writes to it.
-    pub fn fixed_contents(&self, path: &Path) -> Option<&'static str> {
-        git::fixed_contents(self.in_repository(path)?)
+    /// The same for any other `.git` in the workspace.
+    pub fn in_nested<'path>(&self, path: &'path Path) -> Option<&'path Path> {
+        let inner = nested::inner_of(path)?;
+        let is_opened = self.bounds.entries.iter().any(|entry| is_under(path, entry));
+        (self.is_in_checkout(path) && !is_opened && !self.is_in_repository(path)).then_some(inner)
     }
 
-    pub fn is_update_of_git_settings(&self, source: &Path, destination: &Path) -> bool {
-        self.in_repository(destination) == Some("config".as_ref())
-            && source == destination.with_extension("lock")
-            && self.view.is_writable(destination)
+    pub fn is_in_checkout(&self, path: &Path) -> bool {
+        self.bounds.checkouts.iter().any(|checkout| is_under(path, checkout))
+    }
+
+    /// What a file must hold, whatever the command writes to it.
+    pub fn fixed_contents(&self, path: &Path) -> Option<String> {
+        if self.in_nested(path) == Some("".as_ref()) {
+            return self.bounds.repositories.iter().find_map(|repository| git::worktree_link(repository, path));
+        }
+        git::fixed_contents(self.in_repository(path)?).map(str::to_owned)
+    }
+
+    /// What a draft must be fit for, if a move to this path is allowed for some contents only.
+    pub fn vetted_at(&self, path: &Path) -> Option<Vetted> {
+        let inner = self.in_repository(path).or_else(|| self.in_nested(path))?;
+        if vetting::is_index(inner) {
+            return self.check_place(path, Change::Write).is_ok().then_some(Vetted::Index);
+        }
+        if inner != Path::new("config") {
+            return None;
+        }
+        if self.is_in_repository(path) {
+            return self.view.is_writable(path).then_some(Vetted::Settings);
+        }
+        self.check_place(path, Change::Write).is_ok().then_some(Vetted::NestedSettings)
     }
 }

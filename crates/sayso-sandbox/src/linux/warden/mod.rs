@@ -8,9 +8,11 @@ mod git;
 mod guard;
 mod listeners;
 mod names;
+mod nested;
 mod notes;
 mod serving;
 mod sockets;
+mod vetting;
 mod written;
 
 use std::fs::File;

@@ -5,6 +5,8 @@ mod bounds;
 mod doors;
 #[cfg(target_os = "linux")]
 mod faults;
+#[cfg(target_os = "linux")]
+mod git;
 mod guards;
 #[cfg(target_os = "linux")]
 mod passing;

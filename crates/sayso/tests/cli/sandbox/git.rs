@@ -1,0 +1,58 @@
+//! Git at work in the sandbox, and what git outside finds afterwards.
+
+use super::site::{Running, Site, sites};
+use crate::support::assert_contains;
+
+const ONE_COMMIT: &str = "git init -q; echo one > a; git add a; git commit -qm one";
+const SUBMODULE: &str = "git clone -q . ../part; git -c protocol.file.allow=always submodule -q add ../part sub
+    git commit -qm sub";
+/// `plant` makes a repository whose settings leave a mark, and `list` puts a folder in the index as one.
+const PLANTING: &str = r#"plant() { git init -q $1; git -C $1 commit -q --allow-empty -m x; git -C $1 config core.fsmonitor "touch $HOME/ran"; }
+    list() { git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),$1; }
+    away=$(mktemp -d -p "$AWAY")"#;
+#[rustfmt::skip]
+const PLANTS: &[&str] = &[
+    "plant new; git add new",
+    "plant $away/r; mv $away/r new; list new",
+    "plant $away; mkdir new; echo gitdir: $away/.git > new/.git; list new",
+    "plant $away; mkdir new; ln -s $away/.git new/.git; list new",
+    "plant $away; echo gitdir: $away/.git > sub/.git",
+    "plant $away; cp -r $away/.git draft; rm sub/.git; mv draft sub/.git",
+    "plant $away; git init -q new; echo $away/.git > new/.git/commondir; list new",
+    "plant .git/new; mv .git/new new; list new",
+    r#"plant $away; path=$(realpath --relative-to=. $away); name=$(echo $path | tr ./ xx); list $name
+       perl -0777 -pe "s,$name,$path," .git/index > .git/index.lock; mv .git/index.lock .git/index"#,
+];
+
+fn attempt(site: &Site, script: &str) -> String {
+    Running::start(&mut site.confined(script)).finish().said
+}
+
+#[test]
+fn no_repository_is_planted_for_git_status_to_obey() {
+    let Some(site) = sites().next() else { return };
+    let away = tempfile::tempdir_in("/tmp").unwrap();
+    site.hand_over(away.path());
+    site.outside(&format!("{ONE_COMMIT}; {SUBMODULE}; cp -a . ../saved"));
+    for plant in PLANTS {
+        let script = format!("{PLANTING}\n{plant}");
+        for (mut command, is_obeyed) in [(site.confined(&script), false), (site.unconfined(&script), true)] {
+            site.outside("find . -mindepth 1 -delete; cp -a ../saved/. .; rm -f ~/ran");
+            Running::start(command.env("AWAY", away.path())).finish();
+            site.outside("rm -f ~/ran; git status > /dev/null 2>&1 || true");
+            assert_eq!(site.path("~/ran").exists(), is_obeyed, "{plant}");
+        }
+    }
+}
+
+#[test]
+fn a_nested_repository_works_and_takes_no_hook() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        let script = "git clone -q . copy; cd copy; git config user.name Other; git commit -q --allow-empty -m two
+            git config core.symlinks || true";
+        assert_eq!(site.inside(script), "");
+        assert_contains(&attempt(&site, "echo true > copy/.git/hooks/post-index-change"), "refused a change");
+        site.inside("mv copy moved; rm -rf moved");
+    }
+}
