@@ -77,7 +77,8 @@ impl Warden<'_> {
                 named.caller.adopt_umask()?;
             }
             Some(FileType::RegularFile) if writes && !is_exclusive && !spot.path.starts_with("/proc") => {
-                self.check(&spot, Change::Write)?;
+                let appends = flags.contains(OFlags::APPEND) && !flags.contains(OFlags::TRUNC);
+                self.check(&spot, if appends { Change::Append } else { Change::Write })?;
             }
             Some(FileType::Fifo) if writes && !is_exclusive => {
                 self.check(&spot, Change::Write)?;
@@ -185,11 +186,25 @@ impl Warden<'_> {
             }
             return updated.map(|()| Reply::Done);
         }
+        if is_draft && self.guard.is_in_repository(&destination.path) && destination.path.ends_with("logs/HEAD") {
+            return self.keep_log(&source, &destination);
+        }
         self.check_move(&source, &destination)?;
         if flags.contains(RenameFlags::EXCHANGE) {
             self.check_move(&destination, &source)?;
         }
         renameat_with(&source.folder, &source.name, &destination.folder, &destination.name, flags)?;
+        Ok(Reply::Done)
+    }
+
+    /// Every `git gc` rewrites the log of `HEAD`, and would stop at an error. So the draft is dropped.
+    fn keep_log(&self, draft: &Spot, log: &Spot) -> Answer<'_> {
+        self.check(draft, Change::Remove)?;
+        let length = |spot: &Spot| spot.path.symlink_metadata().map(|found| found.len()).ok();
+        if length(draft) != length(log) {
+            self.notes.kept_log(&log.path);
+        }
+        unlinkat(&draft.folder, &draft.name, AtFlags::empty())?;
         Ok(Reply::Done)
     }
 

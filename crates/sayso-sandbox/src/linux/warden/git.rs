@@ -52,7 +52,7 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
     let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || is_draft(name));
     let adds = matches!(change, Change::Make | Change::MakeFolder);
     // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
-    let is_by_git = is_locked(path) && change != Change::Write;
+    let is_by_git = is_locked(path) && !matches!(change, Change::Write | Change::Append);
     match names {
         [] => false,
         ["config" | "config.worktree" | "commondir" | "hooks", ..] | ["objects", "info", "alternates"] => false,
@@ -65,6 +65,7 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         }
         // Only an empty folder can be removed.
         ["refs", ..] => is_passing || adds || is_by_git || (change == Change::Remove && path.is_dir()),
+        ["logs", "head"] => matches!(change, Change::Make | Change::Append),
         ["logs", ..] if path.is_dir() => change != Change::MoveAway,
         ["logs", ..] => change != Change::Remove || is_ref_locked(path),
         ["head" | "index" | "packed-refs" | "shallow"] => adds || (is_by_git && change != Change::MoveAway),

@@ -19,6 +19,8 @@ pub(super) enum Change {
     MakeOtherwise,
     MakeFolder,
     Write,
+    /// Opening a file to add to its end.
+    Append,
     /// Of its mode or its times.
     Attributes,
     Remove,

@@ -15,6 +15,8 @@ pub(super) struct Notes {
     /// Programs often try a file and do without it, so these are told only if the command fails.
     files: Mutex<Vec<String>>,
     connections: Mutex<Vec<String>>,
+    /// Git ends well after these, so they are always told.
+    of_git: Mutex<Vec<String>>,
 }
 
 fn add(notes: &Mutex<Vec<String>>, note: String) {
@@ -49,6 +51,10 @@ impl Notes {
         }
     }
 
+    pub fn kept_log(&self, path: &Path) {
+        add(&self.of_git, format!("the sandbox kept all of {path:?}, by which lost commits can be found."));
+    }
+
     pub fn refused_connection(&self, why: String) {
         add(&self.connections, why);
     }
@@ -59,6 +65,7 @@ impl Notes {
 
     pub fn for_ending(&self, ending: Ending) -> Vec<String> {
         let mut notes = std::mem::take(&mut *self.connections.lock());
+        notes.append(&mut self.of_git.lock());
         let files = std::mem::take(&mut *self.files.lock());
         if ending != Ending::Exited(0) && !files.is_empty() {
             notes.extend(files);

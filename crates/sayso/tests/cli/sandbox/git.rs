@@ -56,3 +56,16 @@ fn a_nested_repository_works_and_takes_no_hook() {
         site.inside("mv copy moved; rm -rf moved");
     }
 }
+
+#[test]
+fn the_log_of_head_only_grows() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        let log = site.read(".git/logs/HEAD");
+        let script = "git update-ref -d refs/heads/main; git reflog expire --expire=now --all
+            git update-ref --no-deref -d HEAD; cd .git/logs; : > HEAD; truncate -s0 HEAD; mv HEAD old; rm HEAD";
+        assert_contains(&site.inside("git reflog expire --expire=now --all"), "the sandbox kept all");
+        attempt(&site, script);
+        assert!(site.read(".git/logs/HEAD").starts_with(&log));
+    }
+}
