@@ -3,6 +3,10 @@
 use std::io;
 use std::path::Path;
 
+use aho_corasick::AhoCorasick;
+use sha1::Sha1;
+use sha2::Sha256;
+
 use crate::disk;
 
 const MAX_INDEX_BYTES: u64 = 512 << 20;
@@ -34,6 +38,14 @@ pub(crate) fn tracked_names(file: &Path) -> Vec<Vec<u8>> {
     names.retain(|name| !name.is_empty());
     names.dedup();
     names
+}
+
+/// Whether the index has the hash of these contents, which only one who knows them can have put there.
+pub(super) fn has_contents(file: &Path, contents: &[u8]) -> bool {
+    let Some(index) = disk::noting(file, disk::read_at_most(file, MAX_INDEX_BYTES)) else { return false };
+    let blob = [format!("blob {}\0", contents.len()).as_bytes(), contents].concat();
+    let hashes = [<Sha1 as sha1::Digest>::digest(&blob).to_vec(), <Sha256 as sha2::Digest>::digest(&blob).to_vec()];
+    AhoCorasick::new(hashes).is_ok_and(|hashes| hashes.is_match(&index))
 }
 
 /// Whether these bytes are an index whose every path lies in its checkout. Git checks that only as it adds one.

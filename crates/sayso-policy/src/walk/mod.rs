@@ -24,6 +24,7 @@ pub(crate) use listing::would_split;
 use listing::{Entry, Listing};
 pub(crate) use pathspecs::Pathspecs;
 pub(crate) use survey::{Found, Next, Survey};
+pub(crate) use tracked::is_stored;
 
 use crate::disk;
 use crate::place::{Place, Target, depends_on_process};

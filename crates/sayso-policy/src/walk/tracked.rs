@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use super::index::tracked_names;
+use super::index::{has_contents, tracked_names};
 use super::listing::{Stamp, is_tick_over};
 use super::memory::Memory;
 use super::{BULK_FOLDERS, Pathspecs, Sieve, Visit, Zone};
@@ -40,6 +40,13 @@ pub(super) fn visits(root: &Path, pathspecs: &Pathspecs, sieve: &Sieve<'_>) -> V
     let Some(caught) = git_root(root).and_then(|top| caught_in(top, sieve)) else { return Vec::new() };
     let selected = caught.files.iter().filter(|file| file.path.starts_with(root) && pathspecs.selects(&file.path));
     selected.map(|file| Visit { target: Target::plain(&file.path), zone: file.zone, leads_on: false }).collect()
+}
+
+/// Whether a file that the sieve catches is tracked, and git has stored just what it now holds.
+pub(crate) fn is_stored(path: &Path, sieve: &Sieve<'_>) -> Option<bool> {
+    let top = git_root(path.parent()?)?;
+    let is_tracked = caught_in(top, sieve)?.files.iter().any(|file| file.path == path);
+    Some(is_tracked && has_contents(&index_file(top)?, &disk::read(path).ok()??))
 }
 
 fn caught_in(top: &Path, sieve: &Sieve<'_>) -> Option<Arc<Caught>> {

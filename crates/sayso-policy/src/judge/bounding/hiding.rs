@@ -9,7 +9,7 @@ use crate::disk;
 use crate::effect::{Access, Effect, Kind};
 use crate::judge::Case;
 use crate::place::{Target, resolve};
-use crate::walk::{Found, Next, Sieve, Survey, Zone};
+use crate::walk::{Found, Next, Sieve, Survey, Zone, is_stored};
 
 /// The temporary folder is everybody's, and may be of any size. Only so many levels are searched for secret files.
 const TEMPORARY_DEPTH: usize = 2;
@@ -127,10 +127,24 @@ impl Case<'_> {
         } else if !is_refused && path.ends_with(settings::NPMRC) {
             bounds.protected.push(Protected::path(&target.real));
             bounds.show_settings(target.real);
-        } else {
+        } else if is_refused || !self.is_in_history(path) {
             bounds.hidden.push(target.real);
         }
         Next::Pass
+    }
+
+    /// Whether git inside can print the file anyway. Hiding it would then only make git take it for changed.
+    fn is_in_history(&self, path: &Path) -> bool {
+        let place = self.judge.place;
+        let sieve = Sieve {
+            place,
+            catches: &|target, zone| self.catches(Access::Read, target, zone),
+            identity: self.sieve_identity(Access::Read),
+            enters_bulk: false,
+        };
+        let is_own_file = place.contains(path) && disk::read_link(path).is_none();
+        // What cannot be told stays hidden.
+        is_own_file && matches!(disk::aside(|| is_stored(path, &sieve)), (Some(true), None))
     }
 
     fn hide_folder(&self, bounds: &mut Bounds, folder: &Path, zone: Zone) -> Next {

@@ -69,3 +69,24 @@ fn the_log_of_head_only_grows() {
         assert!(site.read(".git/logs/HEAD").starts_with(&log));
     }
 }
+
+#[test]
+fn a_committed_file_with_a_secrets_name_does_not_stop_git() {
+    for site in sites() {
+        site.outside(&format!(
+            "{ONE_COMMIT}; git switch -qc other; echo fixture > test.pem; git add .; git commit -qm pem"
+        ));
+        assert_eq!(site.inside("git status --short"), "");
+        site.inside(
+            "echo two > a; git stash -q; git stash pop -q; git add -A; git commit -qam two; git checkout -q main",
+        );
+        site.inside("git checkout -q other");
+
+        site.rules("ask = ['Read(test.pem)']");
+        assert!(!attempt(&site, "cat test.pem").contains("fixture"));
+        site.rules("");
+        site.outside("echo swordfish > test.pem; echo swordfish > .env");
+        site.inside("git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:a),.env");
+        assert!(!attempt(&site, "cat test.pem .env").contains("swordfish"));
+    }
+}
