@@ -134,6 +134,12 @@ impl<'a> Case<'a> {
                 bounds.repositories.push(shared);
             }
         }
+        // A program outside may make the repository, and the rest of the command then work in it.
+        let own = self.judge.place.root().join(".git");
+        let has_exit = self.effects.iter().any(|effect| matches!(&effect.kind, Kind::Run(run) if run.exit.is_some()));
+        if has_exit && !disk::has_entry(&own) {
+            bounds.repositories.push(own);
+        }
     }
 
     /// A rule with a wildcard or an exception, or one for the whole home, opens only what a command plainly names.

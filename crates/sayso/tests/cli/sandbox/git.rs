@@ -90,3 +90,14 @@ fn a_committed_file_with_a_secrets_name_does_not_stop_git() {
         assert!(!attempt(&site, "cat test.pem .env").contains("swordfish"));
     }
 }
+
+#[test]
+fn the_command_that_makes_the_repository_can_commit() {
+    for site in sites() {
+        let script = "git init -q && echo a > a && git add . && git commit -qm one";
+        let running = Running::start(&mut site.exec(&["sh", "-c", script]));
+        site.answer(&["approve"]);
+        running.succeed();
+        assert_eq!(site.outside("git log --format=%s"), "one\n");
+    }
+}
