@@ -42,6 +42,12 @@ fn may_change_named(path: &Path, names: &[&str], change: Change) -> bool {
 
 /// A submodule's name may have any number of parts, and its own folder follows.
 fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool {
+    // No command can make the settings that mark that folder.
+    for start in 1..names.len() {
+        if path.ancestors().nth(names.len() - start).is_some_and(|folder| folder.join("config").is_file()) {
+            return may_change_named(path, &names[start..], change);
+        }
+    }
     let is_folder_move =
         matches!(change, Change::MoveAway | Change::MoveHere { .. }) && !path.is_file() && !is_locked(path);
     !is_folder_move && (1..names.len()).all(|start| may_change_own(path, &names[start..], change))

@@ -101,3 +101,12 @@ fn the_command_that_makes_the_repository_can_commit() {
         assert_eq!(site.outside("git log --format=%s"), "one\n");
     }
 }
+
+#[test]
+fn a_submodule_takes_a_commit_and_no_setting() {
+    for site in sites() {
+        site.outside(&format!("{ONE_COMMIT}; {SUBMODULE}"));
+        assert_eq!(site.inside("echo two > sub/a; git -C sub commit -qam two; git commit -qam newer"), "");
+        assert_contains(&attempt(&site, "git -C sub config core.fsmonitor true"), "refused a change");
+    }
+}
