@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crate::bounds::settings;
-use crate::bounds::{Bounds, Protected, folders};
+use crate::bounds::{Bounds, Protected, StandIn, folders};
 use crate::decision::Verdict;
-use crate::disk;
 use crate::effect::{Access, Effect, Kind};
 use crate::judge::Case;
 use crate::place::{Target, resolve};
 use crate::walk::{Found, Next, Sieve, Survey, Zone, is_stored};
+use crate::{disk, repository};
 
 /// The temporary folder is everybody's, and may be of any size. Only so many levels are searched for secret files.
 const TEMPORARY_DEPTH: usize = 2;
@@ -45,6 +45,7 @@ impl Case<'_> {
         let _incomplete = disk::aside(|| self.search(bounds, folders::temporary(), &shallow));
 
         self.add_settings(bounds);
+        self.mark_worktrees(bounds);
         let system_secrets = folders::system_secrets();
         bounds.hidden.extend(system_secrets.into_iter().filter(|path| !self.is_opened_under(path)));
         bounds.hidden.extend(place.gate_paths.iter().filter(|own| disk::is_dir(own)).cloned());
@@ -186,6 +187,18 @@ impl Case<'_> {
     fn is_removed(&self, path: &Path) -> bool {
         let is_above = |effect: &Effect<'_>| matches!(&effect.kind, Kind::Path(Access::Write, target, Some(_)) if path.starts_with(&target.real));
         self.effects.iter().any(is_above) && self.only_removes() && !self.is_refused(Access::Read, &Target::plain(path))
+    }
+
+    /// Git takes a worktree for gone unless its `.git` is there. With the real one, it would take all its files for gone.
+    fn mark_worktrees(&self, bounds: &mut Bounds) {
+        let Some(shared) = &self.judge.place.repository else { return };
+        for link in repository::worktree_links(shared) {
+            let is_real = || link.parent().is_some_and(|top| repository::is_checkout_of(top, shared));
+            if !bounds.shows(&link) && link.ends_with(".git") && matches!(disk::aside(is_real), (true, None)) {
+                let text = "This worktree is outside the sandbox.\n".to_owned();
+                bounds.stand_ins.push(StandIn { path: link, text });
+            }
+        }
     }
 
     fn add_settings(&self, bounds: &mut Bounds) {

@@ -110,3 +110,12 @@ fn a_submodule_takes_a_commit_and_no_setting() {
         assert_contains(&attempt(&site, "git -C sub config core.fsmonitor true"), "refused a change");
     }
 }
+
+#[test]
+fn a_worktree_out_of_view_is_not_taken_for_gone() {
+    for site in sites() {
+        site.outside(&format!("{ONE_COMMIT}; git worktree add -q ../tree"));
+        assert_eq!(site.inside("git worktree prune; git worktree list"), site.outside("git worktree list"));
+        site.inside("test ! -e ../tree/a; if git -C ../tree status; then exit 1; fi");
+    }
+}
