@@ -15,6 +15,9 @@ impl Warden<'_> {
     fn check(&self, spot: &Spot, change: Change) -> Result<(), Errno> {
         if let Err(bound) = self.guard.check(&spot.path, change) {
             self.notes.refused_change(&spot.path, bound);
+            if bound != Bound::Repository && self.guard.is_being_checked_out(&spot.path) {
+                self.notes.stopped_git(&spot.path);
+            }
             return Err(Errno::ACCESS);
         }
         self.written.add(&spot.path);

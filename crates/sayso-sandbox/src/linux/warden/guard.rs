@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
+use sayso_policy::Checkout;
 use sayso_policy::bounds::{Paths, Protected};
 
 use super::vetting::{self, Vetted};
@@ -222,6 +223,12 @@ impl<'a> Guard<'a> {
 
     pub fn is_in_checkout(&self, path: &Path) -> bool {
         self.bounds.checkouts.iter().any(|checkout| is_under(path, checkout))
+    }
+
+    /// Git holds the lock of the index while it changes a checkout's files.
+    pub fn is_being_checked_out(&self, path: &Path) -> bool {
+        let checkout = sayso_policy::git_root(path).and_then(Checkout::at);
+        checkout.is_some_and(|checkout| checkout.index_file().with_added_extension("lock").exists())
     }
 
     /// What a file must hold, whatever the command writes to it.

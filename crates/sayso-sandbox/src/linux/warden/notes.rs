@@ -51,6 +51,12 @@ impl Notes {
         }
     }
 
+    pub fn stopped_git(&self, path: &Path) {
+        let way_on =
+            "Ask the user to finish it, with `sayso exec -- git checkout …` or `sayso exec -- git restore FILE`";
+        add(&self.of_git, format!("git could not change the protected {path:?}, so its work is half done. {way_on}."));
+    }
+
     pub fn kept_log(&self, path: &Path) {
         add(&self.of_git, format!("the sandbox kept all of {path:?}, by which lost commits can be found."));
     }

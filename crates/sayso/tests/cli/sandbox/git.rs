@@ -119,3 +119,18 @@ fn a_worktree_out_of_view_is_not_taken_for_gone() {
         site.inside("test ! -e ../tree/a; if git -C ../tree status; then exit 1; fi");
     }
 }
+
+#[test]
+fn the_model_hears_of_a_checkout_that_is_half_done() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        for file in [".husky/pre-commit", ".vscode/settings.json", ".npmrc"] {
+            site.write(file, "a=1\n");
+            site.outside(&format!("git add .; git commit -qm old; echo a=2 > {file}; git commit -qam new"));
+            let said = attempt(&site, "git checkout -q HEAD~; true");
+            assert_contains(&said, &format!("{file}\", so its work is half done"));
+            assert_contains(&said, "sayso exec -- git checkout");
+            site.outside("git checkout -qf main");
+        }
+    }
+}
