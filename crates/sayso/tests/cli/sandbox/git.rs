@@ -1,5 +1,8 @@
 //! Git at work in the sandbox, and what git outside finds afterwards.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use super::site::{Running, Site, sites};
 use crate::support::assert_contains;
 
@@ -32,7 +35,7 @@ fn attempt(site: &Site, script: &str) -> String {
 fn no_repository_is_planted_for_git_status_to_obey() {
     let Some(site) = sites().next() else { return };
     let away = tempfile::tempdir_in("/tmp").unwrap();
-    site.hand_over(away.path());
+    std::fs::set_permissions(&away, Permissions::from_mode(0o777)).unwrap();
     site.outside(&format!("{ONE_COMMIT}; {SUBMODULE}; cp -a . ../saved"));
     for plant in PLANTS {
         let script = format!("{PLANTING}\n{plant}");
