@@ -37,7 +37,7 @@ pub(crate) const RUN_LATER: &[&str] = &[
     "/.bash_profile/", "/.bash_login/", "/.bash_logout/", "/.bash_aliases/", "/.profile/", "/.zshrc/", "/.zshenv/",
     "/.zprofile/", "/.zlogin/", "/.config/fish/", "/.cargo/config", "/.vscode/tasks.json/", "/.vscode/settings.json/",
     "/.mcp.json/", "/.config/autostart/", "/.config/systemd/", "/library/launchagents/", "/.local/bin/", "/.cargo/bin/",
-    "/etc/profile", "/etc/cron", "/.ripgreprc/",
+    "/etc/profile", "/etc/cron", "/.ripgreprc/", "/.envrc/",
 ];
 
 const GATE_NAMES: &[&str] = &["policy.toml", "sayso.db"];

@@ -62,6 +62,8 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
     match names {
         [] => false,
         ["config" | "config.worktree" | "commondir" | "hooks", ..] | ["objects", "info", "alternates"] => false,
+        ["info", "attributes", ..] => false,
+        ["info"] => matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes),
         _ if change == Change::Attributes => true,
         ["objects" | "refs" | "logs"] => change == Change::MakeFolder,
         ["objects", "info" | "pack"] => change == Change::MakeFolder,

@@ -137,3 +137,15 @@ fn the_model_hears_of_a_checkout_that_is_half_done() {
         }
     }
 }
+
+#[test]
+fn no_script_makes_an_envrc_or_gits_own_attributes() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        let script = "echo x > .envrc; cd .git; echo x > info/attributes
+            mkdir made; echo x > made/attributes; rm -r info; mv -T made info";
+        assert_contains(&attempt(&site, script), "refused a change");
+        assert!(!site.path(".envrc").exists());
+        assert!(!site.path(".git/info/attributes").exists());
+    }
+}
