@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sayso_policy::{Basis, Call, Conduct, Cover, Decision, Judge, Loss, Verdict};
+use sayso_policy::{Basis, Call, Conduct, Cover, Decision, Judge, Loss, Verdict, is_build_output};
 use sayso_sandbox::checkpoints::{Error, Kind, Uncovered, Workspace};
 
 use crate::home::Home;
@@ -60,10 +60,8 @@ pub(crate) fn lost_in(workspace: &Workspace, losses: &[Loss]) -> Vec<Uncovered> 
             continue;
         }
         let takes = loss.taking();
-        lost.extend(uncovered.into_iter().filter(|Uncovered { path, kind }| match kind {
-            Kind::Ignored => loss.takes_ignored(path),
-            _ => takes(path),
-        }));
+        let is_worth_keeping = |found: &Uncovered| found.kind != Kind::Ignored || !is_build_output(&found.path);
+        lost.extend(uncovered.into_iter().filter(|found| is_worth_keeping(found) && takes(&found.path)));
     }
     lost
 }

@@ -1,5 +1,8 @@
 //! What a call may change in its workspace, for whoever takes checkpoints.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use crate::checkout::Checkout;
@@ -42,6 +45,14 @@ pub(crate) enum Extent {
     Tracked,
     /// Those that git neither tracks nor ignores.
     Untracked,
+    /// Any but git's own, since what it will track or ignore by then cannot be told.
+    AnyFile,
+}
+
+/// Whether its name says that a tool makes it anew.
+pub fn is_build_output(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    BUILD_OUTPUT.contains(&name.as_ref()) || BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// What the gate has found out about the checkpoint before a call. An asker has no say in it.
@@ -58,38 +69,44 @@ pub enum Cover {
 }
 
 impl Loss {
-    /// Whether it would take an ignored path that is worth keeping. The path is given from the root.
-    pub fn takes_ignored(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_built = path.iter().any(|part| BUILD_OUTPUT.iter().any(|output| part == *output))
-            || BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending));
-        self.extent == Extent::All && !is_built
-    }
-
-    /// The same for any other path. What cannot be told counts as taken.
+    /// Tells whether it would take a path, which is given from the root. What cannot be told counts as taken.
     pub fn taking(&self) -> impl Fn(&Path) -> bool {
         let read_index = || Checkout::at(&self.root).map(|checkout| checkout.tracked_names()).unwrap_or_default();
-        let (tracked, unseen) = match self.extent {
+        let (names, unseen) = match self.extent {
             Extent::All => Default::default(),
-            Extent::Tracked | Extent::Untracked => disk::watched(Allowance::Unlimited, read_index),
+            _ => disk::watched(Allowance::Unlimited, read_index),
         };
-        let is_tracked = move |path: &Path| {
-            let name = path.as_os_str().as_encoded_bytes();
-            tracked.iter().any(|other| matches!(other.strip_prefix(name), Some([] | [b'/', ..])))
-        };
+        let index = Index { entries: names.into_iter().map(|name| OsString::from_vec(name).into()).collect() };
         move |path| match self.extent {
             Extent::All => true,
             // Git spares its own folder, and that of a submodule.
             _ if path.ends_with(".git") => {
-                let is_spared = |top: &Path| top.as_os_str().is_empty() || is_tracked(top);
-                self.extent == Extent::Untracked && !path.parent().is_some_and(is_spared)
+                let is_spared = |top: &Path| top.as_os_str().is_empty() || index.reaches(top);
+                self.extent != Extent::Tracked && !path.parent().is_some_and(is_spared)
             }
-            Extent::Tracked => unseen.failure.is_some() || is_tracked(path),
+            Extent::AnyFile => true,
+            Extent::Tracked => {
+                // A folder that stands where a tracked file should be makes way for it.
+                let was_file =
+                    |above: &Path| index.entries.contains(above) && !self.root.join(above).join(".git").exists();
+                unseen.failure.is_some() || index.reaches(path) || path.ancestors().any(was_file)
+            }
             Extent::Untracked => {
                 let whole = self.root.join(path);
                 let is_folder = whole.is_dir();
-                (is_folder || !is_tracked(path)) && !is_ignored_by_git(&whole, is_folder)
+                (is_folder || !index.reaches(path)) && !is_ignored_by_git(&whole, is_folder)
             }
         }
+    }
+}
+
+struct Index {
+    entries: BTreeSet<PathBuf>,
+}
+
+impl Index {
+    /// Whether it has the path, or anything under it.
+    fn reaches(&self, path: &Path) -> bool {
+        self.entries.range(path.to_owned()..).next().is_some_and(|entry| entry.starts_with(path))
     }
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::Case;
 use crate::bounds::folders;
+use crate::disk;
 use crate::effect::{Access, Effect, Kind};
-use crate::footprint::{BUILD_OUTPUT, Cover};
+use crate::footprint::{BUILD_OUTPUT, Cover, is_build_output};
 use crate::run::Run;
-use crate::walk::is_ignored_folder;
+use crate::walk::{is_ignored_by_git, is_ignored_folder};
 
 /// Each riskier form of these discards changes, or moves a name off its commits.
 const DISCARDING: &[&str] = &["git checkout", "git restore", "git branch", "git tag", "git reflog"];
@@ -38,7 +39,21 @@ impl Case<'_> {
         let Some(Effect { kind: Kind::Run(run), .. }) = self.effects.get(at) else { return false };
         let deletes_work = run.deletes_trees && !self.deletes_only_leftovers(at);
         let discards_work = run.acts() && discards_in_git(run) && !run.is_in_throwaway_repository(self.judge.place);
-        deletes_work || discards_work
+        deletes_work || discards_work || (run.invocation.program == "rm" && self.deletes_ignored_work(at))
+    }
+
+    /// A checkpoint holds any other file that is named.
+    fn deletes_ignored_work(&self, run: usize) -> bool {
+        let place = self.judge.place;
+        let is_ignored_work = |path: &Path| {
+            let mut above = path.ancestors().take_while(|folder| place.contains(folder));
+            let is_made_anew = is_build_output(path) || self.is_leftover(path);
+            disk::is_file(path) && !is_made_anew && above.any(|part| is_ignored_by_git(part, part != path))
+        };
+        let mut operands = self.effects.iter().filter(|effect| effect.operand_of == Some(run));
+        operands.any(
+            |effect| matches!(&effect.kind, Kind::Path(Access::Write, target, _) if is_ignored_work(&target.entry)),
+        )
     }
 
     fn deletes_only_leftovers(&self, run: usize) -> bool {

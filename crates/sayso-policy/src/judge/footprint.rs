@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Case;
 use crate::bounds::folders;
 use crate::call::Call;
+use crate::disk;
 use crate::effect::{Access, Kind};
 use crate::footprint::{Extent, Footprint, Loss};
 use crate::place::git_root;
@@ -67,12 +68,16 @@ impl Case<'_> {
         if run.is_remote {
             return None;
         }
-        if run.invocation.program == "git" { self.losses_in_git(run) } else { self.deleted_trees(at) }
+        if run.invocation.program == "git" { self.losses_in_git(run, at) } else { self.deleted_trees(at) }
     }
 
     fn deleted_trees(&self, run: usize) -> Option<Vec<Loss>> {
+        // What is moved earlier in the line may be in the trees by then.
+        let is_move =
+            |at: usize| matches!(&self.effects[at].kind, Kind::Run(other) if other.invocation.program == "mv");
+        let counts = |owner: usize| owner == run || (owner < run && is_move(owner));
         let mut losses = Vec::new();
-        for effect in self.effects.iter().filter(|effect| effect.operand_of == Some(run)) {
+        for effect in self.effects.iter().filter(|effect| effect.operand_of.is_some_and(counts)) {
             let (target, walk) = match &effect.kind {
                 Kind::Path(Access::Write, target, walk) => (target, walk),
                 Kind::UntoldPath(_) | Kind::NotUnderstood { .. } => return None,
@@ -94,7 +99,7 @@ impl Case<'_> {
         (!losses.is_empty()).then_some(losses)
     }
 
-    fn losses_in_git(&self, run: &Run) -> Option<Vec<Loss>> {
+    fn losses_in_git(&self, run: &Run, at: usize) -> Option<Vec<Loss>> {
         let call = &run.invocation;
         let has_variables = run.words.first() != Some(&call.program);
         let is_unforeseen = call.may_hide_flags || call.has_unknown_flag() || call.has_any(UNFORESEEN_FLAGS);
@@ -102,7 +107,18 @@ impl Case<'_> {
         if has_variables || is_unforeseen || moves_branch || run.folders.is_empty() {
             return None;
         }
-        let extent = extent_of(call)?;
+        let follows_change = self.effects[..at].iter().any(|effect| match &effect.kind {
+            Kind::Run(earlier) => earlier.acts(),
+            Kind::Path(access, ..) => *access == Access::Write,
+            _ => false,
+        });
+        let extent = match extent_of(call)? {
+            // What is ignored now may no longer be.
+            Extent::Untracked if follows_change => Extent::AnyFile,
+            // Git writes that commit's files over whatever is there.
+            Extent::Tracked if names_other_commit(run) => Extent::AnyFile,
+            extent => extent,
+        };
         let mut losses = Vec::new();
         for folder in &run.folders {
             let root = self.root_of(folder).filter(|root| git_root(folder) == Some(root))?;
@@ -129,7 +145,23 @@ fn extent_of(git: &Invocation) -> Option<Extent> {
         return (!git.has_any("-x -X -e")).then_some(Extent::Untracked);
     }
     let subcommand = git.positionals.first()?.arg.literal()?;
-    matches!(subcommand, "reset" | "checkout" | "switch" | "restore" | "rm").then_some(Extent::Tracked)
+    match subcommand {
+        "reset" | "checkout" | "switch" | "restore" => Some(Extent::Tracked),
+        // A submodule goes with all that is in it.
+        "rm" => Some(Extent::All),
+        _ => None,
+    }
+}
+
+fn names_other_commit(run: &Run) -> bool {
+    let git = &run.invocation;
+    if git.is("git restore") {
+        return git.has_any("-s --source");
+    }
+    let is_file =
+        |name: &str| git.is("git checkout") && run.folders.iter().all(|folder| disk::exists(&folder.join(name)));
+    let first = git.operands().next();
+    first.is_some_and(|word| !word.arg.literal().is_some_and(|name| name == "HEAD" || is_file(name)))
 }
 
 /// The paths that git keeps to, if they are given plainly. One may be a revision, which then names no file.

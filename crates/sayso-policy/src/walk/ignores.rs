@@ -16,6 +16,7 @@ use crate::disk;
 
 /// About how much larger than its text a compiled file is.
 const GROWTH: usize = 100;
+pub const MAX_IGNORE_FILE_BYTES: usize = 256 << 10;
 
 /// Files are read on every walk, and compiled once for each text.
 static COMPILED: LazyLock<Memory<Source, Gitignore>> = LazyLock::new(Memory::default);
@@ -115,13 +116,19 @@ fn contents(file: &Path) -> Option<Vec<u8>> {
 
 fn compiled(folder: &Path, file: &Path) -> Option<Arc<Gitignore>> {
     let source = Source { text: contents(file)?, folder: folder.to_owned() };
+    if source.text.len() > MAX_IGNORE_FILE_BYTES {
+        return disk::noting(file, Err(io::ErrorKind::FileTooLarge.into()));
+    }
     if let Some(known) = COMPILED.get(&source) {
         return Some(known);
     }
     let mut builder = GitignoreBuilder::new(folder);
     // ripgrep stops at a line that is not UTF-8, and passes over one that is no pattern.
     for line in source.text.split(|byte| *byte == b'\n').map_while(|line| str::from_utf8(line).ok()) {
-        builder.add_line(None, line.trim_end_matches('\r')).ok();
+        // ripgrep expands braces and git does not, so such a line surely ignores nothing for both.
+        if line.starts_with('!') || !line.contains('{') {
+            builder.add_line(None, line.trim_end_matches('\r')).ok();
+        }
     }
     let matcher = Arc::new(disk::noting(file, builder.build().map(Some).map_err(io::Error::other))?);
     let bytes = (source.text.len() + folder.as_os_str().len()) * GROWTH;

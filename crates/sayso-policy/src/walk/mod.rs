@@ -18,6 +18,7 @@ use std::rc::Rc;
 
 use filter::Filter;
 use ignores::Ignores;
+pub use ignores::MAX_IGNORE_FILE_BYTES;
 pub(crate) use index::tracked_names;
 pub(crate) use listing::would_split;
 use listing::{Entry, Listing};
