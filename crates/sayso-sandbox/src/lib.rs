@@ -48,7 +48,7 @@ pub trait Gatekeeper: Send + Sync + 'static {
     fn ended(&self, _writes: Option<Writes>) {}
 }
 
-/// What a command has made, changed or removed. A change of mode or time alone is not among it.
+/// What a command has made, changed or removed. A change of time alone is not among it.
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct Writes {
     pub paths: HashSet<PathBuf>,

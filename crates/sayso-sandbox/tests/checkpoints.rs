@@ -181,6 +181,30 @@ fn what_is_not_covered_is_named() {
 }
 
 #[test]
+fn an_undo_never_destroys_what_no_checkpoint_holds() {
+    let rig = Rig::new();
+    rig.sh("git init -q; echo data > .gitignore; mkdir data; echo 1 > data/db; echo 1 > notes");
+    rig.call("move", "mv data old");
+    assert_eq!(rig.undo("move").unwrap().kept.len(), 2);
+    rig.sh("test -f old/db");
+
+    rig.call("grow", "head -c 2000 /dev/zero >> notes");
+    assert_eq!(conflicts_of(rig.undo("grow")), [Conflict::TooLarge("notes".into())]);
+    rig.sh("mv notes ..");
+    rig.undo("grow").unwrap();
+    rig.sh("test $(cat notes) = 1");
+}
+
+#[test]
+fn braces_and_deep_folders_cost_no_cover() {
+    let rig = Rig::new();
+    rig.sh("git init -q; echo '*.{csv,tsv}' > .gitignore; echo 1 > a.csv");
+    rig.call("a", &format!("rm a.csv; mkdir -p {}", "d/".repeat(110)));
+    rig.undo("a").unwrap();
+    rig.sh("test -f a.csv");
+}
+
+#[test]
 fn a_moved_head_is_told() {
     let rig = Rig::new();
     rig.sh("git init -q; git commit -q --allow-empty -m one; git pack-refs --all; git rev-parse HEAD > ../first");

@@ -134,6 +134,8 @@ pub enum Undone {
         unseen: Vec<String>,
         /// No checkpoint holds these, so they stay as they are.
         uncovered: Vec<String>,
+        /// New paths that stay, since they may hold what was removed of `uncovered`.
+        kept: Vec<String>,
         /// The commit that was checked out before, if the steps moved `HEAD`. Undo leaves `HEAD` alone.
         earlier_head: Option<String>,
     },
@@ -142,6 +144,8 @@ pub enum Undone {
         changed_later: Vec<String>,
         /// Another call may have made these changes.
         shared: Vec<String>,
+        /// No checkpoint could keep what these hold now.
+        too_large: Vec<String>,
     },
 }
 

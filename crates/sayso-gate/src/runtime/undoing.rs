@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use sayso_policy::resolve;
-use sayso_sandbox::checkpoints::{self, Certainty, Change, Checkpoints, Conflict, Shared, StepKind, Workspace};
+use sayso_sandbox::checkpoints::{self, Certainty, Change, Checkpoints, Conflict, Shared, StepKind, Workspace, Writer};
 
 use super::ApprovalRuntime;
 use crate::changes::{Diff, Pick, Step, Undo, Undone, Which, path_text, showing};
@@ -27,6 +27,7 @@ impl ApprovalRuntime {
             let Some(root) = roots(checkpoints, &[folder]).into_iter().next() else { return Ok(Vec::new()) };
             let workspace = checkpoints.of(&root)?;
             let mut workspace = workspace.lock();
+            workspace.end_pause();
             workspace.end_cut_undos()?;
             workspace.look()?;
             Ok(workspace.steps(|_| true, limit)?.iter().map(Step::from).collect())
@@ -103,6 +104,7 @@ fn with_picked<T>(
     for root in roots(checkpoints, &pick.folders).into_iter().take(most_roots) {
         let workspace = checkpoints.of(&root)?;
         let mut workspace = workspace.lock();
+        workspace.end_pause();
         workspace.end_cut_undos()?;
         if !workspace.running()?.is_empty() {
             workspace.look()?;
@@ -158,6 +160,14 @@ fn undo_steps(workspace: &mut Workspace, steps: &[checkpoints::Step], wish: &Und
     if let Some(undo) = steps.iter().find_map(|step| step.undone_by.as_ref()) {
         return Err(GateError::Invalid(format!("that is undone already. `sayso undo {undo}` brings it back")));
     }
+    for running in steps.iter().filter(|step| step.is_running) {
+        if !wish.takes_shared {
+            let advice =
+                "Wait for its end. If it is over, `sayso undo --shared` takes back all that changed since it began";
+            return Err(GateError::Invalid(format!("that call may still be running. {advice}")));
+        }
+        workspace.end(&running.id, &Writer::Gone)?;
+    }
     let what = match steps {
         [only] => only.description.clone(),
         _ => format!("{} calls of one session", steps.len()),
@@ -177,6 +187,7 @@ fn undo_steps(workspace: &mut Workspace, steps: &[checkpoints::Step], wish: &Und
             restored: paths(&undone.changes, |_| true),
             unseen: paths(&undone.changes, |change| change.certainty != Certainty::Own),
             uncovered: paths(&undone.left, |_| true),
+            kept: paths(&undone.kept, |_| true),
             earlier_head: undone.earlier_head,
         }),
         Err(checkpoints::Error::Conflicts(conflicts)) => Ok(refusal(&conflicts)),
@@ -191,11 +202,13 @@ fn paths(changes: &[Change], is_wanted: impl Fn(&Change) -> bool) -> Vec<String>
 fn refusal(conflicts: &[Conflict]) -> Undone {
     let mut changed_later = Vec::new();
     let mut shared = Vec::new();
+    let mut too_large = Vec::new();
     for conflict in conflicts {
         match conflict {
             Conflict::ChangedLater(path) => changed_later.push(path_text(path)),
             Conflict::Shared(path) => shared.push(path_text(path)),
+            Conflict::TooLarge(path) => too_large.push(path_text(path)),
         }
     }
-    Undone::Refused { changed_later, shared }
+    Undone::Refused { changed_later, shared, too_large }
 }

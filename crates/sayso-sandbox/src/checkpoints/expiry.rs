@@ -1,7 +1,7 @@
 //! Forgets checkpoints by their age, and by the space that all of them take.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use rusqlite::Connection;
 
@@ -10,6 +10,8 @@ use super::{At, Checkpoints, Error, database};
 
 /// The files of one database.
 const ENDINGS: [&str; 3] = ["db", "db-wal", "db-shm"];
+/// A workspace that was used this recently is never removed whole to make room.
+const IN_USE: Duration = Duration::from_secs(24 * 3600);
 
 struct Stored {
     file: PathBuf,
@@ -26,26 +28,30 @@ impl Stored {
 }
 
 impl Checkpoints {
-    /// Past the total size, the workspaces that were used longest ago go first, and then the older steps of the last.
+    /// Past the total size, the workspaces that were used longest ago go first, and then the older steps of those in
+    /// use. Their latest call stays.
     pub fn expire(&self) -> Result<(), Error> {
         let mut all = self.stored();
         all.sort_by_key(|stored| std::cmp::Reverse(stored.used));
         let oldest_kept = now_in_millis() - self.limits.age.as_millis() as i64;
         let mut room = self.limits.total_bytes;
-        for (rank, Stored { file, bytes, used }) in all.into_iter().enumerate() {
-            let is_stale = used.elapsed().is_ok_and(|unused| unused > self.limits.age);
-            if is_stale || (rank > 0 && bytes > room) {
-                self.remove(&file)?;
-                continue;
-            }
-            self.with_connection(&file, |connection| {
-                forget_steps(connection, "time < ?", oldest_kept)?;
-                while size_of(connection)? > room && forget_older_half(connection)? {}
-                room = room.saturating_sub(size_of(connection)?);
-                Ok(())
-            })?;
+        let mut outcome = Ok(());
+        for Stored { file, bytes, used } in all {
+            let unused = used.elapsed().unwrap_or_default();
+            let expired = if unused > self.limits.age || (unused > IN_USE && bytes > room) {
+                self.remove(&file)
+            } else {
+                self.with_connection(&file, |connection| {
+                    forget_steps(connection, "time < ?", oldest_kept)?;
+                    while size_of(connection)? > room && forget_older_half(connection)? {}
+                    room = room.saturating_sub(size_of(connection)?);
+                    Ok(())
+                })
+            };
+            // One damaged store must not keep the others from expiring.
+            outcome = outcome.and(expired);
         }
-        Ok(())
+        outcome
     }
 
     fn stored(&self) -> Vec<Stored> {
@@ -83,7 +89,10 @@ fn size_of(connection: &Connection) -> rusqlite::Result<u64> {
 /// Gives whether there was any step to forget.
 fn forget_older_half(connection: &Connection) -> rusqlite::Result<bool> {
     let select = "SELECT coalesce((min(number) + max(number)) / 2, 0) FROM steps WHERE until IS NOT NULL";
-    forget_steps(connection, "until IS NOT NULL AND number <= ?", connection.query_row(select, [], |row| row.get(0))?)
+    let middle = connection.query_row(select, [], |row| row.get(0))?;
+    let is_older = "until IS NOT NULL AND number <= ?
+        AND number < (SELECT max(number) FROM steps WHERE kind = 'call' AND until IS NOT NULL)";
+    forget_steps(connection, is_older, middle)
 }
 
 /// The same, for those that meet a condition on one value.

@@ -1,11 +1,14 @@
 //! Which paths git ignores. A tracked file is never among them.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use sayso_policy::Checkout;
+use rustix::fs::{Mode, OFlags};
+use sayso_policy::{Checkout, MAX_IGNORE_FILE_BYTES};
 
 use super::database::bytes_of;
 use super::tree::{Folder, Standing};
@@ -51,6 +54,22 @@ fn stamp_of(file: &Path) -> Option<Stamp> {
     rustix::fs::FileType::from_raw_mode(found.st_mode).is_file().then(|| Stamp::of(&found))
 }
 
+/// A file or a line that cannot be read ignores nothing, so more is covered and not less.
+fn rules_in(file: &Path, folder: &Path) -> Option<Gitignore> {
+    let opened = rustix::fs::open(file, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let mut bytes = Vec::new();
+    File::from(opened).take(MAX_IGNORE_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+    if bytes.len() > MAX_IGNORE_FILE_BYTES {
+        return None;
+    }
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+        // The library would expand braces, which git takes as they are.
+        builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}")).ok();
+    }
+    builder.build().ok()
+}
+
 impl RuleFile {
     /// Gives whether it has changed.
     fn refresh(&mut self, file: Option<PathBuf>, folder: &Path) -> bool {
@@ -59,12 +78,7 @@ impl RuleFile {
             return false;
         }
         self.stamp = stamp;
-        // A line that cannot be read ignores nothing, so more is covered and not less.
-        self.rules = file.filter(|_| stamp.is_some()).and_then(|file| {
-            let mut builder = GitignoreBuilder::new(folder);
-            builder.add(file);
-            builder.build().ok()
-        });
+        self.rules = file.filter(|_| stamp.is_some()).and_then(|file| rules_in(&file, folder));
         true
     }
 

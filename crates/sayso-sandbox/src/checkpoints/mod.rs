@@ -69,6 +69,8 @@ pub enum Error {
     LaterFormat(PathBuf),
     #[error("no checkpoint has the id {0}")]
     NoSuchStep(String),
+    #[error("{} was changed while the undo ran, so it stopped halfway", .0.display())]
+    ChangedMeanwhile(PathBuf),
     /// Nothing was changed.
     #[error("{} of its files cannot be taken back", .0.len())]
     Conflicts(Vec<Conflict>),

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use rustix::fs::{
     AtFlags, CWD, FileType, Mode, OFlags, RawMode, chmodat, fchmod, fstat, mkdirat, openat, renameat, statat,
@@ -14,6 +15,7 @@ use rustix::fs::{
 use rustix::io::Errno;
 
 use super::scan::open_folder;
+use super::version::Stamp;
 use super::{At, Change, Error, Kind, Version, Workspace};
 
 /// A file is written under this name and then renamed, so a kill never leaves half of one.
@@ -21,6 +23,8 @@ pub(super) const DRAFT: &str = ".sayso-undo";
 
 pub(super) struct Restorer<'a> {
     workspace: &'a Workspace,
+    /// When the latest look ended, in nanoseconds since 1970.
+    looked: i64,
 }
 
 fn mode_of(version: &Version) -> Mode {
@@ -29,17 +33,19 @@ fn mode_of(version: &Version) -> Mode {
 
 impl<'a> Restorer<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace }
+        Self { workspace, looked: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64 }
     }
 
     /// `changes` are sorted by path, so a folder comes before what is in it.
     pub fn restore(&self, changes: &[Change]) -> Result<(), Error> {
         let was_folder = |change: &&Change| change.old.is_some_and(|old| old.kind == Kind::Folder);
         for change in changes.iter().rev() {
+            self.check_untouched(&change.path)?;
             self.clear(change)?;
         }
         for change in changes {
             if let Some(old) = &change.old {
+                self.check_untouched(&change.path)?;
                 self.put(&change.path, old)?;
             }
         }
@@ -48,6 +54,24 @@ impl<'a> Restorer<'a> {
             self.in_folder_of(&change.path, |folder, name| fchmod(open_folder(folder, name)?, mode))?;
         }
         Ok(())
+    }
+
+    /// No checkpoint holds what somebody has written since the latest look.
+    fn check_untouched(&self, path: &Path) -> Result<(), Error> {
+        let found = rustix::fs::lstat(self.workspace.root.join(path)).ok();
+        let Some(found) = found.filter(|found| !FileType::from_raw_mode(found.st_mode).is_dir()) else { return Ok(()) };
+        let now = Stamp::of(&found);
+        let known = self.workspace.tree.as_ref().and_then(|tree| tree.nearest(path));
+        let is_untouched = match known {
+            None => false,
+            // It is reached through a link, which is about to make way for a folder.
+            Some((reached, _)) if reached != path => true,
+            // Removing another name of the same file moves only `changed`.
+            Some((_, node)) => {
+                node.stamp.map_or(now.modified <= self.looked, |then| Stamp { changed: now.changed, ..then } == now)
+            }
+        };
+        if is_untouched { Ok(()) } else { Err(Error::ChangedMeanwhile(path.to_owned())) }
     }
 
     /// Removes what is there, unless the earlier version can simply take its place.

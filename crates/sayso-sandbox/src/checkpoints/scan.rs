@@ -26,7 +26,7 @@ use super::{At, Error, IsSecret, Limits, database};
 const FINE_TICK: i64 = NANOS / 50;
 /// The same where it counts whole seconds.
 const COARSE_TICK: i64 = 2 * NANOS;
-/// Each level keeps a folder open.
+/// Each level keeps a folder open. What lies deeper is not covered.
 const MAX_DEPTH: usize = 100;
 
 /// A path whose row must be written anew.
@@ -212,7 +212,7 @@ impl<'a> Scan<'a> {
 
     fn subfolder(&self, node: &mut Node, within: Within<'_>, path: &Path, found: &Stat) -> Result<(), Error> {
         if within.handed.depth == MAX_DEPTH {
-            return Err(Error::PastLimit(format!("{MAX_DEPTH} folders within one another")));
+            return self.settle(node, within, Some(Version::bare(Kind::Unreadable)), None);
         }
         let opened = match open_folder(within.folder, &node.name) {
             Ok(opened) => opened,

@@ -3,6 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use sayso_policy::is_build_output;
+
+use super::database::bytes_of;
 use super::restore::Restorer;
 use super::tree::Folder;
 use super::{Call, Certainty, Change, Error, Kind, Step, StepKind, Version, Workspace, Writer};
@@ -19,6 +22,8 @@ pub enum Shared {
 pub enum Conflict {
     ChangedLater(PathBuf),
     Shared(PathBuf),
+    /// It has grown too large to keep, so the undo could not be taken back.
+    TooLarge(PathBuf),
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -27,6 +32,8 @@ pub struct Undone {
     pub changes: Vec<Change>,
     /// Those that stay, since what was there before is not covered, or what is there now would be lost.
     pub left: Vec<Change>,
+    /// New paths that stay, since what the steps removed of `left` may have been moved or packed into them.
+    pub kept: Vec<Change>,
     /// The commit that was checked out before the steps, if they moved `HEAD`. Undo leaves that to the user.
     pub earlier_head: Option<String>,
 }
@@ -74,6 +81,10 @@ impl Workspace {
         self.look_and(|workspace| workspace.add_step(&undo, StepKind::Undo))?;
         // Something may have changed since the plan was made, which that look has seen.
         let restored = self.plan(steps, shared).and_then(|_| Restorer::new(self).restore(&undone.changes));
+        if let Err(Error::ChangedMeanwhile(path)) = &restored {
+            let disclaim = "DELETE FROM claims WHERE path = ? AND step = (SELECT number FROM steps WHERE id = ?)";
+            self.connection.execute(disclaim, (bytes_of(path), &undo.id))?;
+        }
         self.end(&undo.id, &Writer::Unwatched)?;
         restored?;
         self.mark_undone(steps, &undo.id)?;
@@ -95,14 +106,20 @@ impl Workspace {
         let mut undone =
             Undone { earlier_head: steps.iter().find_map(|step| step.earlier_head.clone()), ..Undone::default() };
         let mut conflicts = Vec::new();
-        for change in Change::summed(steps.iter().flat_map(|step| step.changes.iter().cloned())) {
+        let changes = Change::summed(steps.iter().flat_map(|step| step.changes.iter().cloned()));
+        let keeps_new = changes.iter().any(removes_only_copy);
+        for change in changes {
             let now = tree.version_at(&change.path);
             let makes_uncovered = change.old.is_none() && change.new.is_some_and(|new| !new.kind.is_covered());
             if now == change.old {
                 // An undo that was cut short has seen to it.
             } else if makes_uncovered || change.old.is_some_and(|old| !old.kind.is_covered()) {
                 undone.left.push(change);
-            } else if now != change.new && !is_half_restored(&change, now) {
+            } else if keeps_new && change.old.is_none() {
+                undone.kept.push(change);
+            } else if is_kind(now, Kind::TooLarge) && now == change.new {
+                conflicts.push(Conflict::TooLarge(change.path));
+            } else if now != change.new && !is_moved_away(&change, now) && !is_half_restored(&change, now) {
                 conflicts.push(Conflict::ChangedLater(change.path));
             } else if change.certainty == Certainty::Shared && shared == Shared::Refuse {
                 conflicts.push(Conflict::Shared(change.path));
@@ -122,6 +139,15 @@ impl Workspace {
         }
         Ok(())
     }
+}
+
+fn removes_only_copy(change: &Change) -> bool {
+    change.new.is_none() && change.old.is_some_and(|old| !old.kind.is_covered()) && !is_build_output(&change.path)
+}
+
+/// That is how a person clears a [`Conflict::TooLarge`].
+fn is_moved_away(change: &Change, now: Option<Version>) -> bool {
+    now.is_none() && is_kind(change.new, Kind::TooLarge)
 }
 
 /// An undo clears a path before it puts another kind there, and gives a folder its mode last.

@@ -34,10 +34,10 @@ pub struct Version {
 /// It differs once a file has been changed, or a name in a folder has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Stamp {
-    inode: u64,
-    size: u64,
+    pub inode: u64,
+    pub size: u64,
     /// Nanoseconds since 1970.
-    modified: i64,
+    pub modified: i64,
     pub changed: i64,
 }
 

@@ -112,6 +112,11 @@ impl Workspace {
         self.look_and(|_| Ok(()))
     }
 
+    /// Has the next look try again at once, although the last was past a limit.
+    pub fn end_pause(&mut self) {
+        self.past_limit = None;
+    }
+
     /// Takes the checkpoint before a call. A call that has begun already stays as it is.
     pub fn begin(&mut self, call: &Call) -> Result<(), Error> {
         self.look_and(|workspace| workspace.add_step(call, StepKind::Call))
@@ -316,17 +321,13 @@ impl Workspace {
     }
 
     fn claim_written(&self, number: i64, writes: &Writes) -> Result<(), Error> {
-        let mut select = self.connection.prepare_cached(
-            "SELECT path, old, new FROM changes WHERE look > (SELECT since FROM steps WHERE number = ?)",
-        )?;
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT path FROM changes WHERE look > (SELECT since FROM steps WHERE number = ?)")?;
         let mut rows = select.query([number])?;
         while let Some(row) = rows.next()? {
             let path = path_in(row, "path")?;
-            let old: Option<Version> = row.get("old")?;
-            let new: Option<Version> = row.get("new")?;
-            // The sandbox does not see `chmod`.
-            let only_mode = old.zip(new).is_some_and(|(old, new)| Version { mode: new.mode, ..old } == new);
-            if only_mode || writes.include(&self.root.join(&path)) {
+            if writes.include(&self.root.join(&path)) {
                 self.claim(number, &path)?;
             }
         }

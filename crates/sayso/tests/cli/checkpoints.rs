@@ -266,3 +266,39 @@ fn what_no_checkpoint_holds_still_asks_and_is_named() {
     assert_asks(&sandbox, "git reset --hard", "`server.pem`");
     assert_eq!(sandbox.rows(&["check", "--", "git restore notes.md"])[0]["verdict"], "allow");
 }
+
+#[test]
+fn an_ignored_file_that_may_come_into_reach_asks() {
+    let Some(sandbox) = repository() else { return };
+    sandbox.write("lib/build/a.py", "");
+    sandbox.write("lib/build/mine.log", "");
+    assert_asks(&sandbox, "rm -r lib", "`lib/build/mine.log`");
+    std::fs::remove_dir_all(sandbox.path("lib")).unwrap();
+    for command in [
+        "git reset --hard && git clean -fd",
+        "mv logs/a.log src/ && rm -r src",
+        "git reset --hard HEAD~1",
+        "git restore --source=other logs",
+        "git rm -rf logs",
+        "rm logs/a.log",
+        "rm -f logs/*.log",
+    ] {
+        assert_asks(&sandbox, command, "`logs/a.log`");
+    }
+    assert_eq!(sandbox.rows(&["check", "--", "rm notes.md src/__pycache__/a.pyc"])[0]["verdict"], "allow");
+
+    std::fs::remove_file(sandbox.path("notes.md")).unwrap();
+    sandbox.write("notes.md/b.log", "");
+    assert_asks(&sandbox, "git reset --hard", "`notes.md/b.log`");
+}
+
+#[test]
+fn a_running_call_is_not_undone_and_a_persons_mode_is_not_its_own() {
+    let Some(sandbox) = repository() else { return };
+    let mut running = start(&sandbox, "chmod 700 logs; touch a; until [ -x notes.md ]; do sleep 0.01; done");
+    wait_until(|| sandbox.path("a").exists());
+    assert_contains(&sandbox.fails(&["undo"]), "may still be running");
+    assert!(sandbox.program("chmod", &["+x", "notes.md"]).status().unwrap().success());
+    assert!(running.wait().unwrap().success());
+    assert_eq!(paths(&only_call(&sandbox)), ["a", "logs"]);
+}

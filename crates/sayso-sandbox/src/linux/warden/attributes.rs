@@ -29,6 +29,7 @@ impl Warden<'_> {
         let is_unchanged = Mode::from_raw_mode(fstat(&file)?.st_mode) == mode;
         if !is_unchanged {
             let file = self.changeable(file)?;
+            self.written.add(&path_of(&file)?);
             chmod(own_descriptor(&file), mode)?;
         }
         Ok(Reply::Done)

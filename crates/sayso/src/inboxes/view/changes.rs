@@ -26,14 +26,15 @@ pub fn diff_lines(diff: &Diff) -> Vec<Line> {
 pub fn undone_lines(undone: &Undone) -> Vec<Line> {
     let mut lines = Vec::new();
     match undone {
-        Undone::Done { id, what, restored, unseen, uncovered, earlier_head } => {
+        Undone::Done { id, what, restored, unseen, uncovered, kept, earlier_head } => {
             lines.push(format!("Undone: {what}"));
             lines.extend(named(&format!("Put back {}:", counted(restored.len(), "path")), restored));
             if !unseen.is_empty() {
                 let paths = counted(unseen.len(), "path");
                 lines.push(format!("Nobody saw who wrote {paths} of those. Your own edits from that time went too."));
             }
-            lines.extend(named("No checkpoint covers these, so they stay as they are:", uncovered));
+            lines.extend(named("No checkpoint covers these, so what happened to them stands:", uncovered));
+            lines.extend(named("These new paths stay, since they may hold the only copy of those:", kept));
             if let Some(commit) = earlier_head {
                 lines.push(format!("HEAD has moved, and undo leaves it there. The earlier commit is {commit}."));
             }
@@ -41,10 +42,11 @@ pub fn undone_lines(undone: &Undone) -> Vec<Line> {
                 lines.push(format!("`sayso undo {}` takes this undo back.", step_id(id)));
             }
         }
-        Undone::Refused { changed_later, shared } => {
+        Undone::Refused { changed_later, shared, too_large } => {
             lines.push("Nothing was undone.".to_owned());
             lines.extend(named("These were changed later. Undo the later steps first:", changed_later));
             lines.extend(named("Another call may have changed these. `sayso undo --shared` takes them too:", shared));
+            lines.extend(named("These have grown too large to keep. Move them away first:", too_large));
         }
     }
     lines.iter().map(|line| plain_line(LineKind::Text, None, line)).collect()
