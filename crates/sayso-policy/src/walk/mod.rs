@@ -18,6 +18,7 @@ use std::rc::Rc;
 
 use filter::Filter;
 use ignores::Ignores;
+pub use ignores::MAX_IGNORE_FILE_BYTES;
 pub use index::is_sound_index;
 pub(crate) use index::tracked_names;
 pub(crate) use listing::would_split;
