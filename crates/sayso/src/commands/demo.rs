@@ -1,28 +1,32 @@
 //! `sayso demo`: the real agent and gate on a scripted model, in a temporary folder with a home of its own.
 
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sayso_agent::{BuiltinAgent, Model, Options};
-use sayso_gate::{Approval, ApprovalRuntime, Filter, Gate, Home, Record, Session, probe_sandbox};
+use sayso_gate::{Approval, ApprovalRuntime, Filter, Gate, Home, Pick, Record, Session, Undo, Which, probe_sandbox};
 use sayso_wire::WireServer;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::agent::chat::{Chat, Person};
-use crate::inboxes::view::stored;
+use crate::inboxes::terminal::paint::print_lines;
+use crate::inboxes::view::changes::undone_lines;
+use crate::inboxes::view::{block_lines, stored};
 use crate::inboxes::web::serve_gate;
 use crate::output::{print_table, say};
 use crate::process::{Interrupt, termination};
 
 const PROMPT: &str = "Get this project ready for release.";
 const SANDBOX_PROMPT: &str = "Now run the release script.";
+const MISTAKE_PROMPT: &str = "Clear away the drafts.";
 const RECORDS_SHOWN: usize = 100;
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 7] = [
     ("greet.sh", "#!/bin/sh\n# Greets someone by name.\necho \"Helo, $1\"\n"),
     ("release.sh", RELEASE_SCRIPT),
+    ("tidy.sh", "# It was meant to be draft-*.md.\nrm -f draft- *.md\n"),
     ("README.md", "# greet\n\nRun `sh greet.sh NAME`.\n"),
     (".env", "GREETING_TOKEN=made-up\n"),
     ("build/old.log", "an old build\n"),
@@ -50,7 +54,9 @@ pub async fn run(args: Args) -> Result<()> {
     let home = Home::in_folder(&root.join("sayso"), root.join("home"));
     let gate = ApprovalRuntime::open(home.clone())?.shared();
     let approval = Approval::new(gate.clone(), Session::new("demo", "demo", &project));
-    let model = Model::scripted([script(), sandbox_script()].concat());
+    let sandbox = probe_sandbox(&home);
+    let confined = if sandbox.is_ok() { sandbox_script() } else { Vec::new() };
+    let model = Model::scripted([script(), confined, mistake_script()].concat());
     let options = Options { sandbox: Some(home.clone()), ..Options::new(Ok(model), root.join("sessions.db")) };
     let agent = BuiltinAgent::new(approval.clone(), options)?;
     let person = who_answers(&args);
@@ -58,26 +64,48 @@ pub async fn run(args: Args) -> Result<()> {
     say!("A scripted agent is about to work in {}.", project.display());
     say!("The gate is real, and nothing outside that folder is touched.");
     invite(person, gate.clone(), &home).await?;
-    let mut chat = Chat::start(WireServer::new(agent, approval), person);
+    let mut chat = Chat::start(WireServer::new(agent, approval.clone()), person);
     // Ctrl-C ends only the turn.
     tokio::select! {
-        ended = play(&mut chat, &home) => ended?,
+        ended = play(&mut chat, &approval, &home, sandbox) => ended?,
         _ = termination(Interrupt::IsHandled) => return Ok(()),
     };
     show_decisions(gate.log(Filter::default(), RECORDS_SHOWN).await?)
 }
 
-async fn play(chat: &mut Chat, home: &Home) -> Result<()> {
+/// `sandbox` says why none can start.
+async fn play(chat: &mut Chat, approval: &Approval, home: &Home, sandbox: Result<(), String>) -> Result<()> {
     if !chat.turn(PROMPT).await? {
         return Ok(());
     }
-    if let Err(why) = probe_sandbox(home) {
+    if let Err(why) = sandbox {
         say!("\nThe sandbox would spare you most of those questions, but it cannot start here: {why}");
-        return Ok(());
+        std::fs::write(home.config_file(), "checkpoints = true\n")?;
+        std::fs::write(home.policy_file(), "allow = [\"Bash(sh tidy.sh)\"]\n")?;
+        say!("\nNow with `checkpoints = true`, and a rule that allows a script with a mistake in it.\n");
+    } else {
+        std::fs::write(home.policy_file(), "default = \"sandbox\"\n")?;
+        say!("\nNow with `default = \"sandbox\"`. A script runs unasked, and the kernel holds it to the same rules.\n");
+        if !chat.turn(SANDBOX_PROMPT).await? {
+            return Ok(());
+        }
+        say!("\nThe next script has a mistake in it.\n");
     }
-    std::fs::write(home.policy_file(), "default = \"sandbox\"\n")?;
-    say!("\nNow with `default = \"sandbox\"`. A script runs unasked, and the kernel holds it to the same rules.\n");
-    chat.turn(SANDBOX_PROMPT).await?;
+    if chat.turn(MISTAKE_PROMPT).await? {
+        undo_mistake(approval.gate().as_ref(), approval.session().cwd).await?;
+    }
+    Ok(())
+}
+
+async fn undo_mistake(gate: &dyn Gate, project: PathBuf) -> Result<()> {
+    let readme = project.join("README.md");
+    let pick = Pick { folders: vec![project], which: Which::Last };
+    say!("\nThat deleted README.md, which was never committed. `sayso changes` shows it:\n");
+    print_lines(block_lines(&gate.diff(pick.clone()).await?.display, None))?;
+    say!("\nAnd `sayso undo` takes it back:\n");
+    print_lines(undone_lines(&gate.undo(Undo { by: "demo".to_owned(), ..Undo::of(pick) }).await?))?;
+    ensure!(readme.exists(), "the undo did not bring {} back", readme.display());
+    say!("\nREADME.md is back.");
     Ok(())
 }
 
@@ -155,6 +183,10 @@ fn script() -> Vec<String> {
 
 fn sandbox_script() -> Vec<String> {
     vec![shell("release", "sh release.sh"), text("It ran with no question, and reached only what it may.")]
+}
+
+fn mistake_script() -> Vec<String> {
+    vec![shell("drafts", "sh tidy.sh"), text("The drafts are gone.")]
 }
 
 fn text(words: &str) -> String {

@@ -199,12 +199,14 @@ fn a_bad_config_names_its_file_line_and_key() {
 #[test]
 fn the_demo_finishes_on_piped_or_closed_input() {
     let sandbox = Sandbox::new();
+    let is_scripted = |line: &str| line.contains("release.sh") || line.contains("tidy.sh");
     for (input, approved) in [("", 1), ("y\ns\nn\n", 4)] {
         let output = start_with_input(&mut sandbox.command(&["demo"]), input).wait_with_output().unwrap();
         let said = text(&output.stdout);
         assert!(output.status.success(), "with the input {input:?}: {said}");
         assert_contains(&said, "git push origin main");
-        let approvals = said.lines().filter(|line| line.starts_with("approved") && !line.contains("release.sh"));
+        assert_contains(&said, "README.md is back");
+        let approvals = said.lines().filter(|line| line.starts_with("approved") && !is_scripted(line));
         assert_eq!(approvals.count(), approved, "{said}");
     }
     assert_eq!(sandbox.home.read_dir().unwrap().count(), 0);
