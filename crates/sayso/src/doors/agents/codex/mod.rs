@@ -46,7 +46,7 @@ pub static AGENT: Agent = Agent {
         events: &[
             HookEvent { name: BEFORE, moment: Moment::Before },
             HookEvent { name: PROMPT, moment: Moment::Prompt },
-            HookEvent { name: "PostToolUse", moment: Moment::After },
+            HookEvent { name: AFTER, moment: Moment::After },
         ],
         after_fields: &[],
         hear,
@@ -199,6 +199,7 @@ fn spawn_agent(used: &Use<'_>) -> Reading {
 
 const BEFORE: &str = "PreToolUse";
 const PROMPT: &str = "PermissionRequest";
+const AFTER: &str = "PostToolUse";
 /// The end of a transcript that holds its latest calls.
 const TAIL_BYTES: u64 = 128 << 10;
 
@@ -392,7 +393,7 @@ fn recognise(call: &AcpCall) -> Option<Recognised> {
 
 // Settings
 
-const HOOKS: JsonHooks = JsonHooks { agent: "codex", events: &[BEFORE, PROMPT], entry };
+const HOOKS: JsonHooks = JsonHooks { agent: "codex", events: &[BEFORE, PROMPT, AFTER], entry };
 const TRUST_ADVICE: &str =
     "Codex skips a hook until you trust it: start `codex`, and accept it under \"Hooks need review\".";
 const REQUIREMENTS: &str = "/etc/codex/requirements.toml";
