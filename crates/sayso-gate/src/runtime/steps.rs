@@ -128,3 +128,29 @@ impl Steps {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Ask, Origin, Session};
+
+    fn question() -> Question {
+        Question::new(Session::new("agent", "s", "/work"), Origin::default(), Ask::about("Bash", Call::shell("make")))
+    }
+
+    #[test]
+    fn a_new_call_ends_only_its_own_agents_untold_steps_that_are_not_beside_it() {
+        let of_subagent = Origin { agent_id: Some("helper".to_owned()), ..Origin::default() };
+        let mut steps = Steps::default();
+        let mut add = |id: &str, question: Question, age| {
+            steps.add(OpenStep { id: id.to_owned(), workspaces: Vec::new() }, Identity::of(&question));
+            steps.running.last_mut().unwrap().last_answer -= age;
+        };
+        add("earlier", question(), 2 * PARALLEL_WITHIN);
+        add("will be told", Question { tells_end: true, ..question() }, 2 * PARALLEL_WITHIN);
+        add("a subagent's", Question { origin: of_subagent, ..question() }, 2 * PARALLEL_WITHIN);
+        add("beside it", question(), Duration::ZERO);
+        let over: Vec<String> = steps.take_overtaken(&Actor::of(&question())).into_iter().map(|step| step.id).collect();
+        assert_eq!(over, ["earlier"]);
+    }
+}

@@ -186,7 +186,7 @@ fn without_a_checkpoint_a_call_asks_and_a_yes_lets_it_run() {
     assert!(running.wait().unwrap().success());
 
     sandbox.ok(&["exec", "--session", "away", "--", "true"]);
-    sandbox.ok(&["mode", "afk", "--session", "away"]);
+    sandbox.ok(&["mode", "away", "afk"]);
     assert_contains(&sandbox.fails(&["exec", "--session", "away", "--", "touch", "b"]), "no checkpoint could be taken");
 }
 
@@ -265,4 +265,14 @@ fn what_no_checkpoint_holds_still_asks_and_is_named() {
     git(&sandbox, "add server.pem");
     assert_asks(&sandbox, "git reset --hard", "`server.pem`");
     assert_eq!(sandbox.rows(&["check", "--", "git restore notes.md"])[0]["verdict"], "allow");
+}
+
+#[test]
+fn an_undo_brings_back_what_was_destroyed_unasked() {
+    let Some(sandbox) = repository() else { return };
+    sandbox.write("notes.md", "not committed");
+    sandbox.ok(&["exec", "--", "git", "reset", "--hard"]);
+    assert_eq!(sandbox.read("notes.md"), "old");
+    sandbox.ok(&["undo"]);
+    assert_eq!(sandbox.read("notes.md"), "not committed");
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::hooks::open_inbox;
 use crate::support::peer::Peer;
-use crate::support::{Sandbox, assert_contains, column, string};
+use crate::support::{Sandbox, assert_contains, column, string, wait_until};
 
 /// What becomes of work that the agent asks of the editor.
 #[derive(Debug, PartialEq)]
@@ -254,4 +254,21 @@ fn an_edit_is_refused_if_its_file_changes_while_it_waits() {
     proxy.reply(&1.into(), json!({ "outcome": { "outcome": "selected", "optionId": "allow_once" } }));
     assert_eq!(proxy.response(1)["result"]["outcome"]["optionId"], "reject_once");
     assert_eq!(column(&sandbox.rows(&["log"]), "result"), ["denied"]);
+}
+
+#[test]
+fn a_calls_last_update_ends_its_checkpoint() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['Bash']");
+    sandbox.write("~/.config/sayso/config.toml", "checkpoints = true");
+    let mut proxy = acp(&sandbox);
+    ask_permission(&mut proxy, 1, &command_call("touch a"));
+    proxy.response(1);
+    sandbox.write("a", "");
+    assert_eq!(sandbox.rows(&["changes"])[0]["is_running"], true);
+    let update = json!({ "sessionUpdate": "tool_call_update", "toolCallId": "touch a", "status": "completed" });
+    proxy.send(
+        json!({ "jsonrpc": "2.0", "method": "session/update", "params": { "sessionId": "s", "update": update } }),
+    );
+    wait_until(|| sandbox.rows(&["changes"])[0]["is_running"] == false);
 }
