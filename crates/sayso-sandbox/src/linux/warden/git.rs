@@ -1,5 +1,6 @@
 //! What may change in git's own folder: all that everyday work needs, but nothing that runs code or loses history.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
@@ -22,9 +23,14 @@ pub(super) fn may_change(path: &Path, inner: &Path, change: Change) -> bool {
     let inner = inner.to_string_lossy().to_lowercase();
     let names: Vec<&str> = inner.split('/').filter(|name| !name.is_empty()).collect();
     match names[..] {
-        ["worktrees"] | ["worktrees", _] | ["modules"] => matches!(change, Change::MakeFolder | Change::Remove),
+        // These are older ways to say where a remote is.
+        ["remotes" | "branches", ..] => false,
+        ["worktrees"] | ["worktrees", _] | ["modules"] => {
+            matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes)
+        }
         // These tie a worktree to the repository, whose settings then hold in it.
         ["worktrees", _, "commondir" | "gitdir"] => change == Change::Make,
+        ["worktrees", _, "modules", ref rest @ ..] => may_change_in_submodule(path, rest, change),
         ["worktrees", _, ref own @ ..] => may_change_own(path, own, change),
         ["modules", ref rest @ ..] => may_change_in_submodule(path, rest, change),
         ref own => may_change_own(path, own, change),
@@ -39,7 +45,8 @@ fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool 
 }
 
 fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
-    let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || name.starts_with("tmp_"));
+    let is_draft = |name: &str| name.starts_with("tmp_") || name.starts_with(".tmp-");
+    let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || is_draft(name));
     let adds = matches!(change, Change::Make | Change::MakeFolder);
     // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
     let is_by_git = is_locked(path) && change != Change::Write;
@@ -47,6 +54,7 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         [] => false,
         ["config" | "config.checked" | "config.worktree" | "commondir" | "hooks", ..]
         | ["objects", "info", "alternates"] => false,
+        _ if change == Change::Attributes => true,
         ["objects" | "refs" | "logs"] => change == Change::MakeFolder,
         ["objects", "info" | "pack"] => change == Change::MakeFolder,
         ["objects", _] if !is_passing => matches!(change, Change::MakeFolder | Change::Remove),
@@ -60,6 +68,15 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         ["head" | "index" | "packed-refs" | "shallow"] => adds || (is_by_git && change != Change::MoveAway),
         _ => true,
     }
+}
+
+/// The folder `worktrees/NAME` that the path is in, unless it is part of a submodule's history there.
+pub(super) fn worktree_records<'path>(path: &'path Path, inner: &Path) -> Option<&'path Path> {
+    let mut names = inner.strip_prefix("worktrees").ok()?.iter().skip(1);
+    if names.next()?.eq_ignore_ascii_case("modules") {
+        return None;
+    }
+    path.ancestors().nth(1 + names.count())
 }
 
 fn is_locked(path: &Path) -> bool {
@@ -116,6 +133,7 @@ fn read(spot: &Spot) -> Result<String, Errno> {
 fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
     let mut lasting = Vec::new();
     let mut section = "";
+    let remotes = remotes_in(settings);
     for line in settings.split('\n').filter(|line| !line.is_empty()) {
         if line.trim_end().ends_with('\\') {
             return None;
@@ -125,11 +143,27 @@ fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
         }
         let keys = everyday_keys(section);
         let is_everyday = (line == section && !keys.is_empty()) || keys.iter().any(|key| is_plain_setting(line, key));
-        if !is_everyday {
+        // Git takes any other name for that of a folder, whose hooks it would run.
+        let names_stranger = line.strip_prefix("\tremote = ").is_some_and(|name| !remotes.contains(name));
+        if !is_everyday || names_stranger {
             lasting.push((section, line));
         }
     }
     Some(lasting)
+}
+
+/// The names of those that have an address, and `.` for the repository itself.
+fn remotes_in(settings: &str) -> HashSet<&str> {
+    let mut remotes = HashSet::from(["."]);
+    let mut remote = None;
+    for line in settings.lines().map(str::trim) {
+        if line.starts_with('[') {
+            remote = line.strip_prefix("[remote \"").and_then(|rest| rest.strip_suffix("\"]"));
+        } else if line.starts_with("url") {
+            remotes.extend(remote);
+        }
+    }
+    remotes
 }
 
 fn everyday_keys(section: &str) -> &'static [&'static str] {
