@@ -10,6 +10,7 @@ use crate::{median, report, time};
 
 const POLICY: &str = "default = 'sandbox'\nallow = ['WebFetch(domain:localhost)']";
 const JOB: [&str; 2] = ["sh", "job.sh"];
+const FEW_FILES: usize = 500;
 const START_ROUNDS: usize = 100;
 const WORK_ROUNDS: usize = 7;
 const FILES_IN_FOLDER: usize = 100;
@@ -32,7 +33,7 @@ struct Contender {
 }
 
 pub fn run() {
-    starting(500);
+    starting(FEW_FILES);
     starting(100_000);
     building();
     writing();
@@ -95,7 +96,28 @@ fn starting(files: usize) {
         let command = sandbox.program(&codex, &["sandbox", "--", "sh", "job.sh"]);
         contenders.push(Contender { name: "codex sandbox", command });
     }
-    compare(&format!("{files} files"), START_ROUNDS, contenders);
+    let rounds = if files > FEW_FILES { WORK_ROUNDS } else { START_ROUNDS };
+    compare(&format!("{files} files"), rounds, contenders);
+    checkpointing(&sandbox, files, rounds);
+}
+
+/// What the looks before and after a call add to it, with no sandbox.
+fn checkpointing(sandbox: &Sandbox, files: usize, rounds: usize) {
+    succeed(&mut sandbox.program("git", &["-c", "user.name=a", "-c", "user.email=a@a.test", "commit", "-qm", "a"]));
+    sandbox.policy("allow = ['Bash']");
+    let mut status = sandbox.program("git", &["status"]);
+    let mut call = sandbox.command(&["exec", "--", "sh", "job.sh"]);
+    let mut times = [Vec::new(), Vec::new(), Vec::new()];
+    for _ in 0..rounds {
+        times[0].push(time(|| succeed(&mut status)));
+        for (is_on, times) in [false, true].into_iter().zip(&mut times[1..]) {
+            sandbox.write("~/.config/sayso/config.toml", &format!("checkpoints = {is_on}"));
+            times.push(time(|| succeed(&mut call)));
+        }
+    }
+    let [status, without, with] = times.map(median);
+    report(&format!("{files} files: git status"), status);
+    report(&format!("{files} files: what checkpoints add to a call"), with.saturating_sub(without));
 }
 
 fn building() {
