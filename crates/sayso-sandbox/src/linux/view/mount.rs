@@ -23,6 +23,9 @@ const MACHINE: &str = "/machine";
 const NEW: &str = "/new";
 const MADE: &str = "/made";
 
+/// The most names in a hidden folder to imitate, since each command waits for that.
+const MAX_IMITATED: usize = 200;
+
 const ADVICE: &str =
     "Ubuntu 24.04 needs an AppArmor profile with `userns` for sayso-run, and a container an unmasked /proc";
 
@@ -125,17 +128,45 @@ impl View {
         }
         let place = under(NEW, path);
         if !original.is_dir() {
-            File::create_new(made)?.set_len(original.len())?;
-            dress(made, original, Permissions::from_mode(original.permissions().mode() & 0o100))?;
+            imitate_file(made, original)?;
             return bind(made, &place, Rights::Read);
         }
         std::fs::create_dir(made)?;
         if self.has_items_under(path) {
             return bind(made, &place, Rights::Write);
         }
-        std::fs::set_permissions(made, Permissions::from_mode(0o000))?;
+        let is_in_checkout = path.ancestors().skip(1).any(|above| under(NEW, above).join(".git").exists());
+        let mut room = MAX_IMITATED;
+        // Git would take a file that is missing from the imitation for deleted, so it is whole or closed.
+        if !is_in_checkout || imitate_folder(made, &under(MACHINE, path), &mut room).is_err() {
+            std::fs::set_permissions(made, Permissions::from_mode(0o000))?;
+        }
         bind(made, &place, Rights::Read)
     }
+}
+
+fn imitate_file(made: &Path, original: &Metadata) -> io::Result<()> {
+    File::create_new(made)?.set_len(original.len())?;
+    dress(made, original, Permissions::from_mode(original.permissions().mode() & 0o100))
+}
+
+/// It cannot be listed, but git finds the files that it tracks there unchanged. Otherwise `git stash` fails.
+fn imitate_folder(made: &Path, real: &Path, room: &mut usize) -> io::Result<()> {
+    for entry in real.read_dir()? {
+        *room = room.checked_sub(1).ok_or(ErrorKind::QuotaExceeded)?;
+        let entry = entry?;
+        let original = entry.metadata()?;
+        let inner = made.join(entry.file_name());
+        if original.is_dir() {
+            std::fs::create_dir(&inner)?;
+            imitate_folder(&inner, &entry.path(), room)?;
+        } else if original.is_file() {
+            imitate_file(&inner, &original)?;
+        } else {
+            return Err(ErrorKind::Unsupported.into());
+        }
+    }
+    std::fs::set_permissions(made, Permissions::from_mode(0o100))
 }
 
 fn dress(file: &Path, original: &Metadata, permissions: Permissions) -> io::Result<()> {
