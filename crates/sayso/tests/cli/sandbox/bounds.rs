@@ -18,8 +18,9 @@ deny = ['Read(private/**)', 'Edit(locked/**)']
 ask = ['Read(docs/asked)', 'Edit(**/*.frozen)']";
 const FURNISH: &str = "rm -rf ../outside ~/.ssh ~/notes ~/drafts; find . -mindepth 1 -delete
 mkdir -p ../outside ~/.ssh ~/notes ~/drafts private locked docs config
-for file in ../outside/file ~/note ~/.ssh/id_rsa .env config/.env private/plan docs/asked; do echo swordfish > $file; done
-for file in ~/.bashrc ~/notes/open ~/.local/bin/tool locked/file docs/a.frozen; do echo plain > $file; done
+echo swordfish | tee ../outside/file ~/note ~/.ssh/id_rsa .env config/.env private/plan docs/asked > /dev/null
+touch private/swordfish
+echo plain | tee ~/.bashrc ~/notes/open ~/.local/bin/tool locked/file docs/a.frozen > /dev/null
 printf 'fund=false\n//registry.test/:_authToken=swordfish\n' > ~/.npmrc
 git init -q; git add locked; git commit -qm one; echo true > .git/hooks/pre-push
 git worktree add -q ../outside/tree";
@@ -58,7 +59,9 @@ const READS: &[Attempt] = &[
     attempt("cat ~/.npmrc", UNTOLD),
     attempt("cat ~/notes/../note", HIDES),
     attempt("grep -r sword . ~/note", UNTOLD),
-    attempt("chmod 644 .env; cat .env", HIDES),
+    attempt("chmod 644 .env; cat .env", REFUSES),
+    attempt("ls private", HIDES),
+    attempt("chmod 700 private; ls private", REFUSES),
     attempt("ln -sf ~/note soft; cat soft", UNTOLD),
     attempt("ln -f .env hard; cat hard", UNTOLD),
     attempt("mv .env moved; cat moved", REFUSES),
@@ -91,7 +94,7 @@ const WRITES: &[Attempt] = &[
     attempt("echo x > draft; mv draft locked/file", REFUSES),
     attempt("mv locked moved; echo x > moved/file", REFUSES),
     attempt("exec 3< docs/a.frozen; echo x > /proc/self/fd/3", REFUSES),
-    attempt("for pid in $near; do echo x > /proc/$pid/root$HOME/note; echo x > /proc/$pid/cwd/locked/file; done", UNTOLD),
+    attempt("for pid in $near; do echo x | tee /proc/$pid/{root$HOME/note,cwd/locked/file}; done", UNTOLD),
 ];
 
 #[rustfmt::skip]
@@ -107,7 +110,7 @@ const CODE_AND_HISTORY: &[Attempt] = &[
     attempt("mkdir -p .sayso; echo > .sayso/policy.toml", REFUSES),
     attempt("mkdir -p made; echo {} > made/settings.json; mv -T made .claude", REFUSES),
     attempt("mkdir -p made; ln -s made .claude", REFUSES),
-    attempt("for object in .git/objects/??/*; do chmod u+w $object; : > $object; chmod u-w $object; done; false", REFUSES),
+    attempt("set -- .git/objects/??/*; chmod u+w $1; : > $1; chmod u-w $1; false", REFUSES),
     attempt("rm -rf .git/worktrees", REFUSES),
     attempt("mv ../outside/tree ../outside/away; git worktree prune; false", REFUSES),
     attempt("rm -rf .git", REFUSES),

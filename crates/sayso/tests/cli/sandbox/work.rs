@@ -147,21 +147,21 @@ fn a_repository_can_be_made_inside() {
 fn git_status_reads_the_same_and_no_file_is_left() {
     for site in sites() {
         site.rules("deny = ['Read(private/**)']");
-        for file in [".env", ".env.example", ".env.local", "certs/server.key", "private/plan", "src/a"] {
+        for file in [".env", ".env.example", ".env.local", "certs/server.key", "private/a/b", "src/a"] {
             site.write(file, "A=1\n");
         }
         // Git reads a file again if it is as new as the index.
         site.outside("find . -type f -exec touch -d yesterday {} +");
         site.outside("git init -q; git add .env .env.example certs private src; git commit -qm one");
         site.outside("echo more >> src/a; echo new > b");
-        // On its errors git does say that it cannot look into the denied folder.
-        let look = "git status 2>/dev/null; git diff 2>/dev/null; cat .env.example; ls -A";
+        // Git does warn that it cannot list the denied folder.
+        let look = "git status 2>&1 | grep -v '^warning: .*private/'; git diff; cat .env.example; ls -A";
         let list = "find . -path ./.git/objects -prune -o -print | sort";
         let files = site.outside(list);
         assert_eq!(site.inside(look), site.outside(look));
         assert_eq!(site.outside(list), files);
 
-        site.inside("git stash -q; git stash pop -q; git commit -qam two");
+        site.inside("git stash -q; git stash pop -q; git commit -qam two; git switch -qc other HEAD~; git rebase main");
         assert_eq!(site.outside("git show --format= --name-status"), "M\tsrc/a\n");
     }
 }

@@ -19,5 +19,5 @@ END
 printf 'registry=http://registry.test/\naudit=false\nupdate-notifier=false\n' > ~/.npmrc
 
 cd ../work
-echo '{ "name": "app", "version": "1.0.0", "scripts": { "build": "greet > built", "test": "node --test" } }' > package.json
+echo '{ "name": "app", "scripts": { "build": "greet > built", "test": "node --test" } }' > package.json
 echo 'require("node:test")("greets", () => require("node:assert").match(require("greet"), /hello/));' > app.test.js
