@@ -12,8 +12,8 @@ fn script(name: &str) -> String {
 }
 
 /// `publish-KIND.sh` fills the registry and names it in the user's settings. `NAME.sh` then runs confined and unasked.
-fn check_toolchain(kind: &str, name: &str, programs: &[&str]) {
-    for mut site in sites() {
+fn check_toolchain(sites: impl Iterator<Item = Site>, kind: &str, name: &str, programs: &[&str]) {
+    for mut site in sites {
         if programs.iter().any(|program| site.install(program).is_none()) {
             return;
         }
@@ -27,34 +27,39 @@ fn check_toolchain(kind: &str, name: &str, programs: &[&str]) {
     }
 }
 
+/// For a toolchain that is too slow to run as root as well.
+fn ordinary_site() -> impl Iterator<Item = Site> {
+    sites().take(1)
+}
+
 #[test]
 fn cargo_installs_builds_and_tests() {
-    check_toolchain("crate", "cargo", &["cargo", "cc"]);
+    check_toolchain(sites(), "crate", "cargo", &["cargo", "cc"]);
 }
 
 #[test]
 fn npm_installs_builds_and_tests() {
-    check_toolchain("npm", "npm", &["node", "npm"]);
+    check_toolchain(sites(), "npm", "npm", &["node", "npm"]);
 }
 
 #[test]
 fn pnpm_installs_builds_and_tests() {
-    check_toolchain("npm", "pnpm", &["node", "pnpm"]);
+    check_toolchain(sites(), "npm", "pnpm", &["node", "pnpm"]);
 }
 
 #[test]
 fn pip_installs_and_tests() {
-    check_toolchain("wheel", "pip", &["python3"]);
+    check_toolchain(ordinary_site(), "wheel", "pip", &["python3"]);
 }
 
 #[test]
 fn uv_installs_builds_and_tests() {
-    check_toolchain("wheel", "uv", &["python3", "uv"]);
+    check_toolchain(sites(), "wheel", "uv", &["python3", "uv"]);
 }
 
 #[test]
 fn go_installs_builds_and_tests() {
-    check_toolchain("module", "go", &["python3", "go"]);
+    check_toolchain(ordinary_site(), "module", "go", &["python3", "go"]);
 }
 
 /// Runs a script that needs no registry.
