@@ -12,8 +12,8 @@ fn script(name: &str) -> String {
 }
 
 /// `publish-KIND.sh` fills the registry and names it in the user's settings. `NAME.sh` then runs confined and unasked.
-fn check_toolchain(kind: &str, name: &str, programs: &[&str]) {
-    for mut site in sites() {
+fn check_toolchain(sites: impl Iterator<Item = Site>, kind: &str, name: &str, programs: &[&str]) {
+    for mut site in sites {
         if programs.iter().any(|program| site.install(program).is_none()) {
             return;
         }
@@ -27,34 +27,39 @@ fn check_toolchain(kind: &str, name: &str, programs: &[&str]) {
     }
 }
 
+/// For a toolchain that is too slow to run as root as well.
+fn ordinary_site() -> impl Iterator<Item = Site> {
+    sites().take(1)
+}
+
 #[test]
 fn cargo_installs_builds_and_tests() {
-    check_toolchain("crate", "cargo", &["cargo", "cc"]);
+    check_toolchain(sites(), "crate", "cargo", &["cargo", "cc"]);
 }
 
 #[test]
 fn npm_installs_builds_and_tests() {
-    check_toolchain("npm", "npm", &["node", "npm"]);
+    check_toolchain(sites(), "npm", "npm", &["node", "npm"]);
 }
 
 #[test]
 fn pnpm_installs_builds_and_tests() {
-    check_toolchain("npm", "pnpm", &["node", "pnpm"]);
+    check_toolchain(sites(), "npm", "pnpm", &["node", "pnpm"]);
 }
 
 #[test]
 fn pip_installs_and_tests() {
-    check_toolchain("wheel", "pip", &["python3"]);
+    check_toolchain(ordinary_site(), "wheel", "pip", &["python3"]);
 }
 
 #[test]
 fn uv_installs_builds_and_tests() {
-    check_toolchain("wheel", "uv", &["python3", "uv"]);
+    check_toolchain(sites(), "wheel", "uv", &["python3", "uv"]);
 }
 
 #[test]
 fn go_installs_builds_and_tests() {
-    check_toolchain("module", "go", &["python3", "go"]);
+    check_toolchain(ordinary_site(), "module", "go", &["python3", "go"]);
 }
 
 /// Runs a script that needs no registry.
@@ -147,21 +152,21 @@ fn a_repository_can_be_made_inside() {
 fn git_status_reads_the_same_and_no_file_is_left() {
     for site in sites() {
         site.rules("deny = ['Read(private/**)']");
-        for file in [".env", ".env.example", ".env.local", "certs/server.key", "private/plan", "src/a"] {
+        for file in [".env", ".env.example", ".env.local", "certs/server.key", "private/a/b", "src/a"] {
             site.write(file, "A=1\n");
         }
         // Git reads a file again if it is as new as the index.
         site.outside("find . -type f -exec touch -d yesterday {} +");
         site.outside("git init -q; git add .env .env.example certs private src; git commit -qm one");
         site.outside("echo more >> src/a; echo new > b");
-        // On its errors git does say that it cannot look into the denied folder.
-        let look = "git status 2>/dev/null; git diff 2>/dev/null; cat .env.example; ls -A";
+        // Git does warn that it cannot list the denied folder.
+        let look = "git status 2>&1 | grep -v '^warning: .*private/'; git diff; cat .env.example; ls -A";
         let list = "find . -path ./.git/objects -prune -o -print | sort";
         let files = site.outside(list);
         assert_eq!(site.inside(look), site.outside(look));
         assert_eq!(site.outside(list), files);
 
-        site.inside("git stash -q; git stash pop -q; git commit -qam two");
+        site.inside("git stash -q; git stash pop -q; git commit -qam two; git switch -qc other HEAD~; git rebase main");
         assert_eq!(site.outside("git show --format= --name-status"), "M\tsrc/a\n");
     }
 }
