@@ -186,7 +186,7 @@ fn without_a_checkpoint_a_call_asks_and_a_yes_lets_it_run() {
     assert!(running.wait().unwrap().success());
 
     sandbox.ok(&["exec", "--session", "away", "--", "true"]);
-    sandbox.ok(&["mode", "afk", "--session", "away"]);
+    sandbox.ok(&["mode", "away", "afk"]);
     assert_contains(&sandbox.fails(&["exec", "--session", "away", "--", "touch", "b"]), "no checkpoint could be taken");
 }
 
@@ -301,4 +301,14 @@ fn a_running_call_is_not_undone_and_a_persons_mode_is_not_its_own() {
     assert!(sandbox.program("chmod", &["+x", "notes.md"]).status().unwrap().success());
     assert!(running.wait().unwrap().success());
     assert_eq!(paths(&only_call(&sandbox)), ["a", "logs"]);
+}
+
+#[test]
+fn an_undo_brings_back_what_was_destroyed_unasked() {
+    let Some(sandbox) = repository() else { return };
+    sandbox.write("notes.md", "not committed");
+    sandbox.ok(&["exec", "--", "git", "reset", "--hard"]);
+    assert_eq!(sandbox.read("notes.md"), "old");
+    sandbox.ok(&["undo"]);
+    assert_eq!(sandbox.read("notes.md"), "not committed");
 }
