@@ -9,7 +9,8 @@ use rustix::io::Errno;
 use super::caller::{Named, Spot, own_descriptor};
 use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
-use super::{git, nested, vetting};
+use super::vetting::{self, Vetted};
+use super::{git, nested};
 
 impl Warden<'_> {
     fn check(&self, spot: &Spot, change: Change) -> Result<(), Errno> {
@@ -75,6 +76,12 @@ impl Warden<'_> {
         // The kernel knows best which error that is.
         let Some(spot) = spot.ok().filter(|spot| !spot.must_be_folder) else { return Ok(Reply::LeftToKernel) };
         match spot.kind()? {
+            None if flags.contains(OFlags::CREATE)
+                && self.guard.vetted_at(&spot.path) == Some(Vetted::NestedSettings) =>
+            {
+                named.caller.adopt_umask()?;
+                return Ok(Reply::File { file: self.make_empty_settings(&spot, mode)?, closes_on_exec });
+            }
             None if flags.contains(OFlags::CREATE) => {
                 self.check(&spot, Change::Make)?;
                 named.caller.adopt_umask()?;
@@ -95,6 +102,13 @@ impl Warden<'_> {
             Some(contents) => Ok(Reply::File { file: git::fill_in(file, &contents)?, closes_on_exec }),
             None => Ok(Reply::File { file, closes_on_exec }),
         }
+    }
+
+    /// libgit2, as in `cargo new`, starts with an empty file. A program that writes to it fails, and is told why.
+    fn make_empty_settings(&self, spot: &Spot, mode: Mode) -> Result<std::os::fd::OwnedFd, Errno> {
+        self.written.add(&spot.path);
+        self.notes.refused_change(&spot.path, Bound::Repository);
+        openat(&spot.folder, &spot.name, OFlags::RDONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC, mode)
     }
 
     pub(super) fn truncate(&self, named: Named, length: u64) -> Answer<'_> {

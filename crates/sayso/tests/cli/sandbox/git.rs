@@ -149,3 +149,13 @@ fn no_script_makes_an_envrc_or_gits_own_attributes() {
         assert!(!site.path(".git/info/attributes").exists());
     }
 }
+
+#[test]
+fn cargo_makes_a_package_with_a_repository() {
+    let Some(mut site) = sites().next() else { return };
+    if site.install("cargo").is_some() {
+        site.inside("cargo new -q --vcs git fresh; cd fresh; git add .; git commit -qm one");
+        assert_contains(&site.read("fresh/.git/config"), "bare = false");
+        assert!(!site.read("fresh/.git/config").contains("symlinks"));
+    }
+}
