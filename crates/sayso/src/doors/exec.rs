@@ -25,8 +25,9 @@ const REFUSED: u8 = 126;
 const NOT_FOUND: u8 = 127;
 /// The number of the signal that Ctrl-C sends.
 const INTERRUPT: u8 = 2;
-const PASSED_ON: [Signal; 7] =
-    [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::USR1, Signal::USR2, Signal::ALARM];
+const PASSED_ON: [Signal; 4] = [Signal::TERM, Signal::USR1, Signal::USR2, Signal::ALARM];
+/// `nohup` and `&` have these ignored. A command inherits that only if they are caught after it has started.
+const PASSED_ON_ONCE_STARTED: [Signal; 3] = [Signal::HUP, Signal::INT, Signal::QUIT];
 
 pub struct Options {
     /// Commands with one name share session grants. Without one, those of one script or shell do.
@@ -96,13 +97,9 @@ fn cannot_run(program: &str, error: &std::io::Error) -> ExitCode {
 
 /// Passes on the signals that this process gets meanwhile.
 async fn run_child(words: &[String]) -> std::io::Result<ExitStatus> {
+    let mut signals = select_all(PASSED_ON.into_iter().filter_map(catch));
     let mut child = tokio::process::Command::new(&words[0]).args(&words[1..]).spawn()?;
-    // Only now, so that the command still ignores what this process was told to ignore.
-    let caught = PASSED_ON.into_iter().filter_map(|kind| {
-        let mut listener = signal(SignalKind::from_raw(kind.as_raw())).ok()?;
-        Some(poll_fn(move |context| listener.poll_recv(context)).map(move |()| kind))
-    });
-    let mut signals = select_all(caught);
+    signals.extend(PASSED_ON_ONCE_STARTED.into_iter().filter_map(catch));
     loop {
         tokio::select! {
             status = child.wait() => return status,
@@ -116,6 +113,11 @@ async fn run_child(words: &[String]) -> std::io::Result<ExitStatus> {
             }
         }
     }
+}
+
+fn catch(kind: Signal) -> Option<BoxStream<'static, Signal>> {
+    let mut listener = signal(SignalKind::from_raw(kind.as_raw())).ok()?;
+    Some(poll_fn(move |context| listener.poll_recv(context)).map(move |()| kind).boxed())
 }
 
 /// Ends this process by the signal that ended the command, if one did.
