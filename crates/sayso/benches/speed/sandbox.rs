@@ -92,7 +92,7 @@ fn starting(files: usize) {
         contenders.push(Contender { name: "bubblewrap", command });
     }
     if let Ok(codex) = std::env::var("SAYSO_BENCH_CODEX") {
-        sandbox.write("~/.codex/config.toml", "sandbox_mode = 'workspace-write'");
+        sandbox.write("~/.codex/config.toml", "default_permissions = ':workspace'");
         let command = sandbox.program(&codex, &["sandbox", "--", "sh", "job.sh"]);
         contenders.push(Contender { name: "codex sandbox", command });
     }
