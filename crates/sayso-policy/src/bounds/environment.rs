@@ -96,9 +96,11 @@ impl Bounds {
                 self.entries.extend(CARGO_LOCKS.iter().map(|name| real.join(name)));
             }
         }
-        for folder in paths_in("PATH") {
-            self.add_program_folder(&folder);
+        let search_path = paths_in("PATH");
+        for folder in &search_path {
+            self.add_program_folder(folder);
         }
+        self.drop_folders_of_absent_tools(&search_path, paths_in("PWD").pop());
         self.tidy();
         variables.iter().filter(|(name, value)| self.lets_in(name, value)).cloned().collect()
     }

@@ -4,6 +4,7 @@ mod environment;
 pub(crate) mod folders;
 mod reach;
 pub(crate) mod settings;
+mod tools;
 mod variables;
 
 use std::path::PathBuf;

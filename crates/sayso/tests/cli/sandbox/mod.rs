@@ -13,6 +13,8 @@ mod registry;
 #[cfg(target_os = "linux")]
 mod site;
 #[cfg(target_os = "linux")]
+mod telling;
+#[cfg(target_os = "linux")]
 mod work;
 
 use crate::support::{Sandbox, text};
