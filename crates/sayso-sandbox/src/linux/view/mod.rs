@@ -105,6 +105,11 @@ impl View {
         matches!(self.holding(path), Item::Write(_) | Item::Scratch | Item::Entry)
     }
 
+    /// Whether what is written at the path ends with the command.
+    pub fn is_scratch(&self, path: &Path) -> bool {
+        *self.holding(path) == Item::Scratch
+    }
+
     /// Whether the path is absent outside too, in a folder where the command could have removed it.
     pub fn shows_removal_of(&self, path: &Path) -> bool {
         let is_absent = path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound);

@@ -9,6 +9,7 @@ mod guard;
 mod listeners;
 mod names;
 mod notes;
+mod scratch;
 mod serving;
 mod sockets;
 mod written;
@@ -30,7 +31,6 @@ use super::channel::Channel;
 use super::front::Launch;
 use super::message::{Ending, Errand, Report};
 use super::sys::Requests;
-use super::view::View;
 use super::{Doing, EXIT_SOCKET, confine, family, keeper, sys};
 use crate::Error;
 use errors::Errors;
@@ -73,9 +73,8 @@ pub fn run(launch: &Launch, front: &Channel, liaison: &Channel, membership: &Cha
         let passing = std::thread::Builder::new().spawn_scoped(threads, || errors.as_ref().map(Errors::pass_on));
         if serving.is_ok() && passing.is_ok() {
             let errors = errors.as_ref();
-            let view = &launch.view;
             let mut watch =
-                Watch { warden: &warden, front: Some(front), liaison, exits: &exits, command, errors, view, folder };
+                Watch { warden: &warden, front: Some(front), liaison, exits: &exits, command, errors, launch, folder };
             // Whatever goes wrong, the command must not go on unwatched.
             let _ = watch.keep();
         }
@@ -135,7 +134,7 @@ struct Watch<'a> {
     exits: &'a UnixListener,
     command: Pid,
     errors: Option<&'a Errors>,
-    view: &'a View,
+    launch: &'a Launch,
     folder: PathBuf,
 }
 
@@ -180,9 +179,17 @@ impl Watch<'_> {
             };
             if let Some(front) = self.front.take() {
                 self.note_missed_files();
+                self.note_lost_files();
                 let notes = self.warden.notes.for_ending(ending);
                 front.send(&Report::Ended { ending, notes, writes: self.warden.written.take() }, &[])?;
             }
+        }
+    }
+
+    fn note_lost_files(&self) {
+        let bounds = &self.launch.job.bounds;
+        for path in scratch::left_behind(bounds, &self.launch.view) {
+            self.warden.notes.not_kept(&path, &bounds.home);
         }
     }
 
@@ -192,9 +199,9 @@ impl Watch<'_> {
         // It fails once either end has closed, and then nothing is left to pass on.
         let _ = errors.catch_up();
         for path in errors.missed_paths(&self.folder) {
-            if self.view.is_hidden(&path) {
+            if self.launch.view.is_hidden(&path) {
                 self.warden.notes.refused_read(&path, Bound::Hidden);
-            } else if self.view.leaves_out(&path) {
+            } else if self.launch.view.leaves_out(&path) {
                 self.warden.notes.refused_read(&path, Bound::Outside);
             }
         }

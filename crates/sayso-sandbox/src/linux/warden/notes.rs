@@ -15,6 +15,7 @@ pub(super) struct Notes {
     /// Programs often try a file and do without it, so these are told only if the command fails.
     files: Mutex<Vec<String>>,
     connections: Mutex<Vec<String>>,
+    losses: Mutex<Vec<String>>,
 }
 
 fn add(notes: &Mutex<Vec<String>>, note: String) {
@@ -57,8 +58,17 @@ impl Notes {
         add(&self.files, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
     }
 
+    pub fn not_kept(&self, path: &Path, home: &Path) {
+        let Ok(in_home) = path.strip_prefix(home) else { return };
+        let name = format!("~/{}", in_home.to_string_lossy().escape_debug());
+        let rule = if path.is_dir() { format!("Edit({name}/**)") } else { format!("Edit({name})") };
+        let advice = format!("To keep it, ask the user for the allow rule `{rule}`, and run the command again.");
+        add(&self.losses, format!("the sandbox does not keep what the command wrote to {name}. {advice}"));
+    }
+
     pub fn for_ending(&self, ending: Ending) -> Vec<String> {
         let mut notes = std::mem::take(&mut *self.connections.lock());
+        notes.append(&mut self.losses.lock());
         let files = std::mem::take(&mut *self.files.lock());
         if ending != Ending::Exited(0) && !files.is_empty() {
             notes.extend(files);
