@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use variables::is_secret_variable;
+pub use variables::leads_outside;
 
 /// The bounds of one command. Nothing that they do not name is there. Every path is absolute and has no link in it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

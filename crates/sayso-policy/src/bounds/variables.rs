@@ -27,13 +27,18 @@ pub(crate) fn is_secret_variable(name: &str) -> bool {
     !is_in(PLAIN, name) && names_secret(name)
 }
 
+/// Whether a variable would be of no use inside, even if a rule passed it in.
+pub fn leads_outside(name: &str) -> bool {
+    is_in(LEAD_OUTSIDE, &name.to_uppercase())
+}
+
 impl Bounds {
     pub(super) fn lets_in(&self, name: &OsStr, value: &OsStr) -> bool {
         let Some(name) = name.to_str() else { return false };
         if self.variables.iter().any(|named| named == name) {
             return true;
         }
-        if is_in(&self.withheld, name) || is_in(LEAD_OUTSIDE, &name.to_uppercase()) {
+        if is_in(&self.withheld, name) || leads_outside(name) {
             return false;
         }
         is_in(PLAIN, name) || is_in(&self.variables, name) || !may_hold_secret(name, &value.to_string_lossy())

@@ -1,9 +1,10 @@
 //! Passes on what the command says of its errors, and keeps the end of it.
 //!
 //! Reads do not come to the warden, since that would slow every build. So only the command's own words tell that it
-//! missed a file which the sandbox hides.
+//! missed a file or a variable which the sandbox hides.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::fstat;
 use rustix::stdio::{dup2_stderr, dup2_stdout, stderr, stdout};
+use sayso_policy::bounds::leads_outside;
 
 const KEPT_BYTES: usize = 8 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
@@ -92,10 +94,22 @@ impl Errors {
         Ok(())
     }
 
+    fn latest(&self) -> String {
+        String::from_utf8_lossy(self.passing.lock().latest.make_contiguous()).into_owned()
+    }
+
+    /// The variables that it has lately named, which this process has and the command was not given.
+    pub fn missed_variables(&self, given: &[(OsString, OsString)]) -> Vec<String> {
+        let latest = self.latest();
+        let words: HashSet<&str> = latest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+        let is_given = |name: &str| given.iter().any(|(given, _)| given == name);
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        names.filter(|name| words.contains(name.as_str()) && !is_given(name) && !leads_outside(name)).collect()
+    }
+
     /// The paths in its latest complaints of files.
     pub fn missed_paths(&self, folder: &Path) -> Vec<PathBuf> {
-        let latest: Vec<u8> = self.passing.lock().latest.iter().copied().collect();
-        let latest = String::from_utf8_lossy(&latest);
+        let latest = self.latest();
         let is_complaint = |line: &&str| COMPLAINTS.iter().any(|complaint| line.to_lowercase().contains(complaint));
         let is_gap = |c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c);
         let words = latest.lines().filter(is_complaint).flat_map(|line| line.split(is_gap));

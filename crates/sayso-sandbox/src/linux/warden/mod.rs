@@ -178,7 +178,7 @@ impl Watch<'_> {
                 Err(error) => return Err(error.into()),
             };
             if let Some(front) = self.front.take() {
-                self.note_missed_files();
+                self.note_what_was_missed();
                 self.note_lost_files();
                 let notes = self.warden.notes.for_ending(ending);
                 front.send(&Report::Ended { ending, notes, writes: self.warden.written.take() }, &[])?;
@@ -194,10 +194,13 @@ impl Watch<'_> {
     }
 
     /// This also sees to it that the caller has all the output before it hears of the end.
-    fn note_missed_files(&self) {
+    fn note_what_was_missed(&self) {
         let Some(errors) = self.errors else { return };
         // It fails once either end has closed, and then nothing is left to pass on.
         let _ = errors.catch_up();
+        for name in errors.missed_variables(&self.launch.job.variables) {
+            self.warden.notes.withheld(&name);
+        }
         for path in errors.missed_paths(&self.folder) {
             if self.launch.view.is_hidden(&path) {
                 self.warden.notes.refused_read(&path, Bound::Hidden);

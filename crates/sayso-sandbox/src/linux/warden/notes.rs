@@ -14,6 +14,8 @@ const HOW_TO_ASK: &str = "If it must, ask the user by running that one command a
 pub(super) struct Notes {
     /// Programs often try a file and do without it, so these are told only if the command fails.
     files: Mutex<Vec<String>>,
+    /// These too.
+    variables: Mutex<Vec<String>>,
     connections: Mutex<Vec<String>>,
     losses: Mutex<Vec<String>>,
 }
@@ -58,6 +60,11 @@ impl Notes {
         add(&self.files, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
     }
 
+    pub fn withheld(&self, name: &str) {
+        let advice = format!("If the command needs it, ask the user for the allow rule `Env({name})`.");
+        add(&self.variables, format!("the sandbox withholds {name}: {}. {advice}", reason(Bound::Hidden)));
+    }
+
     pub fn not_kept(&self, path: &Path, home: &Path) {
         let Ok(in_home) = path.strip_prefix(home) else { return };
         let name = format!("~/{}", in_home.to_string_lossy().escape_debug());
@@ -69,8 +76,12 @@ impl Notes {
     pub fn for_ending(&self, ending: Ending) -> Vec<String> {
         let mut notes = std::mem::take(&mut *self.connections.lock());
         notes.append(&mut self.losses.lock());
+        if ending == Ending::Exited(0) {
+            return notes;
+        }
+        notes.append(&mut self.variables.lock());
         let files = std::mem::take(&mut *self.files.lock());
-        if ending != Ending::Exited(0) && !files.is_empty() {
+        if !files.is_empty() {
             notes.extend(files);
             notes.push(HOW_TO_ASK.to_owned());
         }

@@ -34,3 +34,20 @@ fn a_file_that_is_not_kept_is_told_with_the_rule_that_keeps_it() {
         }
     }
 }
+
+#[test]
+fn a_failure_that_names_a_withheld_variable_is_told_its_rule() {
+    for site in sites() {
+        let said = |script: &str| {
+            let variables = [("MY_API_TOKEN", "made-up"), ("OTHER_TOKEN", "made-up"), ("COLOUR", "red")];
+            Running::start(site.confined(script).envs(variables)).finish().said
+        };
+        let failed = said("set -u; echo $MY_API_TOKEN");
+        assert_contains(&failed, "`Env(MY_API_TOKEN)`");
+        assert!(!failed.contains("OTHER_TOKEN") && !failed.contains("made-up"));
+        assert!(!said("echo MY_API_TOKEN >&2").contains("Env("));
+        assert!(!said("echo COLOUR NO_SUCH_TOKEN MY_API_TOKENS >&2; false").contains("Env("));
+        site.rules("allow = ['Env(MY_API_TOKEN)']");
+        assert_eq!(said("set -u; echo $MY_API_TOKEN"), "made-up\n");
+    }
+}
