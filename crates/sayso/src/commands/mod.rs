@@ -37,7 +37,7 @@ mod web;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 use sayso_gate::Home;
 
@@ -154,8 +154,29 @@ enum Command {
     Man,
 }
 
+impl Command {
+    /// Whether it does without the user's daemon, store and settings, which the sandbox hides.
+    fn works_in_sandbox(&self) -> bool {
+        matches!(
+            self,
+            Self::Completions(_)
+                | Self::Demo(_)
+                | Self::Exec(_)
+                | Self::Hook(_)
+                | Self::Man
+                | Self::Schema
+                | Self::Tools(_)
+        )
+    }
+}
+
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
+        ensure!(
+            self.command.works_in_sandbox() || !sayso_sandbox::is_inside(),
+            "this runs in the sandbox, where the gate, its rules and its log are out of reach. Run it in a terminal \
+             of your own, or ask the user with `sayso exec -- sayso …`"
+        );
         match self.command {
             // These choose their own exit status.
             Command::Acp(args) => return block_on(acp::run(args, &home()?)),

@@ -51,3 +51,15 @@ fn a_failure_that_names_a_withheld_variable_is_told_its_rule() {
         assert_eq!(said("set -u; echo $MY_API_TOKEN"), "made-up\n");
     }
 }
+
+#[test]
+fn commands_that_need_the_gate_say_that_they_are_in_the_sandbox() {
+    for site in sites() {
+        for command in ["pending", "log", "grants", "stats", "doctor", "check -- ls"] {
+            let ended = Running::start(&mut site.confined(&format!("sayso {command}"))).finish();
+            assert!(!ended.status.success());
+            assert_contains(&ended.said, "this runs in the sandbox");
+        }
+        site.inside("sayso --version; sayso schema > /dev/null");
+    }
+}
