@@ -101,6 +101,6 @@ fn row(request: &Request) -> [String; 5] {
         age(request.asked_at),
         folder_name(&request.project),
         view::asker(request),
-        view::summary(request) + view::confinement(request),
+        view::summary(request) + &view::confinement_with_exits(request),
     ]
 }

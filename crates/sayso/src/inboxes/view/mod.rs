@@ -92,14 +92,31 @@ pub fn asker(request: &Request) -> String {
 }
 
 /// What to add to the words for a request, if its command will run confined.
-pub fn confinement(request: &Request) -> &'static str {
+fn confinement(request: &Request) -> &'static str {
     if !request.decision.sandboxed {
         ""
     } else if request.runs_outside.is_empty() {
         " (in the sandbox)"
+    } else if leaves_whole(request) {
+        " (outside the sandbox)"
     } else {
         " (partly outside the sandbox)"
     }
+}
+
+/// The same for a list, which has no other place to name the parts that leave.
+pub fn confinement_with_exits(request: &Request) -> String {
+    if request.runs_outside.is_empty() || leaves_whole(request) {
+        return confinement(request).to_owned();
+    }
+    format!(" (outside the sandbox: {})", one_line(&request.runs_outside.join("; "), SUMMARY_WIDTH))
+}
+
+/// Whether the command is one program, which runs outside.
+fn leaves_whole(request: &Request) -> bool {
+    let [exit] = request.runs_outside.as_slice() else { return false };
+    let words = request.ask.call.as_ref().and_then(Call::command).and_then(shlex::split);
+    words.is_some_and(|words| words.join(" ") == *exit)
 }
 
 /// No limit on their number: each is something that the person allows.

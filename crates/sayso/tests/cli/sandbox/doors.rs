@@ -214,7 +214,7 @@ fn a_request_names_its_exit_and_a_second_run_of_it_asks_again() {
     sandbox.write("push.sh", "git push -q origin main");
     let running = start(&sandbox, &["sh", "-c", "sh push.sh; git push -q origin main"]);
     sandbox.pending(1);
-    assert_contains(&sandbox.ok(&["pending"]), "(partly outside the sandbox)");
+    assert_contains(&sandbox.ok(&["pending"]), "(outside the sandbox: git push -q origin main)");
     assert_eq!(sandbox.answer(&["approve"])["runs_outside"], json!(["git push -q origin main"]));
 
     let unforeseen = sandbox.answer(&["reject"]);

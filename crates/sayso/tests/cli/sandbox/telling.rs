@@ -63,3 +63,15 @@ fn commands_that_need_the_gate_say_that_they_are_in_the_sandbox() {
         site.inside("sayso --version; sayso schema > /dev/null");
     }
 }
+
+#[test]
+fn a_lone_exit_is_listed_as_outside() {
+    for site in sites() {
+        site.add_program("gh", "");
+        let running = Running::start(&mut site.exec(&["gh", "pr", "create", "--title", "a b"]));
+        site.pending(1);
+        assert_contains(&site.ok(&["pending"]), "'a b' (outside the sandbox)");
+        site.answer(&["reject"]);
+        running.finish();
+    }
+}
