@@ -71,6 +71,7 @@ pub(crate) struct Entry {
     when: HashMap<String, String>,
     pub only_read_with: HashMap<String, String>,
     pub risky_operands: String,
+    pub operand_risk: Option<String>,
     pub walks: Option<Walks>,
     pub recursive: String,
     pub follows: String,

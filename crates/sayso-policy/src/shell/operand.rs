@@ -100,7 +100,8 @@ impl Analysis<'_, '_> {
                 self.may_change(owner, arg);
             }
             Role::Risky => {
-                self.add_risk(owner.at, &format!("naming `{}` is a riskier form", arg.text), &[&arg.text]);
+                let what = owner.call.entry.and_then(|entry| entry.operand_risk.as_deref());
+                self.add_risk(owner.at, what.unwrap_or("an operand makes it a riskier form"), &[&arg.text]);
                 self.may_change(owner, arg);
             }
             Role::Code => self.inline_code(owner, "it runs inline code"),

@@ -72,3 +72,16 @@ fn a_tools_other_names_take_a_plain_subject_or_their_own_arguments() {
     }
     assert_contains(&sandbox.fails(&["check", "--tool", "Grep", "--", "."]), "as JSON");
 }
+
+#[test]
+fn a_risky_operand_is_explained_by_what_it_does() {
+    let sandbox = Sandbox::new();
+    for (command, reason) in [
+        ("git config user.name x", "it may change a setting"),
+        ("git remote add a b", "it changes the remotes"),
+        ("git restore a", "it discards changes"),
+        ("terraform output a", "it prints that output"),
+    ] {
+        assert_contains(&sandbox.ok(&["check", "--", command]), reason);
+    }
+}
