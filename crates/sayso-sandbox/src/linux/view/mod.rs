@@ -5,9 +5,12 @@ mod mount;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::DirBuilder;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::io::IsTerminal;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::stdio::{stderr, stdin, stdout};
 use sayso_policy::bounds::ExitWord;
 
 use super::{Doing, OWN_FOLDER};
@@ -165,6 +168,10 @@ impl View {
         for device in DEVICES {
             self.put(device, Item::Device);
         }
+        // The command's `/dev/pts` is its own, so the caller's terminal needs a name elsewhere. `ttyname` looks here.
+        if let Some(terminal) = callers_terminal() {
+            self.put("/dev/console", Item::Read(terminal));
+        }
         for (link, leads_to) in DEVICE_LINKS {
             self.put(link, Item::Link(leads_to.into()));
         }
@@ -237,6 +244,18 @@ impl View {
             }
         }
     }
+}
+
+/// The terminal that the command is given as a standard file, if it has a name here.
+fn callers_terminal() -> Option<PathBuf> {
+    let given = [stdin(), stdout(), stderr()].into_iter().find(IsTerminal::is_terminal)?;
+    let descriptor = PathBuf::from(format!("/proc/self/fd/{}", given.as_raw_fd()));
+    let path = descriptor.read_link().ok()?;
+    let opened = descriptor.metadata().ok()?;
+    let named = path.symlink_metadata().ok()?;
+    let is_same = opened.dev() == named.dev() && opened.ino() == named.ino();
+    // Opening `ptmx` would make a new terminal outside.
+    (is_same && !path.ends_with("ptmx")).then_some(path)
 }
 
 /// The user's own cache, or else one that the sandbox keeps, so that the home gets no new folders.

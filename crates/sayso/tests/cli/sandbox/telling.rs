@@ -1,7 +1,9 @@
 //! What a command finds around it in the sandbox, and what it is told of the difference.
 
+use super::confining;
 use super::site::{Running, sites};
 use crate::support::assert_contains;
+use crate::support::pty::Terminal;
 
 #[test]
 fn only_tools_that_are_there_get_folders_in_the_home() {
@@ -74,4 +76,13 @@ fn a_lone_exit_is_listed_as_outside() {
         site.answer(&["reject"]);
         running.finish();
     }
+}
+
+#[test]
+fn the_callers_terminal_has_a_name_and_keeps_its_mode() {
+    let Some(sandbox) = confining() else { return };
+    sandbox.write("name.sh", r#"name=$(tty) && ! chmod 666 "$name" && echo "written to $name" > "$name""#);
+    let mut terminal = Terminal::start(&sandbox, &["exec", "--", "sh", "name.sh"]);
+    terminal.wait_for("written to /dev/console");
+    assert_eq!(terminal.exit_code(), 0);
 }
