@@ -1,5 +1,6 @@
 //! What a door needs to have `sayso-run` confine a command.
 
+mod prefix;
 mod ticket;
 mod tickets;
 

@@ -10,15 +10,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use sayso_gate::Tickets;
+use sayso_gate::{Ticket, TicketError, Tickets};
 use sayso_policy::bounds::Bounds;
 use sayso_policy::resolve;
+
+use crate::unhooked::put_to_hook;
 
 /// The last step of a Bash call's script, by which `cd` lasts.
 const NOTES_FOLDER: &str = " && pwd -P >| ";
 const SNAPSHOTS: &str = "shell-snapshots";
-const ADVICE: &str = "Sayso's hook has not passed this command. The user can run `sayso doctor`, or run a command of \
-                      their own in another terminal";
 
 /// The script of a Bash call: `source SNAPSHOT … && eval COMMAND [< /dev/null] && pwd -P >| FILE`.
 struct Script {
@@ -35,20 +35,32 @@ pub fn run_as_prefix(data: &Path, mut arguments: impl Iterator<Item = OsString>)
     let script = text.to_str().and_then(Script::parse).context("this version of Claude Code is not understood")?;
     let session = std::env::var("CLAUDE_CODE_SESSION_ID").context("Claude Code names no session")?;
     let words = vec![shell(), "-c".into(), text];
-    let tickets = Tickets::in_folder(data);
     // Claude's own sandbox holds this process too, so no ticket can be used up, and no second sandbox can start.
     if std::env::var_os("SANDBOX_RUNTIME").is_some() {
         ensure!(
-            !tickets.confines(&session, &script.command)?,
+            !Tickets::in_folder(data).confines(&session, &script.command)?,
             "it was allowed for Sayso's sandbox, but Claude's own is on. The user can say so in Claude's settings file"
         );
         return become_shell(words);
     }
-    let ticket = tickets.take_for_command(&session, &script.command).context(ADVICE)?;
+    let ticket = ticket_for(data, &session, &script.command)?;
     let Some(bounds) = &ticket.bounds else { return become_shell(words) };
     let mut job = crate::job(data, &ticket, Bounds::clone(bounds), words);
     script.open_in(&mut job.bounds);
     crate::confine(data, ticket, job)
+}
+
+fn ticket_for(data: &Path, session: &str, command: &str) -> Result<Ticket> {
+    let tickets = Tickets::in_folder(data);
+    match tickets.take_for_command(session, command) {
+        Err(TicketError::Missing) => {}
+        taken => return Ok(taken?),
+    }
+    let refusal = put_to_hook(data, session, command)?;
+    match tickets.take_for_command(session, command) {
+        Err(TicketError::Missing) => bail!(refusal),
+        taken => Ok(taken?),
+    }
 }
 
 /// Whether it is a command from the person's settings. Each sign must say so: a Bash call must never pass for one.

@@ -18,7 +18,7 @@ use crate::sharing::ask_once;
 const SENDER: &str = "Sandbox";
 const COMMAND_WIDTH: usize = 200;
 /// A request that is still open after this time waits for a person.
-const TELL_AFTER: Duration = Duration::from_millis(500);
+pub const TELL_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Asker {

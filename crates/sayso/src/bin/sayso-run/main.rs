@@ -4,6 +4,7 @@
 mod claude;
 mod gatekeeper;
 mod sharing;
+mod unhooked;
 
 use std::convert::Infallible;
 use std::ffi::OsString;

@@ -62,6 +62,7 @@ pub fn install(agent: &Agent, style: Style, prefix: Prefix<'_>, around: &Surroun
         && matches!(agent.settings.sandboxing, Sandboxing::Prefix(_))
     {
         sandbox::link_prefix(link)?;
+        around.sayso.note_for_prefix().context("cannot note Sayso's folders for the prefix")?;
     }
     let mut blanks = Blanks::read(&around.sayso);
     for change in &changes {

@@ -389,11 +389,43 @@ fn the_prefix_runs_no_call_without_its_own_ticket() {
     let Some(sandbox) = with_claude() else { return };
     let status = |call: &mut Command| call.output().unwrap().status.code();
     assert_eq!(claude_hook(&sandbox, &sandbox.bash("sh where.sh")), "allow");
+    // A call with no ticket is judged anew.
+    sandbox.policy(&format!("{POLICY}deny = ['Bash(sh *)']"));
     assert_eq!(status(&mut claude_call(&sandbox, "sh  where.sh")), REFUSED);
     assert_eq!(status(claude_call(&sandbox, "sh where.sh").env("CLAUDE_CODE_SESSION_ID", "s2")), REFUSED);
     assert_eq!(status(claude_call(&sandbox, "sh where.sh").env("SANDBOX_RUNTIME", "1")), REFUSED);
     assert_eq!(status(&mut claude_call(&sandbox, "sh where.sh")), Some(0));
     assert_eq!(status(claude_call(&sandbox, "sh where.sh").env("CLAUDE_PROJECT_DIR", "/")), REFUSED);
+}
+
+#[test]
+fn a_command_that_the_user_types_runs_confined_or_asks() {
+    let Some(sandbox) = with_claude() else { return };
+    assert!(claude_runs(&sandbox, "sh where.sh").starts_with("inside\n"));
+    assert_eq!(last_record(&sandbox)["call"]["command"], "sh where.sh");
+    for (answer, wanted) in [("reject", "The user rejected this call"), ("approve", "private")] {
+        let running = start_with_input(&mut claude_call(&sandbox, "cat ~/note"), "");
+        assert_eq!(sandbox.answer(&[answer])["session"], "s1");
+        assert_contains(&said(running), wanted);
+    }
+}
+
+#[test]
+fn no_variable_chooses_the_policy_for_a_typed_command() {
+    let Some(sandbox) = with_claude() else { return };
+    sandbox.policy(&format!("{POLICY}deny = ['Bash(sh *)']"));
+    for file in ["other/policy.toml", "other/sayso/policy.toml", "other/.config/sayso/policy.toml"] {
+        sandbox.write(file, "allow = ['Bash(sh where.sh)']");
+    }
+    let variables =
+        ["SAYSO_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HOME"].map(|name| (name, sandbox.path("other")));
+    let output = claude_call(&sandbox, "sh where.sh").envs(variables).output().unwrap();
+    assert_eq!(output.status.code(), REFUSED);
+    assert_eq!(last_record(&sandbox)["result"], "denied");
+
+    sandbox.policy(POLICY);
+    std::fs::remove_file(sandbox.path(&format!("{PREFIX}.json"))).unwrap();
+    assert_contains(&claude_runs(&sandbox, "sh where.sh"), "Run `sayso install claude --sandbox`");
 }
 
 #[test]
