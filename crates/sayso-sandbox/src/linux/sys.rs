@@ -8,6 +8,7 @@ use std::process::Command;
 
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{ForkResult, Pid};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use socket2::{SockAddr, SockAddrStorage};
 
@@ -142,6 +143,12 @@ impl Requests {
             checked(libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request))?;
             Ok(request)
         }
+    }
+
+    /// Whether every process under the filter has gone.
+    pub fn are_over(&self) -> bool {
+        let mut watched = [PollFd::new(&self.0, PollFlags::IN)];
+        poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents().contains(PollFlags::HUP)
     }
 
     /// Ends the call with this result.

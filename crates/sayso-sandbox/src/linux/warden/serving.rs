@@ -73,6 +73,7 @@ impl<'a> Warden<'a> {
         loop {
             match self.requests.next() {
                 Ok(request) => self.reply(request.id, self.answer(&request), threads),
+                Err(_) if self.requests.are_over() => return,
                 // Its caller was interrupted, or has gone.
                 Err(error) if matches!(sys::errno_of(&error), Errno::NOENT | Errno::INTR) => {}
                 // The keeper then kills the command.
