@@ -81,7 +81,7 @@ impl Notes {
         let Ok(in_home) = path.strip_prefix(home) else { return };
         let name = format!("~/{}", in_home.to_string_lossy().escape_debug());
         let rule = if path.is_dir() { format!("Edit({name}/**)") } else { format!("Edit({name})") };
-        let advice = format!("To keep it, ask the user for the allow rule `{rule}`, and run the command again.");
+        let advice = format!("To keep it, ask the user to make that path and to add the allow rule `{rule}`.");
         add(&self.losses, format!("the sandbox does not keep what the command wrote to {name}. {advice}"));
     }
 

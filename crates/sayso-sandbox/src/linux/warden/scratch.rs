@@ -31,7 +31,8 @@ fn holds_file(top: &Path, is_of_note: impl Fn(&Path) -> bool) -> bool {
         }
         match path.symlink_metadata() {
             Ok(found) if found.is_dir() => paths.extend(entries(&path)),
-            Ok(found) if found.is_file() => return true,
+            // Tools leave empty locks, and mark their folders for git.
+            Ok(found) if found.is_file() && found.len() > 0 && !path.ends_with(".gitignore") => return true,
             _ => {}
         }
     }

@@ -25,11 +25,12 @@ fn only_tools_that_are_there_get_folders_in_the_home() {
 #[test]
 fn a_file_that_is_not_kept_is_told_with_the_rule_that_keeps_it() {
     for site in sites() {
-        assert_eq!(site.inside("mkdir -p ~/.config/go/telemetry ~/.cache/empty; : > ~/.config/go/telemetry/a"), "");
+        assert_eq!(site.inside("mkdir -p ~/.config/go/telemetry ~/.cache/empty; echo > ~/.config/go/telemetry/a"), "");
         for folder in ["~/.config/mytool", "~/.cache/mytool", "~/.local/state/mytool"] {
             let script = format!("mkdir -p {folder}; echo x > {folder}/a");
             let rule = format!("Edit({folder}/**)");
             assert_contains(&site.inside(&script), &format!("`{rule}`"));
+            site.outside(&format!("mkdir -p {folder}"));
             site.rules(&format!("allow = ['{rule}']"));
             assert_eq!(site.inside(&script), "");
             assert_eq!(site.read(&format!("{folder}/a")), "x\n");
