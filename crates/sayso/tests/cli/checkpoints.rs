@@ -312,3 +312,40 @@ fn an_undo_brings_back_what_was_destroyed_unasked() {
     sandbox.ok(&["undo"]);
     assert_eq!(sandbox.read("notes.md"), "not committed");
 }
+
+// The commands
+
+#[test]
+fn calls_are_listed_shown_and_undone_one_after_another() {
+    let sandbox = recording();
+    sandbox.write("a", "first\n");
+    for text in ["second", "third"] {
+        sandbox.ok(&["exec", "--", "sh", "-c", &format!("echo {text} > a")]);
+    }
+    let steps = sandbox.rows(&["changes"]);
+    let earlier = string(&steps[1]["id"]);
+    let diff = sandbox.ok(&["changes", &earlier[earlier.len() - 8..]]);
+    assert_contains(&diff, "- first");
+    assert_contains(&diff, "+ second");
+    let refused = sandbox.command(&["undo", earlier]).output().unwrap();
+    assert_eq!(refused.status.code(), Some(1));
+    assert_contains(&String::from_utf8_lossy(&refused.stdout), "changed later. Undo the later steps first:\n  a\n");
+
+    sandbox.ok(&["undo"]);
+    let undone = sandbox.rows(&["undo"]).remove(0);
+    assert_eq!(sandbox.read("a"), "first\n");
+    assert_contains(&sandbox.fails(&["undo"]), "no call here has changes left");
+    assert_contains(&sandbox.ok(&["log", "--all"]), "undo");
+    sandbox.ok(&["undo", string(&undone["id"])]);
+    assert_eq!(sandbox.read("a"), "second\n");
+}
+
+#[test]
+fn a_session_is_undone_without_the_work_of_another() {
+    let sandbox = recording();
+    for (session, file) in [("one", "a"), ("two", "b"), ("one", "c")] {
+        sandbox.ok(&["exec", "--session", session, "--", "touch", file]);
+    }
+    sandbox.ok(&["undo", "--session", "one"]);
+    assert_eq!(["a", "b", "c"].map(|file| sandbox.path(file).exists()), [false, true, false]);
+}
