@@ -136,7 +136,8 @@ impl View {
 
     /// Making or replacing a name takes its real folder. All else in that folder stays as hidden as it was.
     fn open_entry(&mut self, entry: &Path) -> Result<(), Error> {
-        if self.is_writable(entry) {
+        // What is written to a scratch folder is not kept.
+        if self.is_writable(entry) && !self.is_scratch(entry) {
             return Ok(());
         }
         let Some(folder) = entry.ancestors().skip(1).find(|above| above.is_dir()) else { return Ok(()) };
@@ -151,7 +152,7 @@ impl View {
                 self.items.entry(neighbour.path()).or_insert(Item::Hidden);
             }
         }
-        if !self.is_writable(folder) {
+        if !self.is_writable(folder) || self.is_scratch(folder) {
             self.put(folder, Item::Closed);
         }
         self.put(first_made, Item::Entry);

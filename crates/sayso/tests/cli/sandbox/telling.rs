@@ -87,3 +87,12 @@ fn the_callers_terminal_has_a_name_and_keeps_its_mode() {
     terminal.wait_for("written to /dev/console");
     assert_eq!(terminal.exit_code(), 0);
 }
+
+#[test]
+fn a_rule_keeps_a_path_that_does_not_exist_yet() {
+    for site in sites() {
+        site.rules("allow = ['Edit(~/.config/newtool/**)']");
+        assert_eq!(site.inside("mkdir -p ~/.config/newtool; echo x > ~/.config/newtool/a"), "");
+        assert_eq!(site.read("~/.config/newtool/a"), "x\n");
+    }
+}
