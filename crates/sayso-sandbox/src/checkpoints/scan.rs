@@ -264,7 +264,10 @@ impl<'a> Scan<'a> {
         }
         let bytes = contents.len() as u64;
         if self.new_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > self.limits.new_bytes {
-            return Err(Error::PastLimit(format!("{} MiB of new files", self.limits.new_bytes >> 20)));
+            return Err(Error::PastLimit(format!(
+                "{} MiB of new files that can be stored",
+                self.limits.new_bytes >> 20
+            )));
         }
         let packed = database::pack(contents).at(path)?;
         database::keep_packed(&self.connection.lock(), &version.hash, &packed)?;

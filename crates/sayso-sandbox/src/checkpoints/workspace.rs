@@ -21,6 +21,8 @@ use crate::Writes;
 const PAUSE_PAST_LIMIT: Duration = Duration::from_secs(60);
 /// A step that has run this long gets no more changes, since whoever should end it has gone.
 const LONGEST_STEP: Duration = Duration::from_secs(3600);
+/// Checkpoints leave this much of the disk free, so that the gate can still record a decision.
+const SPARED_BYTES: u64 = 4 << 20;
 const MOST_THREADS: usize = 8;
 const BETWEEN_CALLS: &str = "Changes that no call was seen to make";
 
@@ -206,7 +208,8 @@ impl Workspace {
         };
         self.close_abandoned()?;
         let is_call_running = self.connection.prepare_cached("SELECT 1 FROM steps WHERE until IS NULL")?.exists([])?;
-        let scan = Scan::new(&self.root, self.limits, self.is_secret.as_ref(), &self.pinned, &mut self.connection);
+        let limits = Limits { new_bytes: self.limits.new_bytes.min(self.room_on_disk()), ..self.limits };
+        let scan = Scan::new(&self.root, limits, self.is_secret.as_ref(), &self.pinned, &mut self.connection);
         let scan = scan.keeping_covered(is_call_running).dry(self.is_dry);
         let found = self.threads.install(|| scan.run(&mut tree))?;
         self.tree = Some(tree);
@@ -216,6 +219,12 @@ impl Workspace {
             // At the first look nothing is new.
             None => Ok(self.connection.execute_batch("INSERT INTO latest VALUES (0)")?),
         }
+    }
+
+    /// New contents are written twice, first to the database's log.
+    fn room_on_disk(&self) -> u64 {
+        let disk = self.connection.path().and_then(|file| rustix::fs::statvfs(file).ok());
+        disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize).saturating_sub(SPARED_BYTES) / 2)
     }
 
     fn close_abandoned(&self) -> Result<(), Error> {
