@@ -82,6 +82,10 @@ impl<'a> Restorer<'a> {
             if must_be_folder == Some(is_folder) {
                 return Ok(());
             }
+            if is_folder {
+                // A killed undo may have left it.
+                let _ = open_folder(folder, name).and_then(|inner| unlinkat(inner, DRAFT, AtFlags::empty()));
+            }
             unlinkat(folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() })
         });
         match cleared {

@@ -8,6 +8,8 @@ use crate::Writes;
 
 /// Of all the paths together, which must fit in one message.
 const MAX_BYTES: usize = 4 << 20;
+/// What JSON takes to spell a control character.
+const ESCAPE_BYTES: usize = 6;
 
 pub(super) struct Written(Mutex<Kept>);
 
@@ -33,10 +35,11 @@ impl Written {
     fn keep(&self, path: &Path, insert: impl FnOnce(&mut Writes) -> bool) {
         let mut kept = self.0.lock();
         if kept.writes.as_mut().is_some_and(insert) {
-            kept.bytes += path.as_os_str().len();
+            let controls = path.as_os_str().as_encoded_bytes().iter().filter(|byte| byte.is_ascii_control()).count();
+            kept.bytes += path.as_os_str().len() + controls * ESCAPE_BYTES;
         }
-        // A message is JSON, which has no place for other bytes, and spells a control character at length.
-        if kept.bytes > MAX_BYTES || path.to_str().is_none_or(|text| text.contains(char::is_control)) {
+        // A message is JSON, which has no place for other bytes.
+        if kept.bytes > MAX_BYTES || path.to_str().is_none() {
             kept.writes = None;
         }
     }
