@@ -123,7 +123,7 @@ test("a call and a session show what they changed, and can be undone", async (t)
   const inbox = await Inbox.start(t, browser);
   const { home } = inbox;
   home.write("~/.config/sayso/config.toml", "checkpoints = true");
-  home.setPolicy('allow = ["Bash"]');
+  home.setPolicy('allow = ["Bash", "Edit"]');
   home.write("notes.txt", "<b>mine</b>\n");
   await home.sayso("daemon", "stop");
   await home.sayso("exec", "--", "sh", "-c", "echo theirs > notes.txt");
@@ -132,7 +132,7 @@ test("a call and a session show what they changed, and can be undone", async (t)
   await page.locator("summary", { hasText: "echo theirs" }).click();
   await page.locator(".line.removed", { hasText: "<b>mine</b>" }).waitFor();
   await page.getByRole("button", { name: "Undo" }).dblclick();
-  await page.getByText("Put back 1 path:").waitFor();
+  await page.getByText("Took back the changes to 1 path:").waitFor();
   assert.equal(home.read("notes.txt"), "<b>mine</b>\n");
   await click(page, "Bring it back");
   await page.getByRole("button", { name: "Undo" }).waitFor();

@@ -196,7 +196,7 @@ fn without_a_checkpoint_a_call_asks_and_a_yes_lets_it_run() {
 fn the_sandbox_tells_its_writes_from_a_persons_even_to_a_new_daemon() {
     let Some(sandbox) = confining() else { return };
     sandbox.write(CONFIG, "checkpoints = false\n");
-    let mut running = start(&sandbox, "touch a; until [ -e mine ]; do sleep 0.01; done");
+    let mut running = start(&sandbox, "touch a; until [ -e mine ]; do sleep 0.01; done; touch 'odd\tb'; rm 'odd\tb'");
     wait_until(|| sandbox.path("a").exists());
     assert!(kill("KILL", sandbox.daemon_pid().unwrap()));
     sandbox.write("mine", "");
@@ -329,7 +329,7 @@ fn calls_are_listed_shown_and_undone_one_after_another() {
     assert_contains(&diff, "+ second");
     let refused = sandbox.command(&["undo", earlier]).output().unwrap();
     assert_eq!(refused.status.code(), Some(1));
-    assert_contains(&String::from_utf8_lossy(&refused.stdout), "changed later. Undo the later steps first:\n  a\n");
+    assert_contains(&String::from_utf8_lossy(&refused.stdout), "`sayso changes` lists:\n  a\n");
 
     sandbox.ok(&["undo"]);
     let undone = sandbox.rows(&["undo"]).remove(0);

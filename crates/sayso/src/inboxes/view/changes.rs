@@ -28,10 +28,10 @@ pub fn undone_lines(undone: &Undone) -> Vec<Line> {
     match undone {
         Undone::Done { id, what, restored, unseen, uncovered, kept, earlier_head } => {
             lines.push(format!("Undone: {what}"));
-            lines.extend(named(&format!("Put back {}:", counted(restored.len(), "path")), restored));
+            lines.extend(named(&format!("Took back the changes to {}:", counted(restored.len(), "path")), restored));
             if !unseen.is_empty() {
                 let paths = counted(unseen.len(), "path");
-                lines.push(format!("Nobody saw who wrote {paths} of those. Your own edits from that time went too."));
+                lines.push(format!("It was not seen who wrote {paths}. If you edited there meanwhile, that went too."));
             }
             lines.extend(named("No checkpoint covers these, so what happened to them stands:", uncovered));
             lines.extend(named("These new paths stay, since they may hold the only copy of those:", kept));
@@ -44,8 +44,14 @@ pub fn undone_lines(undone: &Undone) -> Vec<Line> {
         }
         Undone::Refused { changed_later, shared, too_large } => {
             lines.push("Nothing was undone.".to_owned());
-            lines.extend(named("These were changed later. Undo the later steps first:", changed_later));
-            lines.extend(named("Another call may have changed these. `sayso undo --shared` takes them too:", shared));
+            lines.extend(named(
+                "These were changed later, by you or by a step that `sayso changes` lists:",
+                changed_later,
+            ));
+            lines.extend(named(
+                "Another call may have changed these. With `--shared`, `sayso undo` takes them too:",
+                shared,
+            ));
             lines.extend(named("These have grown too large to keep. Move them away first:", too_large));
         }
     }
