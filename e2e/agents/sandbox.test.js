@@ -24,7 +24,7 @@ import { Home, SAYSO } from "../support/home.js";
 const SECRET = "made-up-private-key";
 const PUSH = "git push -q origin HEAD:main && echo pushed";
 const FILES = {
-  "package.json": JSON.stringify({ scripts: { build: "node build.js", test: "node --test test/" } }),
+  "package.json": JSON.stringify({ scripts: { build: "node build.js", test: "node --test" } }),
   "src/greet.js": "exports.greet = (name) => `Helo, ${name}`;\n",
   "README.md": "A greeter, in draft.\n",
   "build.js": 'require("fs").cpSync("src", "dist", { recursive: true }); console.log("built");\n',
