@@ -253,6 +253,23 @@ pub(crate) fn read_link(path: &Path) -> Option<PathBuf> {
     }
 }
 
+/// Whether an absolute path leads where it says, by one look in place of one for each name. A no may have any reason.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_surely_without_links(path: &Path) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    use rustix::io::Errno;
+
+    let open = || Ok(openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS));
+    // After a name that is missing, `..` could lead back to a link that the look does not get to.
+    let is_straight = path.is_absolute() && !path.iter().any(|name| name == "..");
+    is_straight && matches!(attempt(path, open), Ok(Some(Ok(_) | Err(Errno::NOENT))))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_surely_without_links(_: &Path) -> bool {
+    false
+}
+
 /// The names in a folder, and what each is. They end early at a failure.
 pub(crate) fn list(folder: &Path) -> impl Iterator<Item = (OsString, FileType)> {
     let mut entries = if may_list() { noting(folder, attempt(folder, || folder.read_dir())) } else { None };

@@ -51,7 +51,7 @@ pub use footprint::{Cover, Footprint, Loss, is_build_output};
 pub use glossary::{Glossary, OtherName};
 pub use judge::Judge;
 pub use mask::{MASK, Secrets, mask_secrets};
-pub use place::{Place, git_root, lexical, resolve, try_resolve};
+pub use place::{Place, git_root, is_under, lexical, resolve, try_resolve};
 pub use programs::is_known_program;
 pub use rules::{McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
 pub use shell::{Dialect, MAX_COMMAND_BYTES, Piece, pieces};

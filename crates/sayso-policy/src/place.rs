@@ -183,6 +183,9 @@ impl Place {
 
 /// The absolute path with every link followed, up to one that depends on a process. It need not exist.
 pub fn resolve(path: &Path) -> PathBuf {
+    if disk::is_surely_without_links(path) {
+        return path.components().collect();
+    }
     let mut real = if path.is_absolute() { PathBuf::new() } else { current_folder() };
     follow(&mut real, path, &mut { MAX_LINKS });
     real
@@ -195,6 +198,11 @@ pub fn try_resolve(path: &Path) -> std::io::Result<PathBuf> {
         Some(failure) => Err(std::io::Error::new(failure.kind, failure.why)),
         None => Ok(real),
     }
+}
+
+/// Like `starts_with` and much faster, for a folder that is spelt with no needless `/` or `.`.
+pub fn is_under(path: &Path, folder: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().starts_with(folder.as_os_str().as_encoded_bytes()) && path.starts_with(folder)
 }
 
 fn current_folder() -> PathBuf {

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::place::strip_folded;
+use crate::place::{is_under, strip_folded};
 use crate::sensitive::Folded;
 
 /// What a toolchain keeps in a folder.
@@ -101,10 +101,7 @@ fn is_in_table(real: &Path, home: &Path) -> bool {
         _ if has_own_home && strip_folded(real, home).is_some() => return false,
         _ => real,
     };
-    let bytes = path.as_os_str().as_encoded_bytes();
-    let mut folders = TABLE.iter().flat_map(|group| group.paths);
-    // Comparing bytes first is much faster than comparing components.
-    folders.any(|folder| bytes.starts_with(folder.as_bytes()) && path.starts_with(folder))
+    TABLE.iter().flat_map(|group| group.paths).any(|folder| is_under(path, folder.as_ref()))
 }
 
 fn is_settings(real: &Path) -> bool {

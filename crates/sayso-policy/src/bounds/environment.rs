@@ -96,9 +96,11 @@ impl Bounds {
                 self.entries.extend(CARGO_LOCKS.iter().map(|name| real.join(name)));
             }
         }
-        let search_path = paths_in("PATH");
-        for folder in &search_path {
-            self.add_program_folder(folder);
+        let mut search_path: Vec<PathBuf> = paths_in("PATH").iter().filter_map(|folder| self.reach(folder)).collect();
+        search_path.sort();
+        search_path.dedup();
+        for real in &search_path {
+            self.add_program_folder(real.clone());
         }
         self.drop_folders_of_absent_tools(&search_path, paths_in("PWD").pop());
         self.tidy();
@@ -127,12 +129,12 @@ impl Bounds {
         !holds_secrets && !is_too_wide && !is_hidden && !folders::is_made_anew(real)
     }
 
-    fn add_program_folder(&mut self, folder: &Path) {
-        let Some(real) = self.reach(folder).filter(|real| self.may_open(real)) else { return };
-        let is_in_workspace = self.write.iter().any(|open| {
-            let is_checkout = *open == self.project || disk::has_entry(&open.join(".git"));
-            is_checkout && real.starts_with(open)
-        });
+    fn add_program_folder(&mut self, real: PathBuf) {
+        if !self.may_open(&real) {
+            return;
+        }
+        let is_checkout = |open: &Path| open == self.project || disk::has_entry(&open.join(".git"));
+        let is_in_workspace = self.write.iter().any(|open| real.starts_with(open) && is_checkout(open));
         // What is put there would later run outside. The workspace's own, such as `.venv/bin`, must stay usable.
         if self.can_change(&real) && !is_in_workspace && real != folders::temporary() {
             let named = self.entries.iter().filter(|entry| entry.starts_with(&real));

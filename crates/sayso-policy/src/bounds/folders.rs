@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use super::{Bounds, settings};
 use crate::disk;
-use crate::place::resolve;
+use crate::place::{is_under, resolve};
 use crate::toolchains::{self, toolchain_folders};
 
 /// These come on top of [`toolchain_folders`].
@@ -126,7 +126,7 @@ impl Bounds {
         }
         let of_toolchains = toolchain_folders(&home).into_iter().map(|folder| folder.path);
         for folder in SYSTEM.iter().chain(INSTALLATIONS).map(|folder| home.join(folder)).chain(of_toolchains) {
-            let is_in_cache = self.caches.iter().any(|cache| folder.starts_with(cache));
+            let is_in_cache = self.caches.iter().any(|cache| is_under(&folder, cache));
             if !is_in_cache && let Some(real) = self.reach_existing(&folder).filter(|real| !home.starts_with(real)) {
                 self.read.push(real);
             }

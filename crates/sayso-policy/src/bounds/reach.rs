@@ -13,6 +13,9 @@ impl Bounds {
     ///
     /// `None` if that cannot be told, or if a confined command could have made one of them to lead anywhere.
     pub(crate) fn reach(&mut self, path: &Path) -> Option<PathBuf> {
+        if disk::is_surely_without_links(path) {
+            return Some(path.components().collect());
+        }
         let mut links = Vec::new();
         // The home has no link in it.
         let (base, rest) = match path.strip_prefix(&self.home) {

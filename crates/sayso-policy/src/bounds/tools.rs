@@ -1,9 +1,13 @@
 //! Leaves out the folders of tools that are not there, so that the home inside looks like the user's own.
 
+use std::fs::File;
 use std::path::PathBuf;
+
+use rustix::fs::{AtFlags, statat};
 
 use super::Bounds;
 use crate::disk;
+use crate::place::is_under;
 
 /// Each field is separated by spaces.
 struct Tool {
@@ -44,22 +48,30 @@ const TOOLS: &[Tool] = &[
     tool(".cabal", "cabal", "cabal.project .ghcup"),
 ];
 
-fn has_any(folders: &[PathBuf], names: &str) -> bool {
-    names.split_whitespace().any(|name| folders.iter().any(|folder| disk::has_entry(&folder.join(name))))
+/// There are hundreds of names to look for, and that is quicker in an open folder.
+fn opened(folders: &[PathBuf]) -> Vec<File> {
+    folders.iter().filter(|folder| folder.is_dir()).filter_map(|folder| File::open(folder).ok()).collect()
+}
+
+fn has_any(folders: &[File], names: &str) -> bool {
+    let has = |folder: &File, name: &str| statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok();
+    names.split_whitespace().any(|name| folders.iter().any(|folder| has(folder, name)))
 }
 
 impl Bounds {
     /// A folder that exists outside stays.
     pub(super) fn drop_folders_of_absent_tools(&mut self, search_path: &[PathBuf], working_folder: Option<PathBuf>) {
         let mut places = vec![self.project.clone(), self.home.clone()];
-        places.extend(working_folder);
+        places.extend(working_folder.filter(|folder| *folder != self.project));
+        let places = opened(&places);
+        let search_path = &opened(search_path);
         for tool in TOOLS {
             if has_any(&places, tool.signs) || has_any(search_path, tool.programs) {
                 continue;
             }
             for folder in tool.folders.split_whitespace() {
                 let folder = self.home.join(folder);
-                let stays = |path: &PathBuf| !path.starts_with(&folder) || disk::exists(path);
+                let stays = |path: &PathBuf| !is_under(path, &folder) || disk::exists(path);
                 self.caches.retain(stays);
                 self.scratch.retain(stays);
             }

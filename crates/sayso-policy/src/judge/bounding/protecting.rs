@@ -1,5 +1,6 @@
 //! Names what a confined command must not make, change or remove.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::PathRule;
@@ -53,7 +54,8 @@ impl Case<'_> {
 
         let gate_names: Vec<&str> = GATE_FILES.iter().chain(&glossary.hook_settings).copied().collect();
         let mut gate = self.named_in(&gate_names, &tops, &others);
-        gate.extend(place.gate_paths.iter().cloned().chain(self.own_programs()).map(Protected::path));
+        let own_files: BTreeSet<PathBuf> = place.gate_paths.iter().cloned().chain(self.own_programs()).collect();
+        gate.extend(own_files.into_iter().map(Protected::path));
         let approved = self
             .openings
             .iter()

@@ -266,5 +266,5 @@ fn source_of_cache(cache: &Path, state: &Path) -> Result<PathBuf, Error> {
     }
     let own = state.join("caches").join(&sayso_policy::digest(&cache.to_string_lossy())[..16]);
     DirBuilder::new().recursive(true).mode(0o700).create(&own).doing(format_args!("make {}", own.display()))?;
-    own.canonicalize().doing("find the sandbox's folder")
+    sayso_policy::try_resolve(&own).doing("find the sandbox's folder")
 }
