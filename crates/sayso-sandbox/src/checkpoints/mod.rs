@@ -7,6 +7,7 @@
 mod attribution;
 mod database;
 mod expiry;
+mod focus;
 mod ignoring;
 mod restore;
 mod scan;

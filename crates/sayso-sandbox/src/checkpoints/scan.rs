@@ -16,6 +16,7 @@ use rusqlite::Connection;
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, fstat, openat, readlinkat, statat};
 use rustix::io::Errno;
 
+use super::focus::Focus;
 use super::ignoring::{self, Rules};
 use super::restore::DRAFT;
 use super::tree::{Folder, Node, Standing};
@@ -47,6 +48,7 @@ pub(super) struct Scan<'a> {
     keeps_covered: bool,
     /// Files are opened, and not read.
     is_dry: bool,
+    focus: &'a Focus<'a>,
     /// Whole paths to cover although they are ignored.
     pinned: &'a HashSet<PathBuf>,
     connection: Mutex<&'a mut Connection>,
@@ -94,6 +96,7 @@ impl<'a> Scan<'a> {
             is_secret,
             keeps_covered: false,
             is_dry: false,
+            focus: &Focus::All,
             pinned,
             connection: Mutex::new(connection),
             found: Mutex::default(),
@@ -109,6 +112,10 @@ impl<'a> Scan<'a> {
 
     pub fn dry(self, is_dry: bool) -> Self {
         Self { is_dry, ..self }
+    }
+
+    pub fn with_focus(self, focus: &'a Focus<'a>) -> Self {
+        Self { focus, ..self }
     }
 
     /// Brings the tree up to date, and stores new contents. After an error the tree is of no use.
@@ -154,6 +161,9 @@ impl<'a> Scan<'a> {
     /// `is_unweighed` if what its name says of it may have changed.
     fn node(&self, node: &mut Node, within: Within<'_>, is_unweighed: bool) -> Result<(), Error> {
         if !is_unweighed && matches!(node.standing, Standing::Ignored | Standing::History) {
+            return Ok(());
+        }
+        if !is_unweighed && !self.focus.includes(within.rules.folder, &node.name) {
             return Ok(());
         }
         let path = || within.rules.folder.join(&node.name);

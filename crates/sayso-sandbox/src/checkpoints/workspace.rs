@@ -11,6 +11,7 @@ use sayso_policy::Checkout;
 
 use super::attribution::StepKind;
 use super::database::{self, bytes_of, path_in};
+use super::focus::Focus;
 use super::scan::{Found, Scan};
 use super::tree::Folder;
 use super::version::{Kind, Stamp, Version};
@@ -129,7 +130,11 @@ impl Workspace {
         let mut select = self.connection.prepare_cached("SELECT number FROM steps WHERE id = ? AND until IS NULL")?;
         let Some(number) = select.query_row([id], |row| row.get(0)).optional()? else { return Ok(()) };
         drop(select);
-        self.look_and(|workspace| workspace.close_step(number, writer))
+        let focus = match writer {
+            Writer::Watched(writes) => Focus::on(writes),
+            Writer::Unwatched | Writer::Gone => Focus::All,
+        };
+        self.look_at_and(&focus, |workspace| workspace.close_step(number, writer))
     }
 
     /// Takes back [`Self::begin`], for a call that has not run. What changed meanwhile is not its own.
@@ -183,11 +188,16 @@ impl Workspace {
 
     /// Looks at the files and then does `also`, all in one transaction.
     pub(super) fn look_and(&mut self, also: impl FnOnce(&Self) -> Result<(), Error>) -> Result<(), Error> {
+        self.look_at_and(&Focus::All, also)
+    }
+
+    fn look_at_and(&mut self, focus: &Focus<'_>, also: impl FnOnce(&Self) -> Result<(), Error>) -> Result<(), Error> {
         if let Some((_, limit)) = self.past_limit.as_ref().filter(|(when, _)| when.elapsed() < PAUSE_PAST_LIMIT) {
             return Err(Error::PastLimit(limit.clone()));
         }
         self.connection.execute_batch("BEGIN IMMEDIATE")?;
-        let done = self.scan().and_then(|()| also(self)).and_then(|()| Ok(self.connection.execute_batch("COMMIT")?));
+        let done =
+            self.scan(focus).and_then(|()| also(self)).and_then(|()| Ok(self.connection.execute_batch("COMMIT")?));
         if let Err(error) = &done {
             self.tree = None;
             // A full disk has rolled it back already.
@@ -199,7 +209,7 @@ impl Workspace {
         done
     }
 
-    fn scan(&mut self) -> Result<(), Error> {
+    fn scan(&mut self, focus: &Focus<'_>) -> Result<(), Error> {
         let data_version = self.connection.pragma_query_value(None, "data_version", |row| row.get(0))?;
         let is_current = std::mem::replace(&mut self.data_version, data_version) == data_version;
         let mut tree = match self.tree.take().filter(|_| is_current) {
@@ -210,7 +220,7 @@ impl Workspace {
         let is_call_running = self.connection.prepare_cached("SELECT 1 FROM steps WHERE until IS NULL")?.exists([])?;
         let limits = Limits { new_bytes: self.limits.new_bytes.min(self.room_on_disk()), ..self.limits };
         let scan = Scan::new(&self.root, limits, self.is_secret.as_ref(), &self.pinned, &mut self.connection);
-        let scan = scan.keeping_covered(is_call_running).dry(self.is_dry);
+        let scan = scan.keeping_covered(is_call_running).dry(self.is_dry).with_focus(focus);
         let found = self.threads.install(|| scan.run(&mut tree))?;
         self.tree = Some(tree);
         self.save_paths(&found)?;
