@@ -64,6 +64,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Watch the gate at work on a scripted model, in a temporary folder
     Demo(demo::Args),
