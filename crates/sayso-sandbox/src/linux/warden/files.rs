@@ -10,7 +10,8 @@ use super::caller::{Named, Spot, own_descriptor};
 use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
 use super::vetting::{self, Vetted};
-use super::{git, nested};
+use super::{git, history, nested};
+use crate::linux::sys::errno_of;
 
 impl Warden<'_> {
     fn check(&self, spot: &Spot, change: Change) -> Result<(), Errno> {
@@ -21,6 +22,7 @@ impl Warden<'_> {
             }
             return Err(Errno::ACCESS);
         }
+        self.guard.keep_history(&spot.path, change).map_err(|error| errno_of(&error))?;
         self.written.add(&spot.path);
         Ok(())
     }
@@ -203,7 +205,8 @@ impl Warden<'_> {
             }
             return updated.map(|()| Reply::Done);
         }
-        if is_draft && self.guard.is_in_repository(&destination.path) && destination.path.ends_with("logs/HEAD") {
+        let is_lasting_log = destination.path.ends_with("logs/HEAD") || destination.path.ends_with(history::KEPT_LOG);
+        if is_draft && is_lasting_log && self.guard.is_in_repository(&destination.path) {
             return self.keep_log(&source, &destination);
         }
         self.check_move(&source, &destination)?;
@@ -214,7 +217,7 @@ impl Warden<'_> {
         Ok(Reply::Done)
     }
 
-    /// Every `git gc` rewrites the log of `HEAD`, and would stop at an error. So the draft is dropped.
+    /// Every `git gc` rewrites each log, and would stop at an error. So the draft is dropped.
     fn keep_log(&self, draft: &Spot, log: &Spot) -> Answer<'_> {
         self.check(draft, Change::Remove)?;
         let length = |spot: &Spot| spot.path.symlink_metadata().map(|found| found.len()).ok();

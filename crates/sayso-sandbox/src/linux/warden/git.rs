@@ -72,13 +72,24 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
             is_passing || matches!(change, Change::MakeOtherwise | Change::MoveHere { is_taken: false }) || adds
         }
         // Only an empty folder can be removed.
-        ["refs", ..] => is_passing || adds || is_by_git || (change == Change::Remove && path.is_dir()),
+        ["refs", ..] if path.is_dir() => change == Change::Remove,
+        ["refs", ..] => is_passing || adds || is_by_git,
+        ["logs", "refs", "sayso-kept"] => false,
         ["logs", "head"] => matches!(change, Change::Make | Change::Append),
         ["logs", ..] if path.is_dir() => change != Change::MoveAway,
         ["logs", ..] => change != Change::Remove || is_ref_locked(path),
         ["head" | "index" | "packed-refs" | "shallow"] => adds || (is_by_git && change != Change::MoveAway),
+        ["reftable"] => change == Change::MakeFolder,
+        ["reftable", "tables.list"] => adds || (is_by_git && matches!(change, Change::MoveHere { .. })),
+        ["reftable", table] => !is_listed_table(path, table),
         _ => true,
     }
+}
+
+/// Git removes a table of refs only after it has written the list without it.
+fn is_listed_table(path: &Path, name: &str) -> bool {
+    std::fs::read_to_string(path.with_file_name("tables.list"))
+        .map_or(path.exists(), |list| list.lines().any(|line| line == name))
 }
 
 /// The folder `worktrees/NAME` that the path is in, unless it is part of a submodule's history there.

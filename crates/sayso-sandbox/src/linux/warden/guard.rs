@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
-use sayso_policy::Checkout;
 use sayso_policy::bounds::{Paths, Protected};
+use sayso_policy::{Checkout, is_under};
 
 use super::vetting::{self, Vetted};
-use super::{git, nested};
+use super::{git, history, nested};
 use crate::Bounds;
 use crate::linux::view::View;
 
@@ -45,7 +45,7 @@ pub(super) enum Bound {
 pub(super) struct Guard<'a> {
     bounds: &'a Bounds,
     view: &'a View,
-    /// Many commands change nothing.
+    /// Made while the command starts.
     patterns: OnceLock<Vec<Pattern>>,
 }
 
@@ -65,11 +65,6 @@ struct Matcher {
 
 fn folded(path: &Path) -> PathBuf {
     path.to_string_lossy().to_lowercase().into()
-}
-
-/// Comparing bytes first is much faster than comparing components.
-fn is_under(path: &Path, folder: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().starts_with(folder.as_os_str().as_encoded_bytes()) && path.starts_with(folder)
 }
 
 impl Matcher {
@@ -117,6 +112,11 @@ impl Pattern {
 impl<'a> Guard<'a> {
     pub fn new(bounds: &'a Bounds, view: &'a View) -> Self {
         Self { bounds, view, patterns: OnceLock::new() }
+    }
+
+    /// Does now what the first check in this folder would have to.
+    pub fn prepare_for(&self, folder: &Path) {
+        let _ = self.check_place(&folder.join("any"), Change::Make);
     }
 
     fn patterns(&self) -> &[Pattern] {
@@ -208,6 +208,13 @@ impl<'a> Guard<'a> {
     fn in_repository<'path>(&self, path: &'path Path) -> Option<&'path Path> {
         let is_opened = self.bounds.entries.iter().any(|entry| is_under(path, entry));
         self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok()).filter(|_| !is_opened)
+    }
+
+    /// Saves what the change would take from a repository's refs.
+    pub fn keep_history(&self, path: &Path, change: Change) -> std::io::Result<()> {
+        let Some(inner) = self.in_repository(path) else { return Ok(()) };
+        let Some(repository) = path.ancestors().nth(inner.iter().count()) else { return Ok(()) };
+        history::keep(repository, inner, change)
     }
 
     pub fn is_in_repository(&self, path: &Path) -> bool {

@@ -6,6 +6,7 @@ mod errors;
 mod files;
 mod git;
 mod guard;
+mod history;
 mod listeners;
 mod names;
 mod nested;
@@ -36,7 +37,7 @@ use super::sys::Requests;
 use super::{Doing, EXIT_SOCKET, confine, family, keeper, sys};
 use crate::Error;
 use errors::Errors;
-use guard::Bound;
+use guard::{Bound, Guard};
 use serving::Warden;
 
 /// What is left of starting, for the time that the command runs.
@@ -52,7 +53,8 @@ struct Started {
 }
 
 pub fn run(launch: &Launch, front: &Channel, liaison: &Channel, membership: &Channel) -> i32 {
-    let Started { command, requests, exits, shared, errors, folder } = match start(launch) {
+    let guard = Guard::new(&launch.job.bounds, &launch.view);
+    let Started { command, requests, exits, shared, errors, folder } = match start(launch, &guard) {
         Ok(started) => started,
         Err(error) => {
             let _ = front.send(&Report::CouldNotStart(error.to_string()), &[]);
@@ -69,7 +71,7 @@ pub fn run(launch: &Launch, front: &Channel, liaison: &Channel, membership: &Cha
         family::kill_all();
         return libc::EXIT_FAILURE;
     }
-    let warden = Warden::new(launch, requests, liaison, shared);
+    let warden = Warden::new(guard, requests, liaison, shared);
     std::thread::scope(|threads| {
         let serving = std::thread::Builder::new().spawn_scoped(threads, || warden.serve(threads));
         let passing = std::thread::Builder::new().spawn_scoped(threads, || errors.as_ref().map(Errors::pass_on));
@@ -88,7 +90,7 @@ pub fn run(launch: &Launch, front: &Channel, liaison: &Channel, membership: &Cha
     })
 }
 
-fn start(launch: &Launch) -> Result<Started, Error> {
+fn start(launch: &Launch, guard: &Guard<'_>) -> Result<Started, Error> {
     let job = &launch.job;
     let folder =
         if job.words.is_empty() { "/".into() } else { std::env::current_dir().doing("find the working folder")? };
@@ -110,6 +112,7 @@ fn start(launch: &Launch) -> Result<Started, Error> {
     };
     let command = sys::fork(become_command).doing("start the command")?;
     drop((far_end, diversion));
+    guard.prepare_for(&folder);
     let confined = near_end.receive::<Result<(), String>>().doing("hear from the command")?;
     confined.message.map_err(Error)?;
     let [listener] = <[OwnedFd; 1]>::try_from(confined.files).map_err(|_| "none came").doing("get the filter")?;

@@ -20,7 +20,6 @@ use super::written::Written;
 use crate::linux::channel::Channel;
 use crate::linux::family::{self, Process};
 use crate::linux::filter::RENAME_AT;
-use crate::linux::front::Launch;
 use crate::linux::sys::{self, Requests};
 
 /// How many calls may wait at once, as for a person or for the other end of a pipe.
@@ -55,9 +54,9 @@ pub(super) enum Reply<'a> {
 pub(super) type Answer<'a> = Result<Reply<'a>, Errno>;
 
 impl<'a> Warden<'a> {
-    pub fn new(launch: &'a Launch, requests: Requests, liaison: &'a Channel, shared: File) -> Self {
+    pub fn new(guard: Guard<'a>, requests: Requests, liaison: &'a Channel, shared: File) -> Self {
         Self {
-            guard: Guard::new(&launch.job.bounds, &launch.view),
+            guard,
             notes: Notes::default(),
             written: Written::new(),
             liaison,

@@ -74,6 +74,50 @@ fn the_log_of_head_only_grows() {
 }
 
 #[test]
+fn what_a_script_takes_from_the_refs_outlasts_pruning() {
+    let work = "one() { git commit-tree -m $1 HEAD^{tree}; }
+        git branch packed $(one packed); git tag -a -m note noted $(one noted); git pack-refs --all
+        git branch loose $(one loose); git tag moved $(one moved); git branch reset $(one reset)
+        for n in 1 2; do echo $n > a; git stash -q; done";
+    let removal =
+        "git branch -qD packed loose; git tag -d noted; git tag -f moved; git branch -f reset; git stash clear
+        git reflog expire --expire=now --all
+        cd .git; rm logs/refs/sayso-kept; touch refs/heads.lock; mv refs/heads gone; rm refs/heads.lock";
+    for site in sites() {
+        site.outside(&format!("{ONE_COMMIT}; {work}"));
+        let objects = site.outside("git rev-parse packed noted loose moved reset stash@{0} stash@{1}");
+        attempt(&site, removal);
+        assert_eq!(
+            site.outside("git branch --format='%(refname)'; git stash list"),
+            "refs/heads/main\nrefs/heads/reset\n"
+        );
+        assert_eq!(site.outside("git gc -q --prune=now; git fsck --no-dangling"), "");
+        for object in objects.lines() {
+            site.outside(&format!("git cat-file -e {object}"));
+        }
+        assert_contains(&site.read(".git/logs/refs/sayso-kept"), "was in refs/heads/loose");
+    }
+}
+
+#[test]
+fn commits_leave_no_log_of_the_sandboxs_own() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        site.inside("echo two > a; git commit -qam two; git switch -qc other; git commit -q --amend -m three");
+        assert!(!site.path(".git/logs/refs/sayso-kept").exists());
+    }
+}
+
+#[test]
+fn a_stray_rm_leaves_the_tables_of_refs() {
+    for site in sites() {
+        site.outside("git init -q; cd .git; mkdir reftable; cd reftable; touch 1.ref 2.ref; echo 2.ref > tables.list");
+        attempt(&site, "rm -rf .git");
+        assert_eq!(site.outside("ls .git/reftable"), "2.ref\ntables.list\n");
+    }
+}
+
+#[test]
 fn a_committed_file_with_a_secrets_name_does_not_stop_git() {
     for site in sites() {
         site.outside(&format!(
