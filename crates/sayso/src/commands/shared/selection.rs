@@ -10,7 +10,7 @@ use strum::VariantNames;
 
 use super::sessions_named;
 
-/// The conditions that `log` and `stats` share.
+// The conditions that `log` and `stats` share.
 #[derive(clap::Args)]
 pub struct Selection {
     /// Only since a time such as 2h, 7d, 2027-01-31 or '2027-01-31 14:00'
