@@ -26,6 +26,15 @@ pub struct Answer {
     /// The rules to grant in place of the suggested ones.
     #[serde(default)]
     pub rules: Option<Vec<String>>,
+    /// With a rejection: also stores the rules as denials, for the answer's scope.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub denies: bool,
+    /// The rules that it stores lapse after this long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lasts_ms: Option<u64>,
+    /// With a plain approval: the command to run in place of the request's. It is judged again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
     /// Who answered, and from where.
     #[serde(default)]
     pub by: String,
@@ -33,8 +42,17 @@ pub struct Answer {
 
 impl Answer {
     pub fn new(request_id: &str, response: Reply) -> Self {
-        let request_id = request_id.to_owned();
-        Self { request_id, response, feedback: None, scope: Scope::Session, rules: None, by: String::new() }
+        Self {
+            request_id: request_id.to_owned(),
+            response,
+            feedback: None,
+            scope: Scope::Session,
+            rules: None,
+            denies: false,
+            lasts_ms: None,
+            command: None,
+            by: String::new(),
+        }
     }
 
     pub fn approve(request_id: &str) -> Self {
@@ -61,4 +79,23 @@ pub struct Answered {
     /// This answer is the one that ended it.
     pub first: bool,
     pub outcome: Outcome,
+}
+
+/// What an answer would do, told while it is being typed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Preview {
+    pub fit: Fit,
+    /// One line for the person.
+    pub words: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fit {
+    /// Its rules cover the call, or its command may run.
+    Whole,
+    /// It would be taken, with a catch: its rules leave a part of the call out, or its command needs more.
+    Partial,
+    /// It would be refused, and the request would go on waiting.
+    Refused,
 }

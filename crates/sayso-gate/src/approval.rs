@@ -164,7 +164,7 @@ impl Approval {
         let mut session = self.session();
         let flags = change.only_off().applied_to(session.mode);
         session.mode = flags;
-        let in_force = self.gate.set_mode(ModeSwitch { session, change, by: by.to_owned() }).await?;
+        let in_force = self.gate.set_mode(ModeSwitch { session, change, lasts_ms: None, by: by.to_owned() }).await?;
         self.session.lock().mode = flags;
         Ok(in_force)
     }

@@ -11,11 +11,13 @@ use sayso_policy::{Call, Mode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::answer::{Answer, Answered};
+use crate::answer::{Answer, Answered, Preview};
 use crate::changes::{Diff, Pick, Step, Undo, Undone};
 use crate::grant::{Grant, Revocation};
+use crate::history::{History, HistoryQuery};
 use crate::outcome::Outcome;
 use crate::paging::{Page, PageQuery};
+use crate::presence::{Away, Departure, Missed, Return, Status};
 use crate::record::Record;
 use crate::request::{Question, Request};
 use crate::session::{ModeSwitch, SessionInfo, SessionKey};
@@ -75,6 +77,28 @@ pub trait Gate: Send + Sync + 'static {
 
     fn stats(&self, filter: Filter) -> GateFuture<'_, Stats>;
 
+    /// What an answer would do. It changes nothing.
+    fn preview(&self, _answer: Answer) -> GateFuture<'_, Preview> {
+        async { Err(GateError::unsupported()) }.boxed()
+    }
+
+    fn history(&self, _query: HistoryQuery) -> GateFuture<'_, History> {
+        async { Err(GateError::unsupported()) }.boxed()
+    }
+
+    fn status(&self) -> GateFuture<'_, Status> {
+        async { Err(GateError::unsupported()) }.boxed()
+    }
+
+    /// Also refuses the requests that are waiting.
+    fn go_away(&self, _departure: Departure) -> GateFuture<'_, Away> {
+        async { Err(GateError::unsupported()) }.boxed()
+    }
+
+    fn come_back(&self, _comeback: Return) -> GateFuture<'_, Missed> {
+        async { Err(GateError::unsupported()) }.boxed()
+    }
+
     /// The steps that changed files in the workspace that a folder is in, the latest first.
     fn changes(&self, _folder: PathBuf, _limit: usize) -> GateFuture<'_, Vec<Step>> {
         async { Err(GateError::no_checkpoints()) }.boxed()
@@ -132,6 +156,10 @@ pub enum GateError {
 }
 
 impl GateError {
+    fn unsupported() -> Self {
+        Self::Invalid("this gate cannot do that".to_owned())
+    }
+
     pub(crate) fn no_checkpoints() -> Self {
         Self::Invalid("this gate keeps no checkpoints".to_owned())
     }

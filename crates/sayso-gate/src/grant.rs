@@ -39,6 +39,15 @@ pub struct Grant {
     pub fingerprint: Option<String>,
     /// Milliseconds since 1970.
     pub granted_at: i64,
+    /// The rule refuses calls, in place of allowing them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub denies: bool,
+    /// When it ends by itself, in milliseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lapses_at: Option<i64>,
+    /// For a rule that is a digest, the masked text of its command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stands_for: Option<String>,
 }
 
 /// Whose calls a grant covers.

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ask::Ask;
+use crate::context::Context;
 use crate::landmark::Landmark;
 use crate::session::Session;
 
@@ -146,4 +147,6 @@ pub struct Request {
     /// The programs of a confined command that will run outside the sandbox, each with its arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runs_outside: Vec<String>,
+    #[serde(default)]
+    pub context: Context,
 }

@@ -60,6 +60,31 @@ pub struct SessionInfo {
     pub mode: Mode,
     /// Milliseconds since 1970.
     pub started_at: i64,
+    /// When its mode goes back to manual.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode_lapses_at: Option<i64>,
+    /// When it last made a call, to within a minute.
+    #[serde(default)]
+    pub active_at: i64,
+    #[serde(default)]
+    pub activity: Activity,
+    /// What its agent calls it, or else the start of its first prompt. It is masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+}
+
+/// What is known of whether a session still runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Activity {
+    /// It has a request that waits for a person.
+    Waiting,
+    /// It has made a call lately.
+    Active,
+    /// It has not, and may be over.
+    #[default]
+    Idle,
 }
 
 impl SessionInfo {
@@ -68,6 +93,7 @@ impl SessionInfo {
         ModeSwitch {
             session: Session { roams: true, ..Session::new(&self.key.agent, &self.key.session, &self.cwd) },
             change: ModeChange { yolo: Some(mode.yolo), afk: Some(mode.afk), plan: Some(mode.plan) },
+            lasts_ms: None,
             by: String::new(),
         }
     }
@@ -85,6 +111,9 @@ pub struct ModeSwitch {
     pub session: Session,
     #[serde(default)]
     pub change: ModeChange,
+    /// The session goes back to manual after this long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lasts_ms: Option<u64>,
     /// Who makes it, and from where.
     #[serde(default)]
     pub by: String,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sayso_gate::{Ask, Call, DisplayBlock, Ending, Origin, Outcome, Reply, Request, Session, SourceKind};
+use sayso_gate::{Ask, Call, Context, DisplayBlock, Ending, Origin, Outcome, Reply, Request, Session, SourceKind};
 use sayso_policy::Decision;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,8 @@ pub struct Details {
     /// The programs of a confined command that will run outside the sandbox, each with its arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runs_outside: Vec<String>,
+    #[serde(default)]
+    pub context: Context,
     /// Only for clients that ask for views.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<View>,
@@ -59,6 +61,7 @@ impl ApprovalRequest {
             call: ask.call.clone(),
             decision: request.decision.clone(),
             runs_outside: request.runs_outside.clone(),
+            context: request.context.clone(),
             view,
         };
         Self {
@@ -100,6 +103,7 @@ impl ApprovalRequest {
             asked_at: request.asked_at,
             decision,
             runs_outside: Vec::new(),
+            context: Context { behind: Vec::new(), ..request.context.clone() },
         };
         Self::new(&outline, true, Some(view))
     }
@@ -133,6 +137,7 @@ impl ApprovalRequest {
             asked_at: details.asked_at,
             decision: details.decision,
             runs_outside: details.runs_outside,
+            context: details.context,
         })
     }
 }

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sayso_gate::{
-    Answer, Answered, Call, CallEnd, Diff, Filter, Gate, GateError, Grant, Mode, ModeSwitch, Page, PageQuery, Pick,
-    Record, Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo, Undone,
+    Answer, Answered, Away, Call, CallEnd, Departure, Diff, Filter, Gate, GateError, Grant, History, HistoryQuery,
+    Missed, Mode, ModeSwitch, Page, PageQuery, Pick, Preview, Record, Request, Return, Revocation, SessionInfo,
+    SessionKey, Stats, Status, Step, Undo, Undone,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
-use crate::view::{ChangeLayout, LaidOut};
+use crate::view::{GrantView, LaidOut, RecordView, StoredLayout, Viewed};
 
 /// Each is the JSON-RPC method of that name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, strum::VariantNames)]
@@ -61,6 +62,26 @@ pub(crate) enum Query {
         filter: Filter,
         limit: usize,
     },
+    /// Gives a `Preview` of that answer, and changes nothing.
+    #[serde(rename = "sayso/preview")]
+    #[strum(serialize = "sayso/preview")]
+    Preview(Answer),
+    /// Gives a `History`.
+    #[serde(rename = "sayso/history")]
+    #[strum(serialize = "sayso/history")]
+    History(HistoryQuery),
+    /// Gives `Status`.
+    #[serde(rename = "sayso/status")]
+    #[strum(serialize = "sayso/status")]
+    Status {},
+    /// Gives `Away`.
+    #[serde(rename = "sayso/away")]
+    #[strum(serialize = "sayso/away")]
+    Away(Departure),
+    /// Gives `Missed`.
+    #[serde(rename = "sayso/back")]
+    #[strum(serialize = "sayso/back")]
+    Back(Return),
     /// Gives `Stats`.
     #[serde(rename = "sayso/stats")]
     #[strum(serialize = "sayso/stats")]
@@ -93,6 +114,8 @@ impl Query {
             Self::Answer(Answer { by, .. })
             | Self::Revoke(Revocation { by, .. })
             | Self::Undo(Undo { by, .. })
+            | Self::Away(Departure { by, .. })
+            | Self::Back(Return { by })
             | Self::Mode(ModeSwitch { by, .. }) => Some(by),
             Self::AnsweredElsewhere { .. }
             | Self::Ended(_)
@@ -102,13 +125,16 @@ impl Query {
             | Self::Sessions {}
             | Self::Changes { .. }
             | Self::Diff(_)
+            | Self::Preview(_)
+            | Self::History(_)
+            | Self::Status {}
             | Self::Log { .. }
             | Self::Stats { .. } => None,
         }
     }
 
     /// `layout` is there for a client that asked for views.
-    pub async fn put_to(self, gate: &dyn Gate, layout: Option<ChangeLayout>) -> Result<Found, GateError> {
+    pub async fn put_to(self, gate: &dyn Gate, layout: Option<StoredLayout>) -> Result<Found, GateError> {
         Ok(match self {
             Self::Answer(answer) => Found::Answered(gate.answer(answer).await?),
             Self::AnsweredElsewhere { session, call } => {
@@ -117,11 +143,23 @@ impl Query {
             Self::Ended(end) => Found::WasWaiting(gate.ended(end).await?),
             Self::Pending {} => Found::Pending(gate.pending().await?),
             Self::PendingPage(query) => Found::Page(gate.pending_page(query).await?),
-            Self::Grants {} => Found::Grants(gate.grants().await?),
+            Self::Grants {} => Found::Grants(Viewed::all(gate.grants().await?, layout.map(|layout| layout.grant))),
             Self::Revoke(revocation) => Found::Revoked(gate.revoke(revocation).await?),
             Self::Sessions {} => Found::Sessions(gate.sessions().await?),
             Self::Mode(switch) => Found::Mode(gate.set_mode(switch).await?),
             Self::Log { filter, limit } => Found::Log(gate.log(filter, limit).await?),
+            Self::Preview(answer) => Found::Preview(gate.preview(answer).await?),
+            Self::History(query) => {
+                let History { entries, next, agents, projects } = gate.history(query).await?;
+                let entries = Viewed::all(entries, layout.map(|layout| layout.record));
+                Found::History(History { entries, next, agents, projects })
+            }
+            Self::Status {} => Found::Status(gate.status().await?),
+            Self::Away(departure) => Found::Away(gate.go_away(departure).await?),
+            Self::Back(comeback) => {
+                let Missed { count, records } = gate.come_back(comeback).await?;
+                Found::Missed(Missed { count, records: Viewed::all(records, layout.map(|layout| layout.record)) })
+            }
             Self::Stats { filter } => Found::Stats(gate.stats(filter).await?.into()),
             Self::Changes { folder, limit } => Found::Steps(gate.changes(folder, limit).await?),
             Self::Diff(pick) => Found::Diff(LaidOut::new(gate.diff(pick).await?, layout.map(|layout| layout.diff))),
@@ -138,7 +176,12 @@ pub(crate) enum Found {
     WasWaiting(bool),
     Pending(Vec<Arc<Request>>),
     Page(Page),
-    Grants(Vec<Grant>),
+    Grants(Vec<Viewed<Grant, GrantView>>),
+    Preview(Preview),
+    History(History<Viewed<Record, RecordView>>),
+    Status(Status),
+    Away(Away),
+    Missed(Missed<Viewed<Record, RecordView>>),
     Revoked(Grant),
     Sessions(Vec<SessionInfo>),
     Mode(Mode),
@@ -151,7 +194,16 @@ pub(crate) enum Found {
 
 impl Found {
     pub fn may_be_large(&self) -> bool {
-        !matches!(self, Self::Answered(_) | Self::WasWaiting(_) | Self::Revoked(_) | Self::Mode(_))
+        !matches!(
+            self,
+            Self::Answered(_)
+                | Self::WasWaiting(_)
+                | Self::Revoked(_)
+                | Self::Mode(_)
+                | Self::Status(_)
+                | Self::Preview(_)
+                | Self::Away(_)
+        )
     }
 }
 

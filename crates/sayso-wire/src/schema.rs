@@ -1,11 +1,16 @@
 //! The JSON Schema of Wire with Sayso's extensions.
 
-use sayso_gate::{Answered, Diff, Grant, Outcome, Page, Question, Record, Request, SessionInfo, Stats, Step, Undone};
+use sayso_gate::{
+    Answered, Away, Diff, Grant, History, Missed, Outcome, Page, Preview, Question, Record, Request, SessionInfo,
+    Stats, Status, Step, Undone,
+};
 use schemars::JsonSchema;
 
 use crate::query::{Query, ViewQuery};
-use crate::view::View;
+use crate::view::{GrantView, RecordView, View, Viewed};
 use crate::{Event, Initialize, ServerRequest};
+
+type ViewedRecord = Viewed<Record, RecordView>;
 
 /// Each property is the body of one kind of message.
 #[derive(JsonSchema)]
@@ -25,6 +30,8 @@ struct Wire {
     query: Query,
     /// What those give.
     results: (Answered, Request, Grant, SessionInfo, Record, Stats, Page, Step, Diff, Undone),
+    /// What those for inboxes give, to a client that asked for views.
+    inbox: (Preview, Status, Away, History<ViewedRecord>, Missed<ViewedRecord>, Viewed<Grant, GrantView>),
 }
 
 pub fn schema() -> serde_json::Value {

@@ -2,18 +2,55 @@
 //!
 //! All text in a view is safe to show: control characters and bidi marks are spelled out.
 
-use sayso_gate::{Diff, Request, Undone};
+use sayso_gate::{Diff, Grant, Record, Request, Undone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Lays a request out, for clients that ask for views. It must give the same lines each time.
 pub type Layout = fn(&Request, Extent) -> View;
 
-/// Lays out what calls have changed, and what came of an undo.
+/// Lays out what the gate has stored.
 #[derive(Clone, Copy)]
-pub struct ChangeLayout {
+pub struct StoredLayout {
     pub diff: fn(&Diff) -> Vec<Line>,
     pub undone: fn(&Undone) -> Vec<Line>,
+    pub record: fn(&Record) -> RecordView,
+    pub grant: fn(&Grant) -> GrantView,
+}
+
+/// A record in words.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RecordView {
+    /// Its command, or its description.
+    pub what: String,
+    /// How it ended, or what kind of change it is.
+    pub result: String,
+    /// The person, the mode or every rule that decided.
+    pub decider: String,
+}
+
+/// A grant in words.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GrantView {
+    pub rule: String,
+    /// Whom it is for.
+    pub reach: String,
+}
+
+/// An item of a list, with its `view` for a client that asked for views.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Viewed{Item}")]
+pub(crate) struct Viewed<Item, Words> {
+    #[serde(flatten)]
+    item: Item,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    view: Option<Words>,
+}
+
+impl<Item, Words> Viewed<Item, Words> {
+    pub fn all(items: Vec<Item>, lay_out: Option<fn(&Item) -> Words>) -> Vec<Self> {
+        items.into_iter().map(|item| Self { view: lay_out.map(|lay_out| lay_out(&item)), item }).collect()
+    }
 }
 
 /// A result, with its lines for a client that asked for views.
@@ -48,14 +85,43 @@ pub struct View {
     pub asker: String,
     /// What it wants to do, such as "run a command".
     pub wish: String,
-    /// Why it asks, in plain words.
+    /// The worktree and its branch, for a list too.
+    pub place: String,
+    /// The session's, for a list too.
+    pub title: Option<String>,
+    /// The user's latest.
+    pub prompt: Option<String>,
+    /// The agent's own reason. Show it as the agent's word, which nothing has checked.
+    pub claim: Option<String>,
+    /// When its asker gives up, in milliseconds since 1970.
+    pub deadline: Option<i64>,
+    /// Why it asks, in plain words, the worst first.
     pub reasons: Vec<String>,
+    /// The parts of a command that need approval, the worst first.
+    pub marks: Vec<Mark>,
+    /// What the command stands for, to show after its lines.
+    pub behind: Vec<Line>,
+    /// Each suggested rule, in words.
+    pub grants: Vec<String>,
+    /// The command exactly as it is, to start an amendment from. Absent if there can be none, or it is not safe to show.
+    pub amendable: Option<String>,
     /// No grant can cover it.
     pub once_only: bool,
     pub lines: Vec<Line>,
     /// There if this is not the end of the request. `sayso/view` gives the part that starts here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<usize>,
+}
+
+/// A place to jump to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Mark {
+    /// The start of the marked text.
+    pub text: String,
+    /// Which of the view's lines it starts in, counted from 0 over all parts.
+    pub line: usize,
+    /// How many marked spans come before it in that line.
+    pub nth: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -103,4 +169,6 @@ pub enum TokenKind {
     /// A variable, an assignment or a substitution.
     Expansion,
     Operator,
+    /// Signs that stand for whitespace which has changed.
+    Whitespace,
 }

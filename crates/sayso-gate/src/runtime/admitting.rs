@@ -52,7 +52,17 @@ impl State {
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
         let runs_outside = runs_outside(&decision);
-        let request = vetted(Request { id, session, origin, ask, project, asked_at, decision, runs_outside });
+        let request = vetted(Request {
+            id,
+            session,
+            origin,
+            ask,
+            project,
+            asked_at,
+            decision,
+            runs_outside,
+            context: Default::default(),
+        });
         self.arrivals += 1;
 
         // An asker that lost its connection asks again under the same id.

@@ -99,6 +99,9 @@ fn grants_for(request: &Request, answer: &Answer, glossary: &Glossary) -> Result
             // A rule for many tools cannot be bound to one tool's description.
             fingerprint: fingerprint.filter(|_| rule.is_for_one_tool()).cloned(),
             granted_at: jiff::Timestamp::now().as_millisecond(),
+            denies: false,
+            lapses_at: None,
+            stands_for: None,
         });
     }
     Ok(grants)

@@ -136,7 +136,7 @@ impl State {
     }
 
     /// Returns the modes in force for the run that asks.
-    fn set_mode(&mut self, ModeSwitch { session, change, by }: &ModeSwitch) -> Result<Mode, GateError> {
+    fn set_mode(&mut self, ModeSwitch { session, change, by, .. }: &ModeSwitch) -> Result<Mode, GateError> {
         let known = self.known(session)?;
         let mut stored = StoredSession { mode: change.applied_to(known.stored.mode), ..known.stored.clone() };
         if change.sets_all() {

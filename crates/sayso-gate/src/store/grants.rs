@@ -80,5 +80,8 @@ fn read_grant(row: &Row<'_>) -> Result<Grant, GateError> {
         rule: row.get("rule")?,
         fingerprint: row.get("fingerprint")?,
         granted_at: row.get("granted_at")?,
+        denies: false,
+        lapses_at: None,
+        stands_for: None,
     })
 }

@@ -56,7 +56,16 @@ impl Store {
         self.all("SELECT * FROM sessions ORDER BY started_at DESC LIMIT 1000", [], |row| {
             let StoredSession { cwd, mode, run_mode, .. } = StoredSession::read(row)?;
             let key = SessionKey { agent: row.get("agent")?, session: row.get("session")? };
-            Ok(SessionInfo { key, cwd, mode: mode | run_mode, started_at: row.get("started_at")? })
+            Ok(SessionInfo {
+                key,
+                cwd,
+                mode: mode | run_mode,
+                started_at: row.get("started_at")?,
+                mode_lapses_at: None,
+                active_at: row.get("started_at")?,
+                activity: Default::default(),
+                title: None,
+            })
         })
     }
 }

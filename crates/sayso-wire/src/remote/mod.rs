@@ -11,9 +11,9 @@ use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use sayso_gate::{
-    Answer, Answered, Call, CallEnd, Diff, Filter, Gate, GateError, GateFuture, Grant, Landmark, Mode, ModeSwitch,
-    Outcome, Page, PageQuery, Pick, Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo,
-    Undone, Update, Watch,
+    Answer, Answered, Away, Call, CallEnd, Departure, Diff, Filter, Gate, GateError, GateFuture, Grant, History,
+    HistoryQuery, Landmark, Missed, Mode, ModeSwitch, Outcome, Page, PageQuery, Pick, Preview, Question, Record,
+    Request, Return, Revocation, SessionInfo, SessionKey, Stats, Status, Step, Undo, Undone, Update, Watch,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -214,5 +214,25 @@ impl Gate for RemoteGate {
 
     fn undo(&self, undo: Undo) -> GateFuture<'_, Undone> {
         self.query(Query::Undo(undo))
+    }
+
+    fn preview(&self, answer: Answer) -> GateFuture<'_, Preview> {
+        self.query(Query::Preview(answer))
+    }
+
+    fn history(&self, query: HistoryQuery) -> GateFuture<'_, History> {
+        self.query(Query::History(query))
+    }
+
+    fn status(&self) -> GateFuture<'_, Status> {
+        self.query(Query::Status {})
+    }
+
+    fn go_away(&self, departure: Departure) -> GateFuture<'_, Away> {
+        self.query(Query::Away(departure))
+    }
+
+    fn come_back(&self, comeback: Return) -> GateFuture<'_, Missed> {
+        self.query(Query::Back(comeback))
     }
 }

@@ -114,7 +114,7 @@ impl WireServer {
         let link = self.link.clone();
         let id = message.id.clone();
         let restored = self.restored.clone().filter(|_| matches!(query, Query::Pending { .. } | Query::PendingPage(_)));
-        let layout = self.change_layout.filter(|_| link.wants_views());
+        let layout = self.stored_layout.filter(|_| link.wants_views());
         self.queries.spawn(async move {
             if let Some(restored) = restored {
                 restored.await;

@@ -34,7 +34,7 @@ use running::Running;
 
 use crate::lines::{Line, Lines};
 use crate::rpc::{self, Incoming, LONG_TEXT_BYTES, LongMessage};
-use crate::view::{ChangeLayout, Layout};
+use crate::view::{Layout, StoredLayout};
 
 /// Answers are read even while the client is not reading, until this much waits for it.
 const MAX_BACKLOG_BYTES: usize = 16 << 20;
@@ -85,7 +85,7 @@ pub struct WireServer {
     /// What is pending is listed only after this.
     restored: Option<Shared<BoxFuture<'static, ()>>>,
     added: AddedMethods,
-    change_layout: Option<ChangeLayout>,
+    stored_layout: Option<StoredLayout>,
     /// Who is said to have answered.
     name: String,
     /// A relay has said who is behind it, and the client cannot change that.
@@ -118,7 +118,7 @@ impl WireServer {
             screen: None,
             restored: None,
             added: AddedMethods::default(),
-            change_layout: None,
+            stored_layout: None,
             name: "wire".to_owned(),
             is_relayed: false,
             running: None,
@@ -137,8 +137,8 @@ impl WireServer {
 
     /// The same for diffs and undos.
     #[must_use]
-    pub fn with_change_views(self, layout: ChangeLayout) -> Self {
-        Self { change_layout: Some(layout), ..self }
+    pub fn with_stored_views(self, layout: StoredLayout) -> Self {
+        Self { stored_layout: Some(layout), ..self }
     }
 
     /// Shows each request to `intercept` first. If that gives a result, the server does nothing more with it.

@@ -41,7 +41,7 @@ struct Waiting<'a> {
 
 impl<'a> Waiting<'a> {
     fn of(request: &'a Request) -> Self {
-        let Request { id, session, origin, ask, project, asked_at, decision, runs_outside } = request;
+        let Request { id, session, origin, ask, project, asked_at, decision, runs_outside, .. } = request;
         Self {
             id,
             session: &session.key.session,

@@ -7,8 +7,9 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use sayso_gate::{
-    Answer, Answered, Call, Diff, Filter, Gate, GateError, GateFuture, Grant, Mode, ModeSwitch, Outcome, Pick,
-    Question, Record, Request, Revocation, SessionInfo, SessionKey, Stats, Step, Undo, Undone, Update, Watch,
+    Answer, Answered, Away, Call, Departure, Diff, Filter, Gate, GateError, GateFuture, Grant, History, HistoryQuery,
+    Missed, Mode, ModeSwitch, Outcome, Pick, Preview, Question, Record, Request, Return, Revocation, SessionInfo,
+    SessionKey, Stats, Status, Step, Undo, Undone, Update, Watch,
 };
 
 /// Tells each client why there is no gate.
@@ -76,6 +77,26 @@ impl Gate for Broken {
     }
 
     fn undo(&self, _: Undo) -> GateFuture<'_, Undone> {
+        self.fail()
+    }
+
+    fn preview(&self, _: Answer) -> GateFuture<'_, Preview> {
+        self.fail()
+    }
+
+    fn history(&self, _: HistoryQuery) -> GateFuture<'_, History> {
+        self.fail()
+    }
+
+    fn status(&self) -> GateFuture<'_, Status> {
+        self.fail()
+    }
+
+    fn go_away(&self, _: Departure) -> GateFuture<'_, Away> {
+        self.fail()
+    }
+
+    fn come_back(&self, _: Return) -> GateFuture<'_, Missed> {
         self.fail()
     }
 }

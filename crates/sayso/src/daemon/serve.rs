@@ -226,7 +226,7 @@ impl Daemon {
         };
         WireServer::for_gate(self.gate.clone())
             .with_views(view::of)
-            .with_change_views(view::changes::LAYOUT)
+            .with_stored_views(view::stored::LAYOUT)
             .with_method(HOOK_METHOD, answer_hook)
             .screening(move |question, route| client.screen(question, route))
             .listing_after(self.restored.clone())

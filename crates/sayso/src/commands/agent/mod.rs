@@ -199,7 +199,7 @@ pub async fn run(args: Args, home: Home) -> Result<ExitCode> {
     let approval = args.approval(session, home)?;
     let agent = BuiltinAgent::new(approval.clone(), options)?;
     let server =
-        WireServer::new(agent.clone(), approval.clone()).with_views(view::of).with_change_views(view::changes::LAYOUT);
+        WireServer::new(agent.clone(), approval.clone()).with_views(view::of).with_stored_views(view::stored::LAYOUT);
     // In a chat, Ctrl-C ends only the turn.
     let interrupt = if args.wire { Interrupt::Ends } else { Interrupt::IsHandled };
     // Ending by dropping the work kills the commands that it started.

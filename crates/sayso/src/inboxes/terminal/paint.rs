@@ -37,7 +37,7 @@ fn styled_span(span: &view::Span, line_style: Style) -> Span<'static> {
         TokenKind::Flag => line_style.fg(Color::Cyan),
         TokenKind::Quoted => line_style.fg(Color::Green),
         TokenKind::Expansion => line_style.fg(Color::Magenta),
-        TokenKind::Operator => line_style.fg(Color::Blue),
+        TokenKind::Operator | TokenKind::Whitespace => line_style.fg(Color::Blue),
     };
     if span.marked {
         style = style.underlined();

@@ -37,6 +37,7 @@ impl Desk {
             asked_at: 0,
             decision,
             runs_outside: Vec::new(),
+            context: Default::default(),
         };
         self.app.take_update(Update::Requested(Arc::new(request)), self.now);
     }

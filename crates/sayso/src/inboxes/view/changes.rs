@@ -1,7 +1,7 @@
 //! Lays out what calls have changed, and what came of an undo.
 
 use sayso_gate::{Diff, Undone};
-use sayso_wire::view::{ChangeLayout, Line, LineKind};
+use sayso_wire::view::{Line, LineKind};
 
 use super::block_lines;
 use super::blocks::plain_line;
@@ -10,8 +10,6 @@ use crate::output::{counted, short_id};
 /// An inbox draws all the lines of a diff at once.
 const MOST_INBOX_LINES: usize = 3000;
 const MOST_NAMED: usize = 20;
-
-pub const LAYOUT: ChangeLayout = ChangeLayout { diff: diff_lines, undone: undone_lines };
 
 pub fn diff_lines(diff: &Diff) -> Vec<Line> {
     let mut all = block_lines(&diff.display, None);

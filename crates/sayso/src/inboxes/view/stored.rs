@@ -1,12 +1,30 @@
 //! The words for records and grants.
 
+use sayso_common::visible;
 use sayso_gate::{ApprovalMode, Call, Grant, Holder, Record, RecordKind};
 use sayso_policy::Basis;
+use sayso_wire::view::{GrantView, RecordView, StoredLayout};
 
+use super::changes::{diff_lines, undone_lines};
 use super::within_project;
+
+pub const LAYOUT: StoredLayout =
+    StoredLayout { diff: diff_lines, undone: undone_lines, record: record_view, grant: grant_view };
 
 /// Enough of a session's id to tell it from others.
 const SESSION_CHARACTERS: usize = 8;
+
+pub fn record_view(record: &Record) -> RecordView {
+    RecordView {
+        what: visible(&what(record)).into_owned(),
+        result: result_of(record).to_owned(),
+        decider: visible(&decider(record)).into_owned(),
+    }
+}
+
+pub fn grant_view(grant: &Grant) -> GrantView {
+    GrantView { rule: visible(&grant.rule).into_owned(), reach: visible(&reach(grant)).into_owned() }
+}
 
 /// How a call ended, or what kind of change a record is.
 pub fn result_of(record: &Record) -> &'static str {

@@ -113,7 +113,7 @@ pub async fn serve_gate(gate: Arc<dyn Gate>, home: &Home) -> Result<String> {
 fn connect_in_process(gate: Arc<dyn Gate>) -> (Input, Output) {
     let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
     let (input, output) = tokio::io::split(theirs);
-    let server = WireServer::for_gate(gate).with_views(view::of).with_change_views(view::changes::LAYOUT);
+    let server = WireServer::for_gate(gate).with_views(view::of).with_stored_views(view::stored::LAYOUT);
     tokio::spawn(server.serve(input, output));
     boxed(tokio::io::split(ours))
 }

@@ -1,0 +1,57 @@
+//! What a person needs to know of a request, besides its call.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Its texts are masked, and none of them goes to a webhook.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Context {
+    /// The top of the checkout that the call is made in.
+    pub worktree: Option<PathBuf>,
+    pub branch: Option<String>,
+    /// The session's.
+    pub title: Option<String>,
+    /// The user's latest.
+    pub prompt: Option<String>,
+    /// The agent's own reason for the call, which nothing has checked.
+    pub claim: Option<String>,
+    pub behind: Vec<Behind>,
+    /// When its asker gives up, in milliseconds since 1970.
+    pub deadline: Option<i64>,
+    /// Its asker can run another command in place of this one.
+    pub may_be_amended: bool,
+}
+
+/// What a part of a command stands for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Behind {
+    /// A script, an entry of `package.json` or a target of make.
+    Body {
+        /// Such as `npm run build`.
+        name: String,
+        file: PathBuf,
+        text: String,
+        /// There is more than `text`.
+        is_cut: bool,
+    },
+    Deletion {
+        files: usize,
+        /// Those of them that git cannot bring back as they are. `None` if that cannot be told.
+        uncommitted: Option<usize>,
+        /// Counting stopped early, so there are at least so many.
+        is_cut: bool,
+    },
+    Push {
+        /// Such as `origin/main`.
+        destination: String,
+        count: usize,
+        /// The latest of them, each as its short id and subject.
+        commits: Vec<String>,
+        /// How many commits of the destination it would drop, as far as they have been fetched.
+        dropped: usize,
+    },
+}
