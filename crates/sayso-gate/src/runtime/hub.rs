@@ -11,7 +11,6 @@ use super::{ApprovalRuntime, State};
 use crate::gate::{Update, Watch};
 use crate::outcome::Outcome;
 use crate::record::Record;
-use crate::request::Wait;
 use crate::session::SessionKey;
 
 struct Watcher {
@@ -89,7 +88,7 @@ impl Watcher {
 impl Drop for Watcher {
     fn drop(&mut self) {
         match &self.what {
-            Watch::Everything => self.runtime.state.lock().close_inbox(),
+            Watch::Everything => self.runtime.state.lock().inboxes -= 1,
             Watch::Session(key) => self.runtime.state.lock().stop_watching(key),
             Watch::Quietly => {}
         }
@@ -101,20 +100,5 @@ impl State {
         if let Some(at) = self.watched.iter().position(|watched| watched == session) {
             self.watched.swap_remove(at);
         }
-    }
-
-    /// When the last inbox closes, calls that the agent's own prompt can take go there at once.
-    fn close_inbox(&mut self) {
-        self.inboxes -= 1;
-        let stranded: Vec<_> = self
-            .pending
-            .values()
-            .filter(|pending| pending.wait == Wait::HoldOrDefer)
-            .filter_map(|pending| self.unattended(&pending.request, pending.wait))
-            .collect();
-        for outcome in stranded {
-            self.settle_pending(outcome);
-        }
-        self.commit();
     }
 }

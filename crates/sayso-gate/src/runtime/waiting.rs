@@ -18,7 +18,7 @@ use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
 use crate::request::{Question, Wait};
 
-/// A call that is held for an inbox is refused when looks this far apart find none. So it outlasts a reload.
+/// A call that is held for an inbox ends when looks this far apart find none. So it outlasts a reload.
 const INBOX_LOOK: Duration = Duration::from_secs(1);
 /// How many such looks in a row must find nobody, for each way to wait.
 const LOOKS_FOR_INBOX: u32 = 2;
@@ -63,7 +63,7 @@ impl ApprovalRuntime {
                         withdrawal.end(Ending::TimedOut, "nobody answered in time");
                         told.await
                     }
-                    never = self.refuse_if_deserted(&id) => match never {},
+                    never = self.end_if_deserted(&id) => match never {},
                     never = self.review_when_told(&id, &review) => match never {},
                 }
             }
@@ -112,18 +112,18 @@ impl ApprovalRuntime {
         }
     }
 
-    async fn refuse_if_deserted(&self, id: &str) -> Infallible {
+    async fn end_if_deserted(&self, id: &str) -> Infallible {
         let wait = self.state.lock().pending.get(id).map(|pending| pending.wait);
         let mut in_vain = 0;
-        while let Some(most_looks) = wait.and_then(looks_before_refusal) {
+        while let Some(most_looks) = wait.and_then(looks_before_ending) {
             tokio::time::sleep(INBOX_LOOK).await;
             let mut state = self.state.lock();
-            let refusal = state.pending.get(id).and_then(|pending| state.unattended(&pending.request, pending.wait));
-            in_vain = if refusal.is_some() { in_vain + 1 } else { 0 };
-            if let Some(refusal) = refusal
+            let ending = state.pending.get(id).and_then(|pending| state.unattended(&pending.request, pending.wait));
+            in_vain = if ending.is_some() { in_vain + 1 } else { 0 };
+            if let Some(ending) = ending
                 && in_vain >= most_looks
             {
-                state.settle_pending(refusal);
+                state.settle_pending(ending);
                 state.commit();
             }
         }
@@ -132,11 +132,11 @@ impl ApprovalRuntime {
 }
 
 /// `None` if it needs no inbox to go on waiting.
-fn looks_before_refusal(wait: Wait) -> Option<u32> {
+fn looks_before_ending(wait: Wait) -> Option<u32> {
     match wait {
-        Wait::HoldOrRefuse => Some(LOOKS_FOR_INBOX),
+        Wait::HoldOrDefer | Wait::HoldOrRefuse => Some(LOOKS_FOR_INBOX),
         Wait::HoldAWhile => Some(LOOKS_FOR_A_WHILE),
-        Wait::Hold | Wait::Race | Wait::Defer | Wait::Refuse | Wait::HoldOrDefer => None,
+        Wait::Hold | Wait::Race | Wait::Defer | Wait::Refuse => None,
     }
 }
 

@@ -142,7 +142,19 @@ async fn a_deny_rule_that_came_while_it_waited_beats_the_answer() {
     assert_eq!(held.outcome().await.result, Ending::Denied);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
+async fn a_call_that_could_go_to_the_agents_prompt_outlasts_a_reload() {
+    let mut rig = Rig::new();
+    let held = rig.hold(Question { wait: Wait::HoldOrDefer, ..rig.question("make test") }).await;
+    drop(rig.updates);
+    tokio::time::sleep(Duration::from_millis(900)).await;
+    rig.updates = rig.gate.watch(Watch::Everything);
+    tokio::time::sleep(Duration::from_secs(10)).await;
+    rig.answer(Answer::approve(&held.id)).await;
+    assert_eq!(held.outcome().await.result, Ending::Approved);
+}
+
+#[tokio::test(start_paused = true)]
 async fn nothing_waits_for_an_inbox_that_has_closed() {
     let mut rig = Rig::new();
     let held = rig.hold(Question { wait: Wait::HoldOrDefer, ..rig.question("make test") }).await;
