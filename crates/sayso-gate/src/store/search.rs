@@ -109,7 +109,7 @@ impl Store {
                 true
             })?;
         }
-        Ok(stats.trimmed())
+        Ok(stats.finished())
     }
 
     /// Oldest first. A clock can be set back, so the records of one span of time need not be neighbours.

@@ -14,7 +14,8 @@ use crate::record::{ApprovalMode, Record};
 
 const MOST_ASKERS: usize = 20;
 const MS_PER_HOUR: i64 = 3_600_000;
-const NANOSECONDS_PER_HOUR: i64 = MS_PER_HOUR * 1_000_000;
+const MS_PER_QUARTER_HOUR: i64 = MS_PER_HOUR / 4;
+const NANOSECONDS_PER_QUARTER_HOUR: i64 = MS_PER_QUARTER_HOUR * 1_000_000;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stats {
@@ -30,6 +31,9 @@ pub struct Stats {
     pub avoided_by: BTreeMap<ApprovalMode, u64>,
     /// By the start of each hour, in milliseconds since 1970.
     pub by_hour: BTreeMap<i64, Tally>,
+    /// The same by quarters of an hour. In every time zone, a day starts where one of them does.
+    #[serde(default)]
+    pub by_quarter_hour: BTreeMap<i64, Tally>,
     /// Prompts by the rule that would have avoided them, or by tool. Only the twenty that ask most.
     pub asks_most: BTreeMap<String, u64>,
 }
@@ -116,8 +120,8 @@ impl Stats {
         self.decisions += 1;
         self.waited_ms += decision.waited_ms;
         *self.by_result.entry(decision.result).or_default() += 1;
-        let hour = decision.time.div_euclid(NANOSECONDS_PER_HOUR) * MS_PER_HOUR;
-        self.by_hour.entry(hour).or_default().count(decision);
+        let quarter = decision.time.div_euclid(NANOSECONDS_PER_QUARTER_HOUR) * MS_PER_QUARTER_HOUR;
+        self.by_quarter_hour.entry(quarter).or_default().count(decision);
         if decision.result.may_run() && !was_held(decision.approval_mode) {
             self.prompts_avoided += 1;
             *self.avoided_by.entry(decision.approval_mode).or_default() += 1;
@@ -128,7 +132,12 @@ impl Stats {
         }
     }
 
-    pub(super) fn trimmed(self) -> Self {
+    /// Adds up the hours, and keeps only those that ask most.
+    pub(super) fn finished(mut self) -> Self {
+        for (quarter, tally) in &self.by_quarter_hour {
+            let hour = quarter.div_euclid(MS_PER_HOUR) * MS_PER_HOUR;
+            *self.by_hour.entry(hour).or_default() += *tally;
+        }
         let most = self.askers().into_iter().take(MOST_ASKERS);
         let asks_most = most.map(|(name, count)| (name.to_owned(), count)).collect();
         Self { asks_most, ..self }

@@ -64,8 +64,8 @@ fn breakdown<Kind: Copy + Into<&'static str>>(counts: &BTreeMap<Kind, u64>) -> S
 
 fn show_days(stats: &Stats) -> Result<()> {
     let mut days: BTreeMap<Date, Tally> = BTreeMap::new();
-    for (hour, tally) in &stats.by_hour {
-        let day = Timestamp::from_millisecond(*hour)?.to_zoned_datetime(TimeZone::system()).date();
+    for (quarter, tally) in &stats.by_quarter_hour {
+        let day = Timestamp::from_millisecond(*quarter)?.to_zoned_datetime(TimeZone::system()).date();
         *days.entry(day).or_default() += *tally;
     }
     while days.len() > DAYS_SHOWN {
