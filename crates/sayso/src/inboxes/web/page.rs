@@ -1,34 +1,103 @@
 //! The files of the page, which are built into the binary.
 
+use std::borrow::Cow;
+
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 
-const HTML: &str = "text/html; charset=utf-8";
-const CSS: &str = "text/css; charset=utf-8";
-const SVG: &str = "image/svg+xml";
-const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+struct File {
+    name: &'static str,
+    text: &'static str,
+}
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => {
+        &[$(File { name: $name, text: include_str!(concat!("page/", $name)) }),*]
+    };
+}
+
+const FILES: &[File] = files![
+    "app.js",
+    "away.js",
+    "icon.svg",
+    "inbox/answering.js",
+    "inbox/call.js",
+    "inbox/card.js",
+    "inbox/choices.js",
+    "inbox/detail.js",
+    "inbox/drafts.js",
+    "inbox/endings.js",
+    "inbox/form.js",
+    "inbox/inbox.css",
+    "inbox/inbox.js",
+    "inbox/keys.js",
+    "inbox/preview.js",
+    "inbox/queue.js",
+    "inbox/sight.js",
+    "index.html",
+    "main.js",
+    "preact.js",
+    "screens/buckets.js",
+    "screens/changes.js",
+    "screens/charts.js",
+    "screens/fresh.js",
+    "screens/grants.js",
+    "screens/history.js",
+    "screens/screen.js",
+    "screens/screens.css",
+    "screens/sessions.js",
+    "screens/stats.js",
+    "state/link.js",
+    "state/notice.js",
+    "state/route.js",
+    "state/selection.js",
+    "state/store.js",
+    "state/waiting.js",
+    "style.css",
+    "ui/button.js",
+    "ui/field.js",
+    "ui/lines.js",
+    "ui/record.js",
+    "ui/span-picker.js",
+    "ui/steadiness.js",
+    "ui/text.js",
+    "ui/time.js",
+    "vendor/LICENSE",
+    "vendor/hooks.mjs",
+    "vendor/preact.mjs",
+    "wire/connection.js",
+    "wire/pairing.js",
+    "wire/socket.js",
+];
 
 pub async fn file(uri: Uri) -> Response {
-    match uri.path().trim_start_matches('/') {
-        "" | "index.html" => respond(HTML, include_str!("page/index.html")),
-        "style.css" => respond(CSS, include_str!("page/style.css")),
-        "icon.svg" => respond(SVG, include_str!("page/icon.svg")),
-        "app.js" => respond(JAVASCRIPT, include_str!("page/app.js")),
-        "changes.js" => respond(JAVASCRIPT, include_str!("page/changes.js")),
-        "controls.js" => respond(JAVASCRIPT, include_str!("page/controls.js")),
-        "detail.js" => respond(JAVASCRIPT, include_str!("page/detail.js")),
-        "dom.js" => respond(JAVASCRIPT, include_str!("page/dom.js")),
-        "history.js" => respond(JAVASCRIPT, include_str!("page/history.js")),
-        "inbox.js" => respond(JAVASCRIPT, include_str!("page/inbox.js")),
-        "lines.js" => respond(JAVASCRIPT, include_str!("page/lines.js")),
-        "manage.js" => respond(JAVASCRIPT, include_str!("page/manage.js")),
-        "settling.js" => respond(JAVASCRIPT, include_str!("page/settling.js")),
-        "stats.js" => respond(JAVASCRIPT, include_str!("page/stats.js")),
-        "wire.js" => respond(JAVASCRIPT, include_str!("page/wire.js")),
-        _ => StatusCode::NOT_FOUND.into_response(),
+    let name = match uri.path().trim_start_matches('/') {
+        "" => "index.html",
+        name => name,
+    };
+    match FILES.iter().find(|file| file.name == name) {
+        Some(file) => ([(header::CONTENT_TYPE, file.content_type())], file.body()).into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
     }
 }
 
-fn respond(content_type: &'static str, text: &'static str) -> Response {
-    ([(header::CONTENT_TYPE, content_type)], text).into_response()
+impl File {
+    fn content_type(&self) -> &'static str {
+        match self.name.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            Some("js" | "mjs") => "text/javascript; charset=utf-8",
+            _ => "text/plain; charset=utf-8",
+        }
+    }
+
+    /// Preact's hooks import it by its package's name. A browser resolves that only through an import map, which is an
+    /// inline script, and the page's policy allows none.
+    fn body(&self) -> Cow<'static, str> {
+        if self.name == "vendor/hooks.mjs" {
+            return self.text.replacen(r#"from"preact""#, r#"from"./preact.mjs""#, 1).into();
+        }
+        self.text.into()
+    }
 }

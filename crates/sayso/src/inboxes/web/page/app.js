@@ -1,76 +1,91 @@
-// Starts the page, and shows the view that the address names.
-import { byId, refreshAges, toast } from "./dom.js";
-import { historyPage } from "./history.js";
-import * as inbox from "./inbox.js";
-import { grantsPage, sessionsPage } from "./manage.js";
-import { startSettling } from "./settling.js";
-import { statsPage } from "./stats.js";
-import { connect, pair } from "./wire.js";
+// The frame of the page, and the screen that the address names.
+import { AwayBar, AwaySwitch } from "./away.js";
+import { Inbox } from "./inbox/inbox.js";
+import { Fragment, h, useLayoutEffect } from "./preact.js";
+import { Grants } from "./screens/grants.js";
+import { History } from "./screens/history.js";
+import { Sessions } from "./screens/sessions.js";
+import { Stats } from "./screens/stats.js";
+import { link } from "./state/link.js";
+import { notice } from "./state/notice.js";
+import { route } from "./state/route.js";
+import { useStore } from "./state/store.js";
+import { list } from "./state/waiting.js";
 
-/** @import { State } from "./wire.js" */
+const SCREENS = [
+  { hash: "#inbox", label: "Inbox", Screen: Inbox },
+  { hash: "#history", label: "History", Screen: History },
+  { hash: "#grants", label: "Grants", Screen: Grants },
+  { hash: "#sessions", label: "Sessions", Screen: Sessions },
+  { hash: "#stats", label: "Stats", Screen: Stats },
+];
 
-const REFRESH_AGES_MS = 1000;
-
-/** @type {Map<string, (redraw: () => void) => Promise<Node[]>>} */
-const PAGES = new Map([
-  ["#history", historyPage],
-  ["#grants", grantsPage],
-  ["#sessions", sessionsPage],
-  ["#stats", statsPage],
-]);
-
-/** @type {State} */
-let state = "offline";
-
-/** @param {string} hash */
-function markCurrentLink(hash) {
-  for (const link of document.querySelectorAll("a")) {
-    link.ariaCurrent = link.hash === hash ? "page" : null;
-  }
+function Count() {
+  const count = useStore(list, ({ count }) => count);
+  useLayoutEffect(() => {
+    if (count > 0) document.title = `(${count}) Sayso`;
+    return () => {
+      document.title = "Sayso";
+    };
+  }, [count]);
+  return h("span", { id: "count", class: "count", hidden: count === 0 }, count);
 }
 
-async function show() {
-  const { hash } = location;
-  const page = PAGES.get(hash);
-  const isPaired = state !== "unpaired";
-  const isInbox = page === undefined;
-  byId("unpaired").hidden = isPaired;
-  byId("inbox").hidden = !isPaired || !isInbox;
-  byId("page").hidden = !isPaired || isInbox;
-  markCurrentLink(isInbox ? "#inbox" : hash);
-  startSettling();
-  if (isInbox || state !== "online") return;
-
-  const content = await page(redraw);
-  const isStillWanted = location.hash === hash;
-  if (isStillWanted) byId("page").replaceChildren(...content);
+/** @param {{current: string}} props */
+function Header({ current }) {
+  const links = SCREENS.map(({ hash, label }) =>
+    h(
+      "a",
+      { href: hash, "aria-current": hash === current ? "page" : undefined },
+      label,
+      hash === "#inbox" && h(Count, null),
+    ),
+  );
+  return h(
+    "header",
+    { class: "top" },
+    h("h1", null, h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }), h("span", null, "Sayso")),
+    h("nav", { "aria-label": "Views" }, links),
+    h(AwaySwitch, null),
+  );
 }
 
-function redraw() {
-  show().catch(toast);
+function Notice() {
+  const text = useStore(notice, ({ text }) => text);
+  return h("p", { id: "toast", role: "alert", hidden: !text }, text);
 }
 
-function onHashChange() {
-  if (location.hash.startsWith("#pair=")) {
-    location.reload();
-    return;
-  }
-  byId("page").replaceChildren();
-  redraw();
+function Unpaired() {
+  const trouble = useStore(link, ({ trouble }) => trouble);
+  return h(
+    "main",
+    { class: "blank" },
+    h("img", { src: "icon.svg", alt: "", width: 48, height: 48 }),
+    h("h2", null, "This browser is not paired"),
+    trouble && h("p", { class: "problem", role: "alert" }, trouble),
+    h("p", null, "A link pairs one browser, once. For a new link, run this on the machine that your agents are on:"),
+    h("pre", null, "sayso web pair"),
+  );
 }
 
-/** @param {State} next */
-function onState(next) {
-  state = next;
-  byId("offline").hidden = state !== "offline";
-  // The gate sends all that is still waiting when the connection is back.
-  if (state !== "online") inbox.clear();
-  byId("inbox").classList.toggle("offline", state !== "online");
-  redraw();
+export function App() {
+  const state = useStore(link, ({ state }) => state);
+  const current = useStore(route, ({ hash }) => hash);
+  if (state === "unpaired") return h(Unpaired, null);
+
+  const { hash, Screen } = SCREENS.find(({ hash }) => hash === current) ?? SCREENS[0];
+  return h(
+    Fragment,
+    null,
+    h(Header, { current: hash }),
+    state === "offline" &&
+      h(
+        "p",
+        { id: "offline", class: "bar", role: "status" },
+        "Not connected, so nothing can be answered. Trying again…",
+      ),
+    h(AwayBar, null),
+    h("main", { class: state }, h(Screen, null)),
+    h(Notice, null),
+  );
 }
-
-addEventListener("hashchange", onHashChange);
-setInterval(refreshAges, REFRESH_AGES_MS);
-
-await pair().catch(toast);
-connect({ onState, onRequest: inbox.add, onSettled: inbox.remove });

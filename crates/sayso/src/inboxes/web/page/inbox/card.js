@@ -1,0 +1,64 @@
+// One request in full.
+import { h } from "../preact.js";
+import { outcomeOf } from "../state/waiting.js";
+import { Lines } from "../ui/lines.js";
+import { visible } from "../ui/text.js";
+import { Age, TimeLeft } from "../ui/time.js";
+import { Call } from "./call.js";
+import { Ending } from "./endings.js";
+
+/** @import { ComponentChildren } from "preact" */
+/** @import { View } from "wire-schema" */
+/** @import { Request } from "../wire/types.js" */
+
+/** @param {{request: Request, hasEnded: boolean}} props */
+function Timing({ request, hasEnded }) {
+  const { view, asked_at } = request.sayso;
+  if (hasEnded) {
+    const outcome = outcomeOf(request);
+    return h("span", null, outcome ? h(Ending, { outcome }) : "no longer waiting");
+  }
+  return h(
+    "span",
+    null,
+    "waiting ",
+    h(Age, { since: asked_at }),
+    view.deadline && [", ", h(TimeLeft, { until: view.deadline })],
+  );
+}
+
+/** @param {{name: string, children?: ComponentChildren}} props */
+function Fact({ name, children }) {
+  return h("section", { class: "fact" }, h("h3", null, name), children);
+}
+
+/** @param {{view: View}} props */
+function Offer({ view }) {
+  if (view.once_only) return h("p", { class: "soft" }, "This must be answered each time.");
+  if (view.grants.length === 0) return null;
+  const rules = view.grants.map((rule) => h("code", { class: "rule" }, rule));
+  return h(Fact, { name: "A grant would allow" }, h("p", { class: "rules" }, rules));
+}
+
+/** @param {{request: Request, hasEnded: boolean}} props */
+export function Card({ request, hasEnded }) {
+  const { view, session } = request.sayso;
+  const where = h(
+    "p",
+    { class: "soft where" },
+    h("b", { title: visible(session.cwd) }, view.place),
+    view.title && h("span", null, view.title),
+    h(Timing, { request, hasEnded }),
+  );
+  const reasons = view.reasons.map((reason) => h("li", null, reason));
+  return h(
+    "article",
+    { class: hasEnded ? "ended" : undefined },
+    h("header", null, h("h2", null, h("b", null, view.asker), ` wants to ${view.wish}`), where),
+    h(Call, { request }, h("ul", { class: "reasons" }, reasons)),
+    view.behind.length > 0 && h(Fact, { name: "What is behind it" }, h(Lines, { lines: view.behind })),
+    view.prompt && h(Fact, { name: "You asked" }, h("blockquote", null, view.prompt)),
+    view.claim && h(Fact, { name: "The agent’s claim, not checked" }, h("blockquote", { class: "claim" }, view.claim)),
+    h(Offer, { view }),
+  );
+}

@@ -1,0 +1,87 @@
+// The answers to choose from.
+import { h } from "../preact.js";
+import { moveOnFrom, setDraft } from "../state/selection.js";
+import { isWaiting, outcomeOf } from "../state/waiting.js";
+import { Button } from "../ui/button.js";
+import { SCOPES, newDraft } from "./drafts.js";
+import { Ending } from "./endings.js";
+
+/** @import { Scope } from "wire-schema" */
+/** @import { Draft } from "../state/selection.js" */
+/** @import { Request } from "../wire/types.js" */
+/** @import { Answering } from "./answering.js" */
+
+/** @typedef {{requests: Request[], answering: Answering, hasSeenAll: boolean, hasEnded: boolean}} Standing */
+
+/**
+ * Holds the place of a button that must wait, so that a run of taps on "Show the next…" never reaches one.
+ * @param {{requests: Request[]}} props
+ */
+export function Unseen({ requests }) {
+  const words = requests.length > 1 ? "First see each selected request" : "First see each marked part";
+  return h("p", { class: "withheld main" }, words);
+}
+
+/** @param {{requests: Request[]}} props */
+export function EndedNotice({ requests }) {
+  const isSeveral = requests.length > 1;
+  const outcome = isSeveral ? undefined : outcomeOf(requests[0]);
+  const words = isSeveral ? "These requests have ended." : "This request has ended.";
+  return h("p", { class: "over", role: "status" }, h("b", null, words), " ", outcome && h(Ending, { outcome }));
+}
+
+/** @param {{requests: Request[]}} props */
+export function MoveOn({ requests }) {
+  return h(Button, { class: "main", onPress: () => moveOnFrom(requests) }, "Move on");
+}
+
+/**
+ * In place of the choices, for requests that ended elsewhere.
+ * @param {{requests: Request[]}} props
+ */
+export function Gone({ requests }) {
+  return h("footer", null, h(EndedNotice, { requests }), h("div", { class: "buttons" }, h(MoveOn, { requests })));
+}
+
+/** @param {Standing} props */
+export function Choices({ requests, answering, hasSeenAll }) {
+  const waiting = requests.filter(isWaiting);
+  const isSeveral = requests.length > 1;
+  const count = isSeveral ? ` ${waiting.length}` : "";
+  const mayGrant = waiting.every(({ sayso }) => !sayso.view.once_only);
+  const mayAmend = !isSeveral && typeof requests[0].sayso.view.amendable === "string";
+  const sending = { needsGate: true, disabled: answering.isSending };
+
+  /**
+   * @param {Draft["form"]} form
+   * @param {Scope} [scope]
+   */
+  function opening(form, scope) {
+    return () => setDraft(requests, newDraft(form, requests, scope));
+  }
+  const approve = () => answering.send({ response: "approve" });
+  const reject = () => answering.send({ response: "reject" });
+  const approval = { ...sending, class: "primary main", shortcut: "y", approves: true, onPress: approve };
+  const rejection = { ...sending, class: "danger", shortcut: "n", onPress: reject };
+  // One request may be rejected at a glance. Of several, one might be out of sight.
+  if (isSeveral && !hasSeenAll) rejection.disabled = true;
+
+  const allowing = h(
+    "div",
+    { class: "buttons" },
+    hasSeenAll ? h(Button, approval, `Approve${count} once`) : h(Unseen, { requests }),
+    mayAmend && h(Button, { shortcut: "e", onPress: opening("amend") }, "Amend…"),
+    mayGrant &&
+      SCOPES.map(({ value, label, shortcut }) =>
+        h(Button, { shortcut, onPress: opening("allow", value) }, `${label}…`),
+      ),
+  );
+  const refusing = h(
+    "div",
+    { class: "buttons" },
+    h(Button, rejection, `Reject${count}`),
+    h(Button, { class: "danger", shortcut: "f", onPress: opening("feedback") }, "Feedback…"),
+    h(Button, { class: "danger", shortcut: "N", onPress: opening("deny") }, "Deny…"),
+  );
+  return h("footer", { class: "choices" }, allowing, refusing);
+}

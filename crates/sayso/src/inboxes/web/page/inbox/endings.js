@@ -1,0 +1,33 @@
+// Who answered the latest requests, and how.
+import { Fragment, h } from "../preact.js";
+import { Badge } from "../ui/record.js";
+import { visible } from "../ui/text.js";
+
+/** @import { Outcome } from "wire-schema" */
+/** @import { Ended } from "../state/waiting.js" */
+
+/** @param {Outcome} outcome */
+function howItEnded({ answered_by, feedback, granted = [], reason }) {
+  if (!answered_by) return reason;
+  if (feedback) return `by ${answered_by}: “${feedback}”`;
+  if (granted.length > 0) return `by ${answered_by}: ${granted.join(", ")}`;
+  return `by ${answered_by}`;
+}
+
+/** @param {{outcome: Outcome}} props */
+export function Ending({ outcome }) {
+  return h(Fragment, null, h(Badge, { result: outcome.result }), " ", visible(howItEnded(outcome)));
+}
+
+/** @param {{endings: Ended[]}} props */
+export function Endings({ endings }) {
+  const items = endings.map(({ request, outcome }) =>
+    h("li", { key: request.id }, h("code", null, request.sayso.view.summary), h("p", null, h(Ending, { outcome }))),
+  );
+  return h(
+    "section",
+    { id: "recent" },
+    h("h2", null, "Just answered"),
+    h("ul", { id: "endings", "aria-live": "polite" }, items),
+  );
+}

@@ -1,0 +1,52 @@
+// The list of waiting requests, beside those that are on show.
+import { h, useLayoutEffect } from "../preact.js";
+import { useIsOnline } from "../state/link.js";
+import { READING, route, stopReading } from "../state/route.js";
+import { keyOf, onShow, selection } from "../state/selection.js";
+import { useStore } from "../state/store.js";
+import { list } from "../state/waiting.js";
+import { Detail } from "./detail.js";
+import { onKey } from "./keys.js";
+import { Queue } from "./queue.js";
+
+function Empty() {
+  if (!useIsOnline()) return null;
+  return h(
+    "div",
+    { id: "empty", class: "blank" },
+    h("img", { src: "icon.svg", alt: "", width: 48, height: 48 }),
+    h("h2", null, "Nothing is waiting"),
+    h("p", null, "Connect an agent, and its requests appear here."),
+    h("pre", null, "sayso install claude"),
+    h("p", { class: "soft" }, "Add --help to list the other agents. To try it now:"),
+    h("pre", null, "sayso exec -- touch hello.txt"),
+  );
+}
+
+function Announcer() {
+  const view = useStore(list, ({ latest }) => latest?.sayso.view);
+  return h("p", { class: "unseen", "aria-live": "polite" }, view && `${view.asker} asks: ${view.summary}`);
+}
+
+export function Inbox() {
+  useStore(selection, (value) => value);
+  const isReading = useStore(route, ({ hash }) => hash === READING);
+  const requests = onShow();
+  const isEmpty = requests.length === 0;
+  useLayoutEffect(() => {
+    if (isEmpty) stopReading();
+  }, [isEmpty, isReading]);
+  useLayoutEffect(() => {
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+
+  return h(
+    "section",
+    { id: "inbox", class: isReading ? "reading" : undefined, "aria-label": "Inbox" },
+    h(Queue, null),
+    // Other requests get other buttons, which are not steady yet.
+    isEmpty ? h(Empty, null) : h(Detail, { key: keyOf(requests), requests }),
+    h(Announcer, null),
+  );
+}

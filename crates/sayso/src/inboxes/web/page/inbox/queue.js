@@ -1,0 +1,106 @@
+// The list of waiting requests, in groups.
+import { Component, h, useLayoutEffect, useRef } from "../preact.js";
+import { startReading } from "../state/route.js";
+import { selection, showAlone, toggleChecks } from "../state/selection.js";
+import { useStore } from "../state/store.js";
+import { list, listMore } from "../state/waiting.js";
+import { Age, TimeLeft } from "../ui/time.js";
+import { Endings } from "./endings.js";
+
+/** @import { Request } from "../wire/types.js" */
+
+/** @param {{request: Request}} props */
+function Row({ request }) {
+  const { view, asked_at } = request.sayso;
+  const isCursor = useStore(selection, ({ cursor }) => cursor?.id === request.id);
+  const isChecked = useStore(selection, ({ checked }) => checked.has(request.id));
+  const row = useRef(/** @type {HTMLLIElement | null} */ (null));
+  useLayoutEffect(() => {
+    if (isCursor) row.current?.scrollIntoView({ block: "nearest" });
+  }, [isCursor]);
+
+  function open() {
+    showAlone(request);
+    startReading();
+  }
+  const box = h("input", {
+    type: "checkbox",
+    checked: isChecked,
+    "aria-label": `Select ${view.summary}`,
+    onChange: () => toggleChecks([request]),
+  });
+  const time = view.deadline ? h(TimeLeft, { until: view.deadline }) : h(Age, { since: asked_at });
+  return h(
+    "li",
+    { ref: row, class: isCursor ? "cursor" : undefined },
+    h("label", null, box),
+    h("button", { "aria-current": isCursor || undefined, onClick: open }, h("code", null, view.summary), time),
+  );
+}
+
+/**
+ * Keeps a row from being drawn again with its list, which may have thousands.
+ * @extends {Component<{request: Request}>}
+ */
+class KeptRow extends Component {
+  /** @param {{request: Request}} next */
+  shouldComponentUpdate(next) {
+    return next.request !== this.props.request;
+  }
+
+  render() {
+    return h(Row, { request: this.props.request });
+  }
+}
+
+/** @param {{requests: Request[]}} props */
+function Group({ requests }) {
+  const { place, asker, title } = requests[requests.length - 1].sayso.view;
+  const checks = useStore(selection, ({ checked }) => requests.filter(({ id }) => checked.has(id)).length);
+  const box = h("input", {
+    type: "checkbox",
+    checked: checks === requests.length,
+    indeterminate: checks > 0 && checks < requests.length,
+    "aria-label": `Select all of ${asker} in ${place}`,
+    onChange: () => toggleChecks(requests),
+  });
+  const heading = h("h2", null, h("b", null, place), " ", asker, title && h("span", { class: "note", title }, title));
+  const rows = requests.map((request) => h(KeptRow, { key: request.id, request }));
+  return h("section", null, h("header", null, h("label", null, box), heading), h("ul", null, rows));
+}
+
+function Hints() {
+  const hints = [
+    { keys: ["j", "k"], words: "move" },
+    { keys: ["x", "*"], words: "select" },
+    { keys: ["d", "u"], words: "scroll" },
+  ];
+  const each = hints.map(({ keys, words }) =>
+    h(
+      "span",
+      null,
+      keys.map((key) => h("kbd", null, key)),
+      ` ${words}`,
+    ),
+  );
+  return h("p", { id: "keys", class: "soft" }, each);
+}
+
+export function Queue() {
+  const { groups, count, unlisted, endings } = useStore(list, (value) => value);
+  const checks = useStore(selection, ({ checked }) => checked.size);
+  return h(
+    "div",
+    { id: "queue", class: count === 0 ? "idle" : undefined, hidden: count === 0 && endings.length === 0 },
+    h(
+      "div",
+      { id: "groups" },
+      groups.map(({ key, requests }) => h(Group, { key, requests })),
+      unlisted > 0 &&
+        h("button", { id: "unlisted", onClick: listMore }, `${unlisted.toLocaleString()} more are waiting`),
+    ),
+    count > 0 && h(Hints, null),
+    checks > 0 && h("button", { id: "review", class: "primary", onClick: startReading }, `Review ${checks} selected`),
+    endings.length > 0 && h(Endings, { endings }),
+  );
+}

@@ -1,0 +1,41 @@
+// How a call ended, in a list.
+import { Fragment, h } from "../preact.js";
+import { folderName, visible } from "./text.js";
+import { Age } from "./time.js";
+
+/** @import { Ending } from "wire-schema" */
+/** @import { Entry } from "../wire/types.js" */
+
+const SUMMARY_LENGTH = 300;
+
+/** @type {Record<Ending, {label: string, tone: string}>} */
+export const ENDINGS = {
+  approved: { label: "approved", tone: "good" },
+  approved_for_session: { label: "granted", tone: "good" },
+  rejected: { label: "rejected", tone: "bad" },
+  denied: { label: "denied", tone: "bad" },
+  error: { label: "error", tone: "bad" },
+  cancelled: { label: "cancelled", tone: "" },
+  timed_out: { label: "timed out", tone: "" },
+  deferred: { label: "deferred", tone: "" },
+};
+
+/** @param {{result: Ending}} props */
+export function Badge({ result }) {
+  // The page may have been open since before the gate was upgraded.
+  const { label, tone } = ENDINGS[result] ?? { label: result, tone: "" };
+  return h("span", { class: `badge ${tone}` }, label);
+}
+
+/** @param {{record: Entry}} props */
+export function RecordSummary({ record }) {
+  const { view } = record;
+  const note = `${visible(record.agent)} in ${folderName(record.project)} · ${view.decider}`;
+  return h(
+    Fragment,
+    null,
+    h(Badge, { result: record.result }),
+    h("div", null, h("code", null, view.what.slice(0, SUMMARY_LENGTH)), h("span", { class: "soft note" }, note)),
+    h(Age, { since: Date.parse(record.time) }),
+  );
+}
