@@ -1,6 +1,8 @@
 //! A verdict with its reasons.
 
 use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -63,6 +65,35 @@ impl fmt::Display for RuleRef {
     }
 }
 
+/// How much harm a part may do, the least first. It orders what a person is told, and decides nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Danger {
+    #[default]
+    Usual,
+    /// It is not understood, or reaches a secret, another machine or a file outside the workspace.
+    Notable,
+    /// It is a riskier form of its program, or leaves a sandbox.
+    Risky,
+    /// It may do what cannot be taken back, or changes the gate.
+    Grave,
+}
+
+impl Danger {
+    fn is_usual(&self) -> bool {
+        *self == Self::Usual
+    }
+}
+
+/// An effect on a path, for those who spell the path their own way.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PathEffect {
+    /// Such as `reads files under`.
+    pub verb: String,
+    /// With no link in it.
+    pub path: PathBuf,
+}
+
 /// One effect of a call, and how it was judged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
@@ -73,6 +104,21 @@ pub struct Part {
     pub basis: Basis,
     pub reason: String,
     pub rule: Option<RuleRef>,
+    /// Where it stands in the command, in bytes. For a part of a nested text, such as a substitution or the script of
+    /// `bash -c`, that is the command around it. Like the fields below, it is left out of an allowed part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<Range<usize>>,
+    #[serde(default, skip_serializing_if = "Danger::is_usual")]
+    pub danger: Danger,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_path: Option<PathEffect>,
+}
+
+impl Part {
+    /// It is greater for a part that a person should hear of sooner.
+    pub fn gravity(&self) -> impl Ord + use<> {
+        (self.verdict, self.danger == Danger::Grave, self.basis, self.danger)
+    }
 }
 
 /// The verdict on a whole call: that of its strictest part.

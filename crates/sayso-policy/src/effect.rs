@@ -1,12 +1,14 @@
 //! What a call does, in the terms that rules speak of.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use crate::call::Call;
+use crate::decision::PathEffect;
 use crate::place::{Place, Target, depends_on_process};
 use crate::run::Run;
 use crate::shell::{self, Dialect};
@@ -18,6 +20,8 @@ const WEB_PORTS: [u16; 2] = [80, 443];
 pub(crate) struct Effect<'call> {
     pub kind: Kind<'call>,
     pub source: Rc<str>,
+    /// Where it stands in the call's command, in bytes.
+    pub range: Option<Range<usize>>,
     /// The index of the run whose operand this is. A rule for that run covers it, inside the workspace.
     pub operand_of: Option<usize>,
     pub side: Side,
@@ -43,12 +47,18 @@ pub(crate) struct Execution {
 impl<'call> Effect<'call> {
     /// An effect that comes from no piece of a command.
     pub fn bare(kind: Kind<'call>) -> Self {
-        Self { kind, source: Rc::default(), operand_of: None, side: Side::Inside }
+        Self { kind, source: Rc::default(), range: None, operand_of: None, side: Side::Inside }
     }
 
     /// Another effect of the same piece of the command.
     pub fn beside(&self, kind: Kind<'static>) -> Effect<'static> {
-        Effect { kind, source: self.source.clone(), operand_of: self.operand_of, side: self.side.clone() }
+        Effect {
+            kind,
+            source: self.source.clone(),
+            range: self.range.clone(),
+            operand_of: self.operand_of,
+            side: self.side.clone(),
+        }
     }
 }
 
@@ -118,6 +128,25 @@ impl Kind<'_> {
     pub fn not_understood(why: impl Into<String>) -> Self {
         Self::NotUnderstood { why: why.into(), hides_program: false }
     }
+
+    pub fn on_path(&self) -> Option<PathEffect> {
+        let Self::Path(access, target, walk) = self else { return None };
+        // JSON holds only UTF-8.
+        let path = target.real.to_string_lossy().into_owned().into();
+        Some(PathEffect { verb: verb_of(*access, walk.as_ref()), path })
+    }
+}
+
+fn verb_of(access: Access, walk: Option<&Walk>) -> String {
+    let verb = match access {
+        Access::List => "lists",
+        Access::Read => "reads",
+        Access::Write => "writes",
+        Access::Mention => "may change",
+        Access::WorkIn => "works in",
+    };
+    let depth = if walk.is_some() { " files under" } else { "" };
+    [verb, depth].concat()
 }
 
 impl fmt::Display for Kind<'_> {
@@ -133,15 +162,7 @@ impl fmt::Display for Kind<'_> {
                 }
             }
             Self::Path(access, target, walk) => {
-                let verb = match access {
-                    Access::List => "lists",
-                    Access::Read => "reads",
-                    Access::Write => "writes",
-                    Access::Mention => "may change",
-                    Access::WorkIn => "works in",
-                };
-                let depth = if walk.is_some() { "files under " } else { "" };
-                write!(f, "{verb} {depth}{}", target.real.display())
+                write!(f, "{} {}", verb_of(*access, walk.as_ref()), target.real.display())
             }
             Self::Fetch { host, port: Some(port) } if !WEB_PORTS.contains(port) => {
                 write!(f, "fetches from {host}:{port}")
@@ -224,6 +245,8 @@ fn effects_of_all<'call>(calls: &'call [Call], dialect: Dialect, cwd: &Path, pla
     for call in calls {
         let first = all.len();
         for mut effect in effects_of(call, dialect, cwd, place) {
+            // The call has no one command for it to count in.
+            effect.range = None;
             effect.operand_of = effect.operand_of.map(|run| first + run);
             if let Kind::Run(run) = &mut effect.kind {
                 run.fed_by = first + run.fed_by.start..first + run.fed_by.end;

@@ -69,9 +69,9 @@ impl Case<'_> {
     }
 }
 
-/// Of equally strict parts, the first speaks.
+/// Of equally strict parts, the most dangerous speaks, and of those the first.
 fn by_strictest(parts: &[Part]) -> Decision {
-    let Some(part) = parts.iter().rev().max_by_key(|part| (part.verdict, part.basis)) else {
+    let Some(part) = parts.iter().rev().max_by_key(|part| (part.verdict, part.basis, part.danger)) else {
         return Decision::new(Verdict::Allow, Basis::NoEffect, "it does nothing");
     };
     let reason = match part.verdict {
@@ -84,7 +84,7 @@ fn by_strictest(parts: &[Part]) -> Decision {
 fn without_repeats(mut parts: Vec<Part>) -> Vec<Part> {
     if parts.len() > 1 {
         let mut seen = HashSet::new();
-        parts.retain(|part| seen.insert((part.source.clone(), part.effect.clone(), part.verdict)));
+        parts.retain(|part| seen.insert((part.source.clone(), part.range.clone(), part.effect.clone(), part.verdict)));
     }
     parts
 }

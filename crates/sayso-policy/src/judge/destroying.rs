@@ -83,7 +83,7 @@ impl Case<'_> {
     }
 }
 
-fn discards_in_git(run: &Run) -> bool {
+pub(super) fn discards_in_git(run: &Run) -> bool {
     let call = &run.invocation;
     if call.program != "git" {
         return false;

@@ -60,7 +60,7 @@ impl Case<'_> {
     }
 
     /// The run that deletes the effect's path with all that is under it.
-    fn deleting_run(&self, effect: &Effect<'_>) -> Option<&Run> {
+    pub(super) fn deleting_run(&self, effect: &Effect<'_>) -> Option<&Run> {
         match &self.effects.get(effect.operand_of?)?.kind {
             Kind::Run(run) if run.deletes_trees => Some(run),
             _ => None,

@@ -4,6 +4,7 @@ mod agents_checks;
 mod allowing;
 mod bounding;
 mod conclusion;
+mod danger;
 mod destroying;
 mod exits;
 mod files_under;
@@ -29,7 +30,7 @@ use table::{Ruling, ruling};
 
 use crate::call::{Call, Mode};
 use crate::conduct::{Conduct, Confinement};
-use crate::decision::{Basis, Decision, Part, Verdict};
+use crate::decision::{Basis, Danger, Decision, Part, Verdict};
 use crate::disk::{self, Allowance, Failure};
 use crate::effect::{Access, Effect, Kind, effects_of};
 use crate::place::{Place, resolve};
@@ -265,13 +266,22 @@ impl<'a> Case<'a> {
             self.suggested.push(rule);
         }
         let source = &effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)];
-        self.parts.push(Part {
+        let mut part = Part {
             source: source.to_owned(),
             effect: effect.kind.to_string(),
             verdict,
             basis,
             reason,
             rule: rule.map(Rule::reference),
-        });
+            range: None,
+            danger: Danger::Usual,
+            on_path: None,
+        };
+        if verdict != Verdict::Allow {
+            part.range = effect.range.clone();
+            part.danger = if basis == Basis::ChangesGate { Danger::Grave } else { self.danger_of(effect) };
+            part.on_path = effect.kind.on_path();
+        }
+        self.parts.push(part);
     }
 }

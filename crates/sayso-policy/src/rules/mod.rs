@@ -26,7 +26,7 @@ pub(crate) use frame::Frame;
 pub(crate) use host::is_loopback;
 pub(crate) use notation::Pattern;
 pub(crate) use path::PathPattern;
-pub use rule::{Rule, RuleError};
+pub use rule::{Digested, Rule, RuleError};
 pub use tool::{McpName, SUBAGENT_TYPE};
 pub(crate) use wildcard::matches as wildcard_matches;
 

@@ -61,6 +61,14 @@ enum Source {
     SessionGrant,
 }
 
+/// What a rule names by its digest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Digested {
+    Command,
+    /// A call outside the sandbox.
+    Unsandboxed,
+}
+
 impl Rule {
     pub fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, RuleError> {
         let cleaned = tokens::cleaned(text);
@@ -180,6 +188,13 @@ impl Rule {
     /// Whether it gives its command only as a digest, which tells a reader nothing.
     pub fn is_digest(&self) -> bool {
         self.digest.as_ref().is_some_and(|digest| self.text.contains(digest))
+    }
+
+    /// What kind of call the text of a rule stands for, if it is a digest.
+    pub fn digested(text: &str) -> Option<Digested> {
+        let (tool, inside) = text.split_once('(')?;
+        let kind = if tool == "Unsandboxed" { Digested::Unsandboxed } else { Digested::Command };
+        inside.starts_with(DIGEST_PREFIX).then_some(kind)
     }
 
     /// The rule in a form that holds no secret, such as those of the call that it is for, if there is one.

@@ -29,7 +29,9 @@ impl Analysis<'_, '_> {
         if self.is_out_of_fuel() {
             return Flow::either(state);
         }
-        self.node(&parse::parse(text, self.dialect), state, &Stream::Inherited)
+        let is_nested = self.depth > 0;
+        let node = if is_nested { parse::parse(text, self.dialect) } else { parse::parse_placed(text, self.dialect) };
+        self.node(&node, state, &Stream::Inherited)
     }
 
     pub(super) fn node(&mut self, node: &Node, state: State, input: &Stream) -> Flow {
@@ -41,6 +43,10 @@ impl Analysis<'_, '_> {
             return Flow::either(state);
         }
         self.depth += 1;
+        let outer_range = self.range.clone();
+        if let Some(range) = node.range() {
+            self.range = Some(range);
+        }
         if state.values_are_lost && node.own_pieces().any(|piece| matches!(piece, Piece::Variable { .. })) {
             // The values are most likely still right, so a refusal that matches them holds.
             self.visit(node, State { values_are_lost: false, ..state.clone() }, input);
@@ -52,6 +58,7 @@ impl Analysis<'_, '_> {
             }
             None => self.visit(node, state, input),
         };
+        self.range = outer_range;
         self.depth -= 1;
         flow
     }
@@ -83,7 +90,7 @@ impl Analysis<'_, '_> {
                 let flow = self.node(one, state.clone(), input);
                 flow.join(self.node(other, state, input))
             }
-            Node::Arithmetic { expression, source } => {
+            Node::Arithmetic { expression, source, .. } => {
                 self.source = source.clone();
                 self.arithmetic_command(expression, state)
             }
@@ -92,11 +99,11 @@ impl Analysis<'_, '_> {
             }
             Node::For(for_loop) => self.for_loop(for_loop, state, input.shared()),
             Node::Function { name, body } => self.define_function(name, body, state),
-            Node::Redirected { inner, redirects, source } => {
+            Node::Redirected { inner, redirects, source, .. } => {
                 self.source = source.clone();
                 self.redirected(inner, redirects, state, input)
             }
-            Node::Words(words) => {
+            Node::Words { words, .. } => {
                 for word in words {
                     self.expand_whole(word, &state);
                 }

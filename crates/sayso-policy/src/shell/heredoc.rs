@@ -48,6 +48,25 @@ impl Lifted {
         text
     }
 
+    /// For each character of the lifted command, and for its end: the byte of the written command that it stands at.
+    pub fn written_offsets(&self, command: &str) -> Vec<usize> {
+        let mut offsets = Vec::with_capacity(command.len() + 1);
+        let mut rest = command;
+        let mut start = 0;
+        for (index, (written, _text)) in self.texts.iter().enumerate() {
+            let placeholder = placeholder(index);
+            let Some((before, after)) = rest.split_once(&placeholder) else { break };
+            offsets.extend(before.char_indices().map(|(at, _)| start + at));
+            start += before.len();
+            offsets.extend(std::iter::repeat_n(start, placeholder.len()));
+            start += written.len();
+            rest = after;
+        }
+        offsets.extend(rest.char_indices().map(|(at, _)| start + at));
+        offsets.push(start + rest.len());
+        offsets
+    }
+
     /// A piece of the lifted command, as it was written.
     pub fn restore(&self, piece: &str) -> String {
         let mut restored = piece.to_owned();

@@ -78,6 +78,8 @@ struct Analysis<'a, 'call> {
     effects: Vec<Effect<'call>>,
     /// The command being followed, as written.
     source: Rc<str>,
+    /// Where the innermost node that has a place stands in the call's command, in bytes.
+    range: Option<Range<usize>>,
     /// The effects whose output may reach that command.
     fed_by: Range<usize>,
     /// The first effect of the pipeline that it is a later stage of.
@@ -123,6 +125,7 @@ pub(crate) fn effects_of<'call>(command: &str, dialect: Dialect, cwd: &Path, pla
         dialect,
         effects: Vec::new(),
         source: Rc::default(),
+        range: None,
         fed_by: 0..0,
         pipe_start: None,
         fuel: FUEL,
@@ -164,7 +167,8 @@ pub(crate) fn effects_of<'call>(command: &str, dialect: Dialect, cwd: &Path, pla
 impl<'call> Analysis<'_, 'call> {
     /// Returns the index of the new effect.
     fn push(&mut self, kind: Kind<'call>, operand_of: Option<usize>) -> usize {
-        self.effects.push(Effect { kind, source: self.source.clone(), operand_of, side: Side::Inside });
+        let range = self.range.clone();
+        self.effects.push(Effect { kind, source: self.source.clone(), range, operand_of, side: Side::Inside });
         self.effects.len() - 1
     }
 

@@ -71,7 +71,7 @@ impl Outline {
                 self.pipelines.push(vec![stage]);
                 self.add(inner);
             }
-            Node::Words(words) => {
+            Node::Words { words, .. } => {
                 let words = words.iter().map(|word| self.spell(word)).collect();
                 self.pipelines.push(vec![Stage { words, ..Stage::default() }]);
             }

@@ -1,6 +1,10 @@
 //! Our own small tree of a bash command.
 
+use std::ops::Range;
 use std::rc::Rc;
+
+/// Where a node stands in the call's command, in bytes. One in a nested text has none.
+pub(super) type Placement = Option<Range<usize>>;
 
 pub(super) enum Node {
     Simple(Simple),
@@ -22,6 +26,7 @@ pub(super) enum Node {
     Arithmetic {
         expression: Vec<Piece>,
         source: Rc<str>,
+        range: Placement,
     },
     /// Also `until`.
     While {
@@ -38,9 +43,13 @@ pub(super) enum Node {
         inner: Box<Node>,
         redirects: Vec<Redirect>,
         source: Rc<str>,
+        range: Placement,
     },
     /// Words that are only expanded, as in `[[ … ]]`.
-    Words(Vec<Word>),
+    Words {
+        words: Vec<Word>,
+        range: Placement,
+    },
     /// Something that is not followed, and why.
     Opaque(&'static str),
 }
@@ -62,6 +71,8 @@ pub(super) struct Branch {
 pub(super) struct ForLoop {
     pub variable: String,
     pub words: Vec<Word>,
+    /// Of its words.
+    pub range: Placement,
     pub body: Box<Node>,
 }
 
@@ -69,6 +80,7 @@ pub(super) struct ForLoop {
 pub(super) struct Simple {
     /// The command as written.
     pub source: Rc<str>,
+    pub range: Placement,
     /// Those that stand before the first word.
     pub assignments: Vec<Assignment>,
     pub words: Vec<Word>,
@@ -133,6 +145,17 @@ pub(super) enum Quoting {
 }
 
 impl Node {
+    pub fn range(&self) -> Placement {
+        match self {
+            Self::Simple(Simple { range, .. })
+            | Self::For(ForLoop { range, .. })
+            | Self::Arithmetic { range, .. }
+            | Self::Redirected { range, .. }
+            | Self::Words { range, .. } => range.clone(),
+            _ => None,
+        }
+    }
+
     /// The pieces of the words that this node itself splits and globs.
     pub fn own_pieces(&self) -> impl Iterator<Item = &Piece> {
         let (words, redirects): (&[Word], &[Redirect]) = match self {

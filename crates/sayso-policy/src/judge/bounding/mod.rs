@@ -9,7 +9,7 @@ use super::Case;
 use super::sandbox::is_told;
 use crate::bounds::{Bounds, folders, is_secret_variable};
 use crate::conduct::Confinement;
-use crate::decision::{Basis, Part, Verdict};
+use crate::decision::{Basis, Danger, Part, Verdict};
 use crate::effect::{Access, Effect, Kind};
 use crate::place::{Target, depends_on_process, resolve};
 use crate::rules::{PathPattern, Pattern, Rule, Shelf, is_loopback, wildcard_matches};
@@ -282,5 +282,8 @@ fn unconfined(why: &str) -> Part {
         basis: Basis::Doubt,
         reason: why.to_owned(),
         rule: None,
+        range: None,
+        danger: Danger::Risky,
+        on_path: None,
     }
 }

@@ -3,8 +3,9 @@
 use brush_parser::{SourceSpan, ast};
 
 use super::Parser;
+use super::placing::covering;
 use crate::shell::guard::{self, RawKind};
-use crate::shell::tree::{Link, Node, Piece};
+use crate::shell::tree::{Link, Node, Piece, Placement};
 
 impl Parser {
     /// `$((…))`, a subscript or an offset.
@@ -19,7 +20,7 @@ impl Parser {
         // The parser takes `( (a) )` for arithmetic too.
         let source = self.text_at(&command.loc);
         match source.strip_prefix("((").and_then(|rest| rest.strip_suffix("))")) {
-            Some(expression) => self.expression_command(expression),
+            Some(expression) => self.expression_command(expression, self.place(covering([&command.loc]))),
             None => Node::Opaque(guard::ARITHMETIC),
         }
     }
@@ -27,15 +28,16 @@ impl Parser {
     pub(super) fn arithmetic_for(&mut self, clause: &ast::ArithmeticForClauseCommand) -> Node {
         let source = self.text_at(&clause.loc);
         let Some([start, condition, step]) = head_of_loop(&source) else { return Node::Opaque(guard::ARITHMETIC) };
-        let first = self.expression_command(start).into();
-        let condition = self.expression_command(condition).into();
-        let body = Node::Sequence(vec![self.list(&clause.body.list), self.expression_command(step)]).into();
+        let head = self.place(clause.loc.start.index..clause.body.loc.start.index);
+        let first = self.expression_command(start, head.clone()).into();
+        let condition = self.expression_command(condition, head.clone()).into();
+        let body = Node::Sequence(vec![self.list(&clause.body.list), self.expression_command(step, head)]).into();
         Node::Chain { first, rest: vec![Link::And(Node::While { condition, body })] }
     }
 
-    fn expression_command(&mut self, expression: &str) -> Node {
+    fn expression_command(&mut self, expression: &str, range: Placement) -> Node {
         let source = self.lifted.restore(&format!("(({expression}))")).into();
-        Node::Arithmetic { expression: self.expression(expression), source }
+        Node::Arithmetic { expression: self.expression(expression), source, range }
     }
 
     fn expression(&mut self, text: &str) -> Vec<Piece> {

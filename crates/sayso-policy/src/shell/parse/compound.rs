@@ -3,6 +3,8 @@
 use brush_parser::ast::{self, CompoundCommand as Compound, ExtendedTestExpr as Test};
 
 use super::other_shells::ZSH_EXPANSION;
+use super::placing::covering;
+use super::simple::span_of_redirect;
 use super::{Parser, sequence};
 use crate::shell::dialect::Dialect;
 use crate::shell::guard;
@@ -87,7 +89,8 @@ impl Parser {
             ast::Command::ExtendedTest(test, redirects) => {
                 let mut words = Vec::new();
                 self.test(&test.expr, &mut words);
-                self.redirected(Node::Words(words), redirects.as_ref())
+                let range = self.place(covering([&test.loc]));
+                self.redirected(Node::Words { words, range }, redirects.as_ref())
             }
         }
     }
@@ -98,7 +101,8 @@ impl Parser {
         let mut redirects = written.iter().filter_map(|redirect| self.redirect(redirect)).collect();
         self.join_inputs(&mut redirects, 0);
         let source = self.lifted.restore(list.to_string().trim());
-        Node::Redirected { inner: node.into(), redirects, source: source.into() }
+        let range = self.place(covering(written.iter().filter_map(span_of_redirect)));
+        Node::Redirected { inner: node.into(), redirects, source: source.into(), range }
     }
 
     fn compound(&mut self, compound: &Compound) -> Node {
@@ -124,7 +128,8 @@ impl Parser {
             None => vec![self.word("\"$@\"")],
         };
         let body = self.list(&clause.body.list);
-        Node::For(ForLoop { variable: clause.variable_name.clone(), words, body: body.into() })
+        let range = self.place_words(clause.values.iter().flatten());
+        Node::For(ForLoop { variable: clause.variable_name.clone(), words, range, body: body.into() })
     }
 
     fn if_clause(&mut self, clause: &ast::IfClauseCommand) -> Node {
@@ -140,10 +145,11 @@ impl Parser {
     }
 
     fn case_clause(&mut self, clause: &ast::CaseClauseCommand) -> Node {
-        let mut cases = vec![Node::Words(vec![self.word(&clause.value.value)])];
+        let words = vec![self.word(&clause.value.value)];
+        let mut cases = vec![Node::Words { words, range: self.place_words([&clause.value]) }];
         for case in &clause.cases {
             let patterns = case.patterns.iter().map(|word| self.word(&word.value)).collect();
-            cases.push(Node::Words(patterns));
+            cases.push(Node::Words { words: patterns, range: self.place_words(&case.patterns) });
             if let Some(body) = &case.cmd {
                 cases.push(self.list(body));
             }

@@ -5,6 +5,7 @@ mod brace;
 mod compound;
 mod other_shells;
 mod parameter;
+mod placing;
 mod sequence;
 mod simple;
 mod word;
@@ -36,22 +37,33 @@ struct Parser {
     depth: usize,
     /// The script being lowered, for cutting out each command's source.
     text: Vec<char>,
+    /// The byte of the call's command at which each character of the outermost script stands. Empty for a nested text.
+    offsets: Vec<usize>,
 }
 
-pub(super) fn parse(command: &str, dialect: Dialect) -> Node {
+/// For a text that is not the call's own command, so its nodes have no ranges.
+pub(super) fn parse(text: &str, dialect: Dialect) -> Node {
+    parse_with(text, dialect, Parser::script)
+}
+
+pub(super) fn parse_placed(command: &str, dialect: Dialect) -> Node {
+    parse_with(command, dialect, Parser::placed_script)
+}
+
+fn parse_with(command: &str, dialect: Dialect, lower: fn(&mut Parser, &str) -> Node) -> Node {
     if let Err(why) = guard::check_length(command) {
         return Node::Opaque(why);
     }
     if let Some(mut lifted) = Lifted::from(command) {
         let text = std::mem::take(&mut lifted.command);
         let mut parser = Parser::new(lifted, dialect);
-        let node = parser.script(&text);
+        let node = lower(&mut parser, &text);
         // One that stood in quotes or a comment was no substitution at all.
         if parser.uses.iter().all(|uses| *uses == 1) {
             return node;
         }
     }
-    Parser::new(Lifted::default(), dialect).script(command)
+    lower(&mut Parser::new(Lifted::default(), dialect), command)
 }
 
 impl Parser {
@@ -67,7 +79,13 @@ impl Parser {
             in_heredoc_or_backticks: false,
             depth: 0,
             text: Vec::new(),
+            offsets: Vec::new(),
         }
+    }
+
+    fn placed_script(&mut self, text: &str) -> Node {
+        self.offsets = self.lifted.written_offsets(text);
+        self.script(text)
     }
 
     fn script(&mut self, text: &str) -> Node {

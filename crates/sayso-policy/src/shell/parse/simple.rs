@@ -1,5 +1,6 @@
 //! Lowers a simple command: its assignments, words and redirects.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use brush_parser::SourceSpan;
@@ -9,6 +10,7 @@ use brush_parser::ast::{
 };
 
 use super::Parser;
+use super::placing::covering;
 use crate::shell::tree::{Assignment, Node, Piece, Quoting, Redirect, Simple, Word};
 
 const ARRAYS: &str = "arrays are not followed";
@@ -16,7 +18,9 @@ const STDIN: i32 = 0;
 
 impl Parser {
     pub(super) fn simple(&mut self, command: &ast::SimpleCommand) -> Node {
-        let mut simple = Simple { source: self.source_of(command), ..Simple::default() };
+        let characters = characters_of(command);
+        let mut simple =
+            Simple { source: self.source_at(characters.clone()), range: self.place(characters), ..Simple::default() };
         for item in items_before_name(command) {
             match item {
                 Item::AssignmentWord(assignment, word) => simple.assignments.push(self.assignment(assignment, word)),
@@ -141,20 +145,18 @@ impl Parser {
         }
     }
 
-    /// From the command's first word to its last, with redirects but without a heredoc's body.
-    fn source_of(&self, command: &ast::SimpleCommand) -> Rc<str> {
-        let items = items_before_name(command).iter().chain(items_after_name(command));
-        let name_span = command.word_or_name.as_ref().and_then(|word| word.loc.as_ref());
-        let mut start = usize::MAX;
-        let mut end = 0;
-        for span in items.filter_map(span_of).chain(name_span) {
-            start = start.min(span.start.index);
-            end = end.max(span.end.index);
-        }
+    fn source_at(&self, Range { start, end }: Range<usize>) -> Rc<str> {
         let characters = self.text.get(start..end.min(self.text.len())).unwrap_or_default();
         let text: String = characters.iter().collect();
         self.lifted.restore(text.trim()).into()
     }
+}
+
+/// From the command's first word to its last, with redirects but without a heredoc's body.
+fn characters_of(command: &ast::SimpleCommand) -> Range<usize> {
+    let items = items_before_name(command).iter().chain(items_after_name(command));
+    let name_span = command.word_or_name.as_ref().and_then(|word| word.loc.as_ref());
+    covering(items.filter_map(span_of).chain(name_span))
 }
 
 fn items_before_name(command: &ast::SimpleCommand) -> &[Item] {
@@ -175,9 +177,17 @@ fn span_of(item: &Item) -> Option<&SourceSpan> {
     match item {
         Item::Word(word) | Item::AssignmentWord(_, word) => word.loc.as_ref(),
         Item::ProcessSubstitution(_, subshell) => Some(&subshell.loc),
-        Item::IoRedirect(Io::File(_, _, Target::Filename(word) | Target::Duplicate(word)))
-        | Item::IoRedirect(Io::OutputAndError(word, _) | Io::HereString(_, word)) => word.loc.as_ref(),
-        Item::IoRedirect(_) => None,
+        Item::IoRedirect(redirect) => span_of_redirect(redirect),
+    }
+}
+
+/// That of its word, since the parser gives none for its operator.
+pub(super) fn span_of_redirect(redirect: &Io) -> Option<&SourceSpan> {
+    match redirect {
+        Io::File(_, _, Target::Filename(word) | Target::Duplicate(word))
+        | Io::OutputAndError(word, _)
+        | Io::HereString(_, word) => word.loc.as_ref(),
+        Io::File(..) | Io::HereDocument(..) => None,
     }
 }
 
