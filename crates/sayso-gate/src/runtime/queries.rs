@@ -14,6 +14,7 @@ use crate::changes::{Diff, Pick, Step, Undo, Undone};
 use crate::fitness::in_utf8;
 use crate::gate::{Gate, GateError, GateFuture, Update, Watch};
 use crate::grant::{Grant, Revocation};
+use crate::history::{History, HistoryQuery};
 use crate::home::Home;
 use crate::outcome::Outcome;
 use crate::paging::{Cursor, Page, PageQuery, Placed};
@@ -76,6 +77,10 @@ impl Gate for ApprovalRuntime {
 
     fn log(&self, filter: Filter, limit: usize) -> GateFuture<'_, Vec<Record>> {
         self.read(move |store| store.latest(&filter, limit.min(MAX_PAGE))).boxed()
+    }
+
+    fn history(&self, query: HistoryQuery) -> GateFuture<'_, History> {
+        self.read(move |store| store.history(&query)).boxed()
     }
 
     fn stats(&self, filter: Filter) -> GateFuture<'_, Stats> {

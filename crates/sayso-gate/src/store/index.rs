@@ -5,7 +5,7 @@
 use std::fmt::Write;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use strum::VariantArray;
 
 use super::filter::{Field, Filter};
@@ -15,6 +15,8 @@ use super::{Writer, bytes_in};
 use crate::gate::GateError;
 use crate::record::Record;
 
+/// Like the name of a field, it is part of the index.
+const FOLLOWS: &str = "follows";
 const BATCH: i64 = 64;
 /// A text is indexed by each run of this many bytes.
 const GRAM_BYTES: usize = 3;
@@ -40,8 +42,9 @@ impl Terms {
     fn of_record(record: &Record) -> Self {
         let mut terms = Self::default();
         for &field in Field::VARIANTS {
-            terms.add_field(field, field.of_record(record));
+            terms.add_field(field.name(), field.of_record(record));
         }
+        terms.add_field(FOLLOWS, record.follows.as_deref().map(str::as_bytes));
         terms.add_grams(record.description.to_lowercase().as_bytes());
         terms.add_grams(record.feedback.to_lowercase().as_bytes());
         terms
@@ -51,10 +54,17 @@ impl Terms {
     pub fn of_filter(filter: &Filter) -> Self {
         let mut terms = Self::default();
         for &field in Field::VARIANTS {
-            terms.add_field(field, field.of_filter(filter));
+            terms.add_field(field.name(), field.of_filter(filter));
         }
         let text = filter.text.as_deref().unwrap_or_default().to_lowercase();
         terms.add_grams(&text.as_bytes()[..text.len().min(MOST_SEARCHED_BYTES)]);
+        terms
+    }
+
+    /// That of the records which follow this request.
+    pub fn following(request_id: &str) -> Self {
+        let mut terms = Self::default();
+        terms.add_field(FOLLOWS, Some(request_id.as_bytes()));
         terms
     }
 
@@ -63,10 +73,10 @@ impl Terms {
         Some(self.0.as_str()).filter(|text| !text.is_empty())
     }
 
-    fn add_field(&mut self, field: Field, value: Option<&[u8]>) {
+    fn add_field(&mut self, name: &str, value: Option<&[u8]>) {
         if let Some(value) = value {
             // Writing to a string cannot fail.
-            let _ = write!(self.0, "{}x{} ", field.name(), hex::encode(value));
+            let _ = write!(self.0, "{name}x{} ", hex::encode(value));
         }
     }
 
@@ -77,6 +87,23 @@ impl Terms {
             self.0.push(' ');
         }
     }
+}
+
+/// The values that a field has in the indexed records. It takes one look-up for each, however long the log is.
+pub(super) fn indexed_values(connection: &Connection, field: Field) -> Result<Vec<Vec<u8>>, GateError> {
+    connection.execute_batch("CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, terms, instance)")?;
+    let mut select = connection.prepare_cached("SELECT term FROM temp.words WHERE term >= ? LIMIT 1")?;
+    let prefix = format!("{}x", field.name());
+    let mut values = Vec::new();
+    let mut from = prefix.clone();
+    while let Some(term) = select.query_one([&from], |row| row.get::<_, String>(0)).optional()?
+        && let Some(digits) = term.strip_prefix(&prefix)
+    {
+        values.extend(hex::decode(digits).ok());
+        // No term lies between this one and itself with the lowest digit added.
+        from = term + "0";
+    }
+    Ok(values)
 }
 
 impl Writer<'_> {

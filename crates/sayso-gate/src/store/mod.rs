@@ -5,6 +5,7 @@ mod database;
 mod file;
 mod filter;
 mod grants;
+mod history;
 mod index;
 mod migrations;
 mod packing;

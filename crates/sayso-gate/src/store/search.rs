@@ -82,16 +82,29 @@ impl Store {
     /// The latest records that match, the latest first.
     pub fn latest(&self, filter: &Filter, limit: usize) -> Result<Vec<Record>, GateError> {
         let mut found = Vec::new();
-        for stretch in self.stretches(filter)?.into_iter().rev() {
-            if found.len() >= limit {
-                break;
-            }
-            let _ = self.search(stretch, filter, Order::LatestFirst, |record| {
+        if limit > 0 {
+            self.each_back_from(i64::MAX, filter, |record| {
                 found.push(record);
                 found.len() < limit
             })?;
         }
         Ok(found)
+    }
+
+    /// Like `each`, but the latest first, and none with a higher `seq` than `last`.
+    pub(super) fn each_back_from(
+        &self,
+        last: i64,
+        filter: &Filter,
+        mut visit: impl FnMut(Record) -> bool,
+    ) -> Result<(), GateError> {
+        for stretch in self.stretches(filter)?.into_iter().rev() {
+            let stretch = Stretch { last: stretch.last.min(last), ..stretch };
+            if self.search(stretch, filter, Order::LatestFirst, &mut visit)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     pub fn stats(&self, filter: &Filter) -> Result<Stats, GateError> {
