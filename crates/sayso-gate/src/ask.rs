@@ -1,7 +1,7 @@
 //! A tool's description of its call.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sayso_policy::{Call, McpName};
 use schemars::JsonSchema;
@@ -123,12 +123,19 @@ fn action_of(call: &Call) -> String {
     }
 }
 
-pub(crate) fn description_of(call: &Call) -> String {
+/// A call in the usual words.
+pub fn description_of(call: &Call) -> String {
+    description_with(call, &|path| format!("`{}`", path.display()))
+}
+
+/// The same, with each path as `spell` gives it.
+pub fn description_with(call: &Call, spell: &dyn Fn(&Path) -> String) -> String {
+    let listed = |paths: &[PathBuf]| paths.iter().map(|path| spell(path)).collect::<Vec<_>>().join(", ");
     match call {
         Call::Shell { command } => format!("Run command `{command}`"),
-        Call::Read { path } => format!("Read file `{}`", path.display()),
-        Call::List { path } => format!("List files in `{}`", path.display()),
-        Call::Search { path, .. } => format!("Search files in `{}`", path.display()),
+        Call::Read { path } => format!("Read file {}", spell(path)),
+        Call::List { path } => format!("List files in {}", spell(path)),
+        Call::Search { path, .. } => format!("Search files in {}", spell(path)),
         Call::Edit { paths } => format!("Edit file {}", listed(paths)),
         Call::Delete { paths } => format!("Delete file {}", listed(paths)),
         Call::Fetch { url } => format!("Fetch `{url}`"),
@@ -138,12 +145,9 @@ pub(crate) fn description_of(call: &Call) -> String {
         Call::Action { action } => action.clone(),
         Call::Opaque { name, why, arguments: Value::Null } => format!("Use `{name}` ({why})"),
         Call::Opaque { name, arguments, .. } => format!("Use `{name}` with {arguments}"),
-        Call::Several { calls } => calls.iter().map(description_of).collect::<Vec<_>>().join("; "),
-        Call::Unsandboxed { call } => description_of(call) + OUTSIDE,
+        Call::Several { calls } => {
+            calls.iter().map(|call| description_with(call, spell)).collect::<Vec<_>>().join("; ")
+        }
+        Call::Unsandboxed { call } => description_with(call, spell) + OUTSIDE,
     }
-}
-
-fn listed(paths: &[PathBuf]) -> String {
-    let quoted: Vec<String> = paths.iter().map(|path| format!("`{}`", path.display())).collect();
-    quoted.join(", ")
 }

@@ -85,11 +85,26 @@ impl DisplayBlock {
     }
 }
 
-/// One block for each hunk of the change.
+/// One block for each hunk of the change. Hunks lack their last newline, so a brief follows them if that changes.
 pub fn diff_blocks(path: &str, old: &str, new: &str) -> Vec<DisplayBlock> {
+    let mut blocks = hunks(path, old, new);
+    blocks.extend(change_of_last_newline(old, new).map(DisplayBlock::brief));
+    blocks
+}
+
+fn change_of_last_newline(old: &str, new: &str) -> Option<&'static str> {
+    // The hunk of a file that is filled or emptied says enough, unless a newline is all that there is.
+    let is_filled_or_emptied = (old.is_empty() && new != "\n") || (new.is_empty() && old != "\n");
+    if is_filled_or_emptied || old.ends_with('\n') == new.ends_with('\n') {
+        return None;
+    }
+    Some(if new.ends_with('\n') { "Adds a newline at the end." } else { "Removes the newline at the end." })
+}
+
+fn hunks(path: &str, old: &str, new: &str) -> Vec<DisplayBlock> {
     // Line ends are shown only if the edit changes or mixes them.
     if is_plain_crlf(old) && is_plain_crlf(new) {
-        return diff_blocks(path, &old.replace("\r\n", "\n"), &new.replace("\r\n", "\n"));
+        return hunks(path, &old.replace("\r\n", "\n"), &new.replace("\r\n", "\n"));
     }
     if old.lines().chain(new.lines()).nth(MAX_COMPARED_LINES).is_some() {
         return sole_hunk(path, old, new).into_iter().collect();
@@ -166,7 +181,7 @@ mod tests {
     fn a_sole_hunk_is_what_comparing_gives_for_one_change() {
         let old = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
         for new in ["", old, "1\n2\n3\n4\nfive\n6\n7\n8\n9\n", "1\n2\n3\n4\n5\n6\n7\n8\n9", "5\n6\n7\n8\n9\n"] {
-            assert_eq!(Vec::from_iter(sole_hunk("a", old, new)), diff_blocks("a", old, new), "{new:?}");
+            assert_eq!(Vec::from_iter(sole_hunk("a", old, new)), hunks("a", old, new), "{new:?}");
         }
     }
 }

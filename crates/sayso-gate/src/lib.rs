@@ -53,10 +53,11 @@ mod saving;
 mod session;
 mod step;
 mod store;
+mod wording;
 
 pub use answer::{Answer, Answered, Fit, Preview, Reply};
 pub use approval::{Approval, ApprovalResult, Rejection, ToolCall};
-pub use ask::Ask;
+pub use ask::{Ask, description_of, description_with};
 pub use binding::BoundFile;
 pub use changes::{Cause, Diff, Pick, Step, Undo, Undone, Which};
 pub use context::{Behind, Context};
@@ -72,7 +73,7 @@ pub use outcome::{Ending, Outcome};
 pub use paging::{Cursor, Page, PageQuery};
 pub use policies::{PolicyFiles, PolicySet};
 pub use presence::{Away, Departure, Missed, Return, Status};
-pub use record::{ApprovalMode, Record, RecordKind};
+pub use record::{ApprovalMode, DecidingRule, Record, RecordKind};
 pub use request::{Origin, Question, Request, SourceKind, Stage, Wait};
 pub use runtime::ApprovalRuntime;
 pub use sandbox::{Ticket, TicketError, TicketName, Tickets, probe_sandbox, run_program, runs_outside};
@@ -80,6 +81,7 @@ pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};
 pub use session::{Activity, ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use step::{CallEnd, OpenStep};
 pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
+pub use wording::{rule_in_words, rule_in_words_for};
 
 /// The `tracing` target for the store's health: an error when it fails, and a debug event when it has written.
 pub const STORE_TARGET: &str = "sayso::store";

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Basis, Call, RuleRef, Secrets, Verdict};
+use sayso_policy::{Basis, Call, Decision, RuleRef, Secrets, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,15 @@ impl From<Basis> for ApprovalMode {
     }
 }
 
+/// One of several rules that decided a call together.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DecidingRule {
+    pub rule: String,
+    /// `file:line`, or the name of a grant.
+    pub origin: String,
+    pub basis: Basis,
+}
+
 /// One entry of the audit log. Secrets in it are masked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -97,6 +106,9 @@ pub struct Record {
     pub agent: String,
     pub agent_id: Option<String>,
     pub project: PathBuf,
+    /// The top of the call's checkout, if that is not the project's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<PathBuf>,
     pub cwd: PathBuf,
     pub tool_call_id: String,
     pub step_no: Option<u32>,
@@ -112,6 +124,9 @@ pub struct Record {
     /// That rule alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// Every rule that decided, if there were several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<DecidingRule>,
     pub reason: String,
     pub answered_by: Option<String>,
     pub duration_ms: i64,
@@ -171,6 +186,7 @@ impl Record {
             agent: session.key.agent.clone(),
             agent_id: origin.agent_id.clone(),
             project: request.project.clone(),
+            worktree: request.context.worktree.clone().filter(|worktree| *worktree != request.project),
             cwd: session.cwd.clone(),
             tool_call_id: origin.tool_call_id.clone(),
             step_no: origin.step_no,
@@ -185,12 +201,14 @@ impl Record {
             call: kept_call(&call, &secrets),
             ..Self::default()
         };
-        record.credit(decision.rule.as_ref(), &secrets);
+        record.credit(decision, &secrets);
         Asked { record, secrets }
     }
 
-    /// Names the rule that decided.
-    pub(crate) fn credit(&mut self, rule: Option<&RuleRef>, secrets: &Secrets) {
+    /// Names the rules that decided.
+    pub(crate) fn credit(&mut self, decision: &Decision, secrets: &Secrets) {
+        let rule = decision.rule.as_ref();
+        self.rules = several_rules(decision, secrets);
         self.policy_name = rule.map(|rule| stored(&rule.to_string(), secrets));
         self.rule = rule.map(|rule| stored(&rule.rule, secrets));
     }
@@ -254,4 +272,24 @@ impl Record {
             has_feedback = self.has_feedback,
         );
     }
+}
+
+/// In the order of the command. Empty unless there is more than one.
+fn several_rules(decision: &Decision, secrets: &Secrets) -> Vec<DecidingRule> {
+    let mut deciding = Vec::new();
+    for part in decision.parts.iter().filter(|part| part.verdict == decision.verdict) {
+        if let Some(rule) = &part.rule
+            && !deciding.iter().any(|(known, _)| *known == rule)
+        {
+            deciding.push((rule, part.basis));
+        }
+    }
+    if deciding.len() < 2 {
+        return Vec::new();
+    }
+    let mut rules = Vec::new();
+    for (RuleRef { rule, origin }, basis) in deciding {
+        rules.push(DecidingRule { rule: stored(rule, secrets), origin: stored(origin, secrets), basis });
+    }
+    rules
 }

@@ -14,6 +14,7 @@ use crate::policies::MAX_CACHED;
 use crate::request::Request;
 use crate::session::Session;
 use crate::store::StoredSession;
+use crate::wording::rule_in_words;
 
 /// What is known of a session between its calls.
 pub(super) struct Known {
@@ -115,7 +116,7 @@ impl State {
         }
         if let Some(settlement) = self.settle_pending(outcome) {
             settlement.outcome = settlement.outcome.clone().confined_as(decision);
-            settlement.record.credit(decision.rule.as_ref(), &settlement.secrets);
+            settlement.record.credit(decision, &settlement.secrets);
         }
     }
 }
@@ -125,7 +126,9 @@ pub(super) fn automatic(id: &str, decision: &Decision) -> Option<Outcome> {
     let (result, reason) = match (decision.verdict, &decision.rule) {
         (Verdict::Ask, _) => return None,
         (Verdict::Allow, _) => (Ending::Approved, decision.reason.clone()),
-        (Verdict::Deny, Some(rule)) => (Ending::Denied, format!("{} [{}]", decision.reason, rule.rule)),
+        (Verdict::Deny, Some(rule)) => {
+            (Ending::Denied, format!("{} [{}]", decision.reason, rule_in_words(&rule.rule, None)))
+        }
         (Verdict::Deny, None) => (Ending::Denied, decision.reason.clone()),
     };
     Some(Outcome::new(id, result, decision.basis.into(), reason))

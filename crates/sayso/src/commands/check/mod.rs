@@ -10,7 +10,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use sayso_common::one_line;
-use sayso_gate::{Filter, Home, Mode, PolicyFiles, Store, decide_dry, probe_sandbox, project_of, runs_outside};
+use sayso_gate::{
+    Call, Filter, Home, Mode, PolicyFiles, Store, decide_dry, probe_sandbox, project_of, rule_in_words,
+    rule_in_words_for, runs_outside,
+};
 use sayso_policy::{Basis, Conduct, Confinement, Decision, Judge, Part, Verdict, resolve};
 use serde::Serialize;
 
@@ -134,7 +137,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     let conduct = Conduct { confinement, tool_names: vec![args.tool.clone()], ..Conduct::default() };
     let policies = rules.all();
     let decision = decide_dry(home, &Judge { place: &place, policies: &policies, mode }, &conduct, &call, &cwd);
-    let shown = show(&decision, &args.listing);
+    let shown = show(&decision, &call, &args.listing);
     // A closed pipe counts as success, so it must not come first.
     if let Some(expected) = args.expect {
         expected.check(&decision, &policies, &args.subject.join(" "))?;
@@ -154,15 +157,15 @@ fn confinement_here(home: &Home) -> Confinement {
     }
 }
 
-fn show(decision: &Decision, listing: &Listing) -> Result<()> {
+fn show(decision: &Decision, call: &Call, listing: &Listing) -> Result<()> {
     if listing.json {
         print_json(&Checked::of(decision))?;
         return Ok(());
     }
-    explain(decision)
+    explain(decision, call)
 }
 
-fn explain(decision: &Decision) -> Result<()> {
+fn explain(decision: &Decision, call: &Call) -> Result<()> {
     say!("{}: {}\n", decision.verdict, decision.reason);
     let mut last_source = "";
     for part in &decision.parts {
@@ -170,7 +173,10 @@ fn explain(decision: &Decision) -> Result<()> {
             last_source = &part.source;
             say!("  {}", one_line(last_source, MAX_SOURCE_WIDTH));
         }
-        let rule = part.rule.as_ref().map(|rule| format!(": {rule}")).unwrap_or_default();
+        let rule = match &part.rule {
+            Some(rule) => format!(": {} ({})", rule_in_words(&rule.rule, None), rule.origin),
+            None => String::new(),
+        };
         say!("    {:5}  {}: {}{rule}", part.verdict, part.effect, part.reason);
     }
     if decision.bounds.is_some() && decision.verdict != Verdict::Deny {
@@ -183,10 +189,11 @@ fn explain(decision: &Decision) -> Result<()> {
         say!("\nUntil the policy file is fixed, nothing is allowed unasked.");
     }
     if !decision.suggested.is_empty() {
-        say!("\nThese rules would allow it: {}", decision.suggested.join(", "));
+        let rules: Vec<String> = decision.suggested.iter().map(|rule| rule_in_words_for(rule, call)).collect();
+        say!("\nThese rules would allow it: {}", rules.join(", "));
     }
     if decision.suggested.iter().any(|rule| is_digest(rule)) {
-        say!("A sha256 rule stands for this exact command.");
+        say!("With --json you get the exact rule, to put in a policy file.");
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use sayso_common::visible;
-use sayso_gate::Record;
+use sayso_gate::{DecidingRule, Record};
 use serde_json::Value;
 
 use crate::output::{local_time, say};
@@ -26,6 +26,7 @@ pub(super) fn show(record: &Record) -> Result<()> {
         let text = match name.as_str() {
             "call" => continue,
             "time" => local_time(record.time),
+            "rules" => record.rules.iter().map(rule_with_origin).collect::<Vec<_>>().join("\n"),
             _ => plain(value),
         };
         if !SAYS_NOTHING.contains(&text.as_str()) {
@@ -33,6 +34,10 @@ pub(super) fn show(record: &Record) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn rule_with_origin(DecidingRule { rule, origin, .. }: &DecidingRule) -> String {
+    format!("{rule} ({origin})")
 }
 
 pub(super) fn csv_heading() -> Result<Vec<u8>> {

@@ -11,7 +11,7 @@ use sayso_gate::{Filter, Home, Record, Store};
 
 use super::shared::each_record;
 use super::shared::selection::Selection;
-use crate::inboxes::view::stored::{decider, result_of, what};
+use crate::inboxes::view::stored::{deciders, result_of, what};
 use crate::output::{folder_name, json_line, local_time, print_json, print_table, say};
 
 const PAGE: usize = 50;
@@ -186,9 +186,9 @@ fn row(record: &Record) -> [String; 7] {
         record.seq.to_string(),
         local_time(record.time),
         record.agent.clone(),
-        folder_name(&record.project),
+        folder_name(record.worktree.as_ref().unwrap_or(&record.project)),
         result_of(record).to_owned(),
-        one_line(&decider(record), MAX_DECIDER_WIDTH),
+        deciders(record).iter().map(|decider| one_line(decider, MAX_DECIDER_WIDTH)).collect::<Vec<_>>().join(", "),
         what(record),
     ]
 }

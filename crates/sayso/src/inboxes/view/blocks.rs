@@ -3,12 +3,13 @@
 use std::iter::once;
 
 use sayso_common::visible;
-use sayso_gate::{Block, DisplayBlock, TodoItem, TodoStatus};
-use sayso_policy::Decision;
+use sayso_gate::{Block, DisplayBlock, Request, TodoItem, TodoStatus};
 use sayso_wire::view::{Line, LineKind, Span, TokenKind};
 
 use super::command::command_lines;
 use super::diff::Hunk;
+use super::marks::Marking;
+use super::paths::Whereabouts;
 
 /// Lines that are made as they are taken, since a request can have millions.
 pub(super) type LineStream<'a> = Box<dyn Iterator<Item = Line> + 'a>;
@@ -37,14 +38,22 @@ pub(super) fn owned_lines(text: String) -> LineStream<'static> {
     }))
 }
 
-/// With a decision, the parts of a command that need approval are marked.
-pub fn block_lines<'a>(blocks: &'a [DisplayBlock], decision: Option<&'a Decision>) -> impl Iterator<Item = Line> {
+/// With their request, paths start from its checkout, and the parts of its command that need approval are marked.
+pub fn block_lines<'a>(blocks: &'a [DisplayBlock], request: Option<&'a Request>) -> impl Iterator<Item = Line> {
+    let marking = request.map(Marking::of).unwrap_or_default();
+    let whereabouts = request.map(Whereabouts::of_request);
     let mut last_path = None;
     blocks.iter().flat_map(move |block| -> LineStream<'a> {
         match block {
-            DisplayBlock::Known(Block::Shell { command, .. }) => command_lines(command, decision),
+            DisplayBlock::Known(Block::Shell { command, .. }) => {
+                command_lines(command, if command == marking.command { &marking.ranges } else { &[] })
+            }
             DisplayBlock::Known(Block::Diff { path, old_text, new_text, old_start, new_start, .. }) => {
-                let heading = if last_path == Some(path) { "⋯" } else { path };
+                let heading = match whereabouts {
+                    _ if last_path == Some(path) => "⋯",
+                    Some(whereabouts) => &whereabouts.spell(path.as_ref()),
+                    None => path,
+                };
                 last_path = Some(path);
                 let hunk = Hunk { old_text, new_text, old_start: *old_start, new_start: *new_start };
                 Box::new(once(plain_line(LineKind::Heading, None, heading)).chain(hunk.lines()))

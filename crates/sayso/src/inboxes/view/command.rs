@@ -1,6 +1,8 @@
 //! Colours a command, and marks the parts of it that need approval. Nothing is decided by it.
 
-use sayso_policy::{Decision, Piece, Verdict, pieces};
+use std::ops::Range;
+
+use sayso_policy::{Piece, pieces};
 use sayso_wire::view::{Line, LineKind, Span, TokenKind};
 
 use super::blocks::{LineStream, plain_line, shown};
@@ -8,20 +10,19 @@ use super::blocks::{LineStream, plain_line, shown};
 const KEYWORDS: [&str; 10] = ["if", "then", "else", "elif", "while", "until", "do", "time", "!", "{"];
 /// After `<<` come its tag, its text and the tag again.
 const HEREDOC_WORDS: u8 = 3;
-const MOST_MARKED: usize = 100;
 /// Colouring reads the whole command at once, so a longer one is shown plain.
 const MAX_COLOURED_BYTES: usize = 1 << 20;
 
-pub(super) fn command_lines<'a>(command: &'a str, decision: Option<&Decision>) -> LineStream<'a> {
+pub(super) fn command_lines<'a>(command: &'a str, marked: &[Range<usize>]) -> LineStream<'a> {
     if command.len() > MAX_COLOURED_BYTES {
         return Box::new(command.split('\n').map(|line| plain_line(LineKind::Command, None, line)));
     }
-    Box::new(coloured_lines(command, decision).into_iter())
+    Box::new(coloured_lines(command, marked).into_iter())
 }
 
-fn coloured_lines(command: &str, decision: Option<&Decision>) -> Vec<Line> {
+fn coloured_lines(command: &str, marked: &[Range<usize>]) -> Vec<Line> {
     let kinds = kinds_by_character(command);
-    let marks = marks_by_byte(command, decision);
+    let marks = marks_by_byte(command, marked);
     let empty = || Line { kind: LineKind::Command, number: None, spans: Vec::new(), continues: false };
     let mut lines = Vec::new();
     let mut line = empty();
@@ -31,9 +32,11 @@ fn coloured_lines(command: &str, decision: Option<&Decision>) -> Vec<Line> {
             line = empty();
             continue;
         }
+        let marked = marks[at] != Marked::No;
+        let starts_mark = marks[at] == Marked::FromHere;
         match line.spans.last_mut() {
-            Some(span) if span.kind == kind && span.marked == marks[at] => span.text.push(c),
-            _ => line.spans.push(Span { text: c.into(), kind, marked: marks[at] }),
+            Some(span) if span.kind == kind && span.marked == marked && !starts_mark => span.text.push(c),
+            _ => line.spans.push(Span { text: c.into(), kind, marked }),
         }
     }
     lines.push(line);
@@ -91,19 +94,21 @@ impl Position {
     }
 }
 
-fn marks_by_byte(command: &str, decision: Option<&Decision>) -> Vec<bool> {
-    let mut marks = vec![false; command.len()];
-    let parts = decision.map_or(&[][..], |decision| &decision.parts);
-    let asking = parts.iter().filter(|part| part.verdict != Verdict::Allow && !part.source.is_empty());
-    for part in asking.take(MOST_MARKED) {
-        for (start, source) in command.match_indices(&part.source) {
-            let end = start + source.len();
-            let is_inside_word =
-                command[..start].ends_with(char::is_alphanumeric) || command[end..].starts_with(char::is_alphanumeric);
-            if !is_inside_word {
-                marks[start..end].fill(true);
-            }
-        }
+#[derive(Clone, Copy, PartialEq)]
+enum Marked {
+    No,
+    /// A span starts here, even inside another mark, so that it can be jumped to.
+    FromHere,
+    Still,
+}
+
+fn marks_by_byte(command: &str, marked: &[Range<usize>]) -> Vec<Marked> {
+    let mut marks = vec![Marked::No; command.len()];
+    for range in marked {
+        marks[range.clone()].fill(Marked::Still);
+    }
+    for range in marked {
+        marks[range.start] = Marked::FromHere;
     }
     marks
 }

@@ -1,10 +1,15 @@
 //! Lays one hunk out. No clock has a say in it, so parts that are made at different times fit together.
 
+use std::collections::HashMap;
+use std::iter::repeat;
+use std::ops::Range;
+
 use sayso_gate::UNKNOWN_LINE;
 use sayso_wire::view::{Line, LineKind};
-use similar::{ChangeTag, TextDiff};
+use similar::{DiffTag, TextDiff};
 
 use super::blocks::{LineStream, plain_line};
+use super::whitespace::{bare, spans};
 
 /// Comparing can take the square of this. A longer hunk is still shown right, only less tightly.
 const MAX_COMPARED_LINES: usize = 10_000;
@@ -27,15 +32,22 @@ impl<'a> Hunk<'a> {
         let old: Vec<&str> = lines_of(self.old_text).collect();
         let new: Vec<&str> = lines_of(self.new_text).collect();
         let diff = TextDiff::configure().diff_slices(&old, &new);
-        let line = |change: similar::Change<&str>| {
-            let (kind, index) = match change.tag() {
-                ChangeTag::Equal => (LineKind::Context, change.new_index()),
-                ChangeTag::Insert => (LineKind::Added, change.new_index()),
-                ChangeTag::Delete => (LineKind::Removed, change.old_index()),
-            };
-            self.line(kind, index.unwrap_or_default(), change.value())
-        };
-        diff.iter_all_changes().map(line).collect()
+        let mut lines = Vec::new();
+        for op in diff.ops() {
+            if op.tag() == DiffTag::Equal {
+                lines.extend(op.new_range().map(|index| self.context(index, new[index])));
+                continue;
+            }
+            let removed = &old[op.old_range()];
+            let added = &new[op.new_range()];
+            for (index, partner) in op.old_range().zip(partners(removed, added)) {
+                lines.push(self.changed(LineKind::Removed, index, old[index], partner));
+            }
+            for (index, partner) in op.new_range().zip(partners(added, removed)) {
+                lines.push(self.changed(LineKind::Added, index, new[index], partner));
+            }
+        }
+        lines
     }
 
     /// All between the first line that differs and the last is removed, and then added.
@@ -47,21 +59,47 @@ impl<'a> Hunk<'a> {
         let tail = old().rev().zip(new().rev()).take(most).take_while(|(old, new)| old == new).count();
         let old_end = old().count() - tail;
         let new_end = new().count() - tail;
-        let run = move |kind, text: &'a str, start, end| {
-            let lines = lines_of(text).enumerate().take(end).skip(start);
-            lines.map(move |(index, line)| self.line(kind, index, line))
+        let context = move |range| numbered(self.new_text, range).map(move |(index, line)| self.context(index, line));
+        let changed = move |kind, (text, end), (other_text, other_end)| {
+            let partners = numbered(other_text, head..other_end).map(|(_, line)| Some(line)).chain(repeat(None));
+            let lines = numbered(text, head..end).zip(partners);
+            lines.map(move |((index, line), partner)| self.changed(kind, index, line, partner))
         };
-        run(LineKind::Context, self.new_text, 0, head)
-            .chain(run(LineKind::Removed, self.old_text, head, old_end))
-            .chain(run(LineKind::Added, self.new_text, head, new_end))
-            .chain(run(LineKind::Context, self.new_text, new_end, usize::MAX))
+        context(0..head)
+            .chain(changed(LineKind::Removed, (self.old_text, old_end), (self.new_text, new_end)))
+            .chain(changed(LineKind::Added, (self.new_text, new_end), (self.old_text, old_end)))
+            .chain(context(new_end..usize::MAX))
     }
 
-    fn line(self, kind: LineKind, index: usize, text: &str) -> Line {
-        let start = if kind == LineKind::Removed { self.old_start } else { self.new_start };
-        let number = if start == UNKNOWN_LINE { None } else { Some(index.saturating_add(start)) };
-        plain_line(kind, number, text)
+    fn context(self, index: usize, text: &str) -> Line {
+        plain_line(LineKind::Context, self.number(LineKind::Context, index), text)
     }
+
+    fn changed(self, kind: LineKind, index: usize, text: &str, partner: Option<&str>) -> Line {
+        Line { kind, number: self.number(kind, index), spans: spans(text, partner), continues: false }
+    }
+
+    fn number(self, kind: LineKind, index: usize) -> Option<usize> {
+        let start = if kind == LineKind::Removed { self.old_start } else { self.new_start };
+        (start != UNKNOWN_LINE).then(|| index.saturating_add(start))
+    }
+}
+
+/// For each of `lines`, the one of `others` that has the same letters, or else the one in its place.
+fn partners<'a>(lines: &[&str], others: &[&'a str]) -> Vec<Option<&'a str>> {
+    let by_letters: HashMap<String, &str> = others.iter().rev().map(|other| (bare(other), *other)).collect();
+    let mut partners = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let letters = bare(line);
+        let in_place = others.get(index).copied();
+        let alike = in_place.filter(|other| bare(other) == letters).or_else(|| by_letters.get(&letters).copied());
+        partners.push(alike.or(in_place));
+    }
+    partners
+}
+
+fn numbered(text: &str, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+    lines_of(text).enumerate().take(range.end).skip(range.start)
 }
 
 /// An empty text has none.

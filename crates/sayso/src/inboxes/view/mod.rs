@@ -1,52 +1,74 @@
 //! One layout for every inbox: of a request, with its highlighting, diff and explanation, and of what is stored.
 
+mod behind;
 mod blocks;
 pub mod changes;
 mod command;
 mod diff;
+mod marks;
 mod parts;
+mod paths;
+mod reasons;
 pub mod stored;
+#[cfg(test)]
+mod tests;
+mod whitespace;
 
 use std::iter::{empty, once};
-use std::path::Path;
 
+pub use behind::behind_lines;
 pub use blocks::block_lines;
-use sayso_common::one_line;
-use sayso_gate::{Ask, Call, Outcome, Request};
-use sayso_policy::{Decision, McpName, Part, Verdict};
-use sayso_wire::view::{Extent, Line, LineKind, View};
+use sayso_common::{is_hidden, one_line};
+use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words, rule_in_words_for};
+use sayso_policy::{MAX_COMMAND_BYTES, McpName};
+use sayso_wire::view::{Extent, Line, LineKind, Mark, View};
 
-use blocks::{LineStream, owned_lines, plain_line, text_lines};
+use crate::output::folder_name;
+use blocks::{LineStream, owned_lines, plain_line, shown, text_lines};
+use marks::Marking;
 use parts::Shown;
+use paths::Whereabouts;
 
-const MAX_REASONS: usize = 8;
-const REASON_WIDTH: usize = 400;
 const SUMMARY_WIDTH: usize = 200;
 const NAME_WIDTH: usize = 80;
-/// More of a description than this cannot fit in a summary.
-const SUMMARISED_BYTES: usize = 2000;
+/// For a prompt, a claim or the words for a rule.
+const PASSAGE_WIDTH: usize = 1000;
 
 pub fn of(request: &Request, extent: Extent) -> View {
-    let Shown { lines, next } = parts::cut(lines(request), extent);
-    View { lines, next, ..without_lines(request) }
+    let Shown { lines: shown, next, notices_before } = parts::cut(lines(request), extent);
+    let marking = Marking::of(request);
+    let mut marks = match extent {
+        Extent::Whole => marking.marks(lines(request)),
+        Extent::Part { .. } => marking.marks(lines(request).flat_map(parts::pieces)),
+    };
+    for mark in &mut marks {
+        mark.line += notices_before;
+    }
+    View { lines: shown, next, ..with_marks(request, marks) }
 }
 
+/// Its marks count in [`lines`].
 pub fn without_lines(request: &Request) -> View {
-    let Request { ask, decision, .. } = request;
+    with_marks(request, Marking::of(request).marks(lines(request)))
+}
+
+fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
+    let Request { ask, decision, context, .. } = request;
+    let call = ask.call();
     View {
         summary: summary(request),
         asker: asker(request),
-        wish: wish(ask, &ask.call()) + confinement(request),
-        reasons: reasons(decision, &request.project).into_iter().chain(exits(request)).collect(),
-        place: one_line(&crate::output::folder_name(&request.project), NAME_WIDTH),
-        title: None,
-        prompt: None,
-        claim: None,
-        deadline: request.context.deadline,
-        marks: Vec::new(),
-        behind: Vec::new(),
-        grants: decision.suggested.iter().map(|rule| blocks::shown(rule)).collect(),
-        amendable: None,
+        wish: wish(ask, &call) + confinement(request),
+        place: place(request),
+        title: title(request),
+        prompt: passage(context.prompt.as_deref(), PASSAGE_WIDTH),
+        claim: passage(context.claim.as_deref(), PASSAGE_WIDTH),
+        deadline: context.deadline,
+        reasons: reasons::reasons(request),
+        marks,
+        behind: behind_lines(request),
+        grants: decision.suggested.iter().map(|rule| rule_line(&rule_in_words_for(rule, &call))).collect(),
+        amendable: amendable(request),
         once_only: decision.once_only(),
         lines: Vec::new(),
         next: None,
@@ -55,7 +77,7 @@ pub fn without_lines(request: &Request) -> View {
 
 /// All that a request has to show. Each line is made when it is taken.
 pub fn lines(request: &Request) -> impl Iterator<Item = Line> {
-    let Request { ask, decision, .. } = request;
+    let ask = &request.ask;
     let has_display = !ask.display.is_empty();
     let opening: LineStream<'_> = match &ask.call {
         Some(Call::Mcp { name, arguments, .. } | Call::Tool { name, arguments }) => {
@@ -64,12 +86,19 @@ pub fn lines(request: &Request) -> impl Iterator<Item = Line> {
         // The display says all that the description would.
         Some(Call::Shell { .. }) if has_display => Box::new(empty()),
         Some(Call::Edit { paths }) if has_display && paths.len() == 1 => Box::new(empty()),
+        // An asker's own words may say more than the usual ones.
+        Some(call)
+            if let Some(words) = Whereabouts::of_request(request).describe(call)
+                && ask.description == description_of(call) =>
+        {
+            owned_lines(words)
+        }
         _ => Box::new(text_lines(&ask.description)),
     };
-    opening.chain(block_lines(&ask.display, Some(decision)))
+    opening.chain(block_lines(&ask.display, Some(request)))
 }
 
-/// A request in one line: its command, or its description with the project's folder left out.
+/// A request in one line: its command, what it does to which paths, or its description.
 pub fn summary(request: &Request) -> String {
     let Ask { call, description, .. } = &request.ask;
     if let Some(command) = call.as_ref().and_then(Call::command) {
@@ -79,14 +108,40 @@ pub fn summary(request: &Request) -> String {
         let words = McpName::parse(name).map_or_else(|| name.clone(), |name| format!("{}: {}", name.server, name.tool));
         return one_line(&words, SUMMARY_WIDTH);
     }
-    let start = &description[..description.floor_char_boundary(SUMMARISED_BYTES)];
-    one_line(&within_project(start, &request.project), SUMMARY_WIDTH)
+    let about_paths = Whereabouts::of_request(request).describe(&request.ask.call());
+    one_line(about_paths.as_ref().unwrap_or(description), SUMMARY_WIDTH)
 }
 
-/// A description without its backticks, and with its paths starting from the project's folder.
-fn within_project(description: &str, project: &Path) -> String {
-    let inside = format!("`{}/", project.display());
-    description.replace(&format!("{inside}`"), "the project").replace(&inside, "`").replace('`', "")
+/// The folder of the call's checkout, with its branch.
+pub fn place(request: &Request) -> String {
+    let folder = one_line(&folder_name(Whereabouts::of_request(request).top), NAME_WIDTH);
+    match passage(request.context.branch.as_deref(), NAME_WIDTH) {
+        Some(branch) => format!("{folder} ({branch})"),
+        None => folder,
+    }
+}
+
+/// That of its session.
+pub fn title(request: &Request) -> Option<String> {
+    passage(request.context.title.as_deref(), NAME_WIDTH)
+}
+
+/// A text on one line. `None` if it is blank.
+fn passage(text: Option<&str>, width: usize) -> Option<String> {
+    Some(one_line(text?, width)).filter(|line| !line.is_empty())
+}
+
+/// The words for a rule on one line. Their blanks stay, since those in quotes count.
+fn rule_line(words: &str) -> String {
+    let start = &words[..words.floor_char_boundary(PASSAGE_WIDTH)];
+    shown(start) + if start.len() < words.len() { "…" } else { "" }
+}
+
+/// An editor would not show a hidden character, and a longer command could not be judged again.
+fn amendable(request: &Request) -> Option<String> {
+    let command = request.ask.call.as_ref()?.command()?;
+    let is_editable = command.len() <= MAX_COMMAND_BYTES && !command.contains(is_hidden);
+    (request.context.may_be_amended && is_editable).then(|| command.to_owned())
 }
 
 /// The agent, with its subagent if one is asking.
@@ -128,13 +183,6 @@ fn leaves_whole(request: &Request) -> bool {
     words.is_some_and(|words| words.join(" ") == *exit)
 }
 
-/// No limit on their number: each is something that the person allows.
-fn exits(request: &Request) -> impl Iterator<Item = String> {
-    let line =
-        |exit: &String| one_line(&format!("This runs outside the sandbox, with your rights: {exit}"), REASON_WIDTH);
-    request.runs_outside.iter().map(line)
-}
-
 /// What follows "wants to".
 fn wish(ask: &Ask, call: &Call) -> String {
     match call {
@@ -154,38 +202,6 @@ fn wish(ask: &Ask, call: &Call) -> String {
     }
 }
 
-fn reasons(decision: &Decision, project: &Path) -> Vec<String> {
-    let asking: Vec<&Part> = decision.parts.iter().filter(|part| part.verdict != Verdict::Allow).collect();
-    let mut reasons = Vec::new();
-    for part in &asking {
-        if reasons.len() == MAX_REASONS {
-            reasons.push(format!("And more: {} parts need approval in all", asking.len()));
-            break;
-        }
-        let reason = reason_for(part, project);
-        if !reasons.contains(&reason) {
-            reasons.push(reason);
-        }
-    }
-    let a_part_explains = asking.iter().any(|part| part.verdict == decision.verdict && part.basis == decision.basis);
-    if !a_part_explains {
-        reasons.insert(0, one_line(&capitalised(&decision.reason), REASON_WIDTH));
-    }
-    reasons
-}
-
-fn reason_for(part: &Part, project: &Path) -> String {
-    let rule = part.rule.as_ref().map(|rule| format!(" [{rule}]")).unwrap_or_default();
-    let effect = part.effect.replace(&format!(" {}/", project.display()), " ");
-    one_line(&format!("It {effect}: {}{rule}", part.reason), REASON_WIDTH)
-}
-
-fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    let first = letters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(letters).collect()
-}
-
 /// How a request ended, in a few words.
 pub fn ending(outcome: &Outcome) -> String {
     let by = match &outcome.answered_by {
@@ -195,7 +211,8 @@ pub fn ending(outcome: &Outcome) -> String {
     let words = if outcome.granted.is_empty() {
         format!("{}{by}", outcome.result.name().replace('_', " "))
     } else {
-        format!("approved{by}, granting {}", outcome.granted.join(", "))
+        let granted: Vec<String> = outcome.granted.iter().map(|rule| rule_in_words(rule, None)).collect();
+        format!("approved{by}, granting {}", granted.join(", "))
     };
     one_line(&words, 300)
 }

@@ -17,6 +17,8 @@ pub(super) struct Shown {
     pub lines: Vec<Line>,
     /// Where the next part starts, if there is more.
     pub next: Option<usize>,
+    /// How many lines were put before the request's own.
+    pub notices_before: usize,
 }
 
 pub(super) fn cut(lines: impl Iterator<Item = Line>, extent: Extent) -> Shown {
@@ -25,18 +27,19 @@ pub(super) fn cut(lines: impl Iterator<Item = Line>, extent: Extent) -> Shown {
             let mut rest = lines.flat_map(pieces).skip(from);
             let lines = take_bytes(&mut rest, PART_BYTES);
             let next = rest.next().map(|_| from + lines.len());
-            Shown { lines, next }
+            Shown { lines, next, notices_before: 0 }
         }
         Extent::Whole => {
             let mut rest = lines;
             let mut lines = take_bytes(&mut rest, WHOLE_BYTES);
-            if rest.next().is_some() {
+            let is_cut_short = rest.next().is_some();
+            if is_cut_short {
                 // It comes first too, since nobody may scroll so far.
                 let notice = plain_line(LineKind::Heading, None, CUT_SHORT);
                 lines.insert(0, notice.clone());
                 lines.push(notice);
             }
-            Shown { lines, next: None }
+            Shown { lines, next: None, notices_before: usize::from(is_cut_short) }
         }
     }
 }
@@ -54,7 +57,7 @@ fn take_bytes(lines: &mut impl Iterator<Item = Line>, limit: usize) -> Vec<Line>
     taken
 }
 
-fn pieces(line: Line) -> Vec<Line> {
+pub(super) fn pieces(line: Line) -> Vec<Line> {
     if line.spans.iter().all(|span| span.text.len() <= PIECE_BYTES) {
         return vec![line];
     }

@@ -1,18 +1,24 @@
 //! The words for records and grants.
 
+use std::path::Path;
+
 use sayso_common::visible;
-use sayso_gate::{ApprovalMode, Call, Grant, Holder, Record, RecordKind};
+use sayso_gate::{ApprovalMode, Call, Grant, Holder, Record, RecordKind, rule_in_words};
 use sayso_policy::Basis;
 use sayso_wire::view::{GrantView, RecordView, StoredLayout};
 
 use super::changes::{diff_lines, undone_lines};
-use super::within_project;
+use super::paths::Whereabouts;
+use super::rule_line;
+use crate::output::folder_name;
 
 pub const LAYOUT: StoredLayout =
     StoredLayout { diff: diff_lines, undone: undone_lines, record: record_view, grant: grant_view };
 
-/// Enough of a session's id to tell it from others.
-const SESSION_CHARACTERS: usize = 8;
+/// Commands take a session by the start of its id.
+const SESSION_START: usize = 8;
+/// Some ids start with the time, so only their ends tell those of one minute apart.
+const SESSION_END: usize = 4;
 
 pub fn record_view(record: &Record) -> RecordView {
     RecordView {
@@ -23,7 +29,27 @@ pub fn record_view(record: &Record) -> RecordView {
 }
 
 pub fn grant_view(grant: &Grant) -> GrantView {
-    GrantView { rule: visible(&grant.rule).into_owned(), reach: visible(&reach(grant)).into_owned() }
+    let reach = match &grant.holder {
+        Holder::Project(project) => last_folders_first(project),
+        Holder::Session { .. } | Holder::Everyone => reach(grant),
+    };
+    GrantView { rule: rule_of(grant), reach: visible(&reach).into_owned() }
+}
+
+/// A grant's rule in words, which say so if it denies.
+pub fn rule_of(grant: &Grant) -> String {
+    let words = rule_line(&rule_in_words(&grant.rule, grant.stands_for.as_deref()));
+    if grant.denies { format!("deny {words}") } else { words }
+}
+
+/// Such as `work/shop in /home/me`. Two projects' paths start alike, and a narrow screen cuts the end off.
+fn last_folders_first(project: &Path) -> String {
+    if let Some(parent) = project.parent()
+        && let Some(above) = parent.parent().filter(|above| above.parent().is_some())
+    {
+        return format!("{}/{} in {}", folder_name(parent), folder_name(project), above.display());
+    }
+    project.display().to_string()
 }
 
 /// How a call ended, or what kind of change a record is.
@@ -34,19 +60,36 @@ pub fn result_of(record: &Record) -> &'static str {
     }
 }
 
-/// The person, rule or mode that decided.
+/// The person, the mode or every rule that decided.
 pub fn decider(record: &Record) -> String {
+    deciders(record).join(", ")
+}
+
+pub fn deciders(record: &Record) -> Vec<String> {
     if let Some(person) = &record.answered_by {
-        return person.clone();
+        return vec![person.clone()];
     }
+    let mut deciders = rules_of(record);
+    match record.approval_mode {
+        Some(ApprovalMode::Cancelled) | None => return vec!["-".to_owned()],
+        Some(ApprovalMode::Rule | ApprovalMode::AutoSession) if !deciders.is_empty() => {}
+        Some(ApprovalMode::Rule) => deciders.push(without_a_rule(record.basis).to_owned()),
+        Some(mode) => deciders.insert(0, mode.name().replace('_', "-")),
+    }
+    deciders
+}
+
+fn rules_of(record: &Record) -> Vec<String> {
+    let words = |rule: &str, is_grant: bool| {
+        let rule = rule_in_words(rule, None);
+        if is_grant { format!("grant {rule}") } else { rule }
+    };
+    if !record.rules.is_empty() {
+        return record.rules.iter().map(|found| words(&found.rule, found.basis == Basis::Grant)).collect();
+    }
+    let is_grant = record.approval_mode == Some(ApprovalMode::AutoSession);
     let rule = record.rule.as_ref().or(record.policy_name.as_ref());
-    match (record.approval_mode, rule) {
-        (Some(ApprovalMode::AutoSession), Some(rule)) => format!("grant {rule}"),
-        (Some(ApprovalMode::Rule), Some(rule)) => rule.clone(),
-        (Some(ApprovalMode::Rule), None) => without_a_rule(record.basis).to_owned(),
-        (Some(ApprovalMode::Cancelled) | None, _) => "-".to_owned(),
-        (Some(mode), _) => mode.name().replace('_', "-"),
-    }
+    rule.map(|rule| words(rule, is_grant)).into_iter().collect()
 }
 
 fn without_a_rule(basis: Option<Basis>) -> &'static str {
@@ -60,19 +103,27 @@ fn without_a_rule(basis: Option<Basis>) -> &'static str {
     }
 }
 
-/// A record's command, or its description.
+/// A record's command, what it did to which paths, or its description.
 pub fn what(record: &Record) -> String {
-    match record.call.as_ref().and_then(Call::command) {
-        Some(command) => command.to_owned(),
-        None => within_project(&record.description, &record.project),
+    let call = record.call.as_ref();
+    if let Some(command) = call.and_then(Call::command) {
+        return command.to_owned();
     }
+    let about_paths = call.and_then(|call| Whereabouts::of_record(record).describe(call));
+    about_paths.unwrap_or_else(|| record.description.clone())
 }
 
 /// Whom a grant is for.
 pub fn reach(grant: &Grant) -> String {
     match &grant.holder {
-        Holder::Session { key, .. } => format!("{} session {:.SESSION_CHARACTERS$}", key.agent, key.session),
+        Holder::Session { key, .. } => format!("{} session {}", key.agent, short_session(&key.session)),
         Holder::Project(project) => project.display().to_string(),
         Holder::Everyone => "every project".to_owned(),
     }
+}
+
+fn short_session(id: &str) -> String {
+    let start = id.floor_char_boundary(SESSION_START);
+    let end = id.floor_char_boundary(id.len().saturating_sub(SESSION_END));
+    if end <= start + 1 { id.to_owned() } else { format!("{}…{}", &id[..start], &id[end..]) }
 }

@@ -1,0 +1,1 @@
+//! What a view says of a request.
