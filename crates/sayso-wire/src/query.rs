@@ -71,8 +71,8 @@ pub(crate) enum Query {
     #[strum(serialize = "sayso/history")]
     History(HistoryQuery),
     /// Gives `Status`.
-    #[serde(rename = "sayso/status")]
-    #[strum(serialize = "sayso/status")]
+    #[serde(rename = "sayso/revision")]
+    #[strum(serialize = "sayso/revision")]
     Status {},
     /// Gives `Away`.
     #[serde(rename = "sayso/away")]
