@@ -1,10 +1,15 @@
 //! What a person says to a request.
 
+use sayso_policy::Verdict;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::clock;
+use crate::gate::GateError;
 use crate::grant::Scope;
 use crate::outcome::Outcome;
+
+const MOST_RULES: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -55,6 +60,37 @@ impl Answer {
         }
     }
 
+    /// A rejection that stores the suggested deny rules.
+    pub fn deny(request_id: &str, scope: Scope) -> Self {
+        Self { scope, denies: true, ..Self::new(request_id, Reply::Reject) }
+    }
+
+    pub fn stores_rules(&self) -> bool {
+        self.denies || self.response == Reply::ApproveForSession
+    }
+
+    /// That of the rules that it stores.
+    pub(crate) fn verdict(&self) -> Verdict {
+        if self.denies { Verdict::Deny } else { Verdict::Allow }
+    }
+
+    /// An answer whose fields disagree could mean two things, so it decides nothing.
+    pub(crate) fn check(&self) -> Result<(), GateError> {
+        let rules = self.rules.as_deref().unwrap_or_default();
+        let flaw = if self.denies && self.response != Reply::Reject {
+            "`denies` goes only with a rejection"
+        } else if !self.stores_rules() && (!rules.is_empty() || self.lasts_ms.is_some()) {
+            "`rules` and `lasts_ms` go only with approve_for_session, or with a rejection that `denies`"
+        } else if self.stores_rules() && self.rules.is_some() && rules.is_empty() {
+            "the list of rules is empty. Give a rule, or answer just once"
+        } else if rules.len() > MOST_RULES {
+            "an answer can store at most 100 rules"
+        } else {
+            return clock::end_of(self.lasts_ms).map(drop);
+        };
+        Err(GateError::Invalid(flaw.to_owned()))
+    }
+
     pub fn approve(request_id: &str) -> Self {
         Self::new(request_id, Reply::Approve)
     }
@@ -87,6 +123,15 @@ pub struct Preview {
     pub fit: Fit,
     /// One line for the person.
     pub words: String,
+    /// The rules that it names, or else those that are suggested for it. For a denial they are not those of a grant.
+    #[serde(default)]
+    pub rules: Vec<String>,
+}
+
+impl Preview {
+    pub fn new(fit: Fit, words: impl Into<String>) -> Self {
+        Self { fit, words: words.into(), rules: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

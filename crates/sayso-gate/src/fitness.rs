@@ -22,6 +22,7 @@ pub(crate) fn vetted(request: Request) -> Request {
         reason,
         rule: None,
         suggested: Vec::new(),
+        denials: Vec::new(),
         sandboxed: false,
         bounds: None,
         footprint: None,

@@ -1,7 +1,8 @@
-//! Allow rules that a person granted, and whom they are for.
+//! Rules that a person stored with an answer, and whom they are for.
 
 use std::path::{Path, PathBuf};
 
+use sayso_policy::{Glossary, Rule, RuleError, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +28,7 @@ impl Scope {
     }
 }
 
-/// An allow rule that a person granted.
+/// An allow rule that a person granted, or a deny rule that they stored with a rejection.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Grant {
     pub id: String,
@@ -48,6 +49,26 @@ pub struct Grant {
     /// For a rule that is a digest, the masked text of its command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stands_for: Option<String>,
+}
+
+impl Grant {
+    pub(crate) fn as_rule(&self, glossary: &Glossary) -> Result<Rule, RuleError> {
+        let scope = self.holder.scope();
+        let (verdict, noun) = if self.denies { (Verdict::Deny, "denial") } else { (Verdict::Allow, "grant") };
+        let rule = rule_of(&self.rule, verdict, glossary)?
+            .with_origin(format!("{} {noun} {}", scope.name(), self.id))
+            .with_fingerprint(self.fingerprint.clone());
+        Ok(if scope == Scope::Session && !self.denies { rule.for_session() } else { rule })
+    }
+
+    /// How the log names it.
+    pub(crate) fn title(&self) -> String {
+        format!("{} ({}, id {})", self.rule, self.holder.scope().name(), self.id)
+    }
+}
+
+pub(crate) fn rule_of(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Rule, RuleError> {
+    if verdict == Verdict::Allow { Rule::grant(text, glossary) } else { Rule::denial(text, glossary) }
 }
 
 /// Whose calls a grant covers.

@@ -31,6 +31,7 @@ mod approval;
 mod ask;
 mod binding;
 mod changes;
+mod clock;
 mod context;
 mod cover;
 mod display;

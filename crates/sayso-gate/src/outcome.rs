@@ -68,6 +68,9 @@ pub struct Outcome {
     /// The rules that the answer granted.
     #[serde(default)]
     pub granted: Vec<String>,
+    /// The deny rules that the answer stored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denied: Vec<String>,
     /// It must not run without a person: an ask rule matched, it changes the gate, or it crosses the sandbox's bounds.
     #[serde(default)]
     pub guarded: bool,
@@ -92,6 +95,7 @@ impl Outcome {
             feedback: String::new(),
             answered_by: None,
             granted: Vec::new(),
+            denied: Vec::new(),
             guarded: false,
             sandboxed: false,
             bounds: None,
@@ -114,6 +118,17 @@ impl Outcome {
         Self::new(request_id, Ending::Error, ApprovalMode::Cancelled, why.to_string())
     }
 
+    fn rejection(&self) -> String {
+        let mut words = "The user rejected this call".to_owned();
+        if !self.denied.is_empty() {
+            words += &format!(" and all that match {}", self.denied.join(" or "));
+        }
+        if self.feedback.is_empty() {
+            return format!("{words}. Do not try it another way.");
+        }
+        format!("{words}, and said: {}", self.feedback)
+    }
+
     /// What to tell the model about how its call ended.
     pub fn explanation(&self) -> String {
         let reason = &self.reason;
@@ -122,10 +137,7 @@ impl Outcome {
                 "The user approved this call.".to_owned()
             }
             Ending::Approved | Ending::ApprovedForSession => format!("Sayso approved this call: {reason}."),
-            Ending::Rejected if self.feedback.is_empty() => {
-                "The user rejected this call. Do not try it another way.".to_owned()
-            }
-            Ending::Rejected => format!("The user rejected this call, and said: {}", self.feedback),
+            Ending::Rejected => self.rejection(),
             Ending::Denied => format!("Sayso denied this call, because {}.", reason.trim_end_matches('.')),
             Ending::Cancelled => "This call was cancelled before anyone answered.".to_owned(),
             Ending::TimedOut => "This call timed out: nobody answered in time, so it did not run.".to_owned(),

@@ -5,8 +5,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, Rule, digest, disk};
+use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, digest, disk};
 
+use crate::clock;
 use crate::gate::GateError;
 use crate::grant::{Holder, Scope};
 use crate::home::{Home, main_checkout};
@@ -27,7 +28,14 @@ pub struct PolicyFiles {
     saves: Saves,
     /// No file is suspected of being in the middle of a save.
     is_dry_run: bool,
-    grants: HashMap<Holder, Arc<Policy>>,
+    grants: HashMap<Holder, Granted>,
+}
+
+/// One holder's grants.
+struct Granted {
+    policy: Arc<Policy>,
+    /// When the first of them lapses.
+    good_until: Option<i64>,
 }
 
 /// The rules in force for one call.
@@ -40,12 +48,14 @@ pub struct PolicySet {
     /// The person's own file for this project.
     pub private: Option<Arc<Policy>>,
     pub grants: Vec<Arc<Policy>>,
+    /// Grants that are not stored yet.
+    pub on_trial: Option<Arc<Policy>>,
 }
 
 impl PolicySet {
     pub fn all(&self) -> Vec<&Policy> {
         let files = self.user.iter().chain(&self.project).chain(&self.private);
-        files.chain(&self.refusals).chain(&self.grants).map(Arc::as_ref).collect()
+        self.on_trial.iter().chain(files).chain(&self.refusals).chain(&self.grants).map(Arc::as_ref).collect()
     }
 
     /// Whether they ask for `default = "sandbox"`.
@@ -198,20 +208,27 @@ impl PolicyFiles {
     }
 
     fn granted(&mut self, store: &Store, holder: Holder, glossary: &Glossary) -> Result<Arc<Policy>, GateError> {
-        if let Some(policy) = self.grants.get(&holder) {
-            return Ok(policy.clone());
+        if let Some(granted) = self.grants.get(&holder)
+            && !clock::has_come(granted.good_until)
+        {
+            return Ok(granted.policy.clone());
         }
-        let scope = holder.scope();
+        let grants = store.grants_of(&holder)?;
         let mut policy = Policy::default();
-        for grant in store.grants_of(&holder)? {
-            // One that cannot be read allows nothing.
-            let Ok(rule) = Rule::grant(&grant.rule, glossary) else { continue };
-            let rule = rule.with_origin(format!("{} grant {}", scope.name(), grant.id));
-            let rule = rule.with_fingerprint(grant.fingerprint);
-            policy.add(if scope == Scope::Session { rule.for_session() } else { rule });
+        for grant in &grants {
+            match grant.as_rule(glossary) {
+                Ok(rule) => policy.add(rule),
+                // What it was to refuse cannot be told, so everything asks.
+                Err(error) if grant.denies => {
+                    policy.add_problem(format!("denial {}", grant.id), format!("{error}. Revoke it"));
+                }
+                // A grant that cannot be read allows nothing.
+                Err(_) => {}
+            }
         }
         let policy = Arc::new(policy);
-        self.grants.insert(holder, policy.clone());
+        let good_until = grants.iter().filter_map(|grant| grant.lapses_at).min();
+        self.grants.insert(holder, Granted { policy: policy.clone(), good_until });
         Ok(policy)
     }
 }

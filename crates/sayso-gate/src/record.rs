@@ -60,6 +60,8 @@ pub enum ApprovalMode {
     ReadOnly,
     /// A sandbox holds it in, or it is an edit in the workspace under `default = "sandbox"`.
     Sandbox,
+    /// It needed a person, who had said that they were away.
+    Away,
     /// Nothing: it was withdrawn, timed out or failed.
     Cancelled,
 }

@@ -63,6 +63,9 @@ pub struct SessionInfo {
     /// When its mode goes back to manual.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode_lapses_at: Option<i64>,
+    /// It then goes back to plan mode, which it was in before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub returns_to_plan: bool,
     /// When it last made a call, to within a minute.
     #[serde(default)]
     pub active_at: i64,
@@ -98,6 +101,14 @@ impl SessionInfo {
         }
     }
 
+    /// The `first` few, and of the rest those that a person must not lose sight of.
+    pub fn shortlist(mut sessions: Vec<Self>, first: usize) -> Vec<Self> {
+        let rest = sessions.split_off(first.min(sessions.len()));
+        let is_in_a_mode = |info: &Self| info.mode.yolo || info.mode.afk || info.mode.plan;
+        sessions.extend(rest.into_iter().filter(|info| info.activity == Activity::Waiting || is_in_a_mode(info)));
+        sessions
+    }
+
     pub fn mode_name(mode: Mode) -> String {
         let names = [(mode.yolo, "yolo"), (mode.afk, "afk"), (mode.plan, "plan")];
         let on: Vec<&str> = names.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();
@@ -111,7 +122,7 @@ pub struct ModeSwitch {
     pub session: Session,
     #[serde(default)]
     pub change: ModeChange,
-    /// The session goes back to manual after this long.
+    /// Yolo and afk end after this long. A session that was in plan mode goes back to that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lasts_ms: Option<u64>,
     /// Who makes it, and from where.

@@ -85,6 +85,9 @@ pub struct Decision {
     pub rule: Option<RuleRef>,
     /// Rules that would together cover the call. Empty unless it asks and a grant could help.
     pub suggested: Vec<String>,
+    /// Rules that would deny the worst of what makes it ask. A preview of a denial gives them.
+    #[serde(skip)]
+    pub denials: Vec<String>,
     pub parts: Vec<Part>,
     /// If it runs, a sandbox holds it in.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -105,6 +108,7 @@ impl Decision {
             reason: reason.into(),
             rule: None,
             suggested: Vec::new(),
+            denials: Vec::new(),
             parts: Vec::new(),
             sandboxed: false,
             bounds: None,

@@ -46,7 +46,7 @@ pub(crate) const GATE_FILES: &[&str] = &["/.sayso/", "/sayso.sock/"];
 const GATE_WORDS: &[&str] = &[
     "sayso approve", "sayso reject", "sayso revoke", "sayso prune", "sayso inbox", "sayso import", "sayso suggest",
     "sayso trust", "sayso mode", "sayso uninstall", "sayso web", "sayso/policy.toml", "sayso.db", "sayso.sock",
-    "sayso undo",
+    "sayso undo", "sayso away", "sayso back",
 ];
 
 /// A path in lower case, with a `/` at each end.

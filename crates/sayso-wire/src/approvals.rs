@@ -92,6 +92,7 @@ impl ApprovalRequest {
             sandboxed: decision.sandboxed,
             bounds: None,
             footprint: None,
+            denials: Vec::new(),
             parts: Vec::new(),
         };
         let outline = Request {

@@ -64,6 +64,7 @@ impl State {
             context: Default::default(),
         });
         self.arrivals += 1;
+        self.note_activity(&request.session.key);
 
         // An asker that lost its connection asks again under the same id.
         if let Some(record) = self.store.decision(&request.id)? {
@@ -96,6 +97,9 @@ impl State {
         let may_be_early = first_asked.is_some() && wait == Wait::HoldOrRefuse;
         let awaits_inbox = may_be_early || wait == Wait::HoldAWhile;
         let mut at_once = automatic(&request.id, &request.decision);
+        if at_once.is_none() {
+            at_once = self.refusal_if_away(&request)?;
+        }
         if at_once.is_none() && !awaits_inbox {
             at_once = self.unattended(&request, wait);
         }

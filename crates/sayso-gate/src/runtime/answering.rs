@@ -1,22 +1,28 @@
 //! Takes a person's answer.
 
-use sayso_policy::{Call, Glossary, Rule, Secrets, Verdict};
+use sayso_policy::Verdict;
 use tokio::sync::oneshot;
 
+use super::granting::grants_for;
 use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Answered, Reply};
 use crate::binding::first_changed;
 use crate::gate::GateError;
-use crate::grant::{Grant, Holder};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
-use crate::request::{Request, Stage};
+use crate::request::Stage;
 
 impl ApprovalRuntime {
     pub(super) async fn take_answer(&self, answer: Answer) -> Result<Answered, GateError> {
+        answer.check()?;
         let id = answer.request_id.clone();
+        // Trying rules out can take a while, so the look at what has changed comes after it.
+        let fitting = self.refuse_if_amiss(&answer).await;
         if answer.response != Reply::Reject {
             self.refuse_if_outdated(&id).await?;
+        }
+        if self.state.lock().pending.contains_key(id.as_str()) {
+            fitting?;
         }
         let told = self.state.lock().answer(answer)?;
         self.commit_soon().await;
@@ -53,8 +59,7 @@ impl State {
     fn answer(&mut self, answer: Answer) -> Result<Option<oneshot::Receiver<Outcome>>, GateError> {
         let id = answer.request_id.as_str();
         let Some(pending) = self.pending.get(id) else { return Ok(None) };
-        let glossary = self.home.as_ref().map_or(Glossary::empty(), |home| home.glossary);
-        let grants = grants_for(&pending.request, &answer, glossary)?;
+        let grants = grants_for(&pending.request, &answer, self.glossary())?;
         let result = match answer.response {
             Reply::Reject => Ending::Rejected,
             Reply::Approve | Reply::ApproveForSession if grants.is_empty() => Ending::Approved,
@@ -63,7 +68,8 @@ impl State {
         let outcome = Outcome {
             feedback: answer.feedback.unwrap_or_default().trim().to_owned(),
             answered_by: Some(answer.by).filter(|by| !by.is_empty()),
-            granted: grants.iter().map(|grant| grant.rule.clone()).collect(),
+            granted: grants.iter().filter(|grant| !grant.denies).map(|grant| grant.rule.clone()).collect(),
+            denied: grants.iter().filter(|grant| grant.denies).map(|grant| grant.rule.clone()).collect(),
             ..Outcome::new(id, result, ApprovalMode::Manual, &pending.request.decision.reason)
         };
         let may_come_again = result.may_run() && matches!(pending.stage, Stage::Opening | Stage::Repeat);
@@ -75,34 +81,4 @@ impl State {
         settlement.answerer = Some(listener);
         Ok(Some(told))
     }
-}
-
-fn grants_for(request: &Request, answer: &Answer, glossary: &Glossary) -> Result<Vec<Grant>, GateError> {
-    if answer.response != Reply::ApproveForSession || request.decision.once_only() {
-        return Ok(Vec::new());
-    }
-    let fingerprint = match &request.ask.call {
-        Some(Call::Mcp { fingerprint, .. }) => fingerprint.as_ref(),
-        _ => None,
-    };
-    let secrets = Secrets::of(&request.ask.call());
-    let mut grants = Vec::new();
-    for text in answer.rules.as_ref().unwrap_or(&request.decision.suggested) {
-        let rule = Rule::grant(text, glossary).map_err(|error| GateError::Invalid(error.to_string()))?;
-        let Some(storable) = rule.storable_text(&secrets) else {
-            return Err(GateError::Invalid("that rule seems to hold a secret. Put `*` in its place".to_owned()));
-        };
-        grants.push(Grant {
-            id: String::new(),
-            rule: storable,
-            holder: Holder::new(answer.scope, &request.session.key, &request.project),
-            // A rule for many tools cannot be bound to one tool's description.
-            fingerprint: fingerprint.filter(|_| rule.is_for_one_tool()).cloned(),
-            granted_at: jiff::Timestamp::now().as_millisecond(),
-            denies: false,
-            lapses_at: None,
-            stands_for: None,
-        });
-    }
-    Ok(grants)
 }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 
-use sayso_policy::{Conduct, Decision, Place, Verdict};
+use sayso_policy::{Conduct, Decision, Glossary, Place, Verdict};
 
 use super::judging::{Case, Snapshot};
 use super::{Pending, State};
@@ -21,6 +22,8 @@ pub(super) struct Known {
     pub place: Place,
     pub project: PathBuf,
     pub stored: StoredSession,
+    /// As it was last stored.
+    pub active_at: AtomicI64,
 }
 
 /// What it takes to judge a waiting request again.
@@ -38,6 +41,7 @@ impl State {
         let given_start = session.start.as_ref().unwrap_or(&session.cwd);
         if let Some(known) = self.sessions.get(&session.key)
             && (session.roams || known.start == *given_start)
+            && !known.stored.has_lapsed()
         {
             return Ok(known.clone());
         }
@@ -48,11 +52,15 @@ impl State {
             None => Place::new(&start, &std::env::home_dir().unwrap_or_else(|| "/".into())),
         };
         let project = project_or_doubt(&mut place);
-        let known = Arc::new(Known { project, start, place, stored });
+        let known = Arc::new(Known { project, start, place, active_at: stored.active_at.into(), stored });
         if known.place.doubt().is_none() {
             self.sessions.insert(session.key.clone(), known.clone());
         }
         Ok(known)
+    }
+
+    pub(super) fn glossary(&self) -> &'static Glossary {
+        self.home.as_ref().map_or(Glossary::empty(), |home| home.glossary)
     }
 
     pub(super) fn snapshot(&mut self, session: &Session) -> Result<Snapshot, GateError> {

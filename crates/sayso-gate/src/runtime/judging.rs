@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sayso_policy::{Call, Conduct, Decision, Judge, Mode};
+use sayso_policy::{Call, Conduct, Decision, Judge, Mode, Policy};
 
 use super::ApprovalRuntime;
 use super::deciding::{Known, Waiting};
@@ -76,6 +76,16 @@ impl ApprovalRuntime {
             }
         };
         Ok(Judged { decision, project: snapshot.known.project.clone(), wants_sandbox: snapshot.rules.wants_sandbox() })
+    }
+
+    /// What the policy would say with more grants. Theirs is the credit for whatever they cover.
+    pub(super) async fn judge_on_trial(&self, grants: Arc<Policy>, case: &Case<'_>) -> Result<Decision, GateError> {
+        let mut snapshot = self.state.lock().snapshot(&case.session)?;
+        snapshot.rules.on_trial = Some(grants);
+        match snapshot.decide_at_once(case)? {
+            Some(decision) => Ok(decision),
+            None => snapshot.decide_aside(case, Instant::now() + JUDGING_TIME).await,
+        }
     }
 
     /// What the policy says now of a waiting request. `None` if it is not waiting, or cannot be judged.

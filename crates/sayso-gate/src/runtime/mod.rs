@@ -1,5 +1,6 @@
 //! The gate itself, which alone owns what is pending.
 
+mod absence;
 mod admitting;
 mod answering;
 mod carrying;
@@ -7,9 +8,12 @@ mod checkpointing;
 mod confining;
 mod deciding;
 mod ending;
+mod granting;
 mod hub;
 mod judging;
+mod modes;
 mod own_prompt;
+mod previewing;
 mod queries;
 mod restarts;
 mod settle;

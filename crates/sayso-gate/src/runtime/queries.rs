@@ -9,19 +9,19 @@ use futures_util::stream::BoxStream;
 use sayso_policy::{Call, Mode};
 
 use super::{ApprovalRuntime, State, hub};
-use crate::answer::{Answer, Answered};
+use crate::answer::{Answer, Answered, Preview};
 use crate::changes::{Diff, Pick, Step, Undo, Undone};
-use crate::fitness::in_utf8;
 use crate::gate::{Gate, GateError, GateFuture, Update, Watch};
 use crate::grant::{Grant, Revocation};
 use crate::home::Home;
 use crate::outcome::Outcome;
 use crate::paging::{Cursor, Page, PageQuery, Placed};
+use crate::presence::{Away, Departure, Missed, Return, Status};
 use crate::record::{Record, RecordKind};
 use crate::request::{Question, Request};
 use crate::session::{ModeSwitch, SessionInfo, SessionKey};
 use crate::step::CallEnd;
-use crate::store::{Filter, Stats, Store, StoredSession};
+use crate::store::{Filter, Stats, Store};
 
 const MAX_PAGE: usize = 10_000;
 
@@ -67,7 +67,24 @@ impl Gate for ApprovalRuntime {
     }
 
     fn sessions(&self) -> GateFuture<'_, Vec<SessionInfo>> {
-        async { self.state.lock().store.sessions() }.boxed()
+        let waiting = self.state.lock().pending.values().map(|pending| pending.request.session.key.clone()).collect();
+        self.read(move |store| store.sessions_with(&waiting)).boxed()
+    }
+
+    fn preview(&self, answer: Answer) -> GateFuture<'_, Preview> {
+        async move { self.preview_answer(&answer).await }.boxed()
+    }
+
+    fn status(&self) -> GateFuture<'_, Status> {
+        async { self.state.lock().status() }.boxed()
+    }
+
+    fn go_away(&self, departure: Departure) -> GateFuture<'_, Away> {
+        async move { self.state.lock().go_away(&departure) }.boxed()
+    }
+
+    fn come_back(&self, comeback: Return) -> GateFuture<'_, Missed> {
+        self.end_absence(comeback).boxed()
     }
 
     fn set_mode(&self, switch: ModeSwitch) -> GateFuture<'_, Mode> {
@@ -97,7 +114,7 @@ impl Gate for ApprovalRuntime {
 
 impl ApprovalRuntime {
     /// Reads the log on another thread, so that a long search delays no decision.
-    async fn read<T: Send + 'static>(
+    pub(super) async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Store) -> Result<T, GateError> + Send + 'static,
     ) -> Result<T, GateError> {
@@ -109,7 +126,7 @@ impl ApprovalRuntime {
 }
 
 impl State {
-    fn waiting_requests(&self) -> Vec<Arc<Request>> {
+    pub(super) fn waiting_requests(&self) -> Vec<Arc<Request>> {
         let mut pending: Vec<_> = self.pending.values().collect();
         pending.sort_unstable_by_key(|pending| pending.seniority());
         pending.into_iter().map(|pending| pending.request.clone()).collect()
@@ -127,38 +144,11 @@ impl State {
             let Some(grant) = writer.remove_grant(id)? else {
                 return Err(GateError::Invalid(format!("no grant has the id {id}. `sayso grants` lists them")));
             };
-            let description = format!("Revoke {} ({}, id {id})", grant.rule, grant.holder.scope().name());
+            let description = format!("Revoke {}{}", if grant.denies { "the denial of " } else { "" }, grant.title());
             writer.append(&mut Record::change(RecordKind::Revoke, description, by))?;
             Ok(grant)
         })?;
         self.policies.forget_grants(&grant.holder);
         Ok(grant)
-    }
-
-    /// Returns the modes in force for the run that asks.
-    fn set_mode(&mut self, ModeSwitch { session, change, by, .. }: &ModeSwitch) -> Result<Mode, GateError> {
-        let known = self.known(session)?;
-        let mut stored = StoredSession { mode: change.applied_to(known.stored.mode), ..known.stored.clone() };
-        if change.sets_all() {
-            stored.run_mode = Mode::default();
-            stored.picked_at = Some(jiff::Timestamp::now().as_millisecond());
-        }
-        if stored != known.stored {
-            let description = format!("Set mode to {}", SessionInfo::mode_name(stored.mode));
-            let mut record = Record {
-                agent: session.key.agent.clone(),
-                session: session.key.session.clone(),
-                project: in_utf8(&known.project),
-                ..Record::change(RecordKind::Mode, description, by)
-            };
-            self.store.write(|writer| {
-                writer.set_modes(&session.key, &stored)?;
-                writer.append(&mut record)
-            })?;
-            self.sessions.remove(&session.key);
-            self.review(|request| request.session.key == session.key);
-            self.commit();
-        }
-        Ok(stored.mode | stored.flags_of(session))
     }
 }

@@ -7,13 +7,13 @@ use tokio::sync::oneshot;
 
 use super::State;
 use super::admitting::is_guarded;
-use crate::STORE_TARGET;
 use crate::gate::{GateError, Update};
 use crate::grant::{Grant, Holder};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{Asked, Record, RecordKind};
 use crate::request::{Request, Wait};
 use crate::store::Writer;
+use crate::{STORE_TARGET, clock};
 
 pub(super) struct Settlement {
     pub outcome: Outcome,
@@ -130,7 +130,8 @@ impl Settlement {
         }
         for grant in &mut self.grants {
             writer.add_grant(grant)?;
-            let description = format!("Grant {} ({}, id {})", grant.rule, grant.holder.scope().name(), grant.id);
+            let verb = if grant.denies { "Deny" } else { "Grant" };
+            let description = format!("{verb} {}{}", grant.title(), clock::until(grant.lapses_at));
             let by = record.answered_by.as_deref().unwrap_or_default();
             writer.append(&mut Record {
                 agent: record.agent.clone(),

@@ -5,18 +5,22 @@ use std::path::Path;
 use rusqlite::{Row, params};
 
 use super::{Store, Writer};
+use crate::clock;
 use crate::gate::GateError;
 use crate::grant::{Grant, Holder, WrittenHolder};
 use crate::record::{Record, RecordKind};
 
 impl Store {
+    /// Those that have not lapsed.
     pub fn grants(&self) -> Result<Vec<Grant>, GateError> {
-        self.all("SELECT * FROM grants ORDER BY id", [], read_grant)
+        let select = "SELECT * FROM grants WHERE lapses_at IS NULL OR lapses_at > ? ORDER BY id";
+        self.all(select, [clock::now()], read_grant)
     }
 
     pub(crate) fn grants_of(&self, holder: &Holder) -> Result<Vec<Grant>, GateError> {
         let WrittenHolder { scope, holder } = holder.clone().into();
-        self.all("SELECT * FROM grants WHERE scope = ? AND holder = ?", [scope.name(), &holder], read_grant)
+        let select = "SELECT * FROM grants WHERE scope = ? AND holder = ? AND (lapses_at IS NULL OR lapses_at > ?)";
+        self.all(select, params![scope.name(), holder, clock::now()], read_grant)
     }
 
     pub fn is_trusted(&self, project: &Path, digest: &str) -> Result<bool, GateError> {
@@ -51,20 +55,34 @@ impl Store {
 }
 
 impl Writer<'_> {
-    /// Fills in the grant's id. Granting the same again keeps the first one.
+    /// Fills in the grant's id and its end. Granting the same again keeps the first one, with the later of the two ends.
     pub fn add_grant(&self, grant: &mut Grant) -> Result<(), GateError> {
+        self.remove_lapsed_grants()?;
+        // `max` is NULL if either is. The old end was not given for a tool that has changed since.
         let mut insert = self.connection.prepare_cached(
-            "INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?)
-             ON CONFLICT DO UPDATE SET fingerprint = excluded.fingerprint RETURNING id",
+            "INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT DO UPDATE SET
+                 lapses_at = iif(fingerprint IS excluded.fingerprint, max(lapses_at, excluded.lapses_at),
+                                 excluded.lapses_at),
+                 fingerprint = excluded.fingerprint,
+                 stands_for = coalesce(excluded.stands_for, stands_for)
+             RETURNING *",
         )?;
+        let Grant { rule, fingerprint, granted_at, denies, lapses_at, stands_for, .. } = &*grant;
         let WrittenHolder { scope, holder } = grant.holder.clone().into();
-        let values = params![scope.name(), holder, grant.rule, grant.fingerprint, grant.granted_at];
-        let id: i64 = insert.query_one(values, |row| row.get(0))?;
-        grant.id = id.to_string();
+        let values = params![scope.name(), holder, rule, fingerprint, granted_at, denies, lapses_at, stands_for];
+        let stored = insert.query_and_then(values, read_grant)?.last();
+        *grant = stored.ok_or(rusqlite::Error::QueryReturnedNoRows)??;
+        Ok(())
+    }
+
+    fn remove_lapsed_grants(&self) -> Result<(), GateError> {
+        self.connection.prepare_cached("DELETE FROM grants WHERE lapses_at <= ?")?.execute([clock::now()])?;
         Ok(())
     }
 
     pub fn remove_grant(&self, id: &str) -> Result<Option<Grant>, GateError> {
+        self.remove_lapsed_grants()?;
         let mut remove = self.connection.prepare("DELETE FROM grants WHERE id = ? RETURNING *")?;
         remove.query_and_then([id], read_grant)?.last().transpose()
     }
@@ -77,11 +95,11 @@ fn read_grant(row: &Row<'_>) -> Result<Grant, GateError> {
     Ok(Grant {
         id: id.to_string(),
         holder: holder.try_into()?,
-        rule: row.get("rule")?,
+        rule: row.get("text")?,
         fingerprint: row.get("fingerprint")?,
         granted_at: row.get("granted_at")?,
-        denies: false,
-        lapses_at: None,
-        stands_for: None,
+        denies: row.get("denies")?,
+        lapses_at: row.get("lapses_at")?,
+        stands_for: row.get("stands_for")?,
     })
 }

@@ -6,7 +6,7 @@ use super::database::Migration;
 use super::{Writer, bytes_in};
 use crate::gate::GateError;
 
-pub(super) const MIGRATIONS: &[Migration] = &[to_format_1, to_format_2];
+pub(super) const MIGRATIONS: &[Migration] = &[to_format_1, to_format_2, to_format_3];
 
 fn to_format_1(connection: &Connection) -> Result<(), GateError> {
     connection.execute_batch(include_str!("v1.sql"))?;
@@ -26,5 +26,10 @@ fn to_format_2(connection: &Connection) -> Result<(), GateError> {
     }
     drop(rows);
     connection.execute_batch("DROP TABLE log_1")?;
+    Ok(())
+}
+
+fn to_format_3(connection: &Connection) -> Result<(), GateError> {
+    connection.execute_batch(include_str!("v3.sql"))?;
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Grants, modes, pending requests and the audit log, in SQLite.
 
+mod absence;
 mod chain;
 mod database;
 mod file;
@@ -19,6 +20,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::time::Duration;
 
+pub(crate) use absence::Absence;
 use chain::Head;
 use database::BUSY_TIMEOUT;
 pub use database::{Migration, open_database};
@@ -28,14 +30,14 @@ use migrations::MIGRATIONS;
 pub use prune::Pruning;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
-pub(crate) use sessions::StoredSession;
+pub(crate) use sessions::{Lapse, StoredSession};
 pub use stats::{Stats, Tally};
 pub use verify::Verification;
 
 use crate::gate::GateError;
 
 /// More than the statements that the store has.
-const CACHED_STATEMENTS: usize = 48;
+const CACHED_STATEMENTS: usize = 64;
 const CHECKPOINT_ATTEMPTS: u32 = 100;
 const CHECKPOINT_PAUSE: Duration = Duration::from_millis(20);
 

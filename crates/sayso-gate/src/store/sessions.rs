@@ -1,13 +1,20 @@
-//! Each session's folder and modes.
+//! Each session's folder and modes, and when it was last heard from.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Row, params};
 use sayso_policy::Mode;
 
 use super::{Store, Writer, json_column};
+use crate::clock;
 use crate::gate::GateError;
-use crate::session::{Session, SessionInfo, SessionKey};
+use crate::session::{Activity, Session, SessionInfo, SessionKey};
+
+/// A session that has made no call for this long is idle.
+pub(super) const ACTIVE_FOR_MS: i64 = 10 * 60 * 1000;
+const LATEST_LISTED: usize = 1000;
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct StoredSession {
@@ -17,6 +24,16 @@ pub(crate) struct StoredSession {
     pub run_mode: Mode,
     /// When a person last picked its mode outright.
     pub picked_at: Option<i64>,
+    pub lapse: Option<Lapse>,
+    pub active_at: i64,
+}
+
+/// The end of a session's yolo and afk modes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Lapse {
+    pub at: i64,
+    /// They took the place of plan mode.
+    pub returns_to_plan: bool,
 }
 
 impl StoredSession {
@@ -26,14 +43,28 @@ impl StoredSession {
         if is_replaced { Mode { strict: run.mode.strict, ..Mode::default() } } else { run.mode }
     }
 
+    pub fn has_lapsed(&self) -> bool {
+        clock::has_come(self.lapse.map(|lapse| lapse.at))
+    }
+
+    /// As it is now, so without the modes that have lapsed.
     fn read(row: &Row<'_>) -> Result<Self, GateError> {
         let cwd: String = row.get("cwd")?;
-        Ok(Self {
+        let lapses_at: Option<i64> = row.get("lapses_at")?;
+        let returns_to_plan = row.get("returns_to_plan")?;
+        let mut stored = Self {
             cwd: cwd.into(),
             mode: json_column(row, "mode")?,
             run_mode: json_column(row, "run_mode")?,
             picked_at: row.get("picked_at")?,
-        })
+            lapse: lapses_at.map(|at| Lapse { at, returns_to_plan }),
+            active_at: row.get("active_at")?,
+        };
+        if stored.has_lapsed() {
+            stored.mode = Mode { yolo: false, afk: false, plan: stored.mode.plan || returns_to_plan, ..stored.mode };
+            stored.lapse = None;
+        }
+        Ok(stored)
     }
 }
 
@@ -45,37 +76,78 @@ impl Store {
         if let Some(found) = find()?.pop() {
             return Ok(found);
         }
-        let new = params![key.agent, key.session, cwd.to_string_lossy(), jiff::Timestamp::now().as_millisecond()];
-        let insert = "INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, '{}', ?, '{}', NULL)";
+        let new = params![key.agent, key.session, cwd.to_string_lossy(), clock::now()];
+        let insert = "INSERT OR IGNORE INTO sessions (agent, session, cwd, mode, started_at, active_at)
+                      VALUES (?1, ?2, ?3, '{}', ?4, ?4)";
         self.write(|writer| Ok(writer.connection.prepare_cached(insert)?.execute(new)?))?;
         find()?.pop().ok_or(GateError::Store(rusqlite::Error::QueryReturnedNoRows))
     }
 
-    /// The latest thousand.
+    /// The thousand most lately active, and all others that are in a mode or have a noted request.
     pub fn sessions(&self) -> Result<Vec<SessionInfo>, GateError> {
-        self.all("SELECT * FROM sessions ORDER BY started_at DESC LIMIT 1000", [], |row| {
-            let StoredSession { cwd, mode, run_mode, .. } = StoredSession::read(row)?;
-            let key = SessionKey { agent: row.get("agent")?, session: row.get("session")? };
-            Ok(SessionInfo {
-                key,
-                cwd,
-                mode: mode | run_mode,
-                started_at: row.get("started_at")?,
-                mode_lapses_at: None,
-                active_at: row.get("started_at")?,
-                activity: Default::default(),
-                title: None,
-            })
-        })
+        self.sessions_with(&self.noted_sessions()?)
     }
+
+    /// All whose id starts like this, however old they are.
+    pub fn sessions_starting_with(&self, start: &str) -> Result<Vec<SessionInfo>, GateError> {
+        let waiting = self.noted_sessions()?;
+        let select = "SELECT * FROM sessions WHERE substr(session, 1, length(?1)) = ?1 ORDER BY active_at DESC";
+        self.all(select, [start], |row| read_info(row, &waiting))
+    }
+
+    /// Those that are `waiting` come first, then the most lately active.
+    pub(crate) fn sessions_with(&self, waiting: &HashSet<SessionKey>) -> Result<Vec<SessionInfo>, GateError> {
+        let read = |row: &Row<'_>| read_info(row, waiting);
+        let mut sessions = self.all("SELECT * FROM sessions ORDER BY active_at DESC", [], read)?;
+        sessions.sort_by_key(|info| Reverse(info.activity == Activity::Waiting));
+        Ok(SessionInfo::shortlist(sessions, LATEST_LISTED))
+    }
+
+    fn noted_sessions(&self) -> Result<HashSet<SessionKey>, GateError> {
+        let noted = self.noted()?.into_iter();
+        Ok(noted.map(|record| SessionKey { agent: record.agent, session: record.session }).collect())
+    }
+}
+
+fn read_info(row: &Row<'_>, waiting: &HashSet<SessionKey>) -> Result<SessionInfo, GateError> {
+    let StoredSession { cwd, mode, run_mode, lapse, active_at, .. } = StoredSession::read(row)?;
+    let key = SessionKey { agent: row.get("agent")?, session: row.get("session")? };
+    let activity = if waiting.contains(&key) {
+        Activity::Waiting
+    } else if clock::now() - active_at < ACTIVE_FOR_MS {
+        Activity::Active
+    } else {
+        Activity::Idle
+    };
+    Ok(SessionInfo {
+        key,
+        cwd,
+        mode: mode | run_mode,
+        started_at: row.get("started_at")?,
+        mode_lapses_at: lapse.map(|lapse| lapse.at),
+        returns_to_plan: lapse.is_some_and(|lapse| lapse.returns_to_plan),
+        active_at,
+        activity,
+        title: row.get("title")?,
+    })
 }
 
 impl Writer<'_> {
     pub fn set_modes(&self, key: &SessionKey, stored: &StoredSession) -> Result<(), GateError> {
         let mode = serde_json::to_string(&stored.mode)?;
         let run_mode = serde_json::to_string(&stored.run_mode)?;
-        let update = "UPDATE sessions SET mode = ?, run_mode = ?, picked_at = ? WHERE agent = ? AND session = ?";
-        self.connection.execute(update, params![mode, run_mode, stored.picked_at, key.agent, key.session])?;
+        let lapses_at = stored.lapse.map(|lapse| lapse.at);
+        let returns_to_plan = stored.lapse.is_some_and(|lapse| lapse.returns_to_plan);
+        let update = "UPDATE sessions SET mode = ?, run_mode = ?, picked_at = ?, lapses_at = ?, returns_to_plan = ?
+                      WHERE agent = ? AND session = ?";
+        let values = params![mode, run_mode, stored.picked_at, lapses_at, returns_to_plan, key.agent, key.session];
+        self.connection.execute(update, values)?;
+        Ok(())
+    }
+
+    pub fn set_active(&self, key: &SessionKey, at: i64) -> Result<(), GateError> {
+        let update = "UPDATE sessions SET active_at = ? WHERE agent = ? AND session = ?";
+        self.connection.prepare_cached(update)?.execute(params![at, key.agent, key.session])?;
         Ok(())
     }
 }

@@ -8,10 +8,10 @@ use crate::decision::{Basis, Decision, Part, Verdict};
 use crate::footprint::Cover;
 use crate::mask::Secrets;
 use crate::rules::Rule;
-use crate::suggest::exact;
+use crate::suggest::{exact, exact_denial};
 
 /// Nobody reviews a longer list.
-const MOST_SUGGESTED: usize = 24;
+pub(super) const MOST_SUGGESTED: usize = 24;
 
 impl Case<'_> {
     pub(super) fn conclude(mut self) -> Decision {
@@ -41,8 +41,30 @@ impl Case<'_> {
         if decision.verdict == Verdict::Ask && decision.basis == Basis::Default {
             decision.suggested = self.covering_rules().unwrap_or_default();
         }
+        if decision.verdict == Verdict::Ask {
+            decision.denials = self.denying_rules().unwrap_or_else(|| exact_denial(&self).into_iter().collect());
+        }
         decision.parts = without_repeats(self.parts);
         decision
+    }
+
+    /// Those for the gravest parts. `None` if only a rule for the whole call will do.
+    fn denying_rules(&self) -> Option<Vec<String>> {
+        // What was rejected is then that it leaves the sandbox.
+        let is_exit = self.call.can_be_granted_unsandboxed();
+        if is_exit || (self.denials.len() > MOST_SUGGESTED && self.call.command().is_some()) {
+            return None;
+        }
+        let gravest = self.denials.iter().map(|denial| denial.gravity).max()?;
+        let secrets = Secrets::of(self.call);
+        let mut rules: Vec<String> = Vec::new();
+        for denial in self.denials.iter().filter(|denial| denial.gravity == gravest) {
+            let rule = denial.rule.as_ref().filter(|rule| secrets.mask(rule) == **rule)?;
+            if !rules.contains(rule) {
+                rules.push(rule.clone());
+            }
+        }
+        Some(rules)
     }
 
     /// `None` unless every part that asks has a rule, and all are fit to store.

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bounding::Opening;
+use conclusion::MOST_SUGGESTED;
 use lookup::Digests;
 use sandbox::Suggestion;
 use table::{Ruling, ruling};
@@ -35,7 +36,7 @@ use crate::effect::{Access, Effect, Kind, effects_of};
 use crate::place::{Place, resolve};
 use crate::rules::{Policy, Rule};
 use crate::run::Nature;
-use crate::suggest::suggest;
+use crate::suggest::{Denial, denial, suggest};
 use crate::walk::Visited;
 use crate::workspace::widened;
 
@@ -73,6 +74,8 @@ pub(crate) struct Case<'a> {
     parts: Vec<Part>,
     /// For each part that asks, the rule that would cover it, if one is narrow enough.
     suggested: Vec<Option<String>>,
+    /// For each part that asks.
+    denials: Vec<Denial>,
     digests: OnceCell<Digests>,
     mentions_gate: OnceCell<bool>,
     pub exact_rule: OnceCell<String>,
@@ -201,6 +204,7 @@ impl<'a> Case<'a> {
             visited: Visited::default(),
             parts: Vec::new(),
             suggested: Vec::new(),
+            denials: Vec::new(),
             digests: OnceCell::new(),
             mentions_gate: OnceCell::new(),
             exact_rule: OnceCell::new(),
@@ -263,6 +267,9 @@ impl<'a> Case<'a> {
                 None => suggest(effect, self),
             };
             self.suggested.push(rule);
+            if self.denials.len() <= MOST_SUGGESTED {
+                self.denials.push(denial(effect, basis, self));
+            }
         }
         let source = &effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)];
         self.parts.push(Part {

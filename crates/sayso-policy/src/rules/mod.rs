@@ -160,6 +160,11 @@ impl Policy {
         policies.iter().any(|policy| policy.wants_sandbox)
     }
 
+    /// With a problem, every call asks that is not denied.
+    pub fn add_problem(&mut self, origin: String, message: String) {
+        self.problems.push(Problem { origin, message });
+    }
+
     pub fn rules(&self) -> &[Rule] {
         &self.rules
     }

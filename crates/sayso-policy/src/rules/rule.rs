@@ -121,17 +121,32 @@ impl Rule {
 
     /// An allow rule that a person granted.
     pub fn grant(text: &str, glossary: &Glossary) -> Result<Self, RuleError> {
-        let mut rule = Self::parse(text, Verdict::Allow, glossary)?;
-        if rule.as_exception.is_some() {
-            return Err(RuleError::new(text, "an exception belongs in a policy file"));
-        }
+        let mut rule = Self::standing_alone(text, Verdict::Allow, glossary)?;
         // A grant of an MCP tool that is called `replace` must not come to cover every edit.
         if matches!(rule.pattern, Pattern::Tool(_)) && !rule.is_for_one_tool() {
             rule = Self::parse(text, Verdict::Allow, Glossary::empty())?;
         }
-        match rule.never_matches() {
-            Some(why) => Err(RuleError { rule: rule.text, fix: why.to_owned() }),
-            None => Ok(Self { source: Source::LastingGrant, ..rule }),
+        Ok(Self { source: Source::LastingGrant, ..rule.if_of_use()? })
+    }
+
+    /// A deny rule that a person stored with a rejection. It works just like one in a policy file.
+    pub fn denial(text: &str, glossary: &Glossary) -> Result<Self, RuleError> {
+        let rule = Self::standing_alone(text, Verdict::Deny, glossary)?.if_of_use()?;
+        Ok(rule.with_reason(Some("the user has rejected such calls".to_owned())))
+    }
+
+    fn standing_alone(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, RuleError> {
+        let rule = Self::parse(text, verdict, glossary)?;
+        if rule.as_exception.is_some() {
+            return Err(RuleError::new(text, "an exception belongs in a policy file"));
+        }
+        Ok(rule)
+    }
+
+    fn if_of_use(self) -> Result<Self, RuleError> {
+        match self.never_matches() {
+            Some(why) => Err(RuleError { rule: self.text, fix: why.to_owned() }),
+            None => Ok(self),
         }
     }
 
@@ -188,6 +203,13 @@ impl Rule {
             return Some(self.text.clone());
         }
         Some(format!("{}({DIGEST_PREFIX}{})", self.written_tool(), self.digest.as_ref()?))
+    }
+
+    /// The one whole command that it spells, if it has no wildcard.
+    pub fn spelled_command(&self) -> Option<&str> {
+        self.digest.as_ref()?;
+        let (_, rest) = self.text.split_once('(')?;
+        rest.strip_suffix(')')
     }
 
     fn written_tool(&self) -> &str {

@@ -1,8 +1,10 @@
 //! The grant that a careful person would choose for an effect.
 
+mod denial;
 mod path;
 mod run;
 
+pub(crate) use denial::{Denial, denial, exact_denial};
 pub(crate) use path::is_scratch;
 pub(crate) use run::spelled_folder;
 

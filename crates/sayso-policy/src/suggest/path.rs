@@ -62,6 +62,22 @@ pub(super) fn rule_for(access: Access, target: &Target, case: &Case<'_>) -> Opti
     Some(format!("{tool}({pattern})"))
 }
 
+/// The deny rule for just this file or folder. `None` if it would take the workspace or a home with it.
+pub(super) fn denial_for(access: Access, target: &Target, place: &Place) -> Option<String> {
+    let tool = if access.changes() { "Edit" } else { "Read" };
+    let path = target.real.as_path();
+    if path.starts_with(resolve(FRESH_PATH.as_ref())) {
+        return None;
+    }
+    if !disk::is_dir(path) {
+        return Some(format!("{tool}({})", spelled(path, place)?));
+    }
+    if !is_narrow(path, place) || place.roots.iter().any(|root| root.starts_with(path)) {
+        return None;
+    }
+    Some(format!("{tool}({}/**)", spelled(path, place)?))
+}
+
 /// The project or package that a file is in.
 fn project_of<'path>(path: &'path Path, place: &Place) -> Option<&'path Path> {
     let mut folders = path.ancestors().take_while(|folder| is_narrow(folder, place));

@@ -42,6 +42,23 @@ pub(super) fn exact_rule_for(run: &Run, place: &Place) -> Option<String> {
     spelled(&folder_of(run, place)?, &run.words, "", place)
 }
 
+/// The deny rules to try for a run, the widest first. A refusal holds in any folder.
+pub(super) fn denials_for(run: &Run, place: &Place) -> impl Iterator<Item = String> {
+    let fixed = match run.grant {
+        Grant::Start { open } if run.is_ordinary() && run.acts() && !run.is_query => run.words.len().checked_sub(open),
+        _ => None,
+    };
+    let with_wildcard = fixed.and_then(|fixed| spelled("", &run.words[..fixed], " *", place));
+    with_wildcard.into_iter().chain(exact_denial_for(run, place))
+}
+
+pub(super) fn exact_denial_for(run: &Run, place: &Place) -> Option<String> {
+    if run.grant == Grant::WholeCall {
+        return None;
+    }
+    spelled("", &run.words, "", place)
+}
+
 /// `cd FOLDER && `, or nothing at the top of the workspace. `None` if the folder cannot be told or spelled.
 fn folder_of(run: &Run, place: &Place) -> Option<String> {
     let [folder] = &run.folders[..] else { return None };

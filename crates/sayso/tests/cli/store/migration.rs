@@ -63,7 +63,7 @@ fn every_record_grant_mode_and_trust_comes_over() {
         let args: Vec<&str> = args.iter().map(String::as_str).collect();
         assert_eq!(sandbox.rows(&args), *rows, "{args:?}");
     }
-    assert_eq!(format_version(&sandbox), 2);
+    assert_eq!(format_version(&sandbox), 3);
     let store = sayso_gate::Store::open(&sandbox.store()).unwrap();
     assert!(store.is_trusted(PROJECT.as_ref(), &sayso_policy::digest(PROJECT_POLICY)).unwrap());
 

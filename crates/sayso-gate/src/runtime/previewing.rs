@@ -1,0 +1,108 @@
+//! Finds out what an answer would do, by judging its request as if its rules were stored.
+
+use std::sync::Arc;
+
+use sayso_policy::{Decision, Part, Policy, Verdict};
+
+use super::ApprovalRuntime;
+use super::deciding::Waiting;
+use super::granting::{grants_for, rules_for};
+use super::judging::Case;
+use crate::answer::{Answer, Fit, Preview, Reply};
+use crate::gate::GateError;
+use crate::grant::Grant;
+
+/// Tells the rules that are being tried from those in force.
+const ON_TRIAL: &str = "this answer";
+const MOST_NAMED: usize = 3;
+
+impl ApprovalRuntime {
+    pub(super) async fn preview_answer(&self, answer: &Answer) -> Result<Preview, GateError> {
+        let Some(waiting) = self.state.lock().waiting(&answer.request_id) else {
+            return Ok(Preview::new(Fit::Refused, "that request is not waiting any more"));
+        };
+        let preview = match self.try_out(answer, &waiting).await {
+            Err(GateError::Invalid(why)) => Preview::new(Fit::Refused, why),
+            other => other?,
+        };
+        Ok(Preview { rules: rules_for(&waiting.request, answer).to_vec(), ..preview })
+    }
+
+    /// Rules that miss their own request are a slip, so the answer must decide nothing.
+    pub(super) async fn refuse_if_amiss(&self, answer: &Answer) -> Result<(), GateError> {
+        if answer.rules.is_none() && !answer.denies {
+            return Ok(());
+        }
+        let Some(waiting) = self.state.lock().waiting(&answer.request_id) else { return Ok(()) };
+        let preview = self.try_out(answer, &waiting).await?;
+        match preview.fit {
+            Fit::Whole | Fit::Partial => Ok(()),
+            Fit::Refused => Err(GateError::Invalid(format!("{}. The request is still waiting", preview.words))),
+        }
+    }
+
+    async fn try_out(&self, answer: &Answer, waiting: &Waiting) -> Result<Preview, GateError> {
+        answer.check()?;
+        let request = &waiting.request;
+        let glossary = self.state.lock().glossary();
+        let grants = grants_for(request, answer, glossary)?;
+        if grants.is_empty() {
+            return Ok(without_rules(answer, &request.decision));
+        }
+        let mut on_trial = Policy::default();
+        for grant in &grants {
+            let rule = grant.as_rule(glossary).map_err(|error| GateError::Invalid(error.to_string()))?;
+            on_trial.add(rule.with_origin(ON_TRIAL.to_owned()));
+        }
+        let case = Case::new(&request.session, &request.ask, &waiting.conduct);
+        let after = self.judge_on_trial(Arc::new(on_trial), &case).await?;
+        Ok(if answer.denies { of_denials(&grants, &after) } else { of_grants(&grants, &request.decision, &after) })
+    }
+}
+
+fn without_rules(answer: &Answer, decision: &Decision) -> Preview {
+    match answer.response {
+        Reply::Approve => Preview::new(Fit::Whole, "approves this call once"),
+        Reply::Reject => Preview::new(Fit::Whole, "rejects this call once"),
+        Reply::ApproveForSession if decision.once_only() => {
+            Preview::new(Fit::Partial, "grants nothing: this call must be answered each time")
+        }
+        Reply::ApproveForSession => Preview::new(Fit::Partial, "grants nothing: no rule is narrow enough to suggest"),
+    }
+}
+
+fn of_denials(denials: &[Grant], after: &Decision) -> Preview {
+    if after.verdict == Verdict::Deny {
+        return Preview::new(Fit::Whole, "denies this call");
+    }
+    Preview::new(Fit::Refused, format!("{} would not deny this call", listed(denials)))
+}
+
+fn of_grants(grants: &[Grant], before: &Decision, after: &Decision) -> Preview {
+    match after.verdict {
+        Verdict::Allow => return Preview::new(Fit::Whole, "covers this call"),
+        Verdict::Deny => return Preview::new(Fit::Refused, format!("this call is denied now: {}", after.reason)),
+        Verdict::Ask => {}
+    }
+    let left_out = asking(after);
+    let is_credited = after.parts.iter().filter_map(|part| part.rule.as_ref()).any(|rule| rule.origin == ON_TRIAL);
+    if !is_credited {
+        return Preview::new(Fit::Refused, format!("{} would cover no part of this call", listed(grants)));
+    }
+    let mut named: Vec<String> = left_out.iter().take(MOST_NAMED).map(|part| format!("it {}", part.effect)).collect();
+    named.dedup();
+    if left_out.len() > MOST_NAMED {
+        named.push(format!("and {} more", left_out.len() - MOST_NAMED));
+    }
+    let why = if named.is_empty() { before.reason.clone() } else { named.join(", ") };
+    Preview::new(Fit::Partial, format!("covers only a part of this call, which would ask again: {why}"))
+}
+
+fn asking(decision: &Decision) -> Vec<&Part> {
+    decision.parts.iter().filter(|part| part.verdict == Verdict::Ask).collect()
+}
+
+fn listed(grants: &[Grant]) -> String {
+    let rules: Vec<&str> = grants.iter().map(|grant| grant.rule.as_str()).collect();
+    rules.join(", ")
+}
