@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Lines, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
@@ -44,6 +45,10 @@ impl Web {
     }
 
     fn send(&self, method_and_path: &str, host: &str, headers: &[&str], body: &str) -> Response {
+        Response::read(&mut self.begin(method_and_path, host, headers, body))
+    }
+
+    fn begin(&self, method_and_path: &str, host: &str, headers: &[&str], body: &str) -> TcpStream {
         let mut request = format!("{method_and_path} HTTP/1.1\r\nhost: {host}\r\n");
         request += &format!("content-type: application/json\r\ncontent-length: {}\r\n", body.len());
         for header in headers {
@@ -53,13 +58,15 @@ impl Web {
 
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         stream.write_all(request.as_bytes()).unwrap();
-        let mut buffer = [0; 8192];
-        let count = stream.read(&mut buffer).unwrap();
-        Response::parse(&text(&buffer[..count]))
+        stream
     }
 
     fn pair(&self, code: &str) -> Response {
-        self.send("POST /pair", HOST, &[], &json!({ "code": code, "name": "phone" }).to_string())
+        self.pair_with(code, &[])
+    }
+
+    fn pair_with(&self, code: &str, headers: &[&str]) -> Response {
+        self.send("POST /pair", HOST, headers, &json!({ "code": code, "name": "phone" }).to_string())
     }
 
     /// The status with which it answers a try to open the WebSocket.
@@ -76,7 +83,19 @@ impl Drop for Web {
 }
 
 impl Response {
-    fn parse(response: &str) -> Self {
+    fn field(&self, name: &str) -> String {
+        let body: Value = serde_json::from_str(&self.body).unwrap();
+        string(&body[name]).to_owned()
+    }
+
+    fn bearer(&self) -> String {
+        format!("authorization: Bearer {}", self.field("token"))
+    }
+
+    fn read(stream: &mut TcpStream) -> Self {
+        let mut buffer = [0; 8192];
+        let count = stream.read(&mut buffer).unwrap();
+        let response = text(&buffer[..count]);
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
         let status = head.split(' ').nth(1).unwrap().parse().unwrap();
         Self { status, head: head.to_owned(), body: body.to_owned() }
@@ -98,8 +117,7 @@ fn only_a_paired_device_on_our_own_origin_gets_in() {
     let qr_code = web.next_line();
     assert_contains(&qr_code, "█");
 
-    let paired: Value = serde_json::from_str(&web.pair(code).body).unwrap();
-    let bearer = format!("authorization: Bearer {}", string(&paired["token"]));
+    let bearer = web.pair(code).bearer();
     assert_eq!(web.pair(code).status, 403, "a code that was used");
     assert_eq!(web.open_wire(HOST, &[]), 401, "no token");
     assert_eq!(web.open_wire(HOST, &["authorization: Bearer guess"]), 401, "a wrong token");
@@ -116,4 +134,86 @@ fn only_a_paired_device_on_our_own_origin_gets_in() {
 
     let page = web.send("GET /", &format!("localhost:{}", web.port), &[], "");
     assert_contains(&page.head, "content-security-policy: default-src 'none'");
+}
+
+fn started(sandbox: &Sandbox) -> Web {
+    let mut web = Web::start(sandbox);
+    web.next_line();
+    web
+}
+
+fn new_code(sandbox: &Sandbox) -> String {
+    let printed = sandbox.ok(&["web", "pair"]);
+    let (_, code) = printed.lines().next().unwrap().split_once("#pair=").unwrap();
+    code.to_owned()
+}
+
+fn only_device(sandbox: &Sandbox) -> String {
+    let device: Value = serde_json::from_str(&sandbox.ok(&["web", "devices", "--json"])).unwrap();
+    string(&device["id"]).to_owned()
+}
+
+#[test]
+fn a_browser_that_pairs_twice_is_one_device() {
+    let sandbox = Sandbox::new();
+    let web = started(&sandbox);
+    let first = web.pair(&new_code(&sandbox)).bearer();
+    let id = only_device(&sandbox);
+    let second = web.pair_with(&new_code(&sandbox), &[&first]).bearer();
+    assert_eq!(only_device(&sandbox), id);
+
+    sandbox.ok(&["web", "revoke", &id]);
+    assert_eq!(web.open_wire(HOST, &[&second]), 401);
+    let third = web.pair_with(&new_code(&sandbox), &[&first]).bearer();
+    assert_ne!(third, first, "a revoked token does not come back");
+}
+
+#[test]
+fn each_failure_to_pair_has_its_own_reason() {
+    let sandbox = Sandbox::new();
+    let web = started(&sandbox);
+    let old = new_code(&sandbox);
+    let file = sandbox.store().with_file_name("web/codes").join(sayso_policy::digest(&old));
+    std::fs::File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(601)).unwrap();
+    let code = new_code(&sandbox);
+
+    assert_eq!(web.pair(&old).field("reason"), "expired");
+    assert_eq!(web.pair(&code[1..]).field("reason"), "unknown");
+    assert_eq!(web.pair(&code).status, 200);
+    assert_eq!(web.pair(&code).field("reason"), "used");
+    for _ in 0..7 {
+        assert_eq!(web.pair("mistyped").field("reason"), "unknown");
+    }
+    assert_eq!(web.pair("mistyped").field("reason"), "too_many_tries");
+    assert_eq!(web.pair(&new_code(&sandbox)).status, 200, "a good link still works");
+}
+
+#[test]
+fn a_link_is_to_a_server_that_still_runs() {
+    let sandbox = Sandbox::new();
+    let first = started(&sandbox);
+    let mut second = sandbox.command(&["web", "--no-open", "--port", "0"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut printed = BufReader::new(second.stdout.take().unwrap()).lines();
+    assert_contains(&printed.next().unwrap().unwrap(), "http://127.0.0.1:");
+    second.kill().unwrap();
+    second.wait().unwrap();
+    assert_contains(&sandbox.ok(&["web", "pair"]), "https://inbox.example/#pair=");
+
+    drop(first);
+    assert_contains(&sandbox.fails(&["web", "pair"]), "not running");
+}
+
+#[test]
+fn a_revoked_page_is_told_so() {
+    let sandbox = Sandbox::new();
+    let web = started(&sandbox);
+    let bearer = web.pair(&new_code(&sandbox)).bearer();
+    let mut socket = web.begin("GET /wire", HOST, &[&UPGRADE[..], &[&bearer]].concat(), "");
+    assert_eq!(Response::read(&mut socket).status, 101);
+
+    sandbox.ok(&["web", "revoke", &only_device(&sandbox)]);
+    let mut frames = Vec::new();
+    socket.read_to_end(&mut frames).unwrap();
+    let close = [&[0x88, 9], &4001_u16.to_be_bytes()[..], b"revoked"].concat();
+    assert!(frames.ends_with(&close), "{frames:?}");
 }

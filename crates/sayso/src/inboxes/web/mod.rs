@@ -1,11 +1,11 @@
 //! `sayso web`: the inbox in a browser, and Wire over WebSocket.
 
+mod addresses;
 mod page;
 mod pairing;
 mod routes;
 mod socket;
 
-use std::fs::File;
 use std::net::Ipv4Addr;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -24,6 +24,7 @@ use super::view;
 use crate::output::{print_line, say};
 use crate::process::{Input, Interrupt, Output, termination};
 use crate::settings::Settings;
+pub use addresses::address;
 pub use pairing::Pairing;
 use routes::{Connect, Site};
 
@@ -31,7 +32,6 @@ use routes::{Connect, Site};
 const USUAL_PORT: u16 = 7420;
 /// Asks the system for a port that is free.
 const ANY_PORT: u16 = 0;
-const ADDRESS_FILE: &str = "web/address";
 /// The buffer between a page and a gate in this process.
 const PIPE_BYTES: usize = 64 * 1024;
 
@@ -42,25 +42,6 @@ pub struct Options {
     pub port: Option<u16>,
     /// Takes the place of the one in the settings.
     pub public_url: Option<String>,
-}
-
-/// Where the inbox is being served. A server holds a lock on the file for as long as it runs.
-pub fn address(home: &Home) -> Option<String> {
-    let file = File::open(home.data.join(ADDRESS_FILE)).ok()?;
-    let is_left_over = file.try_lock().is_ok();
-    if is_left_over {
-        return None;
-    }
-    std::io::read_to_string(file).ok()
-}
-
-/// `address` gives this address until the returned file is dropped.
-fn publish_address(home: &Home, address: &str) -> Result<File> {
-    let path = home.data.join(ADDRESS_FILE);
-    std::fs::write(&path, address)?;
-    let file = File::open(path)?;
-    file.lock_shared()?;
-    Ok(file)
 }
 
 /// Serves until the process is told to end. `connect` makes a connection to the gate for each page.
@@ -77,7 +58,7 @@ pub async fn serve(options: Options, home: &Home, connect: Connect) -> Result<()
     };
     let local = local_address(&listener)?;
     let address = public.as_ref().map_or(local.as_str(), Url::as_str);
-    let _published = publish_address(home, address)?;
+    let _published = addresses::publish(home, listener.local_addr()?.port(), address)?;
 
     let terminated = termination(Interrupt::Ends);
     let link = pairing.link(address)?;

@@ -1,6 +1,7 @@
 //! One-time codes, and the devices that have used one. Each is a file named by the hash of its secret.
 
 use std::fs::DirBuilder;
+use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,6 +13,10 @@ use sayso_policy::digest;
 use serde::{Deserialize, Serialize};
 
 const CODE_LIFE: Duration = Duration::from_secs(600);
+/// For this long a code that no longer works can be told from one that never did.
+const CODE_MEMORY: Duration = Duration::from_secs(7 * 24 * 3600);
+/// The extension that a code's file gets when the code is used.
+const USED: &str = "used";
 const SECRET_BYTES: usize = 32;
 /// How much of the hash of a device's token is its id.
 const ID_CHARACTERS: usize = 8;
@@ -29,6 +34,37 @@ pub struct Device {
     pub name: String,
     /// Milliseconds since 1970.
     pub paired_at: i64,
+}
+
+/// Why a code paired nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    Used,
+    Expired,
+    /// It is mistyped, cut short, or of another machine.
+    Unknown,
+    /// So many codes have failed lately that no reason is given.
+    TooManyTries,
+    /// The pairing could not be stored.
+    NotStored,
+}
+
+impl Failure {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Used => {
+                "That link was used already. If that was not you, look at `sayso web devices`. \
+                 `sayso web pair` makes another."
+            }
+            Self::Expired => "That link is more than ten minutes old. `sayso web pair` makes another.",
+            Self::Unknown => "Sayso does not know that link. Check that you copied all of it, or run `sayso web pair`.",
+            Self::TooManyTries => {
+                "Too many links have failed here in the last minute. `sayso web pair` makes a new one."
+            }
+            Self::NotStored => "Sayso could not store the pairing. Run `sayso doctor`, and then `sayso web pair`.",
+        }
+    }
 }
 
 /// A device, with the file that pairs it.
@@ -57,22 +93,35 @@ impl Pairing {
     fn remove_stale_codes(&self) -> Result<()> {
         for entry in self.codes.read_dir()?.flatten() {
             let file = entry.path();
-            if !is_fresh(&file) {
+            if age_of(&file).is_some_and(|age| age > CODE_MEMORY) {
                 let _ = std::fs::remove_file(file);
             }
         }
         Ok(())
     }
 
-    /// Trades a code for a device's token.
-    pub fn pair(&self, code: &str, name: &str) -> Option<String> {
-        let file = self.codes.join(digest(code));
-        if !is_fresh(&file) {
-            return None;
+    /// Trades a code for a device's token. A browser that `holds` a good one keeps it, so that it has only one entry.
+    pub fn pair(&self, code: &str, name: &str, holds: Option<&str>) -> Result<String, Failure> {
+        self.spend(code)?;
+        match holds.filter(|token| self.is_paired(token)) {
+            Some(token) => Ok(token.to_owned()),
+            None => self.add_device(name).map_err(|_| Failure::NotStored),
         }
-        // Only one caller can remove the code's file, so it works once.
-        std::fs::remove_file(&file).ok()?;
-        self.add_device(name).ok()
+    }
+
+    fn spend(&self, code: &str) -> Result<(), Failure> {
+        let file = self.codes.join(digest(code));
+        let used = file.with_extension(USED);
+        if age_of(&file).is_some_and(|age| age >= CODE_LIFE) {
+            return Err(Failure::Expired);
+        }
+        // Only one caller can move the code's file, so it works once.
+        match std::fs::rename(&file, &used) {
+            Ok(()) => Ok(()),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(Failure::NotStored),
+            Err(_) if used.exists() => Err(Failure::Used),
+            Err(_) => Err(Failure::Unknown),
+        }
     }
 
     /// Returns its token.
@@ -135,9 +184,10 @@ fn make_private_folder(folder: &Path) -> Result<()> {
         .with_context(|| format!("cannot make {}", folder.display()))
 }
 
-fn is_fresh(code_file: &Path) -> bool {
-    let Ok(made) = code_file.metadata().and_then(|found| found.modified()) else { return false };
-    made.elapsed().unwrap_or_default() < CODE_LIFE
+/// `None` if there is no such file. One whose time cannot be told is too old.
+fn age_of(code_file: &Path) -> Option<Duration> {
+    let made = code_file.metadata().ok()?.modified();
+    Some(made.map_or(Duration::MAX, |made| made.elapsed().unwrap_or_default()))
 }
 
 fn read_device(file: &Path) -> Option<Device> {

@@ -4,6 +4,7 @@
 //! loopback would be sent one.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{DefaultBodyLimit, Request, State, WebSocketUpgrade};
@@ -15,21 +16,23 @@ use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use url::{Position, Url};
 
-use super::pairing::Pairing;
+use super::pairing::{Failure, Pairing};
 use super::{page, socket};
 use crate::process::{Input, Output};
 
 const MAX_BODY_BYTES: usize = 4096;
 const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
+const MOST_FAILURES: usize = 10;
+const FAILURES_COUNT_FOR: Duration = Duration::from_secs(60);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 const WRONG_NAME: &str = "Sayso is not served under this name. For a tunnel, start it with --public-url.";
-const SPENT_LINK: &str = "That link was used already, or is too old. Run `sayso web pair`.";
 const NOT_PAIRED: &str = "This device is not paired. Run `sayso web pair`.";
 
 /// Makes a connection to the gate.
@@ -40,6 +43,8 @@ pub struct Site {
     pub connect: Connect,
     /// The addresses that the site may be reached under.
     origins: Vec<Url>,
+    /// When the latest pairings failed.
+    failures: Mutex<Vec<Instant>>,
 }
 
 impl Site {
@@ -55,7 +60,7 @@ impl Site {
             origins.push(Url::parse(&format!("http://{host}:{port}"))?);
         }
         origins.extend(public);
-        Ok(Self { pairing, connect, origins })
+        Ok(Self { pairing, connect, origins, failures: Mutex::default() })
     }
 
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
@@ -72,6 +77,18 @@ impl Site {
             let _ = stream.set_nodelay(true);
         });
         axum::serve(listener, routes).await
+    }
+
+    /// Gives what to tell of it. A good code is never held up: nobody can guess one, and anybody who can reach the
+    /// site could then keep its owner out.
+    fn count_failure(&self, failure: Failure) -> Failure {
+        let mut failures = self.failures.lock();
+        failures.retain(|at| at.elapsed() < FAILURES_COUNT_FOR);
+        if failures.len() >= MOST_FAILURES {
+            return Failure::TooManyTries;
+        }
+        failures.push(Instant::now());
+        failure
     }
 
     fn is_our_host(&self, host: &HeaderValue) -> bool {
@@ -120,6 +137,9 @@ fn with_safety_headers(mut response: Response) -> Response {
 }
 
 /// What a device sends to be paired.
+///
+/// A page that has a token must send that too, as `Authorization: Bearer TOKEN`. It is then given the same one back,
+/// so that one browser is one entry of `sayso web devices`.
 #[derive(Deserialize)]
 struct Offer {
     code: String,
@@ -131,11 +151,25 @@ struct Accepted {
     token: String,
 }
 
-async fn pair(State(site): State<Arc<Site>>, Json(offer): Json<Offer>) -> Response {
-    match site.pairing.pair(&offer.code, &offer.name) {
-        Some(token) => Json(Accepted { token }).into_response(),
-        None => (StatusCode::FORBIDDEN, SPENT_LINK).into_response(),
-    }
+/// The body of a pairing that failed, such as `{"reason": "expired", "message": "That link is…"}`. The page shows the
+/// message. A token that it had before is as good as it was.
+#[derive(Serialize)]
+struct Declined {
+    reason: Failure,
+    message: &'static str,
+}
+
+async fn pair(State(site): State<Arc<Site>>, headers: HeaderMap, Json(offer): Json<Offer>) -> Response {
+    let reason = match site.pairing.pair(&offer.code, &offer.name, bearer_token(&headers)) {
+        Ok(token) => return Json(Accepted { token }).into_response(),
+        Err(failure) => site.count_failure(failure),
+    };
+    let status = match reason {
+        Failure::Used | Failure::Expired | Failure::Unknown => StatusCode::FORBIDDEN,
+        Failure::TooManyTries => StatusCode::TOO_MANY_REQUESTS,
+        Failure::NotStored => StatusCode::INTERNAL_SERVER_ERROR,
+    };
+    (status, Json(Declined { reason, message: reason.words() })).into_response()
 }
 
 /// A browser is not told why a WebSocket was refused, so the page asks here.

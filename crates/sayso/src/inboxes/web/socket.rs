@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::body::Bytes;
-use axum::extract::ws::{Message, WebSocket};
+use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use sayso_wire::{Line, Lines, rpc};
@@ -16,7 +16,10 @@ use super::pairing::{Device, Pairing};
 use super::routes::Site;
 use crate::process::{Input, Output};
 
-const PAIRING_CHECK: Duration = Duration::from_millis(500);
+/// The close code that tells a page that its device was revoked. It then clears its text and forgets its token.
+const REVOKED: u16 = 4001;
+const CLOSING_TIME: Duration = Duration::from_secs(2);
+const PAIRING_CHECK: Duration = Duration::from_millis(200);
 const PING_EVERY: Duration = Duration::from_secs(15);
 /// A phone that has dropped off the network must not count as an open inbox for long.
 const SILENCE_LIMIT: Duration = Duration::from_secs(45);
@@ -29,17 +32,32 @@ struct Identity {
     name: String,
 }
 
-/// Ends when either side does, or when the device is unpaired. Nobody is left to tell why.
+/// Ends when either side does, or when the device is unpaired.
 pub async fn relay(browser: WebSocket, site: &Site, token: &str) {
+    let (mut to_browser, mut from_browser) = browser.split();
+    carry(&mut to_browser, &mut from_browser, site, token).await;
+    if !site.pairing.is_paired(token) {
+        // A page that misses this is turned away when it connects again.
+        let _ = timeout(CLOSING_TIME, tell_revoked(to_browser, from_browser)).await;
+    }
+}
+
+async fn carry(to_browser: &mut ToBrowser, from_browser: &mut SplitStream<WebSocket>, site: &Site, token: &str) {
     let Some(device) = site.pairing.device(token) else { return };
     let Some((from_gate, mut to_gate)) = (site.connect)().await else { return };
     let Ok(()) = identify(&mut to_gate, &device).await else { return };
-    let (mut to_browser, mut from_browser) = browser.split();
     tokio::select! {
-        _ = carry_to_gate(&mut from_browser, &mut to_gate, &site.pairing, token) => {}
-        _ = carry_to_browser(from_gate, &mut to_browser) => {}
+        _ = carry_to_gate(from_browser, &mut to_gate, &site.pairing, token) => {}
+        _ = carry_to_browser(from_gate, to_browser) => {}
         () = until_unpaired(&site.pairing, token) => {}
     }
+}
+
+async fn tell_revoked(mut to_browser: ToBrowser, mut from_browser: SplitStream<WebSocket>) -> Result<()> {
+    to_browser.send(Message::Close(Some(CloseFrame { code: REVOKED, reason: "revoked".into() }))).await?;
+    // Closing with input unread resets the connection, and the browser could lose the code.
+    while let Some(Ok(_)) = from_browser.next().await {}
+    Ok(())
 }
 
 async fn identify(to_gate: &mut Output, device: &Device) -> Result<()> {
