@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 
-use sayso_policy::{Conduct, Decision, Place, Verdict};
+use sayso_policy::{Conduct, Decision, Glossary, Place, Verdict};
 
 use super::judging::{Case, Snapshot};
 use super::{Pending, State};
@@ -14,6 +15,7 @@ use crate::policies::MAX_CACHED;
 use crate::request::Request;
 use crate::session::Session;
 use crate::store::StoredSession;
+use crate::wording::rule_in_words;
 
 /// What is known of a session between its calls.
 pub(super) struct Known {
@@ -21,6 +23,8 @@ pub(super) struct Known {
     pub place: Place,
     pub project: PathBuf,
     pub stored: StoredSession,
+    /// As it was last stored.
+    pub active_at: AtomicI64,
 }
 
 /// What it takes to judge a waiting request again.
@@ -38,6 +42,7 @@ impl State {
         let given_start = session.start.as_ref().unwrap_or(&session.cwd);
         if let Some(known) = self.sessions.get(&session.key)
             && (session.roams || known.start == *given_start)
+            && !known.stored.has_lapsed()
         {
             return Ok(known.clone());
         }
@@ -48,11 +53,15 @@ impl State {
             None => Place::new(&start, &std::env::home_dir().unwrap_or_else(|| "/".into())),
         };
         let project = project_or_doubt(&mut place);
-        let known = Arc::new(Known { project, start, place, stored });
+        let known = Arc::new(Known { project, start, place, active_at: stored.active_at.into(), stored });
         if known.place.doubt().is_none() {
             self.sessions.insert(session.key.clone(), known.clone());
         }
         Ok(known)
+    }
+
+    pub(super) fn glossary(&self) -> &'static Glossary {
+        self.home.as_ref().map_or(Glossary::empty(), |home| home.glossary)
     }
 
     pub(super) fn snapshot(&mut self, session: &Session) -> Result<Snapshot, GateError> {
@@ -115,7 +124,7 @@ impl State {
         }
         if let Some(settlement) = self.settle_pending(outcome) {
             settlement.outcome = settlement.outcome.clone().confined_as(decision);
-            settlement.record.credit(decision.rule.as_ref(), &settlement.secrets);
+            settlement.record.credit(decision, &settlement.secrets);
         }
     }
 }
@@ -125,7 +134,9 @@ pub(super) fn automatic(id: &str, decision: &Decision) -> Option<Outcome> {
     let (result, reason) = match (decision.verdict, &decision.rule) {
         (Verdict::Ask, _) => return None,
         (Verdict::Allow, _) => (Ending::Approved, decision.reason.clone()),
-        (Verdict::Deny, Some(rule)) => (Ending::Denied, format!("{} [{}]", decision.reason, rule.rule)),
+        (Verdict::Deny, Some(rule)) => {
+            (Ending::Denied, format!("{} [{}]", decision.reason, rule_in_words(&rule.rule, None)))
+        }
         (Verdict::Deny, None) => (Ending::Denied, decision.reason.clone()),
     };
     Some(Outcome::new(id, result, decision.basis.into(), reason))

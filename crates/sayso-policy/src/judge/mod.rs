@@ -4,6 +4,7 @@ mod agents_checks;
 mod allowing;
 mod bounding;
 mod conclusion;
+mod danger;
 mod destroying;
 mod exits;
 mod files_under;
@@ -23,19 +24,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bounding::Opening;
+use conclusion::MOST_SUGGESTED;
 use lookup::Digests;
 use sandbox::Suggestion;
 use table::{Ruling, ruling};
 
 use crate::call::{Call, Mode};
 use crate::conduct::{Conduct, Confinement};
-use crate::decision::{Basis, Decision, Part, Verdict};
+use crate::decision::{Basis, Danger, Decision, Part, Verdict};
 use crate::disk::{self, Allowance, Failure};
 use crate::effect::{Access, Effect, Kind, effects_of};
 use crate::place::{Place, resolve};
 use crate::rules::{Policy, Rule};
 use crate::run::Nature;
-use crate::suggest::suggest;
+use crate::suggest::{Denial, denial, suggest};
 use crate::walk::Visited;
 use crate::workspace::widened;
 
@@ -73,6 +75,8 @@ pub(crate) struct Case<'a> {
     parts: Vec<Part>,
     /// For each part that asks, the rule that would cover it, if one is narrow enough.
     suggested: Vec<Option<String>>,
+    /// For each part that asks.
+    denials: Vec<Denial>,
     digests: OnceCell<Digests>,
     mentions_gate: OnceCell<bool>,
     pub exact_rule: OnceCell<String>,
@@ -201,6 +205,7 @@ impl<'a> Case<'a> {
             visited: Visited::default(),
             parts: Vec::new(),
             suggested: Vec::new(),
+            denials: Vec::new(),
             digests: OnceCell::new(),
             mentions_gate: OnceCell::new(),
             exact_rule: OnceCell::new(),
@@ -263,15 +268,27 @@ impl<'a> Case<'a> {
                 None => suggest(effect, self),
             };
             self.suggested.push(rule);
+            if self.denials.len() <= MOST_SUGGESTED {
+                self.denials.push(denial(effect, basis, self));
+            }
         }
         let source = &effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)];
-        self.parts.push(Part {
+        let mut part = Part {
             source: source.to_owned(),
             effect: effect.kind.to_string(),
             verdict,
             basis,
             reason,
             rule: rule.map(Rule::reference),
-        });
+            range: None,
+            danger: Danger::Usual,
+            on_path: None,
+        };
+        if verdict != Verdict::Allow {
+            part.range = effect.range.clone();
+            part.danger = if basis == Basis::ChangesGate { Danger::Grave } else { self.danger_of(effect) };
+            part.on_path = effect.kind.on_path();
+        }
+        self.parts.push(part);
     }
 }

@@ -26,7 +26,7 @@ pub(crate) use frame::Frame;
 pub(crate) use host::is_loopback;
 pub(crate) use notation::Pattern;
 pub(crate) use path::PathPattern;
-pub use rule::{Rule, RuleError};
+pub use rule::{Digested, Rule, RuleError};
 pub use tool::{McpName, SUBAGENT_TYPE};
 pub(crate) use wildcard::matches as wildcard_matches;
 
@@ -158,6 +158,11 @@ impl Policy {
     /// takes nothing out of the sandbox: a project's file can say that before it is trusted.
     pub fn is_sandbox_on(policies: &[&Self]) -> bool {
         policies.iter().any(|policy| policy.wants_sandbox)
+    }
+
+    /// With a problem, every call asks that is not denied.
+    pub fn add_problem(&mut self, origin: String, message: String) {
+        self.problems.push(Problem { origin, message });
     }
 
     pub fn rules(&self) -> &[Rule] {

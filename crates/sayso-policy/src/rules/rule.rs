@@ -61,6 +61,14 @@ enum Source {
     SessionGrant,
 }
 
+/// What a rule names by its digest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Digested {
+    Command,
+    /// A call outside the sandbox.
+    Unsandboxed,
+}
+
 impl Rule {
     pub fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, RuleError> {
         let cleaned = tokens::cleaned(text);
@@ -121,17 +129,32 @@ impl Rule {
 
     /// An allow rule that a person granted.
     pub fn grant(text: &str, glossary: &Glossary) -> Result<Self, RuleError> {
-        let mut rule = Self::parse(text, Verdict::Allow, glossary)?;
-        if rule.as_exception.is_some() {
-            return Err(RuleError::new(text, "an exception belongs in a policy file"));
-        }
+        let mut rule = Self::standing_alone(text, Verdict::Allow, glossary)?;
         // A grant of an MCP tool that is called `replace` must not come to cover every edit.
         if matches!(rule.pattern, Pattern::Tool(_)) && !rule.is_for_one_tool() {
             rule = Self::parse(text, Verdict::Allow, Glossary::empty())?;
         }
-        match rule.never_matches() {
-            Some(why) => Err(RuleError { rule: rule.text, fix: why.to_owned() }),
-            None => Ok(Self { source: Source::LastingGrant, ..rule }),
+        Ok(Self { source: Source::LastingGrant, ..rule.if_of_use()? })
+    }
+
+    /// A deny rule that a person stored with a rejection. It works just like one in a policy file.
+    pub fn denial(text: &str, glossary: &Glossary) -> Result<Self, RuleError> {
+        let rule = Self::standing_alone(text, Verdict::Deny, glossary)?.if_of_use()?;
+        Ok(rule.with_reason(Some("the user has rejected such calls".to_owned())))
+    }
+
+    fn standing_alone(text: &str, verdict: Verdict, glossary: &Glossary) -> Result<Self, RuleError> {
+        let rule = Self::parse(text, verdict, glossary)?;
+        if rule.as_exception.is_some() {
+            return Err(RuleError::new(text, "an exception belongs in a policy file"));
+        }
+        Ok(rule)
+    }
+
+    fn if_of_use(self) -> Result<Self, RuleError> {
+        match self.never_matches() {
+            Some(why) => Err(RuleError { rule: self.text, fix: why.to_owned() }),
+            None => Ok(self),
         }
     }
 
@@ -182,12 +205,26 @@ impl Rule {
         self.digest.as_ref().is_some_and(|digest| self.text.contains(digest))
     }
 
+    /// What kind of call the text of a rule stands for, if it is a digest.
+    pub fn digested(text: &str) -> Option<Digested> {
+        let (tool, inside) = text.split_once('(')?;
+        let kind = if tool == "Unsandboxed" { Digested::Unsandboxed } else { Digested::Command };
+        inside.starts_with(DIGEST_PREFIX).then_some(kind)
+    }
+
     /// The rule in a form that holds no secret, such as those of the call that it is for, if there is one.
     pub fn storable_text(&self, secrets: &Secrets) -> Option<String> {
         if self.is_digest() || secrets.mask(&self.text) == self.text {
             return Some(self.text.clone());
         }
         Some(format!("{}({DIGEST_PREFIX}{})", self.written_tool(), self.digest.as_ref()?))
+    }
+
+    /// The one whole command that it spells, if it has no wildcard.
+    pub fn spelled_command(&self) -> Option<&str> {
+        self.digest.as_ref()?;
+        let (_, rest) = self.text.split_once('(')?;
+        rest.strip_suffix(')')
     }
 
     fn written_tool(&self) -> &str {
