@@ -1,8 +1,7 @@
 // How soon a new request is painted in the web inbox while 1,000 wait, and how long a step through the list takes.
-import { createConnection } from "node:net";
 import { test } from "node:test";
 
-import { Inbox, launch } from "./inbox.js";
+import { Inbox } from "./harness.js";
 
 const WAITING = 1000;
 const SAMPLES = 41;
@@ -17,16 +16,8 @@ function now() {
   return performance.timeOrigin + performance.now();
 }
 
-function send(door, method, params) {
-  door.write(`${JSON.stringify({ id: 0, method, params })}\n`);
-}
-
-function ask(door, cwd, n) {
-  const session = { agent: `agent${n % AGENTS}`, session: "s", cwd };
-  const call = { kind: "shell", command: `make target${n}` };
-  const display = [{ type: "shell", language: "bash", command: call.command }];
-  const ask = { sender: "Bash", action: "run command", description: "", call, display };
-  send(door, "sayso/ask", { id: `r${n}`, session, ask });
+function ask(door, n) {
+  door.ask(`r${n}`, `make target${n}`, { agent: `agent${n % AGENTS}` });
 }
 
 /** Runs in the page. Each promise resolves to the time when the next change of its kind was painted. */
@@ -37,7 +28,7 @@ function watchPaints() {
         observer.disconnect();
         resolve();
       });
-      observer.observe(document.getElementById(id), { childList: true });
+      observer.observe(document.getElementById(id), { childList: true, subtree: id === "groups" });
     });
   }
 
@@ -48,16 +39,14 @@ function watchPaints() {
     return performance.timeOrigin + performance.now();
   }
 
-  return { arrived: nextPaint("count"), stepped: nextPaint("detail") };
+  return { arrived: nextPaint("groups"), stepped: nextPaint("inbox") };
 }
 
 test("the web inbox with 1,000 requests waiting", async (t) => {
-  const browser = await launch();
-  const inbox = await Inbox.start(t, browser);
+  const inbox = await Inbox.start(t);
   const page = await inbox.paired();
-  const door = createConnection(inbox.home.file("~/.local/share/sayso/sayso.sock")).resume();
-  send(door, "initialize", { protocol_version: "1.10", capabilities: { sayso: {} } });
-  for (let n = 0; n < WAITING; n++) ask(door, inbox.home.project, n);
+  const door = inbox.door();
+  for (let n = 0; n < WAITING; n++) ask(door, n);
   await page.locator("#count", { hasText: String(WAITING) }).waitFor();
 
   const arrivals = [];
@@ -65,7 +54,7 @@ test("the web inbox with 1,000 requests waiting", async (t) => {
   for (let sample = 0; sample < SAMPLES; sample++) {
     const paints = await page.evaluateHandle(watchPaints);
     const askedAt = now();
-    ask(door, inbox.home.project, WAITING + sample);
+    ask(door, WAITING + sample);
     const arrivedAt = await paints.evaluate(({ arrived }) => arrived);
     arrivals.push(arrivedAt - askedAt);
 
@@ -75,6 +64,4 @@ test("the web inbox with 1,000 requests waiting", async (t) => {
     steps.push(steppedAt - pressedAt);
   }
   console.log(`a new request is painted: ${median(arrivals)} ms; a step through the list: ${median(steps)} ms`);
-  door.destroy();
-  t.after(() => browser.close());
 });

@@ -57,7 +57,7 @@ export function Choices({ requests, answering, hasSeenAll }) {
    * @param {Scope} [scope]
    */
   function opening(form, scope) {
-    return () => setDraft(requests, newDraft(form, requests, scope));
+    return () => setDraft(requests, newDraft(form, scope));
   }
   const approve = () => answering.send({ response: "approve" });
   const reject = () => answering.send({ response: "reject" });

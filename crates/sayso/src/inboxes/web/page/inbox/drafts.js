@@ -1,5 +1,6 @@
 // What each form starts with, and the answer that it comes to.
 import { NO_LIMIT, lastsMs } from "../ui/span-picker.js";
+import { visible } from "../ui/text.js";
 
 /** @import { Scope } from "wire-schema" */
 /** @import { Draft } from "../state/selection.js" */
@@ -13,32 +14,35 @@ export const SCOPES = [
   { value: "always", label: "Always", shortcut: "a" },
 ];
 
-/** @param {Request[]} requests */
-function suggestedText(requests) {
-  const words = requests.flatMap(({ sayso }) => sayso.view.grants);
-  return [...new Set(words)].join("\n");
-}
-
 /**
  * @param {Draft["form"]} form
- * @param {Request[]} requests
  * @param {Scope} scope
  * @returns {Draft}
  */
-export function newDraft(form, requests, scope = "session") {
-  const rules = suggestedText(requests);
-  const texts = { allow: rules, deny: rules, amend: requests[0].sayso.view.amendable ?? "", feedback: "" };
-  return { form, text: texts[form], scope, span: NO_LIMIT };
+export function newDraft(form, scope = "session") {
+  return { form, text: null, scope, span: NO_LIMIT };
 }
 
 /**
- * Null lets the gate store its own suggestion. Each of several gets that, since they may be of different sessions.
- * @param {string} text
+ * What the form's box shows.
+ * @param {Draft} draft
  * @param {Request[]} requests
+ * @param {string[]} previewed The rules of its preview. Only that knows which are suggested for a denial.
  */
-function rulesOf(text, requests) {
-  if (requests.length > 1 || text === suggestedText(requests)) return null;
-  const { view, decision } = requests[0].sayso;
+export function textOf({ form, text }, requests, previewed) {
+  if (text !== null) return text;
+  if (form === "feedback") return "";
+  if (form === "amend") return requests[0].sayso.view.amendable ?? "";
+  const rules = form === "deny" ? previewed.map(visible) : requests.flatMap(({ sayso }) => sayso.view.grants);
+  return [...new Set(rules)].join("\n");
+}
+
+/**
+ * @param {string} text
+ * @param {Request} request
+ */
+function rulesOf(text, request) {
+  const { view, decision } = request.sayso;
   const lines = text.split("\n").filter((line) => line.trim() !== "");
   // A line that was left alone stands for the rule that it puts in words.
   return lines.map((line) => decision.suggested[view.grants.indexOf(line)] ?? line);
@@ -49,10 +53,13 @@ function rulesOf(text, requests) {
  * @param {Request[]} requests
  * @returns {Reply}
  */
-export function replyOf({ form, text, scope, span }, requests) {
+export function replyOf(draft, requests) {
+  const { form, text, scope, span } = draft;
   if (form === "feedback") return { response: "reject", feedback: text };
-  if (form === "amend") return { response: "approve", command: text };
-  const stored = { scope, rules: rulesOf(text, requests), lasts_ms: lastsMs(span) };
+  if (form === "amend") return { response: "approve", command: textOf(draft, requests, []) };
+  // Without rules, the gate stores those that it suggests for each request.
+  const rules = text === null ? null : rulesOf(text, requests[0]);
+  const stored = { scope, rules, lasts_ms: lastsMs(span) };
   if (form === "deny") return { response: "reject", denies: true, ...stored };
   return { response: "approve_for_session", ...stored };
 }

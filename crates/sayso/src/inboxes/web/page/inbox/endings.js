@@ -7,10 +7,11 @@ import { visible } from "../ui/text.js";
 /** @import { Ended } from "../state/waiting.js" */
 
 /** @param {Outcome} outcome */
-function howItEnded({ answered_by, feedback, granted = [], reason }) {
+function howItEnded({ answered_by, feedback, granted = [], denied = [], reason }) {
   if (!answered_by) return reason;
   if (feedback) return `by ${answered_by}: “${feedback}”`;
   if (granted.length > 0) return `by ${answered_by}: ${granted.join(", ")}`;
+  if (denied.length > 0) return `by ${answered_by}: deny ${denied.join(", ")}`;
   return `by ${answered_by}`;
 }
 

@@ -1,12 +1,13 @@
 // The form for an answer that takes words: rules to allow or deny, another command, or feedback.
 import { h, useLayoutEffect, useRef } from "../preact.js";
 import { setDraft } from "../state/selection.js";
+import { isWaiting } from "../state/waiting.js";
 import { Button, choice } from "../ui/button.js";
 import { valueOf } from "../ui/field.js";
 import { SpanPicker, isValid } from "../ui/span-picker.js";
 import { visible } from "../ui/text.js";
 import { EndedNotice, MoveOn, Unseen } from "./choices.js";
-import { SCOPES, replyOf } from "./drafts.js";
+import { SCOPES, replyOf, textOf } from "./drafts.js";
 import { usePreview } from "./preview.js";
 
 /** @import { Draft } from "../state/selection.js" */
@@ -23,10 +24,17 @@ const FORMS = {
   feedback: { label: "What should it do instead?", action: "Reject and send", approves: false, stores: false },
 };
 
-/** @param {{draft: Draft, isFixed: boolean, onInput: (text: string) => void, onEnter: () => void}} props */
-function TextBox({ draft, isFixed, onInput, onEnter }) {
-  const { label, stores } = FORMS[draft.form];
-  const isProse = draft.form === "feedback";
+/**
+ * @param {object} props
+ * @param {Draft["form"]} props.form
+ * @param {string} props.text
+ * @param {boolean} props.isFixed
+ * @param {(text: string) => void} props.onInput
+ * @param {() => void} props.onEnter
+ */
+function TextBox({ form, text, isFixed, onInput, onEnter }) {
+  const { label, stores } = FORMS[form];
+  const isProse = form === "feedback";
   const box = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
   useLayoutEffect(() => {
     // Rules are mostly taken as they are, and a phone's keyboard would hide the request.
@@ -43,8 +51,8 @@ function TextBox({ draft, isFixed, onInput, onEnter }) {
   const textarea = h("textarea", {
     ref: box,
     class: isProse ? "prose" : undefined,
-    value: draft.text,
-    rows: Math.min(MOST_ROWS, Math.max(FEWEST_ROWS, draft.text.split("\n").length)),
+    value: text,
+    rows: Math.min(MOST_ROWS, Math.max(FEWEST_ROWS, text.split("\n").length)),
     readOnly: isFixed,
     spellcheck: isProse,
     autocapitalize: isProse ? "sentences" : "off",
@@ -69,9 +77,13 @@ export function Form({ draft, requests, answering, hasSeenAll, hasEnded }) {
   const { action, approves, stores } = FORMS[draft.form];
   const isSeveral = requests.length > 1;
   const reply = replyOf(draft, requests);
-  const hasPreview = draft.form !== "feedback" && !isSeveral && !hasEnded;
+  const hasPreview = draft.form !== "feedback" && !hasEnded;
   const isComplete = isValid(draft.span);
-  const { preview, isCurrent } = usePreview(hasPreview && isComplete ? { ...reply, request_id: requests[0].id } : null);
+  const previewed = hasPreview && isComplete ? requests.filter(isWaiting) : [];
+  const { preview, isCurrent } = usePreview(previewed.map(({ id }) => ({ ...reply, request_id: id })));
+  const text = textOf(draft, requests, preview?.rules ?? []);
+  // Several requests may be of different sessions, so each keeps the rules that are suggested for it.
+  const isFixed = stores && isSeveral;
   const mustSeeMore = !hasSeenAll && (approves || isSeveral);
   const isReady = isComplete && isCurrent && !mustSeeMore && !answering.isSending;
 
@@ -92,7 +104,7 @@ export function Form({ draft, requests, answering, hasSeenAll, hasEnded }) {
     "footer",
     { class: "form" },
     hasEnded && h(EndedNotice, { requests }),
-    h(TextBox, { draft, isFixed: stores && isSeveral, onInput: (text) => change({ text }), onEnter: submit }),
+    h(TextBox, { form: draft.form, text, isFixed, onInput: (text) => change({ text }), onEnter: submit }),
     hasPreview &&
       h("p", { class: `preview fit-${preview?.fit ?? "unknown"}`, role: "status" }, visible(preview?.words ?? "")),
     stores && h(Reach, { draft, onChange: change }),

@@ -84,7 +84,7 @@ function onShortcut(event) {
   } else if (FORM_KEYS.includes(event.key) && hasAllEnded()) {
     // Somebody who has not noticed yet types on. The words must go to a form, and not act as keys.
     event.preventDefault();
-    setDraft(onShow(), newDraft("feedback", onShow()));
+    setDraft(onShow(), newDraft("feedback"));
   } else if (button && button.getAttribute("aria-disabled") !== "true" && !event.repeat) {
     event.preventDefault();
     button.click();

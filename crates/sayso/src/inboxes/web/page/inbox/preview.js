@@ -21,18 +21,33 @@ async function previewOf(answer) {
 }
 
 /**
- * The latest preview, and whether it is of this very answer.
- * @param {Answer | null} answer
+ * The worst of their previews, with the rules of all.
+ * @param {Answer[]} answers
+ * @returns {Promise<Preview>}
  */
-export function usePreview(answer) {
+async function previewOfAll(answers) {
+  const previews = await Promise.all(answers.map(previewOf));
+  const refused = previews.find(({ fit }) => fit === "refused");
+  const partial = previews.find(({ fit }) => fit === "partial");
+  const worst = refused ?? partial ?? previews[0];
+  const whose = worst.fit === "whole" ? "For each: " : "For one of them: ";
+  const words = answers.length > 1 ? whose + worst.words : worst.words;
+  return { fit: worst.fit, words, rules: previews.flatMap(({ rules }) => rules ?? []) };
+}
+
+/**
+ * The latest preview, and whether it is of these very answers.
+ * @param {Answer[]} answers
+ */
+export function usePreview(answers) {
   const isOnline = useIsOnline();
   const [latest, setLatest] = useState(/** @type {{key: string, preview: Preview} | null} */ (null));
-  const key = JSON.stringify(answer);
+  const key = JSON.stringify(answers);
   useEffect(() => {
-    if (!answer || !isOnline) return;
+    if (answers.length === 0 || !isOnline) return;
     let isWanted = true;
     const timer = setTimeout(async () => {
-      const preview = await previewOf(answer);
+      const preview = await previewOfAll(answers);
       if (isWanted) setLatest({ key, preview });
     }, TYPING_PAUSE_MS);
     return () => {
@@ -40,6 +55,5 @@ export function usePreview(answer) {
       clearTimeout(timer);
     };
   }, [key, isOnline]);
-  if (!answer) return { preview: undefined, isCurrent: true };
-  return { preview: latest?.preview, isCurrent: latest?.key === key };
+  return { preview: latest?.preview, isCurrent: answers.length === 0 || latest?.key === key };
 }

@@ -40,9 +40,8 @@ function Row({ request }) {
 
 /**
  * Keeps a row from being drawn again with its list, which may have thousands.
- * @extends {Component<{request: Request}>}
  */
-class KeptRow extends Component {
+class KeptRow extends /** @type {typeof Component<{request: Request}>} */ (Component) {
   /** @param {{request: Request}} next */
   shouldComponentUpdate(next) {
     return next.request !== this.props.request;

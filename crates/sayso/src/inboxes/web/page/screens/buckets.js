@@ -19,7 +19,7 @@ export const OUTCOMES = [
  */
 export function startOfPeriod(days) {
   if (days === 1) return new Date(Date.now() - DAY);
-  const start = new Date();
+  const start = new Date(Date.now());
   start.setDate(start.getDate() - days);
   return start;
 }

@@ -17,14 +17,13 @@ function GrantRow({ grant }) {
   const note = h(
     "p",
     { class: "soft facts" },
-    h("span", { class: `badge ${denies ? "bad" : "good"}` }, denies ? "denies" : "allows"),
     h("span", { class: "reach-words" }, view.reach),
     lapses_at ? h(TimeLeft, { until: lapses_at }) : h(Age, { since: grant.granted_at }),
   );
   return h(
     "li",
     { class: "row" },
-    h("div", null, h("code", { class: "whole" }, view.rule), note),
+    h("div", null, h("code", { class: denies ? "whole danger" : "whole" }, view.rule), note),
     h(Button, { class: "danger", label: `Revoke ${view.rule}`, needsGate: true, onPress: revoke }, "Revoke"),
   );
 }

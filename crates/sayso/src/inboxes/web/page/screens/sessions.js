@@ -15,7 +15,7 @@ const LEAD = "Deny rules hold in every mode. An idle session has made no call la
 const PAGE_ROWS = 100;
 const MODES = [
   { value: "manual", label: "Manual", words: "Asks about what no rule allows." },
-  { value: "yolo", label: "Yolo", words: "Allows without asking, but for what an ask rule or a guard holds." },
+  { value: "yolo", label: "Yolo", words: "Allows without asking, except what an ask rule matches and the most dangerous calls." },
   { value: "afk", label: "Afk", words: "Allows what yolo allows, and refuses what would ask even in yolo." },
   { value: "plan", label: "Plan", words: "Allows only reads." },
 ];

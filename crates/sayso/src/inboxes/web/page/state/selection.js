@@ -13,7 +13,7 @@ import * as waiting from "./waiting.js";
  * An answer that is being written.
  * @typedef {object} Draft
  * @property {"allow" | "deny" | "amend" | "feedback"} form
- * @property {string} text
+ * @property {string | null} text It is null until it has been edited.
  * @property {Scope} scope
  * @property {Span} span
  */

@@ -70,7 +70,7 @@ export function fetchPart(id, from) {
 }
 
 async function refreshStatus() {
-  noteStatus(await query("sayso/status", {}));
+  noteStatus(await query("sayso/revision", {}));
   failures = 0;
 }
 

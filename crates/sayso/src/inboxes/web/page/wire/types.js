@@ -31,7 +31,7 @@
  *   "sayso/revoke": unknown,
  *   "sayso/sessions": Wire.SessionInfo[],
  *   "sayso/stats": Wire.Stats,
- *   "sayso/status": Wire.Status,
+ *   "sayso/revision": Wire.Status,
  *   "sayso/undo": Wire.Undone & {lines: Wire.Line[]},
  * }} Results
  */
