@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
-use reqwest::header::{HeaderMap, HeaderName};
+use anyhow::{Context, Result, anyhow, ensure};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use sayso_gate::{Home, PolicyFiles};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use url::Url;
 
-use crate::network::web_url;
+use crate::network::{is_loopback, web_url};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -45,15 +46,56 @@ pub struct Notify {
     pub command: Vec<String>,
     /// A URL to post each notification to.
     pub webhook: Option<String>,
+    /// Sent to the webhook as a bearer token, as ntfy takes its access tokens.
+    pub webhook_token: Option<Token>,
     /// Whether the webhook gets each call's text, masked, and not only what the call does.
     pub webhook_text: bool,
     /// Without one, it is guessed from the webhook's URL.
     pub format: Option<WebhookFormat>,
 }
 
+impl Notify {
+    /// `None` if there is no webhook.
+    pub fn webhook_url(&self) -> Option<Result<Url>> {
+        let url = web_url(self.webhook.as_ref()?).and_then(|url| {
+            let is_private = url.scheme() == "https" || is_loopback(&url);
+            ensure!(
+                is_private || self.webhook_token.is_none(),
+                "it must start with https://, or `webhook_token` would cross the network in the clear"
+            );
+            Ok(url)
+        });
+        Some(url.context("`notify.webhook`"))
+    }
+}
+
 impl Default for Notify {
     fn default() -> Self {
-        Self { desktop: true, command: Vec::new(), webhook: None, webhook_text: false, format: None }
+        Self { desktop: true, command: Vec::new(), webhook: None, webhook_token: None, webhook_text: false, format: None }
+    }
+}
+
+/// The value of an `Authorization` header. It cannot be printed, and no error repeats it.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Token(HeaderValue);
+
+impl Token {
+    pub fn header(&self) -> HeaderValue {
+        self.0.clone()
+    }
+}
+
+impl TryFrom<Value> for Token {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        const MALFORMED: &str = "write the token alone, in quotes and with no spaces";
+        let is_token = |text: &&str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
+        let token = value.as_str().filter(is_token).ok_or(MALFORMED)?;
+        let mut header = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| MALFORMED)?;
+        header.set_sensitive(true);
+        Ok(Self(header))
     }
 }
 

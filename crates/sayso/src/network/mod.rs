@@ -93,7 +93,7 @@ fn with_certificates(mut builder: ClientBuilder, settings: &Network, variables: 
     Ok(builder)
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

@@ -55,8 +55,8 @@ fn check_values(settings: &Settings) -> Vec<Result<()>> {
         checked.push(otlp.url().map(drop));
         checked.push(otlp.header_map().map(drop));
     }
-    if let Some(webhook) = &settings.notify.webhook {
-        checked.push(web_url(webhook).map(drop).context("`notify.webhook`"));
+    if let Some(url) = settings.notify.webhook_url() {
+        checked.push(url.map(drop));
     }
     if let Some(address) = &settings.web.public_url {
         checked.push(web_url(address).map(drop).context("`web.public_url`"));

@@ -117,11 +117,15 @@ async fn show_on_desktop(waiting: &[Arc<Request>], settings: &Settings, home: &H
 
 /// Gives whether it went out.
 async fn post_to_webhook(waiting: &[Arc<Request>], settings: &Settings, home: &Home) -> bool {
-    let Some(address) = &settings.notify.webhook else { return false };
+    let Some(url) = settings.notify.webhook_url() else { return false };
     // It leaves the machine, and masking can never be complete.
     let line = if settings.notify.webhook_text { masked_text } else { gist::of };
     let notification = Notification::about(waiting, line, settings, home);
-    report(Part::Webhook, webhook::post(address, &notification, settings, home).await)
+    let posted = match url {
+        Ok(url) => webhook::post(url, &notification, settings, home).await,
+        Err(why) => Err(why),
+    };
+    report(Part::Webhook, posted)
 }
 
 /// Gives whether it was sent.

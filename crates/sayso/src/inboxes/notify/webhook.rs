@@ -1,12 +1,14 @@
 //! Posts a notification to Slack or ntfy.
 
-use anyhow::{Context, Result, anyhow, ensure};
-use reqwest::RequestBuilder;
+use anyhow::{Result, anyhow, ensure};
+use reqwest::header::AUTHORIZATION;
+use reqwest::{RequestBuilder, StatusCode};
 use sayso_gate::Home;
 use serde::Serialize;
+use url::Url;
 
 use super::{Notification, without_markup};
-use crate::network::{Route, web_url};
+use crate::network::Route;
 use crate::settings::{Settings, WebhookFormat};
 
 /// The flags keep Slack from formatting an agent's words, and from fetching the links in them.
@@ -18,16 +20,20 @@ struct SlackMessage {
     unfurl_media: bool,
 }
 
-pub(super) async fn post(address: &str, notification: &Notification, settings: &Settings, home: &Home) -> Result<()> {
-    let url = web_url(address).context("`notify.webhook`")?;
+pub(super) async fn post(url: Url, notification: &Notification, settings: &Settings, home: &Home) -> Result<()> {
     let route = Route::to(&url, &settings.network, home).await?;
-    let guessed = if address.contains("slack") { WebhookFormat::Slack } else { WebhookFormat::Ntfy };
-    let post = route.client.post(url);
+    let guessed = if url.as_str().contains("slack") { WebhookFormat::Slack } else { WebhookFormat::Ntfy };
+    let mut post = route.client.post(url);
+    if let Some(token) = &settings.notify.webhook_token {
+        post = post.header(AUTHORIZATION, token.header());
+    }
     let post = match settings.notify.format.unwrap_or(guessed) {
         WebhookFormat::Slack => for_slack(post, notification),
         WebhookFormat::Ntfy => for_ntfy(post, notification),
     };
     let status = post.send().await.map_err(|error| anyhow!(route.explain(error)))?.status();
+    let is_shut_out = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+    ensure!(!is_shut_out, "it answered {status}. Check `notify.webhook_token`, and that it may write there");
     ensure!(status.is_success(), "it answered {status}");
     Ok(())
 }
