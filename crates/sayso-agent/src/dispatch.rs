@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
-use sayso_gate::{Origin, Rejection};
+use sayso_gate::{Clearance, Origin, Rejection};
 use sayso_wire::{Client, ExternalTool, ToolCall, ToolReturn};
 use serde_json::Value;
 use strum::VariantArray;
 
 use crate::agent::BuiltinAgent;
-use crate::tools::{Attempt, Builtin, Prepared, SubagentKind, was_last_written_by};
+use crate::tools::{Attempt, Builtin, Prepared, Shell, SubagentKind, Work, was_last_written_by};
 
 /// What the calls of one step share.
 pub(crate) struct Step {
@@ -58,8 +59,8 @@ impl Step {
                 return Ok(ToolReturn::error(format!("The arguments are not JSON: {why}"), "Invalid arguments"));
             }
         };
-        if let Err(reason) = self.client.pre_tool_use(call, &arguments, || self.agent.approval.session()).await {
-            return Ok(ToolReturn::error(format!("A hook blocked this call: {reason}"), "Blocked by a hook"));
+        if let Some(blocked) = self.blocked_by_hook(call, &arguments).await {
+            return Ok(blocked);
         }
         loop {
             let Prepared { ask, builds_on, run } = match self.prepare(call, &arguments) {
@@ -69,9 +70,14 @@ impl Step {
             let origin = Origin { tool_call_id: call.id.clone(), ..self.origin.clone() };
             let was_overtaken = || builds_on.as_ref().is_some_and(|file| was_last_written_by(self, file));
             let approval = &self.agent.approval;
-            let attempt = match &self.agent.options.sandbox {
-                Some(home) => approval.dispatch_confined(home, origin, ask, |ticket| run.start(ticket)).await,
-                None => approval.dispatch(origin, ask, run.start(None)).await,
+            let sandbox = self.agent.options.sandbox.as_ref();
+            let attempt = match (run, sandbox) {
+                (Work::Own(work), None) => approval.dispatch(origin, ask, work).await,
+                (Work::Own(work), Some(home)) => approval.dispatch_confined(home, origin, ask, |_| work).await,
+                (Work::Command(shell), _) => {
+                    let run = |clearance| self.run_command(shell, clearance, call, &arguments).map(Attempt::Done);
+                    approval.dispatch_amendable(sandbox, origin, ask, run).await
+                }
             };
             match attempt {
                 Ok(Attempt::Done(result)) => return Ok(result),
@@ -80,6 +86,25 @@ impl Step {
                 Err(rejection) => return Err(rejection),
             }
         }
+    }
+
+    async fn blocked_by_hook(&self, call: &ToolCall, arguments: &Value) -> Option<ToolReturn> {
+        let reason = self.client.pre_tool_use(call, arguments, || self.agent.approval.session()).await.err()?;
+        Some(ToolReturn::error(format!("A hook blocked this call: {reason}"), "Blocked by a hook"))
+    }
+
+    async fn run_command(&self, shell: Shell, clearance: Clearance, call: &ToolCall, arguments: &Value) -> ToolReturn {
+        let Some(command) = clearance.amended else { return shell.run_in_time(self, clearance.ticket).await };
+        let mut arguments = arguments.clone();
+        if let Some(given) = arguments.get_mut("command") {
+            *given = command.clone().into();
+        }
+        // The client's hooks have seen only the old command.
+        if let Some(blocked) = self.blocked_by_hook(call, &arguments).await {
+            return ToolReturn { message: format!("The user changed your command. {}", blocked.message), ..blocked };
+        }
+        let result = shell.with_command(command).run_in_time(self, clearance.ticket).await;
+        ToolReturn { message: format!("{} {}", clearance.explanation, result.message), ..result }
     }
 
     fn prepare<'a>(&'a self, call: &'a ToolCall, arguments: &Value) -> Result<Prepared<'a>, Box<ToolReturn>> {

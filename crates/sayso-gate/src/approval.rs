@@ -11,7 +11,7 @@ use crate::gate::{Gate, GateError};
 use crate::home::Home;
 use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
-use crate::request::{Origin, Question, Wait};
+use crate::request::{Amendable, Origin, Question, Wait};
 use crate::sandbox::Ticket;
 use crate::session::{ModeChange, ModeSwitch, Session};
 use crate::step::OpenStep;
@@ -45,6 +45,16 @@ pub struct Approval {
 /// ```
 pub struct ToolCall {
     origin: Origin,
+}
+
+/// The terms on which a command may run.
+pub struct Clearance {
+    /// The command must be run through this, or not at all.
+    pub ticket: Option<Ticket>,
+    /// It must be run in place of the one that was asked about.
+    pub amended: Option<String>,
+    /// What to tell the model if it is amended.
+    pub explanation: String,
 }
 
 /// Whether a call may run, and what the person said.
@@ -109,15 +119,39 @@ impl Approval {
         ask: Ask,
         run: impl FnOnce(Option<Ticket>) -> Work,
     ) -> Result<Work::Output, Rejection> {
-        let mut question = Question { tells_end: true, ..self.question(origin, ask) };
-        question.conduct.confinement = Confinement::Sayso;
-        let draft = Ticket::draft(&question, home);
+        self.clear(Some(home), self.question(origin, ask), |clearance| run(clearance.ticket)).await
+    }
+
+    /// The same for a command that a person may amend. Without a `sandbox`, it runs unconfined.
+    pub async fn dispatch_amendable<Work: Future>(
+        &self,
+        sandbox: Option<&Home>,
+        origin: Origin,
+        ask: Ask,
+        run: impl FnOnce(Clearance) -> Work,
+    ) -> Result<Work::Output, Rejection> {
+        let question = Question { amendable: Some(Amendable::default()), ..self.question(origin, ask) };
+        self.clear(sandbox, question, run).await
+    }
+
+    async fn clear<Work: Future>(
+        &self,
+        sandbox: Option<&Home>,
+        mut question: Question,
+        run: impl FnOnce(Clearance) -> Work,
+    ) -> Result<Work::Output, Rejection> {
+        question.tells_end = true;
+        if sandbox.is_some() {
+            question.conduct.confinement = Confinement::Sayso;
+        }
+        let draft = sandbox.map(|home| Ticket::draft(&question, home));
         let outcome = self.gate.ask(question).await;
-        let mut ticket = outcome.bounds.is_some().then(|| draft.granted(&outcome));
+        let mut ticket = draft.filter(|_| outcome.bounds.is_some()).map(|draft| draft.granted(&outcome));
         if let Some(ticket) = ticket.as_mut().filter(|_| self.gate.is_in_this_process()) {
             ticket.step = None;
         }
-        self.run_as_step(outcome, || run(ticket)).await
+        let clearance = Clearance { ticket, amended: outcome.amended.clone(), explanation: outcome.explanation() };
+        self.run_as_step(outcome, || run(clearance)).await
     }
 
     async fn run_as_step<Work: Future>(

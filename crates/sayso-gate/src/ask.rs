@@ -75,6 +75,18 @@ impl Ask {
         }
     }
 
+    /// The same call with another command. `None` if it is no command.
+    pub(crate) fn with_command(&self, command: &str) -> Option<Self> {
+        let call = self.call();
+        call.command()?;
+        let mut ask = Self::about(&self.sender, Call::shell(command));
+        if let Some(Block::Shell { language, .. }) = self.display.first().and_then(DisplayBlock::known) {
+            let shown = Block::Shell { language: language.clone(), command: command.to_owned() };
+            ask = ask.showing([DisplayBlock::Known(shown)]);
+        }
+        Some(if call.leaves_sandbox() { ask.unsandboxed() } else { ask })
+    }
+
     /// The call that is judged. An action that shows a command or a diff is never granted as a whole: that would be
     /// "all commands".
     pub fn call(&self) -> Cow<'_, Call> {

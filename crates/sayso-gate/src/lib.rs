@@ -55,7 +55,7 @@ mod step;
 mod store;
 
 pub use answer::{Answer, Answered, Fit, Preview, Reply};
-pub use approval::{Approval, ApprovalResult, Rejection, ToolCall};
+pub use approval::{Approval, ApprovalResult, Clearance, Rejection, ToolCall};
 pub use ask::Ask;
 pub use binding::BoundFile;
 pub use changes::{Cause, Diff, Pick, Step, Undo, Undone, Which};
@@ -73,7 +73,7 @@ pub use paging::{Cursor, Page, PageQuery};
 pub use policies::{PolicyFiles, PolicySet};
 pub use presence::{Away, Departure, Missed, Return, Status};
 pub use record::{ApprovalMode, Record, RecordKind};
-pub use request::{Origin, Question, Request, SourceKind, Stage, Wait};
+pub use request::{Amendable, Origin, Question, Request, SourceKind, Stage, Wait};
 pub use runtime::ApprovalRuntime;
 pub use sandbox::{Ticket, TicketError, TicketName, Tickets, probe_sandbox, run_program, runs_outside};
 pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};

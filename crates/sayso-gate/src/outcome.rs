@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use sayso_policy::Decision;
 use sayso_policy::bounds::Bounds;
+use sayso_policy::{Decision, mask_secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +68,9 @@ pub struct Outcome {
     /// The rules that the answer granted.
     #[serde(default)]
     pub granted: Vec<String>,
+    /// The person approved this command in place of the request's, which must not run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub amended: Option<String>,
     /// It must not run without a person: an ask rule matched, it changes the gate, or it crosses the sandbox's bounds.
     #[serde(default)]
     pub guarded: bool,
@@ -92,6 +95,7 @@ impl Outcome {
             feedback: String::new(),
             answered_by: None,
             granted: Vec::new(),
+            amended: None,
             guarded: false,
             sandboxed: false,
             bounds: None,
@@ -116,6 +120,11 @@ impl Outcome {
 
     /// What to tell the model about how its call ended.
     pub fn explanation(&self) -> String {
+        if let Some(command) = &self.amended {
+            let command = mask_secrets(command);
+            let said = if self.feedback.is_empty() { String::new() } else { format!(" They said: {}", self.feedback) };
+            return format!("The user changed your command before approving it. This ran in its place: `{command}`.{said}");
+        }
         let reason = &self.reason;
         match self.result {
             Ending::Approved | Ending::ApprovedForSession if self.approval_mode == ApprovalMode::Manual => {

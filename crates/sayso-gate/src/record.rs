@@ -120,6 +120,9 @@ pub struct Record {
     pub feedback: String,
     /// An earlier request for the same call, which was left to the agent's own prompt.
     pub follows: Option<String>,
+    /// The command that the agent asked for, if a person approved this record's in its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amended_from: Option<String>,
     /// What the policy said when the call came.
     pub verdict: Option<Verdict>,
     pub basis: Option<Basis>,
@@ -154,6 +157,18 @@ impl Record {
 
     /// All that is known before the request ends. Its time is when it was asked.
     pub(crate) fn asked(request: &Request) -> Asked {
+        Self::asked_without(Secrets::of(&request.ask.call()), request)
+    }
+
+    /// The same for a request whose command a person has put in place of `original`. A secret of either stays out of both.
+    pub(crate) fn amended(request: &Request, original: &Call) -> Asked {
+        let both = Call::Several { calls: vec![original.clone(), request.ask.call().into_owned()] };
+        let mut asked = Self::asked_without(Secrets::of(&both), request);
+        asked.record.amended_from = original.command().map(|command| stored(command, &asked.secrets));
+        asked
+    }
+
+    fn asked_without(secrets: Secrets, request: &Request) -> Asked {
         let Request { session, origin, ask, decision, .. } = request;
         let surface = match ask.display.first().and_then(DisplayBlock::known) {
             Some(Block::Shell { .. }) => "command",
@@ -163,7 +178,6 @@ impl Record {
             Some(Block::Brief { .. }) | None => "generic",
         };
         let call = ask.call();
-        let secrets = Secrets::of(&call);
         let mut record = Self {
             request_id: request.id.clone(),
             time: jiff::Timestamp::from_millisecond(request.asked_at).unwrap_or_default(),
@@ -220,7 +234,10 @@ impl Record {
     pub(crate) fn outcome(self) -> Option<Outcome> {
         let outcome = Outcome::new(&self.request_id, self.result?, self.approval_mode?, self.reason);
         let guarded = self.verdict == Some(Verdict::Ask) && self.basis >= Some(Basis::Doubt);
+        // A command that was too large to keep is known by its description.
+        let command = self.call.as_ref().and_then(Call::command).unwrap_or(&self.description);
         Some(Outcome {
+            amended: self.amended_from.is_some().then(|| command.to_owned()),
             feedback: self.feedback,
             answered_by: self.answered_by,
             guarded,

@@ -86,6 +86,16 @@ pub enum Stage {
     Within,
 }
 
+/// An asker's promise that it runs the outcome's `amended` command, if there is one, and then never its own.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Amendable {
+    /// The start of the command that the asker cannot change, such as a `cd` that stands for a tool's folder. It is put
+    /// before a new command that lacks it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub lead: String,
+}
+
 /// One call, put to the gate.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
@@ -105,6 +115,9 @@ pub struct Question {
     /// The asker will say when the call has ended, so its session's next call is no sign of that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tells_end: bool,
+    /// Without it, a person cannot approve another command in place of this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub amendable: Option<Amendable>,
     #[serde(flatten)]
     pub conduct: Conduct,
     #[serde(default)]
@@ -126,6 +139,7 @@ impl Question {
             wait_if_guarded: Wait::Hold,
             stage: Stage::Sole,
             tells_end: false,
+            amendable: None,
             conduct: Conduct::default(),
             timeout_ms: None,
             landmarks: Vec::new(),

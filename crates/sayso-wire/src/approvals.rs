@@ -160,6 +160,8 @@ impl ApprovalResponse {
             _ => Reply::Reject,
         };
         let sayso = is_extended.then(|| outcome.clone());
-        Self { request_id: outcome.request_id.clone(), response, feedback: outcome.feedback.clone(), sayso }
+        // A client that knows of no amendments would take this for an approval of what it was shown.
+        let feedback = if outcome.amended.is_some() { outcome.explanation() } else { outcome.feedback.clone() };
+        Self { request_id: outcome.request_id.clone(), response, feedback, sayso }
     }
 }

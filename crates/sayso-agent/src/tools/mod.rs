@@ -13,12 +13,13 @@ use std::path::{Path, PathBuf};
 pub(crate) use change::was_last_written_by;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use sayso_gate::{Ask, Call, Ticket};
+use sayso_gate::{Ask, Call};
 use sayso_wire::{ExternalTool, ToolCall, ToolReturn};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub(crate) use shell::Shell;
 pub(crate) use subagent::SubagentKind;
 
 use crate::dispatch::Step;
@@ -36,17 +37,8 @@ pub(crate) struct Prepared<'a> {
 pub(crate) enum Work<'a> {
     /// The agent does it itself.
     Own(BoxFuture<'a, Attempt>),
-    /// A command, which is given a ticket if it must run in the sandbox.
-    Command(Box<dyn FnOnce(Option<Ticket>) -> BoxFuture<'a, Attempt> + Send + 'a>),
-}
-
-impl<'a> Work<'a> {
-    pub fn start(self, ticket: Option<Ticket>) -> BoxFuture<'a, Attempt> {
-        match self {
-            Self::Own(work) => work,
-            Self::Command(start) => start(ticket),
-        }
-    }
+    /// A command, which a person may amend, and which may have to run in the sandbox.
+    Command(Shell),
 }
 
 /// What comes of running a call that was approved.
@@ -117,7 +109,7 @@ impl Builtin {
     /// The doc comments of a tool's arguments are what the model reads.
     pub fn definition(self) -> ExternalTool {
         let mut schema = match self {
-            Self::Shell => schema::<shell::Shell>(),
+            Self::Shell => schema::<Shell>(),
             Self::WriteFile => schema::<edit::WriteFile>(),
             Self::StrReplaceFile => schema::<edit::StrReplaceFile>(),
             Self::ReadFile => schema::<read::ReadFile>(),
@@ -142,7 +134,7 @@ impl Builtin {
         arguments: &Value,
     ) -> Result<Prepared<'a>, Box<ToolReturn>> {
         Ok(match self {
-            Self::Shell => parse::<shell::Shell>(arguments)?.prepare(step),
+            Self::Shell => parse::<Shell>(arguments)?.prepare(),
             Self::WriteFile => change::prepare(&parse::<edit::WriteFile>(arguments)?, step),
             Self::StrReplaceFile => change::prepare(&parse::<edit::StrReplaceFile>(arguments)?, step),
             Self::ReadFile => parse::<read::ReadFile>(arguments)?.prepare(step),

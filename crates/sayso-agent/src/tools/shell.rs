@@ -6,7 +6,6 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use sayso_common::Group;
 use sayso_gate::{Ask, Call, Ticket, Tickets};
 use sayso_wire::{Content, ToolReturn};
@@ -15,7 +14,7 @@ use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-use super::{Attempt, Builtin, MAX_OUTPUT_BYTES, Prepared, Work, failed};
+use super::{Builtin, MAX_OUTPUT_BYTES, Prepared, Work, failed};
 use crate::dispatch::Step;
 
 const LONGEST_TIMEOUT_SECS: u64 = 24 * 3600;
@@ -27,7 +26,7 @@ const MAX_LAST_READS: usize = 64;
 
 /// Runs a command in a new bash, in the working folder, with no input.
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Shell {
+pub(crate) struct Shell {
     command: String,
     /// Seconds after which it is killed.
     #[serde(default = "usual_timeout")]
@@ -67,13 +66,16 @@ impl Output {
 }
 
 impl Shell {
-    pub fn prepare(self, step: &Step) -> Prepared<'_> {
+    pub fn prepare(self) -> Prepared<'static> {
         let ask = Ask::about(Builtin::Shell.name(), Call::shell(&self.command));
-        let start = move |ticket| self.run_in_time(step, ticket).map(Attempt::Done).boxed();
-        Prepared { ask, builds_on: None, run: Work::Command(Box::new(start)) }
+        Prepared { ask, builds_on: None, run: Work::Command(self) }
     }
 
-    async fn run_in_time(self, step: &Step, ticket: Option<Ticket>) -> ToolReturn {
+    pub fn with_command(self, command: String) -> Self {
+        Self { command, ..self }
+    }
+
+    pub async fn run_in_time(self, step: &Step, ticket: Option<Ticket>) -> ToolReturn {
         let mut output = Output::default();
         let limit = Duration::from_secs(self.timeout.clamp(1, LONGEST_TIMEOUT_SECS));
         let result = match tokio::time::timeout(limit, self.run(step, ticket, &mut output)).await {

@@ -44,7 +44,8 @@ impl State {
         judged: Judged,
         asker: oneshot::Sender<Outcome>,
     ) -> Result<Admitted, GateError> {
-        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, .. } = question;
+        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, amendable, .. } = question;
+        let amendable = amendable.filter(|_| ask.call().command().is_some());
         if self.unsaved.iter().rev().take(UNSAVED_SEARCHED).any(|settlement| settlement.outcome.request_id == id) {
             self.commit();
         }
@@ -52,7 +53,7 @@ impl State {
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
         let runs_outside = runs_outside(&decision);
-        let request = vetted(Request {
+        let mut request = vetted(Request {
             id,
             session,
             origin,
@@ -63,6 +64,7 @@ impl State {
             runs_outside,
             context: Default::default(),
         });
+        request.context.may_be_amended = amendable.is_some();
         self.arrivals += 1;
 
         // An asker that lost its connection asks again under the same id.
@@ -74,7 +76,7 @@ impl State {
             let is_same = pending.request.session == request.session && pending.request.ask == request.ask;
             // An asker that confines nothing must not be given an answer that counted on that.
             let is_less_confined = pending.request.decision.sandboxed && !request.decision.sandboxed;
-            if !is_same || is_less_confined {
+            if !is_same || is_less_confined || pending.amendable != amendable {
                 return Err(id_is_taken(&request));
             }
             pending.asker = asker;
@@ -109,7 +111,7 @@ impl State {
         }
         let arrival = self.arrivals;
         let review = Arc::new(Notify::new());
-        self.hold(Pending { request: Arc::new(request), arrival, wait, stage, conduct, asker, review: review.clone() });
+        self.hold(Pending { request: Arc::new(request), arrival, wait, stage, conduct, amendable, asker, review: review.clone() });
         Ok(Admitted::Waiting { arrival, review })
     }
 
@@ -119,6 +121,8 @@ impl State {
             request_id: request.id.clone(),
             result: Ending::Approved,
             granted: Vec::new(),
+            // It is the new command that is put again.
+            amended: None,
             ..approved.outcome
         };
         let outcome = outcome.confined_as(&request.decision);
@@ -171,6 +175,11 @@ pub(super) fn is_guarded(request: &Request, conduct: &Conduct) -> bool {
 
 /// The outcome in a record with the request's id, if that is of the same call.
 fn outcome_again(request: &Request, conduct: &Conduct, record: Record) -> Result<Outcome, GateError> {
+    if record.amended_from.is_some() {
+        let lost = "the user approved another command in its place, and that answer was lost on the way. \
+            Ask the user what to run";
+        return Err(GateError::Invalid(lost.to_owned()));
+    }
     let again = Record::asked(request).record;
     let is_same =
         again.session == record.session && again.description == record.description && again.call == record.call;

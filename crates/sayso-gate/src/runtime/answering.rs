@@ -18,7 +18,10 @@ impl ApprovalRuntime {
         if answer.response != Reply::Reject {
             self.refuse_if_outdated(&id).await?;
         }
-        let told = self.state.lock().answer(answer)?;
+        let told = match self.amendment_in(&answer).await? {
+            Some(amendment) => self.state.lock().settle_amended(amendment, answer),
+            None => self.state.lock().answer(answer)?,
+        };
         self.commit_soon().await;
         if let Some(told) = told {
             let outcome = told.await.map_err(|_| GateError::Unavailable("the gate stopped".to_owned()))?;
@@ -53,6 +56,10 @@ impl State {
     fn answer(&mut self, answer: Answer) -> Result<Option<oneshot::Receiver<Outcome>>, GateError> {
         let id = answer.request_id.as_str();
         let Some(pending) = self.pending.get(id) else { return Ok(None) };
+        // The request may have come only after the answer's command was looked at.
+        if answer.command.as_ref().is_some_and(|command| !pending.has_command(command)) {
+            return Err(GateError::Invalid("that request has only just come. Answer it again".to_owned()));
+        }
         let glossary = self.home.as_ref().map_or(Glossary::empty(), |home| home.glossary);
         let grants = grants_for(&pending.request, &answer, glossary)?;
         let result = match answer.response {

@@ -11,6 +11,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::ApprovalRuntime;
+use super::amending::conduct_for_amended;
 use super::judging::{Case, Judged};
 use super::steps::{Actor, Identity};
 use crate::cover::{cover_of, losses_in_question, lost_in, no_checkpoint};
@@ -161,6 +162,27 @@ impl ApprovalRuntime {
         };
         self.steps.lock().note_answer(&actor);
         outcome
+    }
+
+    /// The same for an outcome with another command, whose checkpoint takes the place of the one that was planned.
+    pub(super) async fn follow_amended(&self, plan: Plan, mut question: Question, outcome: Outcome) -> Outcome {
+        if let Plan::Step(planned) = &plan {
+            self.call_off(planned).await;
+        }
+        let Some(ask) = outcome.amended.as_ref().and_then(|command| question.ask.with_command(command)) else {
+            return Outcome::error(&question.id, "its call is no command");
+        };
+        question.ask = ask;
+        question.conduct = conduct_for_amended(&question.conduct);
+        let judged = match self.judge(&Case::new(&question.session, &question.ask, &question.conduct)).await {
+            Ok(judged) => judged,
+            Err(error) => return Outcome::error(&question.id, error),
+        };
+        let plan = match self.planned(&question, &judged) {
+            Some(planned) => Plan::Step(planned.into()),
+            None => Plan::NoteAnswer(Actor::of(&question)),
+        };
+        self.follow(plan, outcome).await
     }
 
     async fn let_start(&self, mut planned: Planned, outcome: Outcome) -> Outcome {

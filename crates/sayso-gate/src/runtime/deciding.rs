@@ -11,7 +11,7 @@ use crate::gate::GateError;
 use crate::home::{Home, project_or_doubt};
 use crate::outcome::{Ending, Outcome};
 use crate::policies::MAX_CACHED;
-use crate::request::Request;
+use crate::request::{Amendable, Request};
 use crate::session::Session;
 use crate::store::StoredSession;
 
@@ -27,6 +27,7 @@ pub(super) struct Known {
 pub(super) struct Waiting {
     pub request: Arc<Request>,
     pub conduct: Conduct,
+    pub amendable: Option<Amendable>,
 }
 
 impl State {
@@ -95,14 +96,14 @@ impl State {
     }
 
     fn judge_at_once(&mut self, id: &str) -> Option<Decision> {
-        let Waiting { request, conduct } = self.waiting(id)?;
+        let Waiting { request, conduct, .. } = self.waiting(id)?;
         let snapshot = self.snapshot(&request.session).ok()?;
         snapshot.decide_at_once(&Case::new(&request.session, &request.ask, &conduct)).ok()?
     }
 
     pub(super) fn waiting(&self, id: &str) -> Option<Waiting> {
         let pending = self.pending.get(id)?;
-        Some(Waiting { request: pending.request.clone(), conduct: pending.conduct.clone() })
+        Some(Waiting { request: pending.request.clone(), conduct: pending.conduct.clone(), amendable: pending.amendable.clone() })
     }
 
     /// Settles a waiting request, unless the decision is still to ask.

@@ -80,7 +80,7 @@ impl ApprovalRuntime {
 
     /// What the policy says now of a waiting request. `None` if it is not waiting, or cannot be judged.
     pub(super) async fn judge_again(&self, id: &str) -> Option<Decision> {
-        let Waiting { request, conduct } = self.state.lock().waiting(id)?;
+        let Waiting { request, conduct, .. } = self.state.lock().waiting(id)?;
         let judged = self.judge(&Case::new(&request.session, &request.ask, &conduct)).await.ok()?;
         Some(judged.decision)
     }

@@ -1,6 +1,7 @@
 //! The gate itself, which alone owns what is pending.
 
 mod admitting;
+mod amending;
 mod answering;
 mod carrying;
 mod checkpointing;
@@ -30,7 +31,7 @@ use crate::gate::{Gate, GateError, Update};
 use crate::home::Home;
 use crate::outcome::Outcome;
 use crate::policies::PolicyFiles;
-use crate::request::{Request, Stage, Wait};
+use crate::request::{Amendable, Request, Stage, Wait};
 use crate::session::SessionKey;
 use crate::store::Store;
 
@@ -76,6 +77,7 @@ struct Pending {
     wait: Wait,
     stage: Stage,
     conduct: Conduct,
+    amendable: Option<Amendable>,
     asker: oneshot::Sender<Outcome>,
     /// Tells the asker's task to judge it again.
     review: Arc<Notify>,

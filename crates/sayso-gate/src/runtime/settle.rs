@@ -29,7 +29,7 @@ pub(super) struct Settlement {
     /// The request, if a person approved it and the agent may put its call again.
     pub to_carry: Option<Arc<Request>>,
     /// Front-ends have been told of the request.
-    was_shown: bool,
+    pub was_shown: bool,
 }
 
 impl State {

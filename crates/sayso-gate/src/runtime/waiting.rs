@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::task::Poll;
 use std::time::Duration;
 
-use sayso_policy::Cover;
+use sayso_policy::{Cover, Verdict};
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
@@ -37,8 +37,13 @@ impl ApprovalRuntime {
                 return Outcome::error(&question.id, error);
             }
         };
+        let may_be_amended = question.amendable.is_some() && judged.decision.verdict == Verdict::Ask;
+        let original = may_be_amended.then(|| question.clone());
         let outcome = self.await_outcome(question, judged, expires_at).await;
-        self.follow(plan, outcome).await
+        match original {
+            Some(original) if outcome.amended.is_some() => self.follow_amended(plan, original, outcome).await,
+            _ => self.follow(plan, outcome).await,
+        }
     }
 
     async fn await_outcome(&self, question: Question, judged: Judged, expires_at: Option<Instant>) -> Outcome {

@@ -68,6 +68,7 @@ impl Ticket {
         let is_left_to_person = outcome.result == Ending::Deferred && outcome.guarded;
         let was_answered = outcome.result.may_run() && outcome.approval_mode == ApprovalMode::Manual;
         Self {
+            command: outcome.amended.clone().unwrap_or(self.command),
             bounds: outcome.bounds.clone(),
             is_approved_by_person: was_answered || is_left_to_person,
             step: outcome.step.as_deref().cloned(),

@@ -10,7 +10,8 @@ use super::shared::answer;
 pub const EXAMPLES: &str = "\
 Examples:
   sayso approve 3f9a61c2
-  sayso approve 3f9a61c2 --for project --rule 'Bash(cargo *)'";
+  sayso approve 3f9a61c2 --for project --rule 'Bash(cargo *)'
+  sayso approve 3f9a61c2 --command 'git push --force-with-lease'";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +23,9 @@ pub struct Args {
     /// Grant this rule in place of the suggested ones. Without --for, for the session
     #[arg(long)]
     rule: Vec<String>,
+    /// Run this command in place of the request's. It is judged again
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["scope", "rule"])]
+    command: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -45,5 +49,6 @@ impl Args {
 }
 
 pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
-    answer::send(args.into_answer(), home).await
+    let command = args.command.clone();
+    answer::send(Answer { command, ..args.into_answer() }, home).await
 }

@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, poll_fn, select_all};
 use rustix::process::{Pid, Signal, kill_process};
 use sayso_gate::{
-    Ask, Call, Confinement, Dialect, Gate, Home, Origin, Outcome, Question, Session, Ticket, Tickets, Update, Watch,
+    Amendable, Ask, Call, Confinement, Dialect, Gate, Home, Origin, Outcome, Question, Session, Ticket, Tickets, Update, Watch,
 };
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -25,6 +25,8 @@ const REFUSED: u8 = 126;
 const NOT_FOUND: u8 = 127;
 /// The number of the signal that Ctrl-C sends.
 const INTERRUPT: u8 = 2;
+/// Runs a command that a person has typed, as the policy reads it.
+const PLAIN_BASH: [&str; 8] = ["env", "-u", "BASH_ENV", "-u", "CDPATH", "bash", "-c", "--"];
 const PASSED_ON: [Signal; 4] = [Signal::TERM, Signal::USR1, Signal::USR2, Signal::ALARM];
 /// `nohup` and `&` have these ignored. A command inherits that only if they are caught after it has started.
 const PASSED_ON_ONCE_STARTED: [Signal; 3] = [Signal::HUP, Signal::INT, Signal::QUIT];
@@ -45,6 +47,7 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
     question.conduct.shell = Dialect::Bash;
     question.conduct.confinement = Confinement::Sayso;
     question.tells_end = true;
+    question.amendable = Some(Amendable::default());
     let draft = Ticket::draft(&question, home);
     let id = question.id.clone();
     let updates = gate.watch(Watch::Session(session.key));
@@ -56,14 +59,19 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
     if !outcome.result.may_run() {
         return Ok(refuse(&outcome));
     }
+    let mut words = options.command;
+    if let Some(command) = &outcome.amended {
+        warn(outcome.explanation());
+        words = PLAIN_BASH.into_iter().chain([command.as_str()]).map(str::to_owned).collect();
+    }
     if outcome.bounds.is_none() {
-        let Some(step) = outcome.step else { return Ok(replace_process(&options.command)) };
-        let ended = run_child(&options.command).await;
+        let Some(step) = outcome.step else { return Ok(replace_process(&words)) };
+        let ended = run_child(&words).await;
         // The command has run, so there is nothing to refuse if this fails.
         let _ = gate.ended((*step).into()).await;
-        return Ok(ended.map_or_else(|error| cannot_run(&options.command[0], &error), end_like));
+        return Ok(ended.map_or_else(|error| cannot_run(&words[0], &error), end_like));
     }
-    let ticket = Ticket { words: options.command, tells_of_requests: true, ..draft.granted(&outcome) };
+    let ticket = Ticket { words, tells_of_requests: true, ..draft.granted(&outcome) };
     match Tickets::in_folder(&home.data).issue(&ticket) {
         Ok(words) => Ok(replace_process(&words)),
         Err(error) => {

@@ -6,10 +6,12 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sayso_common::visible;
 use sayso_gate::{Ask, Call, CallEnd, Ending, Gate, Home, Outcome, Question, Session, Wait};
+use sayso_policy::mask_secrets;
 use sayso_relay::{HookCall, HookReply};
 
 use super::agent::{Agent, Heard, Moment, OwnPrompt, Start, Surroundings, Told};
 use super::agents;
+use super::amender::{Amender, note_after};
 use super::passage::Passage;
 use super::tools::{Class, Use};
 
@@ -64,6 +66,7 @@ pub async fn answer(
         Ok(None) => return HookReply::silence(),
         Err(error) => return reply(agent, Moment::Before, &unreadable(&error)),
     };
+    let note = if moment == Moment::After { note_after(agent, &call, &home).await } else { None };
     // Making a diff reads files and takes time, which must hold up no other call.
     let reading = tokio::task::spawn_blocking(move || {
         let matter = read(agent, moment, call, home)?;
@@ -81,11 +84,24 @@ pub async fn answer(
         Ok(matter) => decide(matter, moment, gate.as_ref()).await,
         Err(error) => unreadable(&error),
     };
-    reply(agent, moment, &told)
+    note.unwrap_or_else(|| reply(agent, moment, &told))
+}
+
+/// Whatever goes wrong, the agent's own command must not run.
+async fn reply_to_amended(agent: &Agent, moment: Moment, outcome: Outcome, passage: Passage) -> HookReply {
+    let command = mask_secrets(outcome.amended.as_deref().unwrap_or_default()).into_owned();
+    let opened = tokio::task::spawn_blocking(move || passage.open_amended(&outcome)).await;
+    opened.context("that crashed").flatten().unwrap_or_else(|why| {
+        let words = format!("The user changed your command to `{command}`. Neither one ran, because {why:#}.");
+        reply(agent, moment, &Told::Refused(words))
+    })
 }
 
 /// A command that cannot be given its sandbox is refused.
 async fn reply_to_command(agent: &Agent, moment: Moment, outcome: Outcome, passage: Passage) -> HookReply {
+    if outcome.amended.is_some() {
+        return reply_to_amended(agent, moment, outcome, passage).await;
+    }
     let told = told(&outcome);
     let may_start = outcome.result.may_run() || outcome.result == Ending::Deferred;
     if !may_start || !passage.is_needed(&outcome) {
@@ -150,20 +166,29 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
     let waiting = Waiting::of(heard.own_prompt, call.waits);
     let arguments = std::mem::take(&mut heard.arguments);
     let wrapping = heard.wrapping;
-    let question = Question {
+    let amending = heard.amending;
+    let mut question = Question {
         wait: waiting.usual,
         wait_if_guarded: waiting.if_guarded,
         timeout_ms: Some(call.timeout_ms.saturating_sub(waited)),
         landmarks: call.landmarks,
         ..question(agent, call.id, heard, ask)?
     };
-    // The later events of a call find its ticket there already.
-    let mut passage = match moment {
-        Moment::Before | Moment::Embedded => Passage::of(&question, wrapping, agent.shell, arguments, &around.sayso),
-        Moment::Prompt | Moment::After => None,
+    let amender = amending.and_then(|how| Amender::of(how, &question, &arguments, &around));
+    question.amendable = amender.as_ref().map(Amender::promise);
+    let may_get_ticket = match moment {
+        Moment::Before | Moment::Embedded => true,
+        Moment::Prompt => amender.is_some(),
+        Moment::After => false,
     };
+    let mut passage =
+        if may_get_ticket { Passage::of(&question, wrapping, agent.shell, arguments, &around.sayso) } else { None };
     match &mut passage {
-        Some(passage) => passage.are_arguments_changed = had_copies,
+        Some(passage) => {
+            passage.are_arguments_changed = had_copies;
+            passage.has_ticket = moment == Moment::Prompt;
+            passage.amender = amender;
+        }
         None => ensure!(!had_copies, "it holds a line that Sayso put before an earlier command. Leave that out"),
     }
     Ok(Matter::Question { question: Box::new(question), passage: passage.map(Box::new) })

@@ -5,6 +5,7 @@
 pub mod acp;
 pub mod agent;
 pub mod agents;
+mod amender;
 pub mod exec;
 pub mod hook;
 pub mod mcp;

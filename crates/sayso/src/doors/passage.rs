@@ -6,6 +6,7 @@ use sayso_relay::HookReply;
 use serde_json::Value;
 
 use super::agent::{Shell, Wrapping, command_in};
+use super::amender::Amender;
 
 /// All that is needed to wrap a command once it is decided.
 pub struct Passage {
@@ -14,6 +15,9 @@ pub struct Passage {
     arguments: Value,
     /// They are not the agent's own any more, so it must be given them even if the command runs unconfined.
     pub are_arguments_changed: bool,
+    /// An earlier event of the call has issued the ticket for its command.
+    pub has_ticket: bool,
+    pub amender: Option<Amender>,
     draft: Ticket,
     tickets: Tickets,
 }
@@ -28,6 +32,8 @@ impl Passage {
             shell,
             arguments,
             are_arguments_changed: false,
+            has_ticket: false,
+            amender: None,
             draft,
             tickets: Tickets::in_folder(&home.data),
         })
@@ -35,11 +41,23 @@ impl Passage {
 
     /// Whether an outcome that lets the command start needs [`Self::open`].
     pub fn is_needed(&self, outcome: &Outcome) -> bool {
+        if self.has_ticket && outcome.amended.is_none() {
+            return false;
+        }
         match self.wrapping {
             // With no ticket, the prefix runs a command only if it finds itself in the agent's own sandbox.
             Wrapping::Prefix => outcome.bounds.is_some() || !outcome.sandboxed,
             Wrapping::Rewriting(_) | Wrapping::None => outcome.bounds.is_some() || self.are_arguments_changed,
         }
+    }
+
+    /// For an outcome with another command. Gives the hook's reply, and issues the ticket if that needs one.
+    pub fn open_amended(mut self, outcome: &Outcome) -> Result<HookReply> {
+        let amender = self.amender.as_ref().context("this agent cannot be given another")?;
+        let as_it_is = amender.apply(outcome, &self.draft, &mut self.arguments)?;
+        self.are_arguments_changed = false;
+        let wrapped = if self.is_needed(outcome) { self.open(outcome)? } else { None };
+        Ok(wrapped.unwrap_or(as_it_is))
     }
 
     /// Issues the ticket. Gives the hook's reply, if that is not the usual one.

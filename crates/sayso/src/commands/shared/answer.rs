@@ -24,12 +24,15 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
         answer.request_id = whole;
     }
     let reply = answer.response;
+    let amends = answer.command.is_some();
     let Answered { first, outcome } = gate.answer(answer).await?;
     let ended_as_wanted = match reply {
         Reply::Reject => outcome.result == Ending::Rejected,
         Reply::Approve | Reply::ApproveForSession => outcome.result.may_run(),
     };
-    if !ended_as_wanted {
+    // An earlier answer may have approved another command than this one does.
+    let is_of_other_command = !first && (amends || outcome.amended.is_some());
+    if !ended_as_wanted || is_of_other_command {
         warn(format_args!("that request has ended otherwise: {}", ending(&outcome)));
         return Ok(ExitCode::FAILURE);
     }

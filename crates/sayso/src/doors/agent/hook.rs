@@ -10,7 +10,7 @@ use sayso_relay::HookReply;
 use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::{Surroundings, Wrapping};
+use super::{Amending, Surroundings, Wrapping};
 
 pub struct HookDialect {
     /// The events that the gate has something to say to. Empty for an agent whose input names no event.
@@ -63,6 +63,8 @@ pub struct Heard {
     /// Its `confinement` may be Sayso's only with a way to wrap the command.
     pub conduct: Conduct,
     pub wrapping: Wrapping,
+    /// `None` if the reply to this event cannot give the agent another command.
+    pub amending: Option<&'static Amending>,
 }
 
 /// Which folder gives a session its workspace.
@@ -107,15 +109,20 @@ impl HookDialect {
             let is_after = self.after_fields.iter().any(|field| fields.contains_key(*field));
             return Ok(Some(if is_after { Moment::After } else { Moment::Before }));
         }
-        let mut name = None;
-        // Stopping at the name is an error too, so this one counts only if there is no name.
-        let read = serde_json::Deserializer::from_str(without_mark(input)).deserialize_map(EventName(&mut name));
-        let Some(name) = name else {
-            read.context("its input is not JSON")?;
-            anyhow::bail!("its input has no `hook_event_name`");
-        };
+        let name = event_name(input)?;
         Ok(self.events.iter().find(|event| event.name == name).map(|event| event.moment))
     }
+}
+
+pub fn event_name(input: &str) -> Result<String> {
+    let mut name = None;
+    // Stopping at the name is an error too, so this one counts only if there is no name.
+    let read = serde_json::Deserializer::from_str(without_mark(input)).deserialize_map(EventName(&mut name));
+    let Some(name) = name else {
+        read.context("its input is not JSON")?;
+        anyhow::bail!("its input has no `hook_event_name`");
+    };
+    Ok(name)
 }
 
 pub fn parse_input<T: DeserializeOwned>(input: &str) -> Result<T> {

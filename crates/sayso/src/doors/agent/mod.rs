@@ -1,6 +1,7 @@
 //! All that must be known of an agent. Nothing here has a default, so the compiler refuses one that leaves a part out.
 
 mod acp;
+mod amending;
 mod hook;
 pub mod json_hooks;
 mod settings;
@@ -8,13 +9,14 @@ mod surroundings;
 mod wrapping;
 
 pub use acp::{AcpCall, AcpContent, AcpDialect, AcpUpdate, Recognised};
-pub use hook::{Heard, HookDialect, HookEvent, Moment, OwnPrompt, Start, Told, parse_input};
+pub use amending::{Amending, Telling, additional_context, allow_updated};
+pub use hook::{Heard, HookDialect, HookEvent, Moment, OwnPrompt, Start, Told, event_name, parse_input};
 use sayso_gate::{Ask, Dialect};
 use sayso_policy::OtherName;
 use serde_json::Value;
 pub use settings::{Gap, Installed, Settings, read_json, read_toml};
 pub use surroundings::Surroundings;
-pub use wrapping::{PrefixSetting, Rewriting, Sandboxing, Wrapping, command_in};
+pub use wrapping::{PrefixSetting, Rewriting, Sandboxing, Wrapping, command_in, set_command};
 
 use super::tools::{Class, Folders, Spelling, Tool, Use};
 

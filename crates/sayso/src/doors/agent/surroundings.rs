@@ -7,6 +7,7 @@ use sayso_gate::Home;
 
 use crate::doors::tools::Folders;
 
+#[derive(Clone)]
 pub struct Surroundings {
     pub sayso: Home,
     /// The folder that the process was started in.

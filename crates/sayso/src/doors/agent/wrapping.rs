@@ -54,6 +54,11 @@ pub fn command_in(arguments: &Value) -> Option<&str> {
     arguments.get(COMMAND)?.as_str()
 }
 
+/// For arguments that have a command.
+pub fn set_command(arguments: &mut Value, command: String) {
+    arguments[COMMAND] = command.into();
+}
+
 impl Wrapping {
     /// Takes the lines that a model has copied from an earlier wrapper off a command. Gives whether there were any.
     pub fn drop_copies(self, arguments: &mut Value) -> bool {

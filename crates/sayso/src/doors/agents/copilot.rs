@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::doors::agent::{
+use crate::doors::agent::{Amending, Telling, 
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
     Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, parse_input, read_json,
 };
@@ -216,6 +216,8 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: true,
 };
 
+static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "additionalContext": note }))) };
+
 /// The input of `preToolUse`. The event `PreToolUse` would give the tools by Claude Code's names.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -264,6 +266,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         own_prompt: OwnPrompt::Uncertain,
         conduct,
         wrapping: Wrapping::Rewriting(&REWRITING),
+        amending: Some(&AMENDING),
     }))
 }
 

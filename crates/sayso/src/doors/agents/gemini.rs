@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
-use crate::doors::agent::{
+use crate::doors::agent::{additional_context, Amending, Telling, 
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
     Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_json,
 };
@@ -249,6 +249,8 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: false,
 };
 
+static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::Afterwards(additional_context) };
+
 #[derive(Deserialize)]
 struct Input {
     session_id: Option<String>,
@@ -289,6 +291,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         stage: Stage::Sole,
         own_prompt: OwnPrompt::Uncertain,
         wrapping: Wrapping::Rewriting(&REWRITING),
+        amending: Some(&AMENDING),
         conduct: Conduct {
             confinement: Confinement::Sayso,
             tool_names: vec![input.tool_name],

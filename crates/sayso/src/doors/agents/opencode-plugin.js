@@ -66,13 +66,16 @@ export const Sayso = async ({ directory }) => {
       if (reply) Object.assign(args, JSON.parse(reply).args);
     },
     /**
-     * Ends the call's checkpoint. The tool has run, so there is nothing to refuse if that fails.
+     * Ends the call's checkpoint, and tells the model if a person amended its command. The tool has run, so there is
+     * nothing to refuse if that fails.
      * @param {{tool: string, sessionID: string, callID: string, args?: object}} call
+     * @param {{output?: string}} result
      */
-    "tool.execute.after": async ({ tool, sessionID, callID, args }) => {
+    "tool.execute.after": async ({ tool, sessionID, callID, args }, result) => {
       const who = { sessionID: parents.get(sessionID) ?? sessionID };
       const call = { ended: true, tool, callID, args, cwd: directory, mcp_servers: servers, ...who };
-      await ask(call, new AbortController().signal).catch(() => {});
+      const reply = await ask(call, new AbortController().signal).catch(() => "");
+      if (reply) result.output = `${result.output ?? ""}\n\n${JSON.parse(reply).note}`;
     },
     /**
      * A model that saw the wrapper in its earlier calls would copy it.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::doors::agent::{
+use crate::doors::agent::{Amending, Telling, 
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
     Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input,
 };
@@ -185,6 +185,8 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: false,
 };
 
+static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "note": note }))) };
+
 /// What `opencode-plugin.js` sends.
 #[derive(Deserialize)]
 struct Input {
@@ -234,6 +236,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         own_prompt: OwnPrompt::Uncertain,
         conduct,
         wrapping: if input.rewrites { Wrapping::Rewriting(&REWRITING) } else { Wrapping::None },
+        amending: input.rewrites.then_some(&AMENDING),
     }))
 }
 

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
-use crate::doors::agent::{
+use crate::doors::agent::{allow_updated, Amending, Telling, additional_context, 
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, PrefixSetting,
     Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_json,
 };
@@ -97,6 +97,13 @@ const PROTECTED: &[&str] = &[
 const ANY_HIDDEN_NAME: &str = "/.";
 const UNPROTECTED: &[&str] = &["/.claude/worktrees/"];
 
+static AMENDING: Amending = Amending { reply: allow_updated, telling: Telling::AtOnce };
+
+static AMENDING_AT_PROMPT: Amending = Amending {
+    reply: |input, _| at_prompt(&json!({ "behavior": "allow", "updatedInput": input })),
+    telling: Telling::Afterwards(additional_context),
+};
+
 #[derive(Deserialize)]
 struct Input {
     session_id: Option<String>,
@@ -161,6 +168,11 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         own_prompt,
         conduct,
         wrapping: if has_prefix { Wrapping::Prefix } else { Wrapping::None },
+        amending: match moment {
+            Moment::Before => Some(&AMENDING),
+            Moment::Prompt => Some(&AMENDING_AT_PROMPT),
+            Moment::Embedded | Moment::After => None,
+        },
     }))
 }
 
@@ -225,20 +237,21 @@ fn answer(moment: Moment, told: &Told) -> HookReply {
         let output = json!({ "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": why });
         HookReply::json(&json!({ "hookSpecificOutput": output }))
     };
-    let at_prompt = |decision: Value| {
-        HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": PROMPT, "decision": decision } }))
-    };
     match (moment, told) {
         (Moment::After, _) | (_, Told::Nothing) | (Moment::Prompt, Told::MustAsk(_)) => HookReply::silence(),
-        (Moment::Prompt, Told::Allowed(_)) => at_prompt(json!({ "behavior": "allow" })),
+        (Moment::Prompt, Told::Allowed(_)) => at_prompt(&json!({ "behavior": "allow" })),
         (Moment::Prompt, Told::Refused(why) | Told::Failed(why)) => {
-            at_prompt(json!({ "behavior": "deny", "message": why }))
+            at_prompt(&json!({ "behavior": "deny", "message": why }))
         }
         (Moment::Before | Moment::Embedded, Told::Allowed(why)) => before("allow", why),
         (Moment::Before | Moment::Embedded, Told::MustAsk(why)) => before("ask", why),
         (Moment::Before | Moment::Embedded, Told::Refused(why)) => before("deny", why),
         (Moment::Before | Moment::Embedded, Told::Failed(why)) => HookReply::refusal(why),
     }
+}
+
+fn at_prompt(decision: &Value) -> HookReply {
+    HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": PROMPT, "decision": decision } }))
 }
 
 fn recognise(call: &AcpCall) -> Option<Recognised> {

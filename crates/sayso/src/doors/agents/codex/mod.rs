@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
-use crate::doors::agent::{
+use crate::doors::agent::{allow_updated, Amending, Telling, 
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
     Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_toml,
 };
@@ -80,6 +80,9 @@ const PROMPT: &str = "PermissionRequest";
 const AFTER: &str = "PostToolUse";
 /// The end of a transcript that holds its latest calls.
 const TAIL_BYTES: u64 = 128 << 10;
+
+/// Without the "allow", Codex ignores the new input. It skips none of Codex's own checks.
+static AMENDING: Amending = Amending { reply: allow_updated, telling: Telling::AtOnce };
 
 #[derive(Deserialize)]
 struct Input {
@@ -144,6 +147,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         own_prompt,
         conduct,
         wrapping: Wrapping::None,
+        amending: (moment == Moment::Before).then_some(&AMENDING),
     }))
 }
 

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
 
-use crate::doors::agent::{
+use crate::doors::agent::{Amending, Telling, 
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
     Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, command_in, other_name, parse_input,
     read_toml,
@@ -222,6 +222,9 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: false,
 };
 
+/// No reply to an event of a tool can add to what the model reads.
+static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::InOutput { may_stop } };
+
 #[derive(Deserialize)]
 struct Input {
     session_id: Option<String>,
@@ -238,7 +241,8 @@ struct Input {
 fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> {
     let input: Input = parse_input(input)?;
     let cwd = input.cwd.clone().unwrap_or_else(|| around.cwd.clone());
-    let can_rewrite = can_rewrite(&input, &cwd, around);
+    let is_kimi_code = input.client_type.as_deref() == Some(KIMI_CODE);
+    let can_rewrite = is_kimi_code && can_rewrite(&input, &cwd, around);
     let confinement = if can_rewrite { Confinement::Sayso } else { Confinement::None };
     let agent_id = input.agent_id.filter(|id| id != "main");
     // A swarm starts subagents too, but a rule that allows one does not mean it.
@@ -256,20 +260,23 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         own_prompt: OwnPrompt::Uncertain,
         conduct: Conduct { confinement, tool_names, ..Conduct::default() },
         wrapping: if can_rewrite { Wrapping::Rewriting(&REWRITING) } else { Wrapping::None },
+        amending: is_kimi_code.then_some(&AMENDING),
     }))
 }
 
 /// Kimi's rules are globs over the whole of the new command, which would then fit none. So one that a deny or ask rule
 /// of Kimi's may match is left as it is, and judged as unconfined.
 fn can_rewrite(input: &Input, cwd: &Path, around: &Surroundings) -> bool {
-    if input.client_type.as_deref() != Some(KIMI_CODE) {
-        return false;
-    }
     let Some(command) = command_in(&input.tool_input).filter(|_| input.tool_name == "Bash") else { return true };
+    !may_stop(command, cwd, around)
+}
+
+/// Whether a deny or ask rule of Kimi's may match it.
+fn may_stop(command: &str, cwd: &Path, around: &Surroundings) -> bool {
     let of_project = git_root(cwd).unwrap_or(cwd).join(".kimi-code");
     let mut files = vec![folder(around).join("config.toml"), of_project.join("local.toml")];
     files.extend(MANAGED_FILES.map(PathBuf::from));
-    !files.iter().any(|file| rules::may_stop(&read_toml(file), command))
+    files.iter().any(|file| rules::may_stop(&read_toml(file), command))
 }
 
 /// Kimi takes anything but a denial for no opinion.
