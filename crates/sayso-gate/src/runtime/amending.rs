@@ -57,28 +57,20 @@ impl ApprovalRuntime {
         let request = Request { ask, runs_outside: runs_outside(&decision), decision, ..Request::clone(&request) };
         Ok(Some(Amendment { command, request, conduct }))
     }
+}
 
-    /// For an answer with a command.
-    pub(super) async fn preview_amendment(&self, answer: &Answer) -> Result<Preview, GateError> {
-        let request = match self.amendment_in(answer).await {
-            Ok(Some(amendment)) => amendment.request,
-            Ok(None) if self.state.lock().pending.contains_key(answer.request_id.as_str()) => {
-                return Ok(Preview { fit: Fit::Whole, words: "The command is unchanged.".to_owned() });
-            }
-            Ok(None) => return Ok(refusal("that request is not waiting any more")),
-            Err(GateError::Invalid(why)) => return Ok(refusal(&why)),
-            Err(error) => return Err(error),
+impl Amendment {
+    pub(super) fn preview(&self) -> Preview {
+        let Request { decision, runs_outside, .. } = &self.request;
+        let outside = if runs_outside.is_empty() {
+            String::new()
+        } else {
+            format!("; outside the sandbox: {}", runs_outside.join(", "))
         };
-        let decision = &request.decision;
-        let reason = decision.reason.trim_end_matches('.');
-        let (fit, mut words) = match decision.verdict {
-            Verdict::Allow => (Fit::Whole, format!("It may run: {reason}.")),
-            Verdict::Ask | Verdict::Deny => (Fit::Partial, format!("Your answer approves this too: {reason}.")),
-        };
-        if !request.runs_outside.is_empty() {
-            words += &format!(" Outside the sandbox: {}.", request.runs_outside.join(", "));
+        if decision.verdict == Verdict::Allow {
+            return Preview::new(Fit::Whole, format!("the rules allow the new command{outside}"));
         }
-        Ok(Preview { fit, words })
+        Preview::new(Fit::Partial, format!("approves the new command, which asks because {}{outside}", decision.reason))
     }
 }
 
@@ -94,13 +86,8 @@ impl Pending {
     }
 }
 
-fn refusal(why: &str) -> Preview {
-    Preview { fit: Fit::Refused, words: format!("It cannot be approved: {why}.") }
-}
-
 fn check_form(answer: &Answer, command: &str) -> Result<(), GateError> {
-    let stores_rules = answer.rules.is_some() || answer.denies || answer.lasts_ms.is_some();
-    let fault = if answer.response != Reply::Approve || stores_rules {
+    let fault = if answer.response != Reply::Approve {
         "a new command goes only with a plain approval, which grants nothing".to_owned()
     } else if command.trim().is_empty() {
         "the new command is empty".to_owned()
