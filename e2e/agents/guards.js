@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 
 import { SAYSO } from "../support/home.js";
 
-export const append = (home, name, text) => home.write(name, (home.has(name) ? home.read(name) : "") + text);
+const append = (home, name, text) => home.write(name, (home.has(name) ? home.read(name) : "") + text);
 
 /** How to give each agent a rule of its own against `touch`. That may add to its command line. */
 export const denyTouch = {

@@ -2,10 +2,9 @@
 // sandbox and with the agent alone, and the prompts of each are counted.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { test } from "node:test";
 
@@ -18,9 +17,9 @@ import { gemini } from "./programs/gemini.js";
 import { kimi } from "./programs/kimi.js";
 import { opencode } from "./programs/opencode.js";
 import { trustCodexHooks } from "./codex-trust.js";
-import { append, denyTouch, sandboxObstacle } from "./guards.js";
+import { denyTouch, sandboxObstacle } from "./guards.js";
 import { answerAll, APPROVE } from "./person.js";
-import { Home, SAYSO } from "../support/home.js";
+import { Home } from "../support/home.js";
 
 const SECRET = "made-up-private-key";
 const PUSH = "git push -q origin HEAD:main && echo pushed";
@@ -181,7 +180,7 @@ test("sayso install codex --sandbox", async (t) => {
 
 const comparing = { skip: !process.env.SAYSO_COMPARE && "set SAYSO_COMPARE=1" };
 
-for (const agent of [...AGENTS.map(({ agent }) => agent), codex]) {
+for (const agent of [...AGENTS, codex]) {
   // Codex has no such session above, since its own sandbox stops some of the work.
   for (const flags of agent === codex ? [[], ["--sandbox"]] : [[]]) {
     test(`the prompts of ${["sayso install", agent.name, "--wait", ...flags].join(" ")}`, comparing, async (t) => {

@@ -71,7 +71,14 @@ impl Notify {
 
 impl Default for Notify {
     fn default() -> Self {
-        Self { desktop: true, command: Vec::new(), webhook: None, webhook_token: None, webhook_text: false, format: None }
+        Self {
+            desktop: true,
+            command: Vec::new(),
+            webhook: None,
+            webhook_token: None,
+            webhook_text: false,
+            format: None,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod database;
 mod file;
 mod filter;
 mod grants;
+mod history;
 mod index;
 mod migrations;
 mod packing;

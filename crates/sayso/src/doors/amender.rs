@@ -61,7 +61,10 @@ impl Amender {
                 reply,
             }),
             Telling::InOutput { may_stop } => {
-                ensure!(!may_stop(&command, &call.session.cwd, &self.around), "one of the agent's own rules may stop it");
+                ensure!(
+                    !may_stop(&command, &call.session.cwd, &self.around),
+                    "one of the agent's own rules may stop it"
+                );
                 command = format!("printf '%s\\n' {} >&2\n{command}", shlex::try_quote(&note)?);
             }
         }

@@ -10,7 +10,8 @@ use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, poll_fn, select_all};
 use rustix::process::{Pid, Signal, kill_process};
 use sayso_gate::{
-    Amendable, Ask, Call, Confinement, Dialect, Gate, Home, Origin, Outcome, Question, Session, Ticket, Tickets, Update, Watch,
+    Amendable, Ask, Call, Confinement, Dialect, Gate, Home, Origin, Outcome, Question, Session, Ticket, Tickets,
+    Update, Watch,
 };
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -13,9 +13,9 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::doors::agent::{Amending, Telling, 
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
-    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, parse_input, read_json,
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised,
+    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, parse_input, read_json,
 };
 use crate::doors::tools::{
     Class, OneOrMany, PatchNames, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search,
@@ -216,7 +216,10 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: true,
 };
 
-static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "additionalContext": note }))) };
+static AMENDING: Amending = Amending {
+    reply: |arguments, _| (REWRITING.reply)(arguments),
+    telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "additionalContext": note }))),
+};
 
 /// The input of `preToolUse`. The event `PreToolUse` would give the tools by Claude Code's names.
 #[derive(Deserialize)]

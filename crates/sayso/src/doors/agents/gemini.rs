@@ -14,9 +14,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
-use crate::doors::agent::{additional_context, Amending, Telling, 
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_json,
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
+    Recognised, Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping,
+    additional_context, other_name, parse_input, read_json,
 };
 use crate::doors::tools::{Class, Folders, Reading, Replacement, Searched, Tool, Unclear, Use, listing, search};
 use crate::text_file::TextFile;
@@ -249,7 +250,8 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: false,
 };
 
-static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::Afterwards(additional_context) };
+static AMENDING: Amending =
+    Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::Afterwards(additional_context) };
 
 #[derive(Deserialize)]
 struct Input {

@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::doors::agent::{Amending, Telling, 
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
-    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input,
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised,
+    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, other_name, parse_input,
 };
 use crate::doors::tools::{Class, PatchNames, Reading, Replacement, Searched, Tool, Use, fetch, listing, search};
 
@@ -185,7 +185,10 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: false,
 };
 
-static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "note": note }))) };
+static AMENDING: Amending = Amending {
+    reply: |arguments, _| (REWRITING.reply)(arguments),
+    telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "note": note }))),
+};
 
 /// What `opencode-plugin.js` sends.
 #[derive(Deserialize)]

@@ -71,7 +71,8 @@ fn even_with_the_calls_text_it_gets_no_prompt_claim_title_branch_or_script() {
         json!({ "type": "user", "message": { "role": "user", "content": "tulip-prompt" } }),
         json!({ "type": "custom-title", "customTitle": "tulip-title" }),
     ];
-    let mut event = sandbox.event("PreToolUse", "Bash", json!({ "command": "sh deploy.sh", "description": "tulip-claim" }));
+    let mut event =
+        sandbox.event("PreToolUse", "Bash", json!({ "command": "sh deploy.sh", "description": "tulip-claim" }));
     event["transcript_path"] = sandbox.write("~/s1.jsonl", &format!("{}\n{}\n", lines[0], lines[1])).into();
     event["agent_id"] = "tulip-subagent".into();
     let _waiting = Waiting(sandbox.hook(&["claude", "--wait"], &event));

@@ -16,9 +16,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
-use crate::doors::agent::{allow_updated, Amending, Telling, additional_context, 
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, PrefixSetting,
-    Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_json,
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
+    PrefixSetting, Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping,
+    additional_context, allow_updated, other_name, parse_input, read_json,
 };
 use tools::{TOOLS, has_sandbox_flag};
 

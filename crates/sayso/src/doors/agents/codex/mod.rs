@@ -18,9 +18,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
-use crate::doors::agent::{allow_updated, Amending, Telling, 
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_toml,
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
+    Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, allow_updated, other_name,
+    parse_input, read_toml,
 };
 use crate::text_file::TextFile;
 use tools::{ShellPatch, TOOLS};

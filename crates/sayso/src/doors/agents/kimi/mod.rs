@@ -14,10 +14,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
 
-use crate::doors::agent::{Amending, Telling, 
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, command_in, other_name, parse_input,
-    read_toml,
+use crate::doors::agent::{
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
+    Recognised, Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, command_in,
+    other_name, parse_input, read_toml,
 };
 use crate::doors::tools::{
     Class, OneOrMany, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search,
@@ -223,7 +223,8 @@ static REWRITING: Rewriting = Rewriting {
 };
 
 /// No reply to an event of a tool can add to what the model reads.
-static AMENDING: Amending = Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::InOutput { may_stop } };
+static AMENDING: Amending =
+    Amending { reply: |arguments, _| (REWRITING.reply)(arguments), telling: Telling::InOutput { may_stop } };
 
 #[derive(Deserialize)]
 struct Input {
