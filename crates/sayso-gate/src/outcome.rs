@@ -138,7 +138,9 @@ impl Outcome {
         if let Some(command) = &self.amended {
             let command = mask_secrets(command);
             let said = if self.feedback.is_empty() { String::new() } else { format!(" They said: {}", self.feedback) };
-            return format!("The user changed your command before approving it. This ran in its place: `{command}`.{said}");
+            return format!(
+                "The user changed your command before approving it. This ran in its place: `{command}`.{said}"
+            );
         }
         let reason = &self.reason;
         match self.result {

@@ -115,7 +115,16 @@ impl State {
         }
         let arrival = self.arrivals;
         let review = Arc::new(Notify::new());
-        self.hold(Pending { request: Arc::new(request), arrival, wait, stage, conduct, amendable, asker, review: review.clone() });
+        self.hold(Pending {
+            request: Arc::new(request),
+            arrival,
+            wait,
+            stage,
+            conduct,
+            amendable,
+            asker,
+            review: review.clone(),
+        });
         Ok(Admitted::Waiting { arrival, review })
     }
 

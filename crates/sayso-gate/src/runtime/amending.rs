@@ -103,7 +103,11 @@ fn check_form(answer: &Answer, command: &str) -> Result<(), GateError> {
 
 impl State {
     /// `None` if its request is not waiting any more.
-    pub(super) fn settle_amended(&mut self, amendment: Amendment, answer: Answer) -> Option<oneshot::Receiver<Outcome>> {
+    pub(super) fn settle_amended(
+        &mut self,
+        amendment: Amendment,
+        answer: Answer,
+    ) -> Option<oneshot::Receiver<Outcome>> {
         let Amendment { command, request, conduct } = amendment;
         let pending = self.pending.remove(request.id.as_str())?;
         let original = pending.request.ask.call();

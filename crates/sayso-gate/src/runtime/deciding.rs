@@ -112,7 +112,11 @@ impl State {
 
     pub(super) fn waiting(&self, id: &str) -> Option<Waiting> {
         let pending = self.pending.get(id)?;
-        Some(Waiting { request: pending.request.clone(), conduct: pending.conduct.clone(), amendable: pending.amendable.clone() })
+        Some(Waiting {
+            request: pending.request.clone(),
+            conduct: pending.conduct.clone(),
+            amendable: pending.amendable.clone(),
+        })
     }
 
     /// Settles a waiting request, unless the decision is still to ask.
