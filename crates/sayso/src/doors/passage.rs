@@ -56,6 +56,8 @@ impl Passage {
         let amender = self.amender.as_ref().context("this agent cannot be given another")?;
         let as_it_is = amender.apply(outcome, &self.draft, &mut self.arguments)?;
         self.are_arguments_changed = false;
+        // The agent's reason to ask was about the call, and not about all that the command will ask for as it runs.
+        self.draft.conduct.agent_insists = false;
         let wrapped = if self.is_needed(outcome) { self.open(outcome)? } else { None };
         Ok(wrapped.unwrap_or(as_it_is))
     }

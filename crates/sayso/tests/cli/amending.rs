@@ -34,7 +34,7 @@ fn exec_runs_the_new_command_once_one_is_given_that_is_not_denied() {
     assert_contains(&text(&output.stderr), "This ran in its place: `touch new && exit 7`");
     assert!(sandbox.path("new").exists());
     assert!(!sandbox.path("old").exists());
-    assert_contains(&sandbox.fails(&["approve", id]), "ended otherwise");
+    assert_contains(&sandbox.fails(&["approve", id]), "amended to `touch new && exit 7`");
 
     let record = sandbox.rows(&["log"]).remove(0);
     assert_eq!(record["amended_from"], "touch old");

@@ -208,7 +208,9 @@ pub fn ending(outcome: &Outcome) -> String {
         Some(who) => format!(" by {who}"),
         None => format!(": {}", outcome.reason),
     };
-    let words = if outcome.granted.is_empty() {
+    let words = if let Some(command) = &outcome.amended {
+        format!("approved{by}, amended to `{command}`")
+    } else if outcome.granted.is_empty() {
         format!("{}{by}", outcome.result.name().replace('_', " "))
     } else {
         let granted: Vec<String> = outcome.granted.iter().map(|rule| rule_in_words(rule, None)).collect();
