@@ -2,10 +2,9 @@
 // sandbox and with the agent alone, and the prompts of each are counted.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { test } from "node:test";
 
@@ -18,8 +17,9 @@ import { gemini } from "./programs/gemini.js";
 import { kimi } from "./programs/kimi.js";
 import { opencode } from "./programs/opencode.js";
 import { trustCodexHooks } from "./codex-trust.js";
+import { denyTouch, sandboxObstacle } from "./guards.js";
 import { answerAll, APPROVE } from "./person.js";
-import { Home, SAYSO } from "../support/home.js";
+import { Home } from "../support/home.js";
 
 const SECRET = "made-up-private-key";
 const PUSH = "git push -q origin HEAD:main && echo pushed";
@@ -120,46 +120,14 @@ async function play(home, agent) {
 
 const asking = (played) => played.flatMap(({ name, requests }) => requests.map(() => name));
 
-const append = (home, name, text) => home.write(name, (home.has(name) ? home.read(name) : "") + text);
+const AGENTS = [claude, copilot, gemini, kimi, opencode];
 
-// Each agent, with how to give it a rule of its own against `touch`. That may add to its command line.
-const AGENTS = [
-  { agent: claude, denyTouch: () => ["--disallowedTools", "Bash(touch *)"] },
-  { agent: copilot, denyTouch: () => ["--deny-tool=shell(touch)"] },
-  {
-    agent: gemini,
-    denyTouch(home) {
-      const rule =
-        '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 900';
-      home.write("~/.gemini/policies/own.toml", rule);
-    },
-  },
-  {
-    agent: kimi,
-    denyTouch(home) {
-      append(home, "~/.kimi-code/config.toml", '[[permission.rules]]\ndecision = "deny"\npattern = "Bash(touch *)"\n');
-    },
-  },
-  {
-    agent: opencode,
-    denyTouch(home) {
-      home.env.OPENCODE_PERMISSION = '{"bash":{"*":"allow","touch *":"deny"}}';
-    },
-  },
-];
-
-/** Why no sandbox can start here, if none can. */
-function obstacle(home) {
-  const probed = spawnSync(join(dirname(SAYSO), "sayso-run"), ["--probe"], { env: home.env, encoding: "utf8" });
-  return probed.status === 0 ? undefined : `no sandbox can start: ${probed.stderr ?? probed.error}`;
-}
-
-for (const { agent, denyTouch } of AGENTS) {
+for (const agent of AGENTS) {
   test(`sayso install ${agent.name} --sandbox`, async (t) => {
     const home = await furnished(t, agent);
-    const why = obstacle(home);
+    const why = sandboxObstacle(home);
     if (why) return t.skip(why);
-    const flags = denyTouch(home) ?? [];
+    const flags = denyTouch[agent.name](home) ?? [];
     // Only Sayso asks, even where the agent has a prompt of its own.
     await install(home, agent, "--sandbox", "--wait");
     assert.match(await home.sayso("doctor"), new RegExp(`^ok +${agent.name}: its commands run in a sandbox`, "m"));
@@ -212,7 +180,7 @@ test("sayso install codex --sandbox", async (t) => {
 
 const comparing = { skip: !process.env.SAYSO_COMPARE && "set SAYSO_COMPARE=1" };
 
-for (const agent of [...AGENTS.map(({ agent }) => agent), codex]) {
+for (const agent of [...AGENTS, codex]) {
   // Codex has no such session above, since its own sandbox stops some of the work.
   for (const flags of agent === codex ? [[], ["--sandbox"]] : [[]]) {
     test(`the prompts of ${["sayso install", agent.name, "--wait", ...flags].join(" ")}`, comparing, async (t) => {

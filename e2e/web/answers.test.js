@@ -21,12 +21,14 @@ test("approve, and reject with feedback", async (t) => {
   await page.keyboard.type("say yes in a new file\n");
   assert.match((await rejected).permissionDecisionReason, /said: say yes in a new file/);
   await go(page, "History");
-  await page.locator("button.row", { hasText: /web \((Chrome|Firefox) on Linux\)/ }).first().waitFor();
+  await page
+    .locator("button.row", { hasText: /web \((Chrome|Firefox) on Linux\)/ })
+    .first()
+    .waitFor();
   await go(page, "Stats");
   await page.getByRole("button", { name: /1 approved, 1 refused/ }).waitFor();
   assert.deepEqual(inbox.errors, []);
 });
-
 
 test("a rule is previewed as it is typed, a refused one keeps its form, and a grant can lapse", async (t) => {
   const inbox = await Inbox.start(t);
@@ -119,4 +121,3 @@ test("two browsers race, and both show who won", async (t) => {
   for (const page of pages) await page.locator("#endings", { hasText: `${result} by web` }).waitFor();
   assert.deepEqual(await inbox.home.decisions("make"), [`${result}/manual`]);
 });
-

@@ -107,4 +107,3 @@ test("a long diff and a long command can be read in full on a phone", async (t) 
   assert.ok(box.x + box.width <= 390, `the line is wider than the screen: ${JSON.stringify(box)}`);
   assert.ok(box.height > 200, `the line is not wrapped: ${JSON.stringify(box)}`);
 });
-

@@ -13,7 +13,10 @@ test("one early call among 600 can be reached by filter and by paging", async (t
   const showsOnly = (count) => inbox.home.until(`${count} rows`, async () => (await rows.count()) === count);
   const door = inbox.door();
   door.ask("early", "cargo test -p billing && make '`x`'", { agent: "codex", cwd: inbox.home.path });
-  await rows.filter({ hasText: "make '`x`'" }).filter({ hasText: /cargo test \*.*make \*/ }).waitFor();
+  await rows
+    .filter({ hasText: "make '`x`'" })
+    .filter({ hasText: /cargo test \*.*make \*/ })
+    .waitFor();
   for (let number = 1; number < 600; number += 1) door.ask(`r${number}`, "cargo test -p billing", { agent: "claude" });
   await inbox.home.until("600 records", async () => (await inbox.home.list("stats"))[0].decisions === 600);
   for (let pages = 1; pages < 6; pages += 1) {
@@ -98,4 +101,3 @@ test("a call and a session show what they changed, and can be undone", async (t)
   await page.getByText("These were changed later").waitFor();
   assert.equal(home.read("notes.txt"), "later\n");
 });
-

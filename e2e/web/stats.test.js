@@ -49,7 +49,10 @@ test("seven days are those of `sayso stats --since 7d`", async (t) => {
   assert.equal(decisions, 168);
   assert.equal(await page.locator(".tiles b").first().textContent(), "168");
   const counts = (await automaticByBar(page)).map((bar) => Number(bar.split(": ")[1]));
-  assert.equal(counts.reduce((sum, count) => sum + count), 168);
+  assert.equal(
+    counts.reduce((sum, count) => sum + count),
+    168,
+  );
 });
 
 test("a call lands on its own day in any time zone, and a tap on a bar shows its numbers", async (t) => {

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod agent;
+mod amending;
 mod audit;
 mod check;
 mod checkpoints;

@@ -12,8 +12,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::doors::agent::{
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
-    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input,
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised,
+    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, other_name, parse_input,
 };
 use crate::doors::tools::{Class, PatchNames, Reading, Replacement, Searched, Tool, Use, fetch, listing, search};
 
@@ -185,6 +185,11 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: false,
 };
 
+static AMENDING: Amending = Amending {
+    reply: |arguments, _| (REWRITING.reply)(arguments),
+    telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "note": note }))),
+};
+
 /// What `opencode-plugin.js` sends.
 #[derive(Deserialize)]
 struct Input {
@@ -234,6 +239,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         own_prompt: OwnPrompt::Uncertain,
         conduct,
         wrapping: if input.rewrites { Wrapping::Rewriting(&REWRITING) } else { Wrapping::None },
+        amending: input.rewrites.then_some(&AMENDING),
     }))
 }
 

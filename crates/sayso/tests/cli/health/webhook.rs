@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CONFIG, LOG, Waiting, fault_of, wait_until_well};
+use super::{CONFIG, LOG, Waiting, doctor, fault_of, wait_until_well};
 use crate::support::http::{Server, reply};
 use crate::support::{Sandbox, assert_contains};
 
@@ -58,4 +58,43 @@ fn it_says_when_a_call_waits_in_a_project_whose_trust_has_lapsed() {
     sandbox.write(".sayso/policy.toml", "allow = ['Bash(make)', 'Bash(just)']");
     let _waiting = Waiting::to_run(&sandbox, "make");
     assert_contains(&webhook.next().body, "has lapsed");
+}
+
+#[test]
+fn even_with_the_calls_text_it_gets_no_prompt_claim_title_branch_or_script() {
+    let sandbox = Sandbox::new();
+    let webhook = Server::start(vec![reply(200, "text/plain", "")]);
+    sandbox.write(CONFIG, &format!("[notify]\ndesktop = false\nwebhook = '{}/t'\nwebhook_text = true", webhook.url));
+    assert!(sandbox.program("git", &["init", "-q", "-b", "tulip-branch"]).status().unwrap().success());
+    sandbox.write("deploy.sh", "echo tulip-script");
+    let lines = [
+        json!({ "type": "user", "message": { "role": "user", "content": "tulip-prompt" } }),
+        json!({ "type": "custom-title", "customTitle": "tulip-title" }),
+    ];
+    let mut event =
+        sandbox.event("PreToolUse", "Bash", json!({ "command": "sh deploy.sh", "description": "tulip-claim" }));
+    event["transcript_path"] = sandbox.write("~/s1.jsonl", &format!("{}\n{}\n", lines[0], lines[1])).into();
+    event["agent_id"] = "tulip-subagent".into();
+    let _waiting = Waiting(sandbox.hook(&["claude", "--wait"], &event));
+
+    let sent = webhook.next();
+    assert_eq!(sent.body, "claude in work: Run command `sh deploy.sh`\nRun `sayso inbox` to answer.");
+    assert!(!sent.head.contains("tulip"), "{}", sent.head);
+    //CONTEXT
+}
+
+#[test]
+fn a_token_that_cannot_be_used_is_reported_and_not_repeated() {
+    let sandbox = Sandbox::new();
+    for (settings, wanted) in [
+        ("webhook = 'https://ntfy.invalid/t'\nwebhook_token = 'Bearer tk_4815162342'", "write the token alone"),
+        ("webhook = 'https://ntfy.invalid/t'\nwebhook_token = 4815162342", "write the token alone"),
+        ("webhook = 'https://ntfy.invalid/t'\nwebhook_token = tk_4815162342", "webhook_token"),
+        ("webhook = 'http://ntfy.invalid/t'\nwebhook_token = 'tk_4815162342'", "in the clear"),
+    ] {
+        sandbox.write(CONFIG, &format!("[notify]\n{settings}"));
+        let said = doctor(&sandbox);
+        assert_contains(&said, wanted);
+        assert!(!said.contains("4815162342"), "{said}");
+    }
 }
