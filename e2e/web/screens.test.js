@@ -49,7 +49,7 @@ test("sessions follow the shell, a mode can lapse, and a live one outlasts 100 n
   await page.getByLabel("How long").selectOption("For some hours");
   await click(page, "Set plan");
   await page.locator(".mode", { hasText: /plan.*59m left/ }).waitFor();
-  await inbox.home.sayso("mode", "yolo", "--session", "s");
+  await inbox.home.sayso("mode", "s", "yolo");
   await page.locator(".mode", { hasText: "yolo" }).waitFor();
   for (let number = 0; number < 120; number += 1) door.ask(`n${number}`, "ls", { session: `newer${number}` });
   await page.locator(".rows > li").nth(120).waitFor();

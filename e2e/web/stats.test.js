@@ -5,7 +5,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { Inbox, button, go } from "./harness.js";
+import { Inbox, PHONE, button, go } from "./harness.js";
 
 const HOUR_MS = 3_600_000;
 const FORMAT_1 = new URL("../../crates/sayso-gate/src/store/v1.sql", import.meta.url);
