@@ -118,6 +118,7 @@ impl BuiltinAgent {
             return Ok(TurnEnding::Finished);
         }
         self.model()?.check_can_take(&input)?;
+        self.approval.note_prompt(&input.text());
         // With the gate out of reach the model can still talk, and each call is told why it cannot run.
         let is_planning = self.approval.mode().await.is_ok_and(|mode| mode.plan);
         turn.client.note_plan_mode(is_planning);

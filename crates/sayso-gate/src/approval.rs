@@ -10,6 +10,7 @@ use crate::ask::Ask;
 use crate::gate::{Gate, GateError};
 use crate::home::Home;
 use crate::outcome::{Ending, Outcome};
+use crate::purpose::Purpose;
 use crate::record::ApprovalMode;
 use crate::request::{Origin, Question, Wait};
 use crate::sandbox::Ticket;
@@ -21,6 +22,7 @@ use crate::step::OpenStep;
 pub struct Approval {
     gate: Arc<dyn Gate>,
     session: Arc<Mutex<Session>>,
+    purpose: Arc<Mutex<Purpose>>,
     timeout: Option<Duration>,
     wait: Wait,
     shell: Dialect,
@@ -62,6 +64,7 @@ impl Approval {
         Self {
             gate,
             session: Arc::new(Mutex::new(session)),
+            purpose: Arc::default(),
             timeout: None,
             wait: Wait::Hold,
             shell: Dialect::default(),
@@ -92,6 +95,11 @@ impl Approval {
 
     pub fn session(&self) -> Session {
         self.session.lock().clone()
+    }
+
+    /// The user has said this. The session's requests show the latest, and take their title from the first.
+    pub fn note_prompt(&self, prompt: &str) {
+        self.purpose.lock().note_prompt(prompt);
     }
 
     /// Asks about a call, and starts `run` only if it is approved. This is how a dispatcher runs every tool.
@@ -147,6 +155,7 @@ impl Approval {
     fn question(&self, origin: Origin, ask: Ask) -> Question {
         Question {
             conduct: Conduct { shell: self.shell, ..Conduct::default() },
+            purpose: self.purpose.lock().clone(),
             wait: self.wait,
             wait_if_guarded: self.wait,
             timeout_ms: self.timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX)),

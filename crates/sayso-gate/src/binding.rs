@@ -1,10 +1,10 @@
 //! Binds an edit to the file that its diff was made from.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use sayso_policy::disk::open_plain;
 use sayso_policy::resolve;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,11 @@ impl BoundFile {
     /// Take it before reading the file for a diff, so that a change between the two shows.
     pub fn of(path: &Path) -> Self {
         Self { path: path.to_owned(), digest: digest_of(path) }
+    }
+
+    /// From now on it counts as changed.
+    pub(crate) fn outdate(&mut self) {
+        self.digest.clear();
     }
 
     pub fn has_changed(&self) -> bool {
@@ -58,7 +63,7 @@ fn digest_of(path: &Path) -> String {
 
 fn add_contents(path: &Path, hash: &mut Sha256) -> io::Result<()> {
     let found = path.metadata()?;
-    let readable = if found.is_file() && found.len() <= MAX_HASHED_BYTES { File::open(path).ok() } else { None };
+    let readable = if found.len() <= MAX_HASHED_BYTES { open_plain(path).ok() } else { None };
     let Some(file) = readable else {
         hash.update(format!("\0times: {} {} {} {}", found.ino(), found.len(), found.ctime(), found.ctime_nsec()));
         return Ok(());

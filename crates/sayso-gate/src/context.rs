@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::binding::BoundFile;
+
 /// Its texts are masked, and none of them goes to a webhook.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Context {
     /// The top of the checkout that the call is made in.
     pub worktree: Option<PathBuf>,
+    /// Its name, or words such as `detached at 1a2b3c4`.
     pub branch: Option<String>,
     /// The session's.
     pub title: Option<String>,
@@ -19,6 +22,9 @@ pub struct Context {
     /// The agent's own reason for the call, which nothing has checked.
     pub claim: Option<String>,
     pub behind: Vec<Behind>,
+    /// The files whose text is in `behind`. If one changes before a person approves, the call is refused.
+    #[serde(skip)]
+    pub bound_to: Vec<BoundFile>,
     /// When its asker gives up, in milliseconds since 1970.
     pub deadline: Option<i64>,
     /// Its asker can run another command in place of this one.
@@ -53,5 +59,8 @@ pub enum Behind {
         commits: Vec<String>,
         /// How many commits of the destination it would drop, as far as they have been fetched.
         dropped: usize,
+        /// The command commits first, and what it commits is not counted.
+        #[serde(default)]
+        follows_commit: bool,
     },
 }

@@ -26,6 +26,7 @@ pub(crate) fn vetted(request: Request) -> Request {
         sandboxed: false,
         bounds: None,
         footprint: None,
+        leads: Vec::new(),
         parts: Vec::new(),
     };
     Request {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::ask::{Ask, description_of};
 
 const MAX_TEXT_BYTES: usize = 16 * 1024;
+const MAX_TITLE_BYTES: usize = 120;
 /// A secret that starts in the part that is kept must be seen to its end.
 const MAX_MASKED_BYTES: usize = MAX_COMMAND_BYTES + MAX_TEXT_BYTES;
 
@@ -18,6 +19,22 @@ pub(crate) fn stored(text: &str, secrets: &Secrets) -> String {
         return masked.into_owned();
     }
     format!("{}… (cut from {} bytes)", &masked[..masked.floor_char_boundary(MAX_TEXT_BYTES)], text.len())
+}
+
+/// At most so many bytes of a text for a person, masked. It ends in `…` if it was cut.
+pub(crate) fn excerpt(text: &str, secrets: &Secrets, limit: usize) -> String {
+    let start = &text[..text.floor_char_boundary(limit + MAX_TEXT_BYTES)];
+    let masked = secrets.mask(start);
+    if start.len() == text.len() && masked.len() <= limit {
+        return masked.into_owned();
+    }
+    format!("{}…", &masked[..masked.floor_char_boundary(limit)])
+}
+
+/// A session's title, on one line.
+pub(crate) fn title_from(heading: &str) -> String {
+    let start = excerpt(heading, &Secrets::default(), MAX_TITLE_BYTES);
+    start.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A request's description as it may be stored or sent on.

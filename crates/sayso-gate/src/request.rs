@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::ask::Ask;
 use crate::context::Context;
 use crate::landmark::Landmark;
+use crate::purpose::Purpose;
 use crate::session::Session;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -95,6 +96,8 @@ pub struct Question {
     #[serde(default)]
     pub origin: Origin,
     pub ask: Ask,
+    #[serde(default, skip_serializing_if = "Purpose::is_empty")]
+    pub purpose: Purpose,
     #[serde(default)]
     pub wait: Wait,
     /// The same for a call that an ask rule matches, that changes the gate, or that crosses the bounds of the sandbox.
@@ -122,6 +125,7 @@ impl Question {
             session,
             origin,
             ask,
+            purpose: Purpose::default(),
             wait: Wait::Hold,
             wait_if_guarded: Wait::Hold,
             stage: Stage::Sole,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bounds::Bounds;
 use crate::footprint::Footprint;
+use crate::leads::Lead;
 
 /// Ordered from the most to the least permissive.
 #[derive(
@@ -144,6 +145,9 @@ pub struct Decision {
     /// `None` if it needs no checkpoint.
     #[serde(skip)]
     pub footprint: Option<Arc<Footprint>>,
+    /// Empty unless it asks.
+    #[serde(skip)]
+    pub leads: Vec<Lead>,
 }
 
 impl Decision {
@@ -159,6 +163,7 @@ impl Decision {
             sandboxed: false,
             bounds: None,
             footprint: None,
+            leads: Vec::new(),
         }
     }
 

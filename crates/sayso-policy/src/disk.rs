@@ -199,6 +199,20 @@ pub(crate) fn read_at_most(path: &Path, bytes: u64) -> io::Result<Option<Vec<u8>
     attempt(path, || std::fs::read(path))
 }
 
+/// Opens a file for reading, unless it is of a kind that could wait for ever or that acts when it is opened.
+pub fn open_plain(path: &Path) -> io::Result<std::fs::File> {
+    use rustix::fs::{Mode, OFlags};
+
+    let not_plain = || io::Error::other("it is not a plain file");
+    if !path.metadata()?.is_file() {
+        return Err(not_plain());
+    }
+    // It may have been replaced since.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = std::fs::File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(not_plain()) }
+}
+
 /// When a file or a folder's list of names last changed. Unlike the modification time, no program can set it.
 pub fn change_time(found: &Metadata) -> SystemTime {
     let seconds = Duration::from_secs(found.ctime().try_into().unwrap_or_default());

@@ -99,6 +99,10 @@ impl Place {
         Self { glossary, ..self }
     }
 
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
     pub fn glossary(&self) -> &'static Glossary {
         self.glossary
     }

@@ -22,6 +22,16 @@ pub(crate) fn current_branch(folder: &Path) -> Option<String> {
     (branch != ".invalid").then(|| branch.to_owned())
 }
 
+/// The same for a person, who is told of a detached `HEAD` too.
+pub fn checked_out(folder: &Path) -> Option<String> {
+    const SHORT_DIGITS: usize = 7;
+    current_branch(folder).or_else(|| {
+        let head = path_in(&git_folder(git_root(folder)?)?.join("HEAD"), "")?;
+        let commit = head.to_str().filter(|text| text.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        Some(format!("detached at {}", commit.get(..SHORT_DIGITS)?))
+    })
+}
+
 /// Where git lists the tracked files of the checkout at `top`.
 pub(crate) fn index_file(top: &Path) -> Option<PathBuf> {
     Some(git_folder(top)?.join("index"))

@@ -84,6 +84,12 @@ pub(crate) enum PathRole {
     Operand,
 }
 
+impl PathRole {
+    pub fn is_run(self) -> bool {
+        matches!(self, Self::Program | Self::Script)
+    }
+}
+
 impl Run {
     /// A run that nothing more is known of.
     pub fn new(invocation: Invocation, words: Vec<String>, nature: Nature) -> Self {

@@ -92,6 +92,7 @@ impl ApprovalRequest {
             sandboxed: decision.sandboxed,
             bounds: None,
             footprint: None,
+            leads: Vec::new(),
             denials: Vec::new(),
             parts: Vec::new(),
         };

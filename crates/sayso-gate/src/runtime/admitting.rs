@@ -9,12 +9,12 @@ use super::carrying::Approved;
 use super::deciding::automatic;
 use super::judging::Judged;
 use super::settle::Settlement;
-use super::{Pending, State};
+use super::{ApprovalRuntime, Pending, State};
 use crate::fitness::vetted;
 use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
-use crate::request::{Question, Request, Wait};
+use crate::request::{Question, Request, Stage, Wait};
 use crate::sandbox::runs_outside;
 
 const MAX_PENDING: usize = 100_000;
@@ -29,6 +29,25 @@ pub(super) enum Admitted {
     Waiting { arrival: u64, review: Arc<Notify> },
 }
 
+enum Attempt {
+    Admitted(Admitted),
+    /// It would wait, and has no context yet.
+    Unexplained(Box<Candidate>),
+}
+
+/// A question that has been judged, on its way in.
+pub(super) struct Candidate {
+    pub request: Request,
+    /// An earlier gate had it waiting.
+    pub was_noted: bool,
+    is_explained: bool,
+    guarded: bool,
+    wait: Wait,
+    stage: Stage,
+    conduct: Conduct,
+    asker: oneshot::Sender<Outcome>,
+}
+
 pub(super) fn check_form(question: &Question) -> Result<(), GateError> {
     if !question.session.cwd.is_absolute() || !(1..=MAX_ID_BYTES).contains(&question.id.len()) {
         let needs = "a question needs an absolute `cwd`, and an `id` of at most 128 bytes";
@@ -37,17 +56,48 @@ pub(super) fn check_form(question: &Question) -> Result<(), GateError> {
     Ok(())
 }
 
+impl ApprovalRuntime {
+    /// Only a question that would wait has its context looked up. Much can happen meanwhile, so it is then tried anew.
+    pub(super) async fn admit(
+        &self,
+        mut question: Question,
+        judged: Judged,
+        deadline: Option<i64>,
+        asker: oneshot::Sender<Outcome>,
+    ) -> Result<Admitted, GateError> {
+        let purpose = self.state.lock().recall(&question.session.key, std::mem::take(&mut question.purpose));
+        let mut candidate = self.state.lock().candidate(question, judged, asker)?;
+        candidate.request.context.deadline = deadline;
+        let mut has_paused = false;
+        loop {
+            let attempt = self.state.lock().admit(candidate)?;
+            candidate = match attempt {
+                Attempt::Unexplained(candidate) => *candidate,
+                Attempt::Admitted(admitted) => {
+                    // It would have missed a grant or a mode that came in the pause.
+                    if let Admitted::Waiting { review, .. } = &admitted
+                        && has_paused
+                    {
+                        review.notify_one();
+                    }
+                    return Ok(admitted);
+                }
+            };
+            has_paused = purpose.transcript.is_some() || !candidate.request.decision.leads.is_empty();
+            self.explain(&mut candidate, purpose.clone()).await;
+            candidate.is_explained = true;
+        }
+    }
+}
+
 impl State {
-    pub(super) fn admit(
+    fn candidate(
         &mut self,
         question: Question,
         judged: Judged,
         asker: oneshot::Sender<Outcome>,
-    ) -> Result<Admitted, GateError> {
+    ) -> Result<Candidate, GateError> {
         let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, .. } = question;
-        if self.unsaved.iter().rev().take(UNSAVED_SEARCHED).any(|settlement| settlement.outcome.request_id == id) {
-            self.commit();
-        }
         let Judged { decision, project, .. } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
@@ -63,13 +113,25 @@ impl State {
             runs_outside,
             context: Default::default(),
         });
+        let guarded = is_guarded(&request, &conduct);
+        let wait = if guarded { wait_if_guarded } else { wait };
+        let was_noted = first_asked.is_some();
+        Ok(Candidate { request, was_noted, is_explained: false, guarded, wait, stage, conduct, asker })
+    }
+
+    fn admit(&mut self, candidate: Candidate) -> Result<Attempt, GateError> {
+        let Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, asker } = candidate;
+        let mut unsaved = self.unsaved.iter().rev().take(UNSAVED_SEARCHED);
+        if unsaved.any(|settlement| settlement.outcome.request_id == request.id) {
+            self.commit();
+        }
         self.arrivals += 1;
         self.note_activity(&request.session.key);
 
         // An asker that lost its connection asks again under the same id.
         if let Some(record) = self.store.decision(&request.id)? {
             let _ = asker.send(outcome_again(&request, &conduct, record)?);
-            return Ok(Admitted::Ended);
+            return Ok(Attempt::Admitted(Admitted::Ended));
         }
         if let Some(pending) = self.pending.get_mut(request.id.as_str()) {
             let is_same = pending.request.session == request.session && pending.request.ask == request.ask;
@@ -81,7 +143,7 @@ impl State {
             pending.asker = asker;
             pending.arrival = self.arrivals;
             pending.review = Arc::default();
-            return Ok(Admitted::Waiting { arrival: self.arrivals, review: pending.review.clone() });
+            return Ok(Attempt::Admitted(Admitted::Waiting { arrival: self.arrivals, review: pending.review.clone() }));
         }
 
         let carried = self.approvals.take_for(&request, stage);
@@ -89,12 +151,10 @@ impl State {
             && request.decision.verdict != Verdict::Deny
         {
             self.carry(approved, &request).asker = Some(asker);
-            return Ok(Admitted::Ended);
+            return Ok(Attempt::Admitted(Admitted::Ended));
         }
-        let guarded = is_guarded(&request, &conduct);
-        let wait = if guarded { wait_if_guarded } else { wait };
         // After a restart the asker can be back before the inbox is.
-        let may_be_early = first_asked.is_some() && wait == Wait::HoldOrRefuse;
+        let may_be_early = was_noted && wait == Wait::HoldOrRefuse;
         let awaits_inbox = may_be_early || wait == Wait::HoldAWhile;
         let mut at_once = automatic(&request.id, &request.decision);
         if at_once.is_none() {
@@ -109,12 +169,16 @@ impl State {
         if let Some(outcome) = at_once {
             let outcome = Outcome { guarded, ..outcome }.confined_as(&request.decision);
             self.settle(Record::asked(&request), outcome, wait).asker = Some(asker);
-            return Ok(Admitted::Ended);
+            return Ok(Attempt::Admitted(Admitted::Ended));
+        }
+        if !is_explained {
+            let candidate = Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, asker };
+            return Ok(Attempt::Unexplained(candidate.into()));
         }
         let arrival = self.arrivals;
         let review = Arc::new(Notify::new());
         self.hold(Pending { request: Arc::new(request), arrival, wait, stage, conduct, asker, review: review.clone() });
-        Ok(Admitted::Waiting { arrival, review })
+        Ok(Attempt::Admitted(Admitted::Waiting { arrival, review }))
     }
 
     /// Ends a request as the person ended an earlier one for the same call.

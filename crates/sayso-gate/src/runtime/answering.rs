@@ -46,10 +46,14 @@ impl ApprovalRuntime {
             self.state.lock().settle_by_policy(id, &decision);
         }
         let Some(waiting) = self.state.lock().waiting(id) else { return Ok(()) };
-        if let Some(file) = first_changed(&waiting.request.ask.bound_to).await? {
-            let reason = format!("{} changed while the edit waited. Read it again", file.display());
-            self.state.lock().settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
-        }
+        let reason = if let Some(file) = first_changed(&waiting.request.ask.bound_to).await? {
+            format!("{} changed while the edit waited. Read it again", file.display())
+        } else if let Some(file) = first_changed(&waiting.request.context.bound_to).await? {
+            format!("{} changed after the user was shown it. Try again", file.display())
+        } else {
+            return Ok(());
+        };
+        self.state.lock().settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
         Ok(())
     }
 }

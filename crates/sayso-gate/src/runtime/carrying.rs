@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use crate::binding::BoundFile;
 use crate::outcome::Outcome;
 use crate::request::{Request, Stage};
 
@@ -60,4 +61,5 @@ fn covers(earlier: &Request, later: &Request) -> bool {
         && earlier.session.cwd == later.session.cwd
         && earlier.ask.display == later.ask.display
         && earlier.ask.bound_to == later.ask.bound_to
+        && !earlier.context.bound_to.iter().any(BoundFile::has_changed)
 }

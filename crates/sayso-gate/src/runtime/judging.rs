@@ -99,14 +99,16 @@ impl ApprovalRuntime {
 impl Snapshot {
     /// `None` if it would take a while.
     pub fn decide_at_once(&self, case: &Case<'_>) -> Result<Option<Decision>, GateError> {
-        self.with_judge(case, |judge| judge.decide_at_once(&case.conduct, &case.call, &case.session.cwd))
+        self.with_judge(&case.session, |judge| judge.decide_at_once(&case.conduct, &case.call, &case.session.cwd))
     }
 
     async fn decide_aside(&self, case: &Case<'_>, deadline: Instant) -> Result<Decision, GateError> {
         let snapshot = self.clone();
         let case = case.clone().into_owned();
         let deciding = tokio::task::spawn_blocking(move || {
-            snapshot.with_judge(&case, |judge| judge.decide_by(deadline, &case.conduct, &case.call, &case.session.cwd))
+            snapshot.with_judge(&case.session, |judge| {
+                judge.decide_by(deadline, &case.conduct, &case.call, &case.session.cwd)
+            })
         });
         match tokio::time::timeout_at((deadline + OVERTIME).into(), deciding).await {
             Ok(decided) => decided.map_err(|_| crashed())?,
@@ -114,9 +116,9 @@ impl Snapshot {
         }
     }
 
-    fn with_judge<T>(&self, case: &Case<'_>, decide: impl FnOnce(&Judge<'_>) -> T) -> Result<T, GateError> {
+    pub fn with_judge<T>(&self, session: &Session, decide: impl FnOnce(&Judge<'_>) -> T) -> Result<T, GateError> {
         let mut place = Cow::Borrowed(&self.known.place);
-        for folder in &case.session.added_folders {
+        for folder in &session.added_folders {
             place.to_mut().add_folder(folder);
         }
         let judge = Judge { place: &place, policies: &self.rules.all(), mode: self.mode };

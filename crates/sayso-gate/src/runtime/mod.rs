@@ -8,6 +8,7 @@ mod checkpointing;
 mod confining;
 mod deciding;
 mod ending;
+mod explaining;
 mod granting;
 mod hub;
 mod judging;
@@ -28,12 +29,13 @@ pub(crate) use checkpointing::checkpoints_of;
 use parking_lot::Mutex;
 use sayso_policy::Conduct;
 use sayso_sandbox::checkpoints::Checkpoints;
-use tokio::sync::{Notify, broadcast, oneshot};
+use tokio::sync::{Notify, Semaphore, broadcast, oneshot};
 
 use crate::gate::{Gate, GateError, Update};
 use crate::home::Home;
 use crate::outcome::Outcome;
 use crate::policies::PolicyFiles;
+use crate::purpose::Purpose;
 use crate::request::{Request, Stage, Wait};
 use crate::session::SessionKey;
 use crate::store::Store;
@@ -50,6 +52,8 @@ pub struct ApprovalRuntime {
     /// `None` in a gate that stores nothing on disk. Work on them blocks. A step has the id of its request.
     checkpoints: Option<Arc<Checkpoints>>,
     steps: Arc<Mutex<steps::Steps>>,
+    /// The turns at looking behind a request.
+    looks: Arc<Semaphore>,
 }
 
 struct State {
@@ -57,6 +61,8 @@ struct State {
     store: Store,
     policies: PolicyFiles,
     sessions: HashMap<SessionKey, Arc<deciding::Known>>,
+    /// What their doors last said of them, unmasked.
+    purposes: HashMap<SessionKey, Purpose>,
     pending: HashMap<Arc<str>, Pending>,
     /// How many questions have come.
     arrivals: u64,
@@ -113,6 +119,7 @@ impl ApprovalRuntime {
             store,
             policies,
             sessions: HashMap::new(),
+            purposes: HashMap::new(),
             pending: HashMap::new(),
             arrivals: 0,
             unsaved: Vec::new(),
@@ -124,7 +131,13 @@ impl ApprovalRuntime {
             recent: own_prompt::Recent::default(),
             approvals: carrying::Approvals::default(),
         };
-        Self { state: Arc::new(Mutex::new(state)), sandbox: Arc::default(), checkpoints, steps: Arc::default() }
+        Self {
+            state: Arc::new(Mutex::new(state)),
+            sandbox: Arc::default(),
+            checkpoints,
+            steps: Arc::default(),
+            looks: Arc::new(Semaphore::new(explaining::MAX_LOOKS)),
+        }
     }
 
     pub fn shared(&self) -> Arc<dyn Gate> {

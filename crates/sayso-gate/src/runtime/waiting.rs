@@ -44,7 +44,7 @@ impl ApprovalRuntime {
     async fn await_outcome(&self, question: Question, judged: Judged, expires_at: Option<Instant>) -> Outcome {
         let id = question.id.clone();
         let (asker, mut told) = oneshot::channel();
-        let admitted = self.state.lock().admit(question, judged, asker);
+        let admitted = self.admit(question, judged, expires_at.and_then(on_the_clock), asker).await;
         let outcome = match admitted {
             Err(error) => {
                 super::settle::report(&error);
@@ -138,6 +138,12 @@ fn looks_before_refusal(wait: Wait) -> Option<u32> {
         Wait::HoldAWhile => Some(LOOKS_FOR_A_WHILE),
         Wait::Hold | Wait::Race | Wait::Defer | Wait::Refuse | Wait::HoldOrDefer => None,
     }
+}
+
+/// In milliseconds since 1970.
+fn on_the_clock(time: Instant) -> Option<i64> {
+    let left = time.saturating_duration_since(Instant::now());
+    Some(jiff::Timestamp::now().checked_add(left).ok()?.as_millisecond())
 }
 
 async fn expiry(time: Option<Instant>) {

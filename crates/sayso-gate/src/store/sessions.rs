@@ -103,6 +103,11 @@ impl Store {
         Ok(SessionInfo::shortlist(sessions, LATEST_LISTED))
     }
 
+    pub(crate) fn title(&self, key: &SessionKey) -> Result<Option<String>, GateError> {
+        let select = "SELECT title FROM sessions WHERE agent = ? AND session = ?";
+        Ok(self.all(select, [&key.agent, &key.session], |row| Ok(row.get("title")?))?.pop().flatten())
+    }
+
     fn noted_sessions(&self) -> Result<HashSet<SessionKey>, GateError> {
         let noted = self.noted()?.into_iter();
         Ok(noted.map(|record| SessionKey { agent: record.agent, session: record.session }).collect())
@@ -133,6 +138,12 @@ fn read_info(row: &Row<'_>, waiting: &HashSet<SessionKey>) -> Result<SessionInfo
 }
 
 impl Writer<'_> {
+    pub fn set_title(&self, key: &SessionKey, title: &str) -> Result<(), GateError> {
+        let update = "UPDATE sessions SET title = ? WHERE agent = ? AND session = ?";
+        self.connection.execute(update, [title, &key.agent, &key.session])?;
+        Ok(())
+    }
+
     pub fn set_modes(&self, key: &SessionKey, stored: &StoredSession) -> Result<(), GateError> {
         let mode = serde_json::to_string(&stored.mode)?;
         let run_mode = serde_json::to_string(&stored.run_mode)?;

@@ -14,6 +14,7 @@ mod footprint;
 mod lookup;
 mod refusing;
 mod sandbox;
+mod showing;
 mod table;
 mod way_round;
 
@@ -34,6 +35,7 @@ use crate::conduct::{Conduct, Confinement};
 use crate::decision::{Basis, Danger, Decision, Part, Verdict};
 use crate::disk::{self, Allowance, Failure};
 use crate::effect::{Access, Effect, Kind, effects_of};
+use crate::leads::leads_of;
 use crate::place::{Place, resolve};
 use crate::rules::{Policy, Rule};
 use crate::run::Nature;
@@ -245,7 +247,13 @@ impl<'a> Case<'a> {
             self.add_doubt(failure.why);
         }
         let is_held = self.is_command_held();
-        sandbox::with_confinement(Decision { footprint, ..self.conclude() }, is_held, bounds)
+        let call = self.call;
+        let effects = self.effects;
+        let mut decision = sandbox::with_confinement(Decision { footprint, ..self.conclude() }, is_held, bounds);
+        if decision.verdict == Verdict::Ask {
+            decision.leads = leads_of(call, effects);
+        }
+        decision
     }
 
     /// Anything may be where a look failed, so no rule or mode covers it.

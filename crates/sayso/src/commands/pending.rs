@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sayso_gate::{DisplayBlock, Home, PageQuery, Request};
+use sayso_common::one_line;
+use sayso_gate::{Context, DisplayBlock, Home, PageQuery, Request};
 use serde::Serialize;
 
 use super::shared::{Listing, gate};
 use crate::inboxes::view;
-use crate::output::{age, folder_name, print_json, print_table, say, short_id};
+use crate::output::{age, print_json, print_table, say, short_id};
+
+const TITLE_WIDTH: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,11 +40,15 @@ struct Waiting<'a> {
     sandboxed: bool,
     runs_outside: &'a [String],
     suggested: &'a [String],
+    /// The worst first.
+    reasons: Vec<String>,
+    #[serde(flatten)]
+    context: &'a Context,
 }
 
 impl<'a> Waiting<'a> {
     fn of(request: &'a Request) -> Self {
-        let Request { id, session, origin, ask, project, asked_at, decision, runs_outside, .. } = request;
+        let Request { id, session, origin, ask, project, asked_at, decision, runs_outside, context } = request;
         Self {
             id,
             session: &session.key.session,
@@ -61,6 +68,8 @@ impl<'a> Waiting<'a> {
             sandboxed: decision.sandboxed,
             runs_outside,
             suggested: &decision.suggested,
+            reasons: view::reasons(request),
+            context,
         }
     }
 }
@@ -89,17 +98,18 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
     if rows.is_empty() {
         say!("Nothing is waiting.");
     } else {
-        print_table(["ID", "AGE", "PROJECT", "AGENT", "CALL"], rows)?;
+        print_table(["ID", "AGE", "WHERE", "SESSION", "AGENT", "CALL"], rows)?;
         say!("\n`sayso inbox` shows each in full. `sayso approve ID` and `sayso reject ID` answer one.");
     }
     Ok(())
 }
 
-fn row(request: &Request) -> [String; 5] {
+fn row(request: &Request) -> [String; 6] {
     [
         short_id(&request.id).to_owned(),
         age(request.asked_at),
-        folder_name(&request.project),
+        view::place(request),
+        one_line(&view::title(request).unwrap_or_default(), TITLE_WIDTH),
         view::asker(request),
         view::summary(request) + &view::confinement_with_exits(request),
     ]

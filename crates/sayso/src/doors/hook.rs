@@ -148,6 +148,7 @@ fn read(agent: &Agent, moment: Moment, call: HookCall, home: Home) -> Result<Mat
     }
     let waited = call.started.elapsed().unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX);
     let waiting = Waiting::of(heard.own_prompt, call.waits);
+    heard.purpose.claim = heard.purpose.claim.or(agent.claim_in(&heard.tool, &heard.arguments));
     let arguments = std::mem::take(&mut heard.arguments);
     let wrapping = heard.wrapping;
     let question = Question {
@@ -179,7 +180,13 @@ fn question(agent: &Agent, id: String, heard: Heard, ask: Ask) -> Result<Questio
     }
     let mut conduct = heard.conduct;
     conduct.tool_names.push(heard.tool);
-    Ok(Question { id, stage: heard.stage, conduct, ..Question::new(session, heard.origin, ask) })
+    Ok(Question {
+        id,
+        purpose: heard.purpose,
+        stage: heard.stage,
+        conduct,
+        ..Question::new(session, heard.origin, ask)
+    })
 }
 
 fn has_changed_since(ask: &Ask, time: SystemTime) -> bool {

@@ -93,6 +93,7 @@ impl Proxy {
             }
         }
         let mut question = Question { wait: Wait::Defer, ..Question::new(session, Origin::default(), ask) };
+        question.purpose = sessions.purpose(session_id);
         if standing == Standing::Approved || sessions.is_running(session_id, &question.ask.call()) {
             question.stage = Stage::Within;
         }

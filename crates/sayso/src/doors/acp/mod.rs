@@ -79,6 +79,7 @@ impl Door for Proxy {
             Some("session/set_mode" | "session/set_config_option") => {
                 self.sessions.borrow_mut().note_mode_choice(message)
             }
+            Some("session/prompt") => self.sessions.borrow_mut().note_prompt(message),
             Some("session/cancel") => {
                 let Opening { session_id, .. } = message.params().unwrap_or_default();
                 for (_, held) in self.waiting.borrow_mut().held.extract_if(|_, held| held.session == session_id) {
@@ -145,7 +146,7 @@ impl Proxy {
         }
         // Most updates are streamed text, which is not worth parsing.
         let text = message.params.map_or("", |params| params.get());
-        if text.contains("toolCallId") || text.contains("currentModeId") {
+        if ["toolCallId", "currentModeId", sessions::SESSION_INFO].iter().any(|word| text.contains(word)) {
             let Params { session_id, update } = message.params().unwrap_or_default();
             let ended = self.sessions.borrow_mut().note_update(&session_id, &update);
             if let Some(step) = ended {

@@ -94,7 +94,9 @@ impl Proxy {
         conduct.tool_names.push(name);
         conduct.shell = agent.map_or(Shell::Users, |agent| agent.shell).dialect(self.around.shell());
         let origin = Origin { tool_call_id: key.call.clone(), ..Origin::default() };
-        Some(Ok(Question { conduct, ..Question::new(session, origin, ask) }))
+        let mut purpose = sessions.purpose(&key.session);
+        purpose.claim = ask.call().command().and_then(|_| tracked.call.claim());
+        Some(Ok(Question { purpose, conduct, ..Question::new(session, origin, ask) }))
     }
 
     async fn gate_permission(&self, asking: Asking, question: Question) {

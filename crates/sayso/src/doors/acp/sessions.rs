@@ -3,17 +3,20 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use sayso_gate::{Call, OpenStep, Session};
+use sayso_gate::{Call, OpenStep, Purpose, Session};
 use sayso_wire::rpc::Incoming;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::editor_work::Approved;
+use crate::doors::agent::transcript::Words;
 use crate::doors::agent::{AcpCall, AcpUpdate, Agent};
 use crate::doors::agents;
 use crate::doors::proxy::key;
 
 const MAX_TRACKED_CALLS: usize = 10_000;
+/// The kind of update that gives a session its title.
+pub(super) const SESSION_INFO: &str = "session_info_update";
 
 #[derive(Default)]
 pub(super) struct Sessions {
@@ -51,6 +54,7 @@ struct Known {
     folder: Option<PathBuf>,
     /// The id of the agent's own mode, such as `plan`.
     mode: String,
+    purpose: Purpose,
 }
 
 /// The parameters of any message that is about a session.
@@ -111,6 +115,25 @@ impl Sessions {
         self.by_id.get(id).map_or("", |known| &known.mode)
     }
 
+    pub fn purpose(&self, id: &str) -> Purpose {
+        self.by_id.get(id).map(|known| known.purpose.clone()).unwrap_or_default()
+    }
+
+    /// Takes a `session/prompt`.
+    pub fn note_prompt(&mut self, request: &Incoming<'_>) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Prompt {
+            session_id: String,
+            prompt: Words,
+        }
+        if let Ok(Prompt { session_id, prompt }) = request.params()
+            && let Some(text) = prompt.text()
+        {
+            self.known(&session_id).purpose.note_prompt(&text);
+        }
+    }
+
     fn known(&mut self, id: &str) -> &mut Known {
         self.by_id.entry(id.to_owned()).or_default()
     }
@@ -149,6 +172,12 @@ impl Sessions {
     pub fn note_update(&mut self, session: &str, update: &Value) -> Option<OpenStep> {
         if let Some(mode) = update["currentModeId"].as_str() {
             mode.clone_into(&mut self.known(session).mode);
+            return None;
+        }
+        if update["sessionUpdate"] == SESSION_INFO {
+            if let Some(title) = update["title"].as_str() {
+                self.known(session).purpose.title = Some(title.to_owned());
+            }
             return None;
         }
         if self.calls.len() > MAX_TRACKED_CALLS {

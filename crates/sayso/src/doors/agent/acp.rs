@@ -108,6 +108,13 @@ impl AcpCall {
         }
     }
 
+    /// The reason that the model gave for a command.
+    pub fn claim(&self) -> Option<String> {
+        let input = self.input.as_ref()?;
+        let given = ["description", "justification"].into_iter().find_map(|key| input.get(key)?.as_str());
+        given.map(str::to_owned)
+    }
+
     /// The text at the start of its latest content.
     pub fn text(&self) -> Option<&str> {
         match self.content.first()? {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sayso_gate::{Conduct, Origin, Stage};
+use sayso_gate::{Conduct, Origin, Purpose, Stage};
 use sayso_relay::HookReply;
 use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
@@ -53,6 +53,8 @@ pub struct Heard {
     pub start: Start,
     pub added_folders: Vec<PathBuf>,
     pub origin: Origin,
+    /// A claim that is among the arguments is added later.
+    pub purpose: Purpose,
     /// An MCP tool's name is given as rules know it: `mcp__SERVER__TOOL`.
     pub tool: String,
     pub arguments: Value,

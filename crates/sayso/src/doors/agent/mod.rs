@@ -5,6 +5,7 @@ mod hook;
 pub mod json_hooks;
 mod settings;
 mod surroundings;
+pub mod transcript;
 mod wrapping;
 
 pub use acp::{AcpCall, AcpContent, AcpDialect, AcpUpdate, Recognised};
@@ -70,6 +71,16 @@ impl Agent {
     /// `None` for a tool that is not its own.
     pub fn class_of(&self, tool: &str) -> Option<Class> {
         self.tools.iter().find(|listed| listed.names.contains(&tool)).map(|listed| listed.class)
+    }
+
+    /// The reason that the model gave among a tool's arguments. For other tools, such a word names their own data.
+    pub fn claim_in(&self, tool: &str, arguments: &Value) -> Option<String> {
+        let key = match self.class_of(tool)? {
+            Class::Shell(_) => "description",
+            Class::Edit(_) => "instruction",
+            _ => return None,
+        };
+        Some(arguments.get(key)?.as_str()?.to_owned())
     }
 
     pub fn using<'a>(

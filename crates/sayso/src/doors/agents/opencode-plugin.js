@@ -4,6 +4,9 @@ import { spawn } from "node:child_process";
 const COMMAND = "sayso hook opencode --wait";
 /** The line that the hook puts before a command, to run it in the sandbox. */
 const WRAPPER = /^exec .*sayso-run.* --ticket \w+ .*\|\| exit\n/;
+/** What OpenCode calls a session until it has made a title. */
+const UNTITLED = /^New session - /;
+const MAX_PROMPT_LENGTH = 16384;
 
 /**
  * Resolves only if the hook allows the call, with what it has printed. Any failure rejects, and that stops the tool.
@@ -35,21 +38,36 @@ export const Sayso = async ({ directory }) => {
   const parents = new Map();
   /** @type {Map<string, AbortController>} */
   const turns = new Map();
+  /** @type {Map<string, {title?: string, first_prompt?: string, prompt?: string}>} */
+  const purposes = new Map();
   return {
     /** @param {{mcp?: object}} config */
     config: async (config) => {
       servers = Object.keys(config.mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_"));
     },
-    /** @param {{event: {type: string, properties: {sessionID?: string, info?: {id: string, parentID?: string}}}}} happened */
+    /** @param {{event: {type: string, properties: {sessionID?: string, info?: {id: string, parentID?: string, title?: string}}}}} happened */
     event: async ({ event: { type, properties } }) => {
       const { info, sessionID = "" } = properties;
       if (type === "session.created" && info?.parentID)
         parents.set(info.id, parents.get(info.parentID) ?? info.parentID);
+      if (type === "session.updated" && info?.title && !UNTITLED.test(info.title))
+        purposes.set(info.id, { ...purposes.get(info.id), title: info.title.toWellFormed() });
       // After Esc the session goes idle while its hooks still wait.
       if (type === "session.idle") {
         turns.get(sessionID)?.abort();
         turns.delete(sessionID);
       }
+    },
+    /**
+     * @param {{sessionID: string}} session
+     * @param {{parts?: {type: string, text?: string, synthetic?: boolean}[]}} message
+     */
+    "chat.message": async ({ sessionID }, { parts = [] }) => {
+      const typed = parts.filter(({ type, synthetic }) => type === "text" && !synthetic);
+      const whole = typed.map(({ text }) => text).join("\n");
+      // Half a character is not JSON that the hook can read.
+      const prompt = whole.slice(0, MAX_PROMPT_LENGTH).toWellFormed();
+      if (prompt) purposes.set(sessionID, { first_prompt: prompt, ...purposes.get(sessionID), prompt });
     },
     /**
      * @param {{tool: string, sessionID: string, callID: string}} call
@@ -61,7 +79,8 @@ export const Sayso = async ({ directory }) => {
       // A subagent shares its parent's grants.
       const parent = parents.get(sessionID);
       const who = parent ? { sessionID: parent, agent_id: sessionID } : { sessionID };
-      const call = { tool, callID, args, cwd: directory, mcp_servers: servers, rewrites: true, ...who };
+      const purpose = purposes.get(parent ?? sessionID);
+      const call = { tool, callID, args, cwd: directory, mcp_servers: servers, rewrites: true, purpose, ...who };
       const reply = await ask(call, turn.signal);
       if (reply) Object.assign(args, JSON.parse(reply).args);
     },

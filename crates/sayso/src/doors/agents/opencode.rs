@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sayso_gate::{Conduct, Confinement, Origin, Stage};
+use sayso_gate::{Conduct, Confinement, Origin, Purpose, Stage};
 use sayso_policy::McpName;
 use sayso_relay::HookReply;
 use serde::Deserialize;
@@ -200,6 +200,8 @@ struct Input {
     cwd: Option<PathBuf>,
     agent_id: Option<String>,
     mcp_servers: Option<Vec<String>>,
+    #[serde(default)]
+    purpose: Purpose,
     /// The plugin acts on a reply with new arguments, which earlier ones do not.
     #[serde(default)]
     rewrites: bool,
@@ -227,6 +229,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         start: Start::FirstCall,
         added_folders: Vec::new(),
         origin: Origin { tool_call_id: input.call_id, agent_id: input.agent_id, ..Origin::default() },
+        purpose: input.purpose,
         tool: mcp_name(tool, input.mcp_servers.as_deref()).unwrap_or_else(|| tool.to_owned()),
         arguments: input.args,
         leaves_sandbox: false,

@@ -49,8 +49,9 @@ fn heading(behind: &Behind, whereabouts: Whereabouts<'_>) -> String {
                 Some(count) => format!("{removal}, {at_least}{count} of them uncommitted"),
             }
         }
-        Behind::Push { destination, count, dropped, .. } => {
-            let sending = format!("Sends {} to {destination}", counted(*count, "commit"));
+        Behind::Push { destination, count, dropped, follows_commit, .. } => {
+            let made = if *follows_commit { "what it commits and " } else { "" };
+            let sending = format!("Sends {made}{} to {destination}", counted(*count, "commit"));
             if *dropped == 0 { sending } else { format!("{sending}, and drops {} there", counted(*dropped, "commit")) }
         }
     }

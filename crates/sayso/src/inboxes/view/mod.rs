@@ -18,6 +18,7 @@ use std::iter::{empty, once};
 
 pub use behind::behind_lines;
 pub use blocks::block_lines;
+pub use reasons::reasons;
 use sayso_common::{is_hidden, one_line};
 use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words, rule_in_words_for};
 use sayso_policy::{MAX_COMMAND_BYTES, McpName};
@@ -64,7 +65,7 @@ fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
         prompt: passage(context.prompt.as_deref(), PASSAGE_WIDTH),
         claim: passage(context.claim.as_deref(), PASSAGE_WIDTH),
         deadline: context.deadline,
-        reasons: reasons::reasons(request),
+        reasons: reasons(request),
         marks,
         behind: behind_lines(request),
         grants: decision.suggested.iter().map(|rule| rule_line(&rule_in_words_for(rule, &call))).collect(),

@@ -1,5 +1,6 @@
 //! Claude Code, as of 2.1.358.
 
+mod purpose;
 mod sandbox;
 mod tools;
 
@@ -141,6 +142,9 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
     conduct.confinement = sandbox::confinement(&input, start, &files, around);
     conduct.notes_folders = notes_folders(start, &files, around);
     conduct.own_folders = own_folders(&input, around);
+    // A subagent in the background may work on an earlier turn.
+    let turn = Some(input.prompt_id.clone()).filter(|id| !id.is_empty() && input.agent_id.is_none());
+    let purpose = input.transcript_path.map(|transcript| purpose::of(transcript, turn)).unwrap_or_default();
     let origin = Origin {
         tool_call_id: input.tool_use_id,
         source_id: input.prompt_id,
@@ -154,6 +158,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         cwd,
         start: Start::FirstCall,
         origin,
+        purpose,
         tool: input.tool_name,
         arguments: input.tool_input,
         leaves_sandbox: false,

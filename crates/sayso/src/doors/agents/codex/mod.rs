@@ -1,17 +1,17 @@
 //! Codex, as of 0.177.4.
 
+mod purpose;
 mod sandbox;
 mod tools;
 
 use std::collections::{HashMap, VecDeque};
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use jsonc_parser::cst::CstInputValue;
 use parking_lot::Mutex;
-use sayso_gate::{Conduct, Confinement, Origin, Stage};
+use sayso_gate::{Conduct, Confinement, Origin, Purpose, Stage};
 use sayso_policy::{McpName, digest, lexical};
 use sayso_relay::HookReply;
 use serde::Deserialize;
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use crate::doors::agent::json_hooks::JsonHooks;
 use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_toml,
+    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_toml, transcript,
 };
 use crate::text_file::TextFile;
 use tools::{ShellPatch, TOOLS};
@@ -78,8 +78,6 @@ pub static AGENT: Agent = Agent {
 const BEFORE: &str = "PreToolUse";
 const PROMPT: &str = "PermissionRequest";
 const AFTER: &str = "PostToolUse";
-/// The end of a transcript that holds its latest calls.
-const TAIL_BYTES: u64 = 128 << 10;
 
 #[derive(Deserialize)]
 struct Input {
@@ -123,6 +121,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
     let confinement = if is_held { Confinement::Agent } else { Confinement::None };
     let conduct =
         Conduct { confinement, tool_names: without_digests(&input.tool_name).into_iter().collect(), ..conduct() };
+    let purpose = purpose_of(&input, around);
     let origin = Origin {
         tool_call_id: input.tool_use_id,
         source_id: input.turn_id,
@@ -137,6 +136,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         start: Start::Known(around.cwd.clone()),
         added_folders: Vec::new(),
         origin,
+        purpose,
         tool: input.tool_name,
         arguments: input.tool_input,
         leaves_sandbox: leaves_sandbox || may_leave_sandbox,
@@ -145,6 +145,15 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         conduct,
         wrapping: Wrapping::None,
     }))
+}
+
+/// A subagent has a transcript of its own, in which the prompts are its parent's and not the user's.
+fn purpose_of(input: &Input, around: &Surroundings) -> Purpose {
+    let Some(transcript) = input.transcript_path.clone().filter(|_| input.agent_id.is_none()) else {
+        return Purpose::default();
+    };
+    let names = folder(around).join("session_index.jsonl");
+    purpose::Records { transcript, names, session: input.session_id.clone(), call: input.tool_use_id.clone() }.purpose()
 }
 
 fn conduct() -> Conduct {
@@ -186,35 +195,13 @@ fn patch_folder(input: &Input, moment: Moment, given: PathBuf) -> PathBuf {
 /// own prompt. A person can then be asked once for both. A wrong guess costs a question, and lets nothing run.
 fn is_escalated(input: &Input) -> bool {
     const ESCALATIONS: [&str; 2] = ["require_escalated", "with_additional_permissions"];
-    #[derive(Deserialize)]
-    struct Line {
-        payload: Item,
-    }
-    #[derive(Deserialize)]
-    struct Item {
-        call_id: String,
-        /// A tool's arguments, or in code mode the script that makes the calls.
-        #[serde(alias = "input")]
-        arguments: String,
-    }
-    let Some(tail) = input.transcript_path.as_deref().and_then(|file| tail_of(file, TAIL_BYTES)) else { return false };
-    if !ESCALATIONS.iter().any(|word| tail.contains(word)) {
+    let Some(transcript) = &input.transcript_path else { return false };
+    // Nearly every command is spared the parsing.
+    if !transcript::has_near_end(transcript, purpose::TAIL_BYTES, &ESCALATIONS) {
         return false;
     }
-    let is_scripted = input.tool_use_id.starts_with("exec-");
-    let mut items =
-        tail.lines().rev().filter_map(|line| serde_json::from_str::<Line>(line).ok()).map(|line| line.payload);
-    let Some(item) = items.find(|item| is_scripted || item.call_id == input.tool_use_id) else { return false };
-    ESCALATIONS.iter().any(|word| item.arguments.contains(word))
-}
-
-fn tail_of(transcript: &Path, bytes_wanted: u64) -> Option<String> {
-    let length = transcript.metadata().ok().filter(|found| found.is_file())?.len();
-    let mut file = std::fs::File::open(transcript).ok()?;
-    file.seek(SeekFrom::Start(length.saturating_sub(bytes_wanted))).ok()?;
-    let mut bytes = Vec::new();
-    file.take(2 * bytes_wanted).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    let arguments = purpose::arguments_of(transcript, &input.tool_use_id).unwrap_or_default();
+    ESCALATIONS.iter().any(|word| arguments.contains(word))
 }
 
 /// When two MCP servers or tools would be spelled alike, Codex ends both names in a digest.

@@ -1,13 +1,14 @@
 //! Kimi Code, as of 2.11.1, and the older Kimi CLI, as of 1.49.0.
 
 pub mod picomatch;
+mod purpose;
 pub mod rules;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use sayso_gate::{Conduct, Confinement, Origin, Stage};
+use sayso_gate::{Conduct, Confinement, Origin, Purpose, Stage};
 use sayso_policy::git_root;
 use sayso_relay::HookReply;
 use serde::Deserialize;
@@ -233,6 +234,7 @@ struct Input {
     tool_call_id: String,
     agent_id: Option<String>,
     client_type: Option<String>,
+    session_title: Option<String>,
 }
 
 fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> {
@@ -240,6 +242,8 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
     let cwd = input.cwd.clone().unwrap_or_else(|| around.cwd.clone());
     let can_rewrite = can_rewrite(&input, &cwd, around);
     let confinement = if can_rewrite { Confinement::Sayso } else { Confinement::None };
+    let session = input.session_id.clone().filter(|id| !id.contains(['/', '.']));
+    let recorded = session.map(|id| purpose::of(folder(around).join("sessions"), id)).unwrap_or_default();
     let agent_id = input.agent_id.filter(|id| id != "main");
     // A swarm starts subagents too, but a rule that allows one does not mean it.
     let tool_names = if input.tool_name == "AgentSwarm" { vec!["Agent".to_owned()] } else { Vec::new() };
@@ -249,6 +253,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         start: Start::FirstCall,
         added_folders: Vec::new(),
         origin: Origin { tool_call_id: input.tool_call_id, agent_id, ..Origin::default() },
+        purpose: Purpose { title: input.session_title, ..recorded },
         tool: input.tool_name,
         arguments: input.tool_input,
         leaves_sandbox: false,

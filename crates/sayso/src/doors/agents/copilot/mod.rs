@@ -1,5 +1,7 @@
 //! GitHub's Copilot CLI, as of 1.0.102.
 
+mod purpose;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -244,11 +246,12 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
     let session = input.parent_agent_id.or(input.session_id);
     let mut names = mcp_names(&input.tool_name, &cwd, around).into_iter();
     let tool = names.next().unwrap_or_else(|| input.tool_name.clone());
-    let of_session = session.iter().filter(|id| !id.is_empty() && !id.contains(['/', '.']));
+    let plain_id = session.as_ref().filter(|id| !id.is_empty() && !id.contains(['/', '.']));
+    let state = plain_id.map(|id| folder(around).join("session-state").join(id));
     let conduct = Conduct {
         confinement: Confinement::Sayso,
         tool_names: names.chain([input.tool_name]).collect(),
-        notes_folders: of_session.map(|id| folder(around).join("session-state").join(id)).collect(),
+        notes_folders: state.iter().cloned().collect(),
         ..Conduct::default()
     };
     Ok(Some(Heard {
@@ -257,6 +260,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         start: Start::FirstCall,
         added_folders: Vec::new(),
         origin: Origin { agent_id: input.agent_id, subagent_type: input.agent_type, ..Origin::default() },
+        purpose: state.map(purpose::of).unwrap_or_default(),
         tool,
         arguments: unquoted(input.tool_args),
         leaves_sandbox: false,

@@ -1,5 +1,7 @@
 //! Gemini CLI, as of 0.72.0.
 
+mod purpose;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -253,6 +255,7 @@ static REWRITING: Rewriting = Rewriting {
 struct Input {
     session_id: Option<String>,
     cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
     tool_name: String,
     #[serde(default)]
     tool_input: Value,
@@ -283,6 +286,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         start: Start::FirstCall,
         added_folders: Vec::new(),
         origin: Origin::default(),
+        purpose: input.transcript_path.map(purpose::of).unwrap_or_default(),
         tool: input.mcp_context.map_or_else(|| input.tool_name.clone(), |context| context.name()),
         arguments: input.tool_input,
         leaves_sandbox: false,

@@ -1,0 +1,164 @@
+//! Where to look for what a command stands for, such as its script. It is told from the effects alone.
+
+mod bodies;
+mod git;
+mod removals;
+
+use std::path::{Path, PathBuf};
+
+use crate::call::Call;
+use crate::effect::{Access, Effect, Kind};
+use crate::run::{Nature, Run};
+
+/// These may change any file of the checkout.
+#[rustfmt::skip]
+const GIT_REWRITES: &[&str] = &[
+    "am", "apply", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "restore", "revert", "stash", "switch",
+];
+const UNPACKERS: &[&str] = &["patch", "tar", "unzip"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Lead {
+    /// A file that is run. `name` is how the command spells it.
+    Script {
+        name: String,
+        file: PathBuf,
+    },
+    /// An entry of the `package.json` that is nearest to the folder.
+    PackageScript {
+        runner: String,
+        entry: String,
+        folder: PathBuf,
+    },
+    Targets(Targets),
+    Removal(Removal),
+    Push(Push),
+}
+
+/// The work that make or just is given.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Targets {
+    pub runner: Runner,
+    pub folder: PathBuf,
+    /// The file of rules, if the command names one.
+    pub file: Option<PathBuf>,
+    /// Empty for the default one.
+    pub names: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Runner {
+    Make,
+    Just,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Removal {
+    pub of: Removed,
+    /// A folder goes with all that is in it.
+    pub takes_trees: bool,
+    /// It may remove more, which cannot be told beforehand.
+    pub is_partial: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Removed {
+    Paths(Vec<PathBuf>),
+    /// What `find` prints with these arguments, each ended by NUL. They hold no other action.
+    Found {
+        folder: PathBuf,
+        arguments: Vec<String>,
+    },
+    /// What `git clean` removes with these arguments.
+    Cleaned {
+        folder: PathBuf,
+        arguments: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Push {
+    pub folder: PathBuf,
+    pub remote: Option<String>,
+    /// Empty for the current branch.
+    pub refspecs: Vec<String>,
+    pub is_forced: bool,
+    /// The command commits before it pushes.
+    pub follows_commit: bool,
+}
+
+/// One program of a command, among the command's effects.
+struct Step<'a> {
+    run: &'a Run,
+    at: usize,
+    effects: &'a [Effect<'a>],
+}
+
+/// A script that the command itself may change before it runs gives no lead.
+pub(crate) fn leads_of(call: &Call, effects: &[Effect<'_>]) -> Vec<Lead> {
+    if call.command().is_none() {
+        return removals::of_tool(call, effects).map(Lead::Removal).into_iter().collect();
+    }
+    let mut leads = Vec::new();
+    for (at, effect) in effects.iter().enumerate() {
+        let Kind::Run(run) = &effect.kind else { continue };
+        if !run.acts() || run.is_remote || run.is_guess {
+            continue;
+        }
+        let step = Step { run, at, effects };
+        leads.extend(step.scripts());
+        leads.extend(step.package_script());
+        leads.extend(step.targets().map(Lead::Targets));
+        leads.extend(step.removal().map(Lead::Removal));
+        leads.extend(step.push().map(Lead::Push));
+    }
+    leads
+}
+
+impl Step<'_> {
+    /// `None` unless there is just one that it can run in.
+    fn folder(&self) -> Option<&Path> {
+        match &self.run.folders[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    /// `None` if one cannot be told.
+    fn operands(&self) -> Option<Vec<String>> {
+        self.run.invocation.operands().map(|word| word.arg.literal().map(str::to_owned)).collect()
+    }
+
+    fn earlier_runs(&self) -> impl Iterator<Item = &Run> {
+        self.effects[..self.at].iter().filter_map(|effect| match &effect.kind {
+            Kind::Run(run) if run.nature != Nature::Transparent => Some(&**run),
+            _ => None,
+        })
+    }
+
+    /// Whether an earlier part of the command plainly writes this path, a folder above it or a file in it.
+    fn follows_write_to(&self, path: &Path) -> bool {
+        let overlaps = |written: &Path| path.starts_with(written) || written.starts_with(path);
+        let writes = |effect: &Effect<'_>| match &effect.kind {
+            Kind::Path(Access::Write, target, _) => target.any(overlaps),
+            Kind::Path(Access::Mention, target, _) => target.any(|named| named == path),
+            Kind::UntoldPath(untold) => untold.access == Access::Write && untold.folder.as_deref().is_none_or(overlaps),
+            _ => false,
+        };
+        let mut earlier = self.effects[..self.at].iter().filter(|effect| !self.adds_no_contents(effect));
+        earlier.any(writes) || self.earlier_runs().any(rewrites_unnamed_files)
+    }
+
+    fn adds_no_contents(&self, effect: &Effect<'_>) -> bool {
+        let owner = effect.operand_of.and_then(|at| self.effects.get(at));
+        let Some(Kind::Run(run)) = owner.map(|owner| &owner.kind) else { return false };
+        matches!(run.invocation.program.as_str(), "chmod" | "mkdir" | "rm")
+    }
+}
+
+fn rewrites_unnamed_files(run: &Run) -> bool {
+    let is_unpacker = UNPACKERS.contains(&run.invocation.program.as_str());
+    let is_git_rewrite = git::subcommand_of(run).is_some_and(|name| GIT_REWRITES.contains(&name));
+    run.acts() && (is_unpacker || is_git_rewrite)
+}

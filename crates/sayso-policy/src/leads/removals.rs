@@ -1,0 +1,105 @@
+//! What a call removes.
+
+use std::path::PathBuf;
+
+use super::{Removal, Removed, Step};
+use crate::call::Call;
+use crate::effect::{Access, Effect, Kind};
+
+/// The words of `find` that only choose among files, without a value and with one.
+const BARE_TESTS: &[&str] = &["!", "(", ")", "-a", "-and", "-depth", "-empty", "-not", "-o", "-or", "-xdev"];
+#[rustfmt::skip]
+const VALUED_TESTS: &[&str] = &[
+    "-amin", "-atime", "-cmin", "-ctime", "-iname", "-ipath", "-maxdepth", "-mindepth", "-mmin", "-mtime", "-name",
+    "-newer", "-path", "-perm", "-regex", "-size", "-type", "-user", "-wholename",
+];
+
+/// That of a tool which deletes files, alone or in a patch.
+pub(super) fn of_tool(call: &Call, effects: &[Effect<'_>]) -> Option<Removal> {
+    let named = deleted_by(call);
+    let mut paths = Vec::new();
+    for effect in effects {
+        if let Kind::Path(Access::Write, target, _) = &effect.kind
+            && named.iter().any(|path| target.written.ends_with(path))
+        {
+            paths.push(target.entry.clone());
+        }
+    }
+    let is_partial = paths.len() < named.len();
+    (!paths.is_empty()).then_some(Removal { of: Removed::Paths(paths), takes_trees: true, is_partial })
+}
+
+fn deleted_by(call: &Call) -> Vec<&PathBuf> {
+    match call.inner() {
+        Call::Delete { paths } => paths.iter().collect(),
+        Call::Several { calls } => calls.iter().flat_map(deleted_by).collect(),
+        _ => Vec::new(),
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn removal(&self) -> Option<Removal> {
+        match self.run.invocation.program.as_str() {
+            "rm" | "unlink" => Some(self.removal_by_name()),
+            "find" => self.removal_by_search(),
+            "git" => {
+                let is_partial = self.follows_write_to(self.folder()?);
+                Some(Removal { of: self.cleaned()?, takes_trees: true, is_partial })
+            }
+            _ => None,
+        }
+    }
+
+    fn removal_by_name(&self) -> Removal {
+        let call = &self.run.invocation;
+        let mut paths = Vec::new();
+        // The effects of a search reach further than what it finds.
+        let is_told = !call.removes_found() && self.folder().is_some();
+        let mut is_partial = !is_told || call.may_hide_flags;
+        for effect in self.effects.iter().filter(|effect| is_told && effect.operand_of == Some(self.at)) {
+            match &effect.kind {
+                Kind::Path(Access::Write, target, _) => {
+                    is_partial |= self.follows_write_to(&target.entry);
+                    paths.push(target.entry.clone());
+                }
+                Kind::UntoldPath(_) | Kind::NotUnderstood { .. } => is_partial = true,
+                _ => {}
+            }
+        }
+        Removal { of: Removed::Paths(paths), takes_trees: call.has_any("-r"), is_partial }
+    }
+
+    /// For a search whose only action is `-delete` or `-exec rm`.
+    fn removal_by_search(&self) -> Option<Removal> {
+        let folder = self.folder()?;
+        let is_told = self.run.invocation.positionals.iter().all(|word| word.arg.is_known());
+        if !is_told || self.run.invocation.may_hide_flags || self.run.words.first()? != "find" {
+            return None;
+        }
+        let words: Vec<&str> = self.run.words[1..].iter().map(String::as_str).collect();
+        let roots = words.iter().take_while(|word| !word.starts_with('-') && !BARE_TESTS.contains(word)).count();
+        let (chosen, takes_trees) = match &words[..] {
+            [chosen @ .., "-delete"] => (chosen, false),
+            [chosen @ .., "-exec", "rm", "{}", "+" | ";"] => (chosen, false),
+            [chosen @ .., "-exec", "rm", flags, "{}", "+" | ";"] => (chosen, flags.contains(['r', 'R'])),
+            _ => return None,
+        };
+        if !only_chooses(chosen.get(roots..)?) {
+            return None;
+        }
+        let arguments = chosen.iter().chain(&["-print0"]).map(|word| (*word).to_owned()).collect();
+        let of = Removed::Found { folder: folder.to_owned(), arguments };
+        Some(Removal { of, takes_trees, is_partial: self.follows_write_to(folder) })
+    }
+}
+
+fn only_chooses(mut expression: &[&str]) -> bool {
+    loop {
+        expression = match expression {
+            [] => return true,
+            [test, rest @ ..] if BARE_TESTS.contains(test) => rest,
+            [test, _value, rest @ ..] if VALUED_TESTS.contains(test) => rest,
+            _ => return false,
+        };
+    }
+}
