@@ -14,7 +14,7 @@ use crate::fitness::vetted;
 use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
-use crate::request::{Question, Request, Stage, Wait};
+use crate::request::{Amendable, Question, Request, Stage, Wait};
 use crate::sandbox::runs_outside;
 
 const MAX_PENDING: usize = 100_000;
@@ -45,6 +45,7 @@ pub(super) struct Candidate {
     wait: Wait,
     stage: Stage,
     conduct: Conduct,
+    amendable: Option<Amendable>,
     asker: oneshot::Sender<Outcome>,
 }
 
@@ -97,12 +98,13 @@ impl State {
         judged: Judged,
         asker: oneshot::Sender<Outcome>,
     ) -> Result<Candidate, GateError> {
-        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, .. } = question;
+        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, amendable, .. } = question;
+        let amendable = amendable.filter(|_| ask.call().command().is_some());
         let Judged { decision, project, .. } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
         let runs_outside = runs_outside(&decision);
-        let request = vetted(Request {
+        let mut request = vetted(Request {
             id,
             session,
             origin,
@@ -113,14 +115,15 @@ impl State {
             runs_outside,
             context: Default::default(),
         });
+        request.context.may_be_amended = amendable.is_some();
         let guarded = is_guarded(&request, &conduct);
         let wait = if guarded { wait_if_guarded } else { wait };
         let was_noted = first_asked.is_some();
-        Ok(Candidate { request, was_noted, is_explained: false, guarded, wait, stage, conduct, asker })
+        Ok(Candidate { request, was_noted, is_explained: false, guarded, wait, stage, conduct, amendable, asker })
     }
 
     fn admit(&mut self, candidate: Candidate) -> Result<Attempt, GateError> {
-        let Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, asker } = candidate;
+        let Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, amendable, asker } = candidate;
         let mut unsaved = self.unsaved.iter().rev().take(UNSAVED_SEARCHED);
         if unsaved.any(|settlement| settlement.outcome.request_id == request.id) {
             self.commit();
@@ -137,7 +140,7 @@ impl State {
             let is_same = pending.request.session == request.session && pending.request.ask == request.ask;
             // An asker that confines nothing must not be given an answer that counted on that.
             let is_less_confined = pending.request.decision.sandboxed && !request.decision.sandboxed;
-            if !is_same || is_less_confined {
+            if !is_same || is_less_confined || pending.amendable != amendable {
                 return Err(id_is_taken(&request));
             }
             pending.asker = asker;
@@ -172,12 +175,21 @@ impl State {
             return Ok(Attempt::Admitted(Admitted::Ended));
         }
         if !is_explained {
-            let candidate = Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, asker };
+            let candidate = Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, amendable, asker };
             return Ok(Attempt::Unexplained(candidate.into()));
         }
         let arrival = self.arrivals;
         let review = Arc::new(Notify::new());
-        self.hold(Pending { request: Arc::new(request), arrival, wait, stage, conduct, asker, review: review.clone() });
+        self.hold(Pending {
+            request: Arc::new(request),
+            arrival,
+            wait,
+            stage,
+            conduct,
+            amendable,
+            asker,
+            review: review.clone(),
+        });
         Ok(Attempt::Admitted(Admitted::Waiting { arrival, review }))
     }
 
@@ -187,6 +199,8 @@ impl State {
             request_id: request.id.clone(),
             result: Ending::Approved,
             granted: Vec::new(),
+            // It is the new command that is put again.
+            amended: None,
             ..approved.outcome
         };
         let outcome = outcome.confined_as(&request.decision);
@@ -239,6 +253,11 @@ pub(super) fn is_guarded(request: &Request, conduct: &Conduct) -> bool {
 
 /// The outcome in a record with the request's id, if that is of the same call.
 fn outcome_again(request: &Request, conduct: &Conduct, record: Record) -> Result<Outcome, GateError> {
+    if record.amended_from.is_some() {
+        let lost = "the user approved another command in its place, and that answer was lost on the way. \
+            Ask the user what to run";
+        return Err(GateError::Invalid(lost.to_owned()));
+    }
     let again = Record::asked(request).record;
     let is_same =
         again.session == record.session && again.description == record.description && again.call == record.call;

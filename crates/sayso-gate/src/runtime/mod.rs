@@ -2,6 +2,7 @@
 
 mod absence;
 mod admitting;
+mod amending;
 mod answering;
 mod carrying;
 mod checkpointing;
@@ -36,7 +37,7 @@ use crate::home::Home;
 use crate::outcome::Outcome;
 use crate::policies::PolicyFiles;
 use crate::purpose::Purpose;
-use crate::request::{Request, Stage, Wait};
+use crate::request::{Amendable, Request, Stage, Wait};
 use crate::session::SessionKey;
 use crate::store::Store;
 
@@ -86,6 +87,7 @@ struct Pending {
     wait: Wait,
     stage: Stage,
     conduct: Conduct,
+    amendable: Option<Amendable>,
     asker: oneshot::Sender<Outcome>,
     /// Tells the asker's task to judge it again.
     review: Arc<Notify>,

@@ -14,6 +14,8 @@ const VALUED_TESTS: &[&str] = &[
     "-newer", "-path", "-perm", "-regex", "-size", "-type", "-user", "-wholename",
 ];
 
+const UNTOLD: Removal = Removal { of: Removed::Paths(Vec::new()), takes_trees: false, is_partial: true };
+
 /// That of a tool which deletes files, alone or in a patch.
 pub(super) fn of_tool(call: &Call, effects: &[Effect<'_>]) -> Option<Removal> {
     let named = deleted_by(call);
@@ -41,13 +43,16 @@ impl Step<'_> {
     pub(super) fn removal(&self) -> Option<Removal> {
         match self.run.invocation.program.as_str() {
             "rm" | "unlink" => Some(self.removal_by_name()),
+            "find" if self.run.deletes_trees => Some(self.removal_by_search().unwrap_or(UNTOLD)),
             "find" => self.removal_by_search(),
-            "git" => {
-                let is_partial = self.follows_write_to(self.folder()?);
-                Some(Removal { of: self.cleaned()?, takes_trees: true, is_partial })
-            }
+            "git" if self.run.deletes_trees => Some(self.removal_by_git().unwrap_or(UNTOLD)),
             _ => None,
         }
+    }
+
+    fn removal_by_git(&self) -> Option<Removal> {
+        let is_partial = self.follows_write_to(self.folder()?);
+        Some(Removal { of: self.cleaned()?, takes_trees: true, is_partial })
     }
 
     fn removal_by_name(&self) -> Removal {

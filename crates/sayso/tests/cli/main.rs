@@ -2,9 +2,11 @@
 #![cfg(test)]
 
 mod agent;
+mod amending;
 mod audit;
 mod check;
 mod checkpoints;
+mod context;
 mod daemon;
 mod faults;
 mod fuzz;

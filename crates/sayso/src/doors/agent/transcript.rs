@@ -64,12 +64,11 @@ pub fn from_end<Line: DeserializeOwned>(file: &Path, bytes: u64) -> Backwards<Li
     Backwards { file, unread: size, floor: size.saturating_sub(bytes), held: Vec::new(), shape: PhantomData }
 }
 
-/// Whether one of these words is in the last bytes of a file.
-pub fn has_near_end(file: &Path, bytes: u64, words: &[&str]) -> bool {
+/// The last bytes of a file, unparsed. Empty unless it is a plain file.
+pub fn tail_of(file: &Path, bytes: u64) -> String {
     let mut tail = from_end::<IgnoredAny>(file, bytes);
     while tail.read_more().is_some() {}
-    let text = String::from_utf8_lossy(&tail.held);
-    words.iter().any(|word| text.contains(word))
+    String::from_utf8_lossy(&tail.held).into_owned()
 }
 
 pub struct Backwards<Line> {

@@ -23,7 +23,7 @@ use crate::settings::Settings;
 const BURST: Duration = Duration::from_millis(500);
 const MOST_LISTED: usize = 3;
 const DESCRIPTION_WIDTH: usize = 120;
-const PROJECT_WIDTH: usize = 40;
+const NAME_WIDTH: usize = 40;
 const LAPSED: &str = "Your trust in the project's rules has lapsed. Run `sayso doctor` there.";
 
 struct Notification {
@@ -84,11 +84,20 @@ impl Notification {
     }
 }
 
-fn masked_text(request: &Request) -> String {
+fn for_desktop(request: &Request) -> String {
+    masked_text(&view::asker(request), request)
+}
+
+/// It names only the agent: a subagent's task is the model's own words about the work.
+fn for_webhook(request: &Request) -> String {
+    masked_text(&one_line(&request.session.key.agent, NAME_WIDTH), request)
+}
+
+fn masked_text(asker: &str, request: &Request) -> String {
     // Masked before it is cut, so that no half of a secret is left.
     let what = one_line(&sayso_gate::masked_description(&request.ask), DESCRIPTION_WIDTH);
     let project = request.project.file_name().unwrap_or_default().to_string_lossy();
-    format!("{} in {}: {what}", mask_secrets(&view::asker(request)), one_line(&project, PROJECT_WIDTH))
+    format!("{} in {}: {what}", mask_secrets(asker), one_line(&project, NAME_WIDTH))
 }
 
 fn without_markup(text: &str) -> String {
@@ -111,17 +120,21 @@ async fn show_on_desktop(waiting: &[Arc<Request>], settings: &Settings, home: &H
     if !settings.notify.desktop {
         return false;
     }
-    let notification = Notification::about(waiting, masked_text, settings, home);
+    let notification = Notification::about(waiting, for_desktop, settings, home);
     report(Part::Notifier, desktop::show(&settings.notify, &notification).await)
 }
 
 /// Gives whether it went out.
 async fn post_to_webhook(waiting: &[Arc<Request>], settings: &Settings, home: &Home) -> bool {
-    let Some(address) = &settings.notify.webhook else { return false };
+    let Some(url) = settings.notify.webhook_url() else { return false };
     // It leaves the machine, and masking can never be complete.
-    let line = if settings.notify.webhook_text { masked_text } else { gist::of };
+    let line = if settings.notify.webhook_text { for_webhook } else { gist::of };
     let notification = Notification::about(waiting, line, settings, home);
-    report(Part::Webhook, webhook::post(address, &notification, settings, home).await)
+    let posted = match url {
+        Ok(url) => webhook::post(url, &notification, settings, home).await,
+        Err(why) => Err(why),
+    };
+    report(Part::Webhook, posted)
 }
 
 /// Gives whether it was sent.

@@ -18,9 +18,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::doors::agent::json_hooks::JsonHooks;
+use crate::doors::agent::transcript::tail_of;
 use crate::doors::agent::{
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt, Recognised,
-    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, other_name, parse_input, read_toml, transcript,
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
+    Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, allow_updated, other_name,
+    parse_input, read_toml,
 };
 use crate::text_file::TextFile;
 use tools::{ShellPatch, TOOLS};
@@ -78,6 +80,11 @@ pub static AGENT: Agent = Agent {
 const BEFORE: &str = "PreToolUse";
 const PROMPT: &str = "PermissionRequest";
 const AFTER: &str = "PostToolUse";
+/// The end of a transcript that holds its latest calls.
+const TAIL_BYTES: u64 = 128 << 10;
+
+/// Without the "allow", Codex ignores the new input. It skips none of Codex's own checks.
+static AMENDING: Amending = Amending { reply: allow_updated, telling: Telling::AtOnce };
 
 #[derive(Deserialize)]
 struct Input {
@@ -144,6 +151,7 @@ fn hear(input: &str, moment: Moment, around: &Surroundings) -> Result<Option<Hea
         own_prompt,
         conduct,
         wrapping: Wrapping::None,
+        amending: (moment == Moment::Before).then_some(&AMENDING),
     }))
 }
 
@@ -197,7 +205,8 @@ fn is_escalated(input: &Input) -> bool {
     const ESCALATIONS: [&str; 2] = ["require_escalated", "with_additional_permissions"];
     let Some(transcript) = &input.transcript_path else { return false };
     // Nearly every command is spared the parsing.
-    if !transcript::has_near_end(transcript, purpose::TAIL_BYTES, &ESCALATIONS) {
+    let tail = tail_of(transcript, TAIL_BYTES);
+    if !ESCALATIONS.iter().any(|word| tail.contains(word)) {
         return false;
     }
     let arguments = purpose::arguments_of(transcript, &input.tool_use_id).unwrap_or_default();

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use sayso_gate::Purpose;
 use serde::Deserialize;
 
+use super::TAIL_BYTES;
 use crate::doors::agent::transcript::{NEAR_BYTES, Words, from_end, prompts};
 
-/// The end of a transcript that holds its latest calls.
-pub const TAIL_BYTES: u64 = 128 << 10;
 const JUSTIFICATION: &str = "justification";
 
 #[derive(Deserialize)]

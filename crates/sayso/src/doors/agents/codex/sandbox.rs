@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Input, TAIL_BYTES, folder, tail_of};
+use super::{Input, TAIL_BYTES, folder};
+use crate::doors::agent::transcript::tail_of;
 use crate::doors::agent::{Surroundings, command_in};
 
 /// In a turn that is longer than this, it cannot be told.
@@ -47,7 +48,7 @@ pub(super) fn holds(input: &Input, around: &Surroundings) -> bool {
 
 fn latest_turn(transcript: &Path) -> Option<Turn> {
     for bytes in [TAIL_BYTES, LONG_TURN_BYTES] {
-        let tail = tail_of(transcript, bytes)?;
+        let tail = tail_of(transcript, bytes);
         if let Some(line) = tail.lines().rev().find(|line| line.contains(TURN_CONTEXT)) {
             let line: Line = serde_json::from_str(line).ok()?;
             return (line.kind == "turn_context").then_some(line.payload);

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::doors::agent::{
-    AcpCall, AcpDialect, Agent, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised, Rewriting,
-    Sandboxing, Settings, Shell, Start, Surroundings, Told, Wrapping, parse_input, read_json,
+    AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, Installed, Moment, OwnPrompt, Recognised,
+    Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, parse_input, read_json,
 };
 use crate::doors::tools::{
     Class, OneOrMany, PatchNames, Reading, Replacement, Searched, Tool, Unclear, Use, fetch, listing, search,
@@ -218,6 +218,11 @@ static REWRITING: Rewriting = Rewriting {
     shows_model: true,
 };
 
+static AMENDING: Amending = Amending {
+    reply: |arguments, _| (REWRITING.reply)(arguments),
+    telling: Telling::Afterwards(|_, note| HookReply::json(&json!({ "additionalContext": note }))),
+};
+
 /// The input of `preToolUse`. The event `PreToolUse` would give the tools by Claude Code's names.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -268,6 +273,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         own_prompt: OwnPrompt::Uncertain,
         conduct,
         wrapping: Wrapping::Rewriting(&REWRITING),
+        amending: Some(&AMENDING),
     }))
 }
 
