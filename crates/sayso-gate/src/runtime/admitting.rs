@@ -175,7 +175,8 @@ impl State {
             return Ok(Attempt::Admitted(Admitted::Ended));
         }
         if !is_explained {
-            let candidate = Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, amendable, asker };
+            let candidate =
+                Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, amendable, asker };
             return Ok(Attempt::Unexplained(candidate.into()));
         }
         let arrival = self.arrivals;

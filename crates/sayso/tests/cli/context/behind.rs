@@ -83,7 +83,9 @@ fn a_file_that_may_not_be_read_is_not_shown() {
         sandbox.write(name, "all:\n\techo hidden\n");
     }
     sh(&sandbox, "ln -s .env link.sh; mkfifo pipe.sh; printf 'a\\0b' >binary");
-    for command in ["./private/x.sh", "sh guarded.sh", ". ./.env", "./link.sh", "./pipe.sh", "./binary", "make -C private"] {
+    for command in
+        ["./private/x.sh", "sh guarded.sh", ". ./.env", "./link.sh", "./pipe.sh", "./binary", "make -C private"]
+    {
         assert_bodies(&sandbox, command, &[]);
     }
 }
