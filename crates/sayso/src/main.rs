@@ -11,6 +11,7 @@ mod output;
 mod process;
 mod project_files;
 mod settings;
+mod span;
 mod text_file;
 
 use std::ffi::OsString;

@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
     say!("A scripted agent is about to work in {}.", project.display());
     say!("The gate is real, and nothing outside that folder is touched.");
     invite(person, gate.clone(), &home).await?;
-    let mut chat = Chat::start(WireServer::new(agent, approval.clone()), person);
+    let mut chat = Chat::start(WireServer::new(agent, approval.clone()), gate.clone(), person);
     // Ctrl-C ends only the turn.
     tokio::select! {
         ended = play(&mut chat, &approval, &home, sandbox) => ended?,

@@ -16,6 +16,7 @@ use sayso_gate::{
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::inboxes::terminal::prompt::Keyboard;
+use crate::inboxes::terminal::sheet::ended_words;
 use crate::inboxes::view::ending;
 use crate::output::{short_id, warn};
 use crate::process::{Interrupt, SIGNALLED, termination};
@@ -52,11 +53,17 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
     let draft = Ticket::draft(&question, home);
     let id = question.id.clone();
     let updates = gate.watch(Watch::Session(session.key));
+    let mut keyboard = None;
     let outcome = tokio::select! {
         biased;
         outcome = gate.ask(question) => outcome,
-        signal = prompt(gate.as_ref(), updates, &id) => return Ok(ExitCode::from(SIGNALLED + signal)),
+        signal = prompt(gate.as_ref(), updates, &id, &mut keyboard) => return Ok(ExitCode::from(SIGNALLED + signal)),
     };
+    if let Some(keyboard) = keyboard
+        && let Err(signal) = see_out(keyboard, &outcome).await
+    {
+        return Ok(ExitCode::from(SIGNALLED + signal));
+    }
     if !outcome.result.may_run() {
         return Ok(refuse(&outcome));
     }
@@ -137,26 +144,40 @@ fn end_like(status: ExitStatus) -> ExitCode {
 }
 
 /// Asks on the terminal, if there is one. Returns only the number of a signal that ends the wait.
-async fn prompt(gate: &(dyn Gate + 'static), mut updates: BoxStream<'static, Update>, id: &str) -> u8 {
+async fn prompt(
+    gate: &(dyn Gate + 'static),
+    mut updates: BoxStream<'static, Update>,
+    id: &str,
+    keyboard: &mut Option<Keyboard>,
+) -> u8 {
     while let Some(update) = updates.next().await {
         let Update::Requested(request) = update else { continue };
         if request.id != id {
             continue;
         }
-        let Some(mut keyboard) = open_keyboard() else {
+        *keyboard = open_keyboard();
+        let Some(keyboard) = keyboard else {
             warn(format_args!("waiting for an answer: `sayso approve {}`, or `sayso inbox`", short_id(id)));
             break;
         };
-        let typed = tokio::select! {
+        tokio::select! {
             signal = termination(Interrupt::Ends) => return signal,
-            typed = keyboard.ask(&request) => typed,
-        };
-        let Ok(answer) = typed else { return INTERRUPT };
-        if let Err(error) = gate.answer(answer).await {
-            warn(error);
+            answered = keyboard.answer(&request, gate) => if answered.is_err() {
+                return INTERRUPT;
+            },
         }
     }
     std::future::pending().await
+}
+
+/// Gives the terminal back. The error is the number of a signal.
+async fn see_out(mut keyboard: Keyboard, outcome: &Outcome) -> Result<(), u8> {
+    let ending = ended_words(outcome);
+    tokio::select! {
+        biased;
+        seen = keyboard.see_out(&ending) => seen.map_err(|_| INTERRUPT),
+        signal = termination(Interrupt::Ends) => Err(signal),
+    }
 }
 
 fn open_keyboard() -> Option<Keyboard> {

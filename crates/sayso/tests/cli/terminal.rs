@@ -1,12 +1,29 @@
 //! The front-ends that a terminal shows.
 
+use std::process::Child;
+
 use crate::support::peer::{done, shell};
 use crate::support::pty::Terminal;
-use crate::support::{Sandbox, column, verdict, wait_until};
+use crate::support::{Sandbox, column, kill, string, verdict, wait_until};
 
 const CTRL_D: &str = "\u{4}";
 /// Clears the line.
 const CTRL_U: &str = "\u{15}";
+const ENTER: &str = "\r";
+const ESC: &str = "\u{1b}";
+
+fn open_inbox(sandbox: &Sandbox) -> Terminal {
+    let inbox = Terminal::of_size(sandbox, &["inbox"], 80, 24);
+    inbox.wait_for("1 Inbox");
+    inbox
+}
+
+/// Makes a call that waits, and waits until the inbox lists it.
+fn hold(sandbox: &Sandbox, inbox: &Terminal, command: &str) -> Child {
+    let hook = sandbox.hook(&["claude", "--wait"], &sandbox.bash(command));
+    inbox.wait_for(command);
+    hook
+}
 
 #[test]
 fn the_inbox_answers_a_hook_and_gives_the_terminal_back() {
@@ -51,4 +68,150 @@ fn exec_asks_on_its_terminal_and_in_the_inbox_at_once() {
     exec.press_until("n", || exec.shows("rejected by terminal"));
     assert_eq!(exec.exit_code(), 126);
     assert!(!sandbox.path("made").exists());
+}
+
+#[test]
+fn words_for_a_request_that_ends_elsewhere_decide_nothing() {
+    let sandbox = Sandbox::new();
+    let inbox = open_inbox(&sandbox);
+    let first = hold(&sandbox, &inbox, "make one");
+    let second = hold(&sandbox, &inbox, "make two");
+    inbox.press_for("f", "What should it do instead?");
+    sandbox.ok(&["reject", string(&sandbox.pending(2)[0]["id"])]);
+    inbox.wait_for("It has ended: rejected by command line");
+    inbox.press_for("a\r", "│ aa");
+    inbox.press_for("y", "ay");
+    assert_eq!(sandbox.rows(&["grants"]).len(), 0);
+    assert_eq!(verdict(first), "deny");
+
+    inbox.press_for(ESC, "Bash(make two *)");
+    inbox.press_for("n", "make two: rejected by inbox");
+    assert_eq!(verdict(second), "deny");
+}
+
+#[test]
+fn a_paste_without_brackets_presses_no_key() {
+    let sandbox = Sandbox::new();
+    let inbox = open_inbox(&sandbox);
+    let held = hold(&sandbox, &inbox, "make one");
+    inbox.press_for("f", "What should it do instead?");
+    inbox.press_for("use pnpm\ryes\r", "use pnpm yes");
+    inbox.press_for(ENTER, "rejected by inbox");
+    assert_eq!(verdict(held), "deny");
+    assert_eq!(sandbox.rows(&["log"])[0]["feedback"], "use pnpm yes");
+}
+
+#[test]
+fn a_draft_outlives_the_daemon() {
+    let sandbox = Sandbox::new();
+    let inbox = open_inbox(&sandbox);
+    let first = hold(&sandbox, &inbox, "make one");
+    let second = hold(&sandbox, &inbox, "make two");
+    inbox.press_for("f", "What should it do instead?");
+    inbox.press_for("use pnpm", "use pnpm");
+    assert!(kill("KILL", sandbox.daemon_pid().unwrap()));
+    inbox.wait_for("the gate restarted");
+    inbox.press_for(ENTER, "make one: rejected by inbox");
+    assert_eq!(verdict(first), "deny");
+    assert_eq!(sandbox.rows(&["log"])[0]["feedback"], "use pnpm");
+    sandbox.answer(&["approve"]);
+    assert_eq!(verdict(second), "allow");
+}
+
+#[test]
+fn a_rule_is_checked_as_it_is_typed_and_can_lapse_or_deny() {
+    let sandbox = Sandbox::new();
+    let inbox = open_inbox(&sandbox);
+    let held = hold(&sandbox, &inbox, "cargo test");
+    inbox.press_for("t", "✓ covers this call");
+    inbox.press(&format!("\t{CTRL_U}Bash(cargo tset *){ENTER}"));
+    inbox.wait_for("✗ Bash(cargo tset *) would cover no part");
+    inbox.press(&format!("{CTRL_U}Bash(cargo *)"));
+    inbox.press_for(ENTER, "granting Bash(cargo *)");
+    assert_eq!(verdict(held), "allow");
+
+    let held = hold(&sandbox, &inbox, "make one");
+    inbox.press_for("P", "✓ denies this call");
+    inbox.press_for(ENTER, "make one: rejected");
+    assert_eq!(verdict(held), "deny");
+    assert_eq!(sandbox.call("make one", &[]), "deny");
+    inbox.press_for("3", "(59m left) Bash(cargo *)");
+    inbox.wait_for("deny Bash(make");
+}
+
+#[test]
+fn exec_runs_the_command_as_it_is_edited() {
+    let sandbox = Sandbox::new();
+    let mut exec = Terminal::start(&sandbox, &["exec", "--", "touch", "made"]);
+    exec.press_for("e", "Approve this command in its place");
+    exec.press_for("-too", "touch made-too");
+    exec.press_until(ENTER, || sandbox.path("made-too").exists());
+    assert_eq!(exec.exit_code(), 0);
+    assert!(!sandbox.path("made").exists());
+}
+
+#[test]
+fn exec_keeps_the_terminal_from_words_for_a_request_that_has_ended() {
+    let sandbox = Sandbox::new();
+    let mut exec = Terminal::start(&sandbox, &["exec", "--", "touch", "made"]);
+    exec.press_for("f", "What should it do instead?");
+    sandbox.answer(&["reject"]);
+    exec.wait_for("What you type decides nothing");
+    exec.press_for(ESC, "sayso: ");
+    assert_eq!(exec.exit_code(), 126);
+}
+
+#[test]
+fn the_agent_asks_nothing_more_of_somebody_who_is_still_typing() {
+    let sandbox = Sandbox::new();
+    let config = sandbox.scripted(&[shell("a", "touch one"), shell("b", "touch two"), done()]);
+    let agent = Terminal::start(&sandbox, &["agent", "--config-file", &config, "-p", "go"]);
+    agent.wait_for("approve once");
+    agent.press_for("f", "What should it do instead?");
+    sandbox.answer(&["approve"]);
+    agent.wait_for("What you type decides nothing");
+    agent.press("y");
+    agent.press_for(ESC, "touch two");
+    agent.press_for("n", "rejected by terminal");
+    assert!(!sandbox.path("two").exists());
+}
+
+#[test]
+fn history_finds_an_early_call_and_keeps_up() {
+    let sandbox = Sandbox::new();
+    verdict(sandbox.hook(&["codex"], &sandbox.bash("ls early")));
+    sandbox.call("ls late", &[]);
+    let inbox = open_inbox(&sandbox);
+    inbox.press_for("2", "1 of 2 calls");
+    sandbox.call("ls latest", &[]);
+    inbox.wait_for("2 of 3 calls");
+    inbox.press_for("a", "Which agent?");
+    inbox.press("jj");
+    inbox.press_for(ENTER, "Only codex");
+    inbox.wait_for("1 of 1 call ");
+    assert!(inbox.shows("ls early"));
+}
+
+#[test]
+fn sessions_keep_up_and_take_a_mode_for_a_time() {
+    let sandbox = Sandbox::new();
+    sandbox.call("ls", &[]);
+    let inbox = open_inbox(&sandbox);
+    inbox.press_for("4", "claude   manual");
+    sandbox.ok(&["mode", "s1", "yolo"]);
+    inbox.wait_for("claude   yolo");
+    inbox.press_for("t", "to yolo for a time");
+    inbox.press_for("\t", "to afk for a time");
+    inbox.press_for(ENTER, "afk 59m left");
+}
+
+#[test]
+fn coming_back_lists_what_was_refused() {
+    let sandbox = Sandbox::new();
+    let inbox = open_inbox(&sandbox);
+    inbox.press_for("z", "Go away");
+    inbox.press_for(ENTER, "You are away");
+    assert_eq!(verdict(sandbox.hook(&["claude", "--wait"], &sandbox.bash("make one"))), "deny");
+    inbox.press_for("b", "Refused while you were away: 1 call");
+    assert!(inbox.shows("make one"));
 }

@@ -1,17 +1,20 @@
 //! Puts one request of the agent's to the person.
 
 use std::io;
+use std::sync::Arc;
 
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::one_line;
-use sayso_gate::{Answer, Request, Scope};
+use sayso_gate::{Answer, Gate, Request, Scope};
 use sayso_wire::{Choice, QuestionItem, ServerRequest};
 use serde::Serialize;
 use serde_json::{Map, Value};
+use tokio::sync::oneshot;
 
 use super::transcript::Transcript;
-use crate::inboxes::terminal::prompt::{Keyboard, describe};
+use crate::inboxes::terminal::prompt::Keyboard;
+use crate::inboxes::terminal::sheet::describe;
 
 const MAX_QUESTION_WIDTH: usize = 2000;
 
@@ -26,7 +29,7 @@ pub enum Person {
 }
 
 pub(super) enum Asked {
-    Approval(Box<Request>),
+    Approval(Arc<Request>),
     Questions { id: String, questions: Vec<QuestionItem> },
 }
 
@@ -40,6 +43,17 @@ pub(super) enum Reply {
         /// By the text of each question that was not skipped, in their order.
         answers: Map<String, Value>,
     },
+}
+
+/// How a request is put.
+pub(super) struct Setting {
+    pub person: Person,
+    /// How many more are waiting.
+    pub behind: usize,
+    /// It says what an answer would do.
+    pub gate: Arc<dyn Gate>,
+    /// Says how the request has ended, if that happens elsewhere.
+    pub ended: oneshot::Receiver<String>,
 }
 
 impl Asked {
@@ -59,13 +73,17 @@ impl Asked {
         }
     }
 
-    /// `behind` is how many more are waiting.
-    pub async fn put_to(self, person: Person, behind: usize) -> io::Result<Reply> {
+    /// `None` if it has ended elsewhere.
+    pub async fn put(self, setting: Setting) -> io::Result<Option<Reply>> {
         Ok(match self {
-            Self::Approval(request) if person == Person::PipedLines => Reply::Approval(ask_by_line(&request).await?),
-            Self::Approval(request) => Reply::Approval(ask_at_keyboard(&request, behind).await?),
+            Self::Approval(request) if setting.person == Person::PipedLines => tokio::select! {
+                biased;
+                _ = setting.ended => None,
+                answer = ask_by_line(&request) => Some(Reply::Approval(answer?)),
+            },
+            Self::Approval(request) => ask_at_keyboard(&request, setting).await?.map(Reply::Approval),
             Self::Questions { id, questions } => {
-                Reply::Questions { request_id: id, answers: ask_questions(questions).await? }
+                Some(Reply::Questions { request_id: id, answers: ask_questions(questions).await? })
             }
         })
     }
@@ -86,12 +104,18 @@ async fn ask_by_line(request: &Request) -> io::Result<Answer> {
     })
 }
 
-async fn ask_at_keyboard(request: &Request, behind: usize) -> io::Result<Answer> {
+async fn ask_at_keyboard(request: &Arc<Request>, setting: Setting) -> io::Result<Option<Answer>> {
     let mut keyboard = Keyboard::open()?;
-    if behind > 0 {
-        keyboard.show(&Line::from(format!("({behind} more waiting)")).dim())?;
+    if setting.behind > 0 {
+        keyboard.show(&Line::from(format!("({} more waiting)", setting.behind)).dim())?;
     }
-    keyboard.ask(request).await
+    let ending = tokio::select! {
+        biased;
+        ending = setting.ended => ending.unwrap_or_default(),
+        answer = keyboard.ask(request, setting.gate.as_ref()) => return answer.map(Some),
+    };
+    keyboard.see_out(&ending).await?;
+    Ok(None)
 }
 
 async fn ask_questions(questions: Vec<QuestionItem>) -> io::Result<Map<String, Value>> {

@@ -1,10 +1,11 @@
 //! The built-in agent in a terminal. It is a Wire client like any other.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use reedline::{DefaultPrompt, DefaultPromptSegment, Reedline, Signal};
-use sayso_gate::Session;
+use sayso_gate::{Gate, Session};
 use sayso_wire::{Capabilities, Extensions, Initialize, Lines, Outbox, TurnEnding, WireServer, rpc};
 use tokio::task::JoinSet;
 
@@ -24,7 +25,7 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn start(server: WireServer, person: Person) -> Self {
+    pub fn start(server: WireServer, gate: Arc<dyn Gate>, person: Person) -> Self {
         let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
         let (input, output) = tokio::io::split(ours);
         let (their_input, their_output) = tokio::io::split(theirs);
@@ -40,7 +41,7 @@ impl Chat {
             ..Default::default()
         };
         outbox.push(&rpc::request("init", "initialize", Initialize::extended("terminal", capabilities)));
-        let connection = Connection { outbox, lines: Lines::new(input) };
+        let connection = Connection { outbox, lines: Lines::new(input), gate };
         Self { connection, person, transcript: Transcript::default(), server: tasks }
     }
 

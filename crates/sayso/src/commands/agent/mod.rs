@@ -219,7 +219,7 @@ async fn work(server: WireServer, args: &Args, model_name: &str, approval: &Appr
         return Ok(ExitCode::SUCCESS);
     }
     let person = if has_terminal() { Person::Keyboard } else { Person::Absent };
-    let chat = Chat::start(server, person);
+    let chat = Chat::start(server, approval.gate().clone(), person);
     match &args.prompt {
         Some(prompt) => chat.once(prompt).await,
         None if person == Person::Keyboard => chat.converse(model_name, &approval.session()).await,

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -11,15 +12,18 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use ratatui::style::Stylize;
 use ratatui::text::Line as Styled;
+use sayso_gate::Gate;
 use sayso_wire::rpc::{self, Incoming};
 use sayso_wire::{ApprovalResponse, Event, Line, Lines, Outbox, TurnEnding};
 use serde::Serialize;
 use serde_json::json;
 use tokio::io::{DuplexStream, ReadHalf};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
 
-use super::asking::{Asked, Person, Reply};
+use super::asking::{Asked, Person, Reply, Setting};
 use super::transcript::Transcript;
+use crate::inboxes::terminal::sheet::ended_words;
 use crate::inboxes::view;
 
 const PROMPT_ID: &str = "turn";
@@ -30,6 +34,8 @@ const PAUSE_BEFORE_ASKING: Duration = Duration::from_millis(30);
 pub(super) struct Connection {
     pub outbox: Outbox,
     pub lines: Lines<ReadHalf<DuplexStream>>,
+    /// It is only asked what an answer would do.
+    pub gate: Arc<dyn Gate>,
 }
 
 #[derive(Serialize)]
@@ -56,7 +62,8 @@ enum Focus {
     Free,
     Asking {
         id: String,
-        reply: LocalBoxFuture<'static, io::Result<Reply>>,
+        reply: LocalBoxFuture<'static, io::Result<Option<Reply>>>,
+        ended: oneshot::Sender<String>,
     },
     /// The next is not asked until this one has settled, since a grant may release it.
     Settling {
@@ -73,7 +80,7 @@ impl Focus {
     }
 
     /// Never resolves while nothing is being asked.
-    async fn reply(&mut self) -> io::Result<Reply> {
+    async fn reply(&mut self) -> io::Result<Option<Reply>> {
         match self {
             Self::Asking { reply, .. } => reply.await,
             Self::Free | Self::Settling { .. } => std::future::pending().await,
@@ -118,7 +125,7 @@ impl<'a> Turn<'a> {
             let message = Incoming::parse(&line)?;
             match message.method.as_deref() {
                 Some("request") if self.person != Person::Absent => self.queue.extend(Asked::of(message.params()?)),
-                Some("event") => self.take_event(message.params()?)?,
+                Some("event") => self.take_event(message.params()?).await?,
                 None if message.id.as_ref().is_some_and(|id| id == PROMPT_ID) => {
                     self.finish()?;
                     return Ok(message.outcome());
@@ -140,21 +147,22 @@ impl<'a> Turn<'a> {
         self.transcript.end_line()?;
         self.is_shown.set(false);
         let id = asked.id().to_owned();
-        let person = self.person;
-        let behind = self.queue.len();
+        let (ended, told) = oneshot::channel();
+        let setting =
+            Setting { person: self.person, behind: self.queue.len(), gate: self.connection.gate.clone(), ended: told };
         let is_shown = self.is_shown.clone();
         let reply = async move {
             tokio::time::sleep(PAUSE_BEFORE_ASKING).await;
             is_shown.set(true);
-            asked.put_to(person, behind).await
+            asked.put(setting).await
         };
-        self.focus = Focus::Asking { id, reply: reply.boxed_local() };
+        self.focus = Focus::Asking { id, reply: reply.boxed_local(), ended };
         Ok(())
     }
 
-    fn send_reply(&mut self, reply: io::Result<Reply>) {
+    fn send_reply(&mut self, reply: io::Result<Option<Reply>>) {
         let Focus::Asking { id, .. } = std::mem::take(&mut self.focus) else { return };
-        let Ok(reply) = reply else {
+        let Ok(Some(reply)) = reply else {
             self.queue.clear();
             self.cancel();
             return;
@@ -169,28 +177,31 @@ impl<'a> Turn<'a> {
         self.connection.outbox.push(&rpc::request("stop", "cancel", json!({})));
     }
 
-    fn take_event(&mut self, event: Event) -> io::Result<()> {
+    async fn take_event(&mut self, event: Event) -> io::Result<()> {
         match event {
-            Event::ApprovalResponse(response) => self.settle(&response)?,
+            Event::ApprovalResponse(response) => self.settle(&response).await?,
             event => self.held.push(event),
         }
         Ok(())
     }
 
     /// A request has ended, here or at another front-end.
-    fn settle(&mut self, response: &ApprovalResponse) -> io::Result<()> {
+    async fn settle(&mut self, response: &ApprovalResponse) -> io::Result<()> {
         let id = response.request_id.as_str();
         self.queue.retain(|asked| asked.id() != id);
         if self.focus.id() != Some(id) {
             return Ok(());
         }
-        self.focus = Focus::Free;
-        if self.is_shown.get()
-            && let Some(outcome) = &response.sayso
-        {
-            self.transcript.note(&Styled::from(format!("→ {}", view::ending(outcome))).italic())?;
+        let focus = std::mem::take(&mut self.focus);
+        let Some(outcome) = response.sayso.as_ref().filter(|_| self.is_shown.get()) else { return Ok(()) };
+        if let Focus::Asking { reply, ended, .. } = focus {
+            // The prompt keeps the terminal for as long as the person is typing for this request.
+            let _ = ended.send(ended_words(outcome));
+            if reply.await.is_err() {
+                self.cancel();
+            }
         }
-        Ok(())
+        self.transcript.note(&Styled::from(format!("→ {}", view::ending(outcome))).italic())
     }
 
     fn finish(&mut self) -> io::Result<()> {

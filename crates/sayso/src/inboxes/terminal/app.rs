@@ -1,18 +1,22 @@
 //! What the inbox knows. It does no I/O, and is told the time.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ratatui::text::Line;
 use sayso_common::one_line;
-use sayso_gate::{GateError, Grant, Outcome, Pick, Record, Request, SessionInfo, Update};
+use sayso_gate::{Away, Ending, Grant, Outcome, Pick, Request, SessionInfo, Update};
 use strum::{Display, EnumCount, VariantArray};
 
 use super::changes::Changes;
 use super::dialog::Dialog;
-use super::errand::{Errand, Report};
+use super::errand::Errand;
+use super::form::Form;
+use super::guard::{Guard, SETTLING_TIME};
+use super::history::Log;
 use super::queue::Queue;
+use super::rows::Rows;
 use crate::inboxes::view;
 
 const RECENT_NOTICES: usize = 3;
@@ -45,34 +49,73 @@ impl Tab {
     }
 }
 
+/// The detail pane. Keys say where it is to be, and each drawing fits that to what there is.
+#[derive(Default)]
+pub struct Pane {
+    /// How many rows are above its top.
+    pub scroll: usize,
+    /// How many rows a key scrolls by.
+    pub page: usize,
+    /// Counts the jumps from mark to mark, which start at the worst.
+    pub mark: usize,
+    /// It has been scrolled to that mark.
+    pub has_jumped: bool,
+    pub shows_all: bool,
+    pub laid_out: Option<LaidOut>,
+}
+
 /// The wrapped lines of what is on show.
+#[derive(Default)]
 pub struct LaidOut {
     /// The width that they were made for.
-    pub width: u16,
-    pub lines: Vec<Line<'static>>,
+    pub width: usize,
+    pub rows: Vec<Line<'static>>,
     /// More follow, which are laid out when the person scrolls that far.
     pub has_more: bool,
+    pub marks: usize,
+    /// The row of the chosen mark, or else the first of the call itself.
+    pub focus: Option<usize>,
+    pub worst_reason: Option<Line<'static>>,
+    pub worst_reason_row: Option<usize>,
+}
+
+/// A request that ended while it was on show. No other takes its place until the person moves on.
+pub struct Gone {
+    pub request: Arc<Request>,
+    pub outcome: Arc<Outcome>,
 }
 
 #[derive(Default)]
 pub struct App {
     pub tab: Tab,
     pub queue: Queue,
-    /// When what is on show last changed.
-    pub shown_at: Option<Instant>,
-    /// How many lines of the detail pane are above its top.
-    pub scroll: usize,
-    /// How many lines a key scrolls by. Each drawing fits it to the detail pane.
-    pub page: usize,
-    pub laid_out: Option<LaidOut>,
+    pub gone: Option<Gone>,
+    /// The requests that were answered here, and have yet to end.
+    pub answered: HashSet<String>,
+    /// When the last of those ended.
+    answered_at: Option<Instant>,
+    pub guard: Guard,
+    /// The last key would have decided something, but the guard held it back.
+    pub was_too_soon: bool,
+    /// The window cannot show what a key would decide.
+    pub is_too_small: bool,
+    pub pane: Pane,
     pub dialog: Option<Dialog>,
+    pub dialog_scroll: usize,
+    pub dialog_page: usize,
+    /// What opens once the dialog has closed.
+    pub notes: VecDeque<Dialog>,
     /// The latest endings and errors, the newest first.
     pub notices: VecDeque<String>,
-    pub history: Vec<Record>,
-    pub grants: Vec<Grant>,
-    pub sessions: Vec<SessionInfo>,
-    /// The selected row of any tab but the inbox.
-    pub row: usize,
+    pub history: Log,
+    pub grants: Rows<Grant>,
+    pub sessions: Rows<SessionInfo>,
+    /// The gate's, when the open tab's rows were last asked for.
+    pub revision: Option<i64>,
+    pub awaits_status: bool,
+    pub away: Option<Away>,
+    /// Why the gate did not give its status.
+    pub trouble: Option<String>,
     /// What the selected call or session has changed.
     pub changes: Option<Changes>,
     /// Whose changes were last asked for.
@@ -88,89 +131,105 @@ pub struct App {
 impl App {
     /// Something else is on show now.
     pub fn show_anew(&mut self, now: Instant) {
-        self.shown_at = Some(now);
-        self.scroll = 0;
-        self.laid_out = None;
+        self.guard.restart(now);
+        self.pane = Pane { page: self.pane.page, ..Pane::default() };
+    }
+
+    /// The same, for a change among the requests, which the other tabs do not show.
+    fn show_requests_anew(&mut self, now: Instant) {
+        if self.tab == Tab::Inbox {
+            self.show_anew(now);
+        }
     }
 
     pub fn notice(&mut self, text: &str) {
-        self.notices.push_front(one_line(text, NOTICE_WIDTH));
-        self.notices.truncate(RECENT_NOTICES);
+        let text = one_line(text, NOTICE_WIDTH);
+        if self.notices.front() != Some(&text) {
+            self.notices.push_front(text);
+            self.notices.truncate(RECENT_NOTICES);
+        }
+    }
+
+    pub fn form(&mut self) -> Option<&mut Form> {
+        match &mut self.dialog {
+            Some(Dialog::Answer(form)) => Some(form),
+            _ => None,
+        }
     }
 
     pub fn take_update(&mut self, update: Update, now: Instant) {
         match update {
-            Update::Requested(request) => self.take_request(request, now),
-            Update::Settled(outcome) => self.take_outcome(&outcome, now),
+            Update::Requested(request) => self.take_request(&request, now),
+            Update::Settled(outcome) => self.take_outcome(outcome, now),
         }
     }
 
-    fn take_request(&mut self, request: Arc<Request>, now: Instant) {
-        if self.queue.is_empty() {
-            self.show_anew(now);
+    fn take_request(&mut self, request: &Arc<Request>, now: Instant) {
+        let is_back = self.gone.take_if(|gone| gone.request.id == request.id).is_some();
+        if is_back || self.queue.is_empty() {
+            self.show_requests_anew(now);
         }
-        self.queue.add(request);
+        self.queue.add(request.clone());
+        if is_back {
+            self.queue.select(&request.id);
+        }
+        if let Some(form) = self.form() {
+            form.take_request(request);
+        }
         if self.rang_at.is_none_or(|then| now - then > QUIET_AFTER_BELL) {
             self.wants_bell = true;
             self.rang_at = Some(now);
         }
     }
 
-    fn take_outcome(&mut self, outcome: &Outcome, now: Instant) {
+    fn take_outcome(&mut self, outcome: Arc<Outcome>, now: Instant) {
         let id = &outcome.request_id;
-        if self.queue.is_selected_or_marked(id) {
-            self.show_anew(now);
-        }
+        let was_on_show = self.gone.is_none() && self.queue.is_target(id);
+        let was_answered_here = self.answered.remove(id);
         let Some(request) = self.queue.remove(id) else { return };
         let summary = one_line(&view::summary(&request), SUMMARY_WIDTH);
-        self.notice(&format!("{summary}: {}", view::ending(outcome)));
+        self.notice(&format!("{summary}: {}", view::ending(&outcome)));
+        if let Some(form) = self.form() {
+            form.take_outcome(&outcome);
+        }
+        if was_on_show {
+            self.show_requests_anew(now);
+            if was_answered_here && outcome.result != Ending::Error {
+                self.answered_at = Some(now);
+            } else if self.may_be_missed(now) {
+                self.gone = Some(Gone { request, outcome });
+            }
+        }
+        // With nothing to take its place, it need not stay, unless it may come back.
+        if self.queue.is_empty() && self.form().is_none() {
+            self.gone.take_if(|gone| gone.outcome.result != Ending::Error);
+        }
+    }
+
+    /// Whether the person may have been about to answer the request that has just left the screen.
+    fn may_be_missed(&self, now: Instant) -> bool {
+        // A grant releases other requests, which nobody has had time to read.
+        let is_released = self.dialog.is_none() && self.answered_at.is_some_and(|then| now - then < SETTLING_TIME);
+        self.tab == Tab::Inbox && self.queue.marked_count() == 0 && !is_released
+    }
+
+    /// Does what follows from the latest key, update or report.
+    pub fn follow_up(&mut self) {
+        self.follow_selection();
+        if self.tab == Tab::History {
+            self.outgoing.extend(self.history.next_query().map(Errand::FetchHistory));
+        }
         if let Some(Dialog::Answer(form)) = &mut self.dialog {
-            form.forget(id);
+            self.outgoing.extend(form.next_to_check().map(Errand::Preview));
+            for answer in form.take_due() {
+                self.answered.insert(answer.request_id.clone());
+                self.outgoing.push(Errand::Answer(answer));
+            }
+        }
+        if self.dialog.is_none()
+            && let Some(note) = self.notes.pop_front()
+        {
+            self.open_dialog(note);
         }
     }
-
-    /// Fetches the open tab's rows again. The inbox's come by themselves.
-    pub fn refresh(&mut self) {
-        match self.tab {
-            Tab::Inbox => {}
-            Tab::History => self.outgoing.push(Errand::FetchHistory),
-            Tab::Grants => self.outgoing.push(Errand::FetchGrants),
-            Tab::Sessions => self.outgoing.push(Errand::FetchSessions),
-        }
-    }
-
-    pub fn take_report(&mut self, report: Result<Report, GateError>) {
-        match report {
-            Ok(Report::History(history)) if self.tab == Tab::History => {
-                self.row = follow_row(self.row, &self.history, &history, |old, new| old.seq == new.seq);
-                self.history = history;
-            }
-            Ok(Report::Grants(grants)) if self.tab == Tab::Grants => {
-                self.row = follow_row(self.row, &self.grants, &grants, |old, new| old.id == new.id);
-                self.grants = grants;
-            }
-            Ok(Report::Sessions(sessions)) if self.tab == Tab::Sessions => {
-                self.row = follow_row(self.row, &self.sessions, &sessions, |old, new| old.key == new.key);
-                self.sessions = sessions;
-            }
-            // The tab that asked for them has been left.
-            Ok(Report::History(_) | Report::Grants(_) | Report::Sessions(_)) => {}
-            Ok(Report::Answered(answered)) => {
-                if !answered.first {
-                    self.notice(&format!("That was already {}", view::ending(&answered.outcome)));
-                }
-            }
-            Ok(Report::Diff(pick, diff)) => self.take_diff(pick, diff),
-            Ok(Report::Undone(undone)) => self.take_undone(&undone),
-            Ok(Report::Changed) => self.refresh(),
-            Err(error) => self.notice(&format!("Error: {error}")),
-        }
-    }
-}
-
-/// Where the item in a row of `old` is in `new`. If it has gone, the nearest row.
-fn follow_row<T>(row: usize, old: &[T], new: &[T], is_same: impl Fn(&T, &T) -> bool) -> usize {
-    let nearest = row.min(new.len().saturating_sub(1));
-    let Some(selected) = old.get(row) else { return nearest };
-    new.iter().position(|item| is_same(selected, item)).unwrap_or(nearest)
 }

@@ -19,8 +19,8 @@ pub struct Changes {
 impl App {
     fn selected_pick(&self) -> Option<Pick> {
         match self.tab {
-            Tab::History => self.history.get(self.row).map(Pick::of_call),
-            Tab::Sessions => self.sessions.get(self.row).map(Pick::of_session),
+            Tab::History => self.history.rows.selected().map(Pick::of_call),
+            Tab::Sessions => self.sessions.selected().map(Pick::of_session),
             Tab::Inbox | Tab::Grants => None,
         }
     }
@@ -48,8 +48,7 @@ impl App {
     }
 
     pub fn take_undone(&mut self, undone: &Undone) {
-        // It must not take the place of an answer that is being typed.
-        self.dialog.get_or_insert_with(|| Dialog::Undone(undone_lines(undone).iter().map(styled).collect()));
+        self.show_note("Undo", undone_lines(undone).iter().map(styled).collect());
         self.fetched_pick = None;
     }
 
@@ -63,10 +62,14 @@ impl App {
     }
 
     /// Only what is on show can be undone, and only once until it is shown again.
-    pub fn undo_selected(&mut self) {
+    pub fn offer_undo(&mut self) {
         let Some(Changes { pick, undone_by, .. }) = self.selected_changes() else { return };
+        let whose = if self.tab == Tab::Sessions { "all that this session changed" } else { "what this call changed" };
+        let verb = if undone_by.is_some() { "Bring back" } else { "Undo" };
         let which = undone_by.clone().map_or_else(|| pick.which.clone(), Which::Id);
-        self.outgoing.push(Errand::Undo(Undo::of(Pick { which, ..pick.clone() })));
-        self.changes = None;
+        let undo = Undo::of(Pick { which, ..pick.clone() });
+        self.open_dialog(Dialog::Undo { question: format!("{verb} {whose}?"), undo });
+        // A session may have changed more since its row was selected.
+        self.fetched_pick = None;
     }
 }

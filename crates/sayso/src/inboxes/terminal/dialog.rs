@@ -1,88 +1,168 @@
-//! What opens over the inbox, and the answers that come of it.
+//! What opens over the inbox, and what keys do there.
 
+use std::time::Instant;
+
+use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::text::Line;
-use sayso_gate::{Answer, Request, Scope};
+use sayso_gate::{Departure, Filter, Mode, ModeSwitch, SessionInfo, Undo};
 
+use super::app::App;
 use super::editor::Editor;
+use super::errand::Errand;
+use super::form::Form;
+use super::history::Choice;
+use super::input::is_plain;
+use super::rows::Rows;
+use crate::span::lasting_ms;
+
+const MANUAL: Mode = Mode { yolo: false, afk: false, plan: false, strict: false };
+pub const YOLO: Mode = Mode { yolo: true, ..MANUAL };
+pub const AFK: Mode = Mode { afk: true, ..MANUAL };
+pub const PLAN: Mode = Mode { plan: true, ..MANUAL };
 
 pub enum Dialog {
-    Help,
-    /// What came of an undo.
-    Undone(Vec<Line<'static>>),
-    Answer(Form),
+    /// Something to read.
+    Note {
+        title: &'static str,
+        lines: Vec<Line<'static>>,
+    },
+    Answer(Box<Form>),
+    /// An undo that waits to be confirmed.
+    Undo {
+        question: String,
+        undo: Undo,
+    },
+    Pick {
+        title: &'static str,
+        choices: Rows<Choice>,
+    },
+    Field(Box<Field>),
 }
 
-/// An answer that the person is still writing or checking.
-pub struct Form {
-    /// Fixed when the form opens, so that nothing that comes later is answered by it.
-    ids: Vec<String>,
-    pub purpose: Purpose,
+/// One line to fill in.
+pub struct Field {
+    pub topic: Topic,
     pub editor: Editor,
+    /// What was wrong with it when Enter was pressed.
+    pub error: Option<String>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Purpose {
-    /// Reject, with what is typed.
-    Feedback,
-    /// Approve one request, and grant the rules as they are edited.
-    Grant(Scope),
-    /// Approve several. Each gets its own suggestion, since they may belong to different sessions.
-    GrantEach(Scope),
+pub enum Topic {
+    /// What to look for in the history.
+    Search,
+    /// How long the person is away for.
+    Away,
+    /// How long a session has a mode for.
+    Mode { session: SessionInfo, mode: Mode },
 }
 
-impl Form {
-    pub fn feedback(requests: &[&Request]) -> Self {
-        Self { ids: ids_of(requests), purpose: Purpose::Feedback, editor: Editor::default() }
+impl Dialog {
+    pub fn field(topic: Topic, text: &str) -> Self {
+        Self::Field(Box::new(Field { topic, editor: Editor::of_one_line(text), error: None }))
     }
 
-    pub fn grant(requests: &[&Request], scope: Scope) -> Self {
-        let purpose = if requests.len() == 1 { Purpose::Grant(scope) } else { Purpose::GrantEach(scope) };
-        Self { ids: ids_of(requests), purpose, editor: Editor::new(suggested_rules(requests)) }
-    }
-
-    pub fn is_editable(&self) -> bool {
-        match self.purpose {
-            Purpose::Feedback | Purpose::Grant(_) => true,
-            Purpose::GrantEach(_) => false,
+    pub fn paste(&mut self, text: &str) {
+        match self {
+            Self::Answer(form) => form.paste(text),
+            Self::Field(field) => field.editor.paste(text),
+            Self::Note { .. } | Self::Undo { .. } | Self::Pick { .. } => {}
         }
     }
+}
 
-    /// Leaves out a request that has ended.
-    pub fn forget(&mut self, id: &str) {
-        self.ids.retain(|other| other != id);
+impl Field {
+    fn press(&mut self, key: KeyEvent) {
+        self.error = None;
+        match &mut self.topic {
+            Topic::Mode { mode, .. } if key.code == KeyCode::Tab => *mode = mode_after(*mode),
+            _ => self.editor.press(key),
+        }
+    }
+}
+
+fn mode_after(mode: Mode) -> Mode {
+    match mode {
+        YOLO => AFK,
+        AFK => PLAN,
+        _ => YOLO,
+    }
+}
+
+impl App {
+    pub fn open_dialog(&mut self, dialog: Dialog) {
+        self.dialog = Some(dialog);
+        self.dialog_scroll = 0;
     }
 
-    pub fn has_nothing_to_answer(&self) -> bool {
-        self.ids.is_empty()
+    /// It must not take the place of something that is being typed, so it waits for that to close.
+    pub fn show_note(&mut self, title: &'static str, lines: Vec<Line<'static>>) {
+        self.notes.push_back(Dialog::Note { title, lines });
     }
 
-    pub fn answers(&self) -> Vec<Answer> {
-        self.ids.iter().map(|id| self.answer(id)).collect()
+    pub fn close_dialog(&mut self, now: Instant) {
+        if matches!(self.dialog, Some(Dialog::Answer(_))) && self.gone.take().is_some() {
+            self.show_anew(now);
+        }
+        self.dialog = None;
+        self.guard.restart(now);
     }
 
-    fn answer(&self, id: &str) -> Answer {
-        match self.purpose {
-            Purpose::Feedback => Answer::reject(id, Some(self.editor.current_line().to_owned())),
-            Purpose::Grant(scope) => {
-                let rules = self.editor.lines().filter(|rule| !rule.trim().is_empty()).map(str::to_owned).collect();
-                Answer { rules: Some(rules), ..Answer::grant(id, scope) }
+    /// `is_meant` says whether the key may decide something.
+    pub fn press_in_dialog(&mut self, key: KeyEvent, is_meant: bool, now: Instant) {
+        let Some(dialog) = &mut self.dialog else { return };
+        let is_enter = key.code == KeyCode::Enter && is_plain(key);
+        match (dialog, key.code) {
+            (_, KeyCode::Esc) => self.close_dialog(now),
+            (_, KeyCode::PageDown) => self.dialog_scroll += self.dialog_page,
+            (_, KeyCode::PageUp) => self.dialog_scroll = self.dialog_scroll.saturating_sub(self.dialog_page),
+            (Dialog::Note { .. }, _) => self.close_dialog(now),
+            (Dialog::Pick { choices, .. }, KeyCode::Char('j') | KeyCode::Down) => choices.step(1),
+            (Dialog::Pick { choices, .. }, KeyCode::Char('k') | KeyCode::Up) => choices.step(-1),
+            (Dialog::Pick { choices, .. }, KeyCode::Enter) => {
+                if let Some(choice) = choices.selected() {
+                    self.history.set_filter(choice.filter.clone());
+                }
+                self.close_dialog(now);
             }
-            Purpose::GrantEach(scope) => Answer::grant(id, scope),
+            (Dialog::Field(field), _) if is_enter && matches!(field.topic, Topic::Search) => self.enter_field(now),
+            (_, _) if is_enter && !is_meant => self.was_too_soon = true,
+            (Dialog::Answer(form), _) if is_enter => form.enter(),
+            (Dialog::Answer(form), _) => form.press(key),
+            (Dialog::Field(_), _) if is_enter => self.enter_field(now),
+            (Dialog::Field(field), _) => field.press(key),
+            (Dialog::Undo { undo, .. }, _) if is_enter => {
+                self.outgoing.push(Errand::Undo(undo.clone()));
+                self.changes = None;
+                self.close_dialog(now);
+            }
+            (Dialog::Undo { .. } | Dialog::Pick { .. }, _) => self.guard.restart(now),
         }
     }
-}
 
-fn ids_of(requests: &[&Request]) -> Vec<String> {
-    requests.iter().map(|request| request.id.clone()).collect()
-}
-
-/// In order, and each once.
-fn suggested_rules(requests: &[&Request]) -> Vec<String> {
-    let mut rules = Vec::new();
-    for rule in requests.iter().flat_map(|request| &request.decision.suggested) {
-        if !rules.contains(rule) {
-            rules.push(rule.clone());
+    fn enter_field(&mut self, now: Instant) {
+        let Some(Dialog::Field(field)) = &mut self.dialog else { return };
+        let text = field.editor.text();
+        let text = Some(text.trim()).filter(|text| !text.is_empty());
+        let errand = match &field.topic {
+            Topic::Search => {
+                self.history.set_filter(Filter { text: text.map(str::to_owned), ..self.history.filter.clone() });
+                return self.close_dialog(now);
+            }
+            Topic::Away => {
+                let lasts_ms = text.map(lasting_ms).transpose();
+                lasts_ms.map(|lasts_ms| Errand::GoAway(Departure { lasts_ms, ..Departure::default() }))
+            }
+            Topic::Mode { session, mode } => {
+                let lasts_ms = lasting_ms(text.unwrap_or_default());
+                lasts_ms.map(|span| Errand::SetMode(ModeSwitch { lasts_ms: Some(span), ..session.pick(*mode) }))
+            }
+        };
+        match errand {
+            Ok(errand) => {
+                self.outgoing.push(errand);
+                self.close_dialog(now);
+            }
+            Err(error) => field.error = Some(error),
         }
     }
-    rules
 }

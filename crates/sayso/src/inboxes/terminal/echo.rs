@@ -1,4 +1,4 @@
-//! Shows a line while it is edited at a prompt, where the rest of the screen is not ours to draw.
+//! Shows text while it is edited at a prompt, where the rest of the screen is not ours to draw.
 
 use std::cmp::Ordering;
 use std::io::{self, Write};
@@ -7,26 +7,23 @@ use crossterm::QueueableCommand;
 use crossterm::cursor::{MoveDown, MoveToColumn, MoveUp};
 use crossterm::terminal::{Clear, ClearType};
 
-use super::editor::Editor;
-use super::wrap::{cursor_after, editable_rows};
+use super::paint::with_escape_codes;
+use super::wrap::Page;
 
-pub struct Echo<'a> {
-    label: &'a str,
-    width: usize,
+pub struct Echo {
     /// What is on the screen. Never empty.
     rows: Vec<String>,
     cursor_row: usize,
 }
 
-impl<'a> Echo<'a> {
-    pub fn new(label: &'a str, width: usize) -> Self {
-        Self { label, width, rows: vec![String::new()], cursor_row: 0 }
+impl Echo {
+    pub fn new() -> Self {
+        Self { rows: vec![String::new()], cursor_row: 0 }
     }
 
-    /// Draws from the first row that has changed, since those above it may have left the screen.
-    pub fn show(&mut self, screen: &mut impl Write, editor: &Editor) -> io::Result<()> {
-        let text = format!("{}{}", self.label, editor.current_line());
-        let rows: Vec<String> = editable_rows(&text, self.width).iter().map(ToString::to_string).collect();
+    /// Draws from the first row that has changed. The page must have a row, and fit on the screen.
+    pub fn show(&mut self, screen: &mut impl Write, page: &Page) -> io::Result<()> {
+        let rows: Vec<String> = page.rows.iter().map(with_escape_codes).collect();
         let unchanged = self.rows.iter().zip(&rows).take_while(|(old, new)| old == new).count();
         let last_shared_row = self.rows.len().min(rows.len()) - 1;
         let first = unchanged.min(last_shared_row);
@@ -38,7 +35,7 @@ impl<'a> Echo<'a> {
         self.cursor_row = rows.len() - 1;
         self.rows = rows;
 
-        let cursor = cursor_after(&format!("{}{}", self.label, editor.before_cursor()), self.width);
+        let cursor = page.cursor.unwrap_or_default();
         self.move_to_row(screen, cursor.row)?;
         screen.queue(MoveToColumn(cursor.column as u16))?;
         screen.flush()
@@ -69,15 +66,18 @@ mod tests {
     use crossterm::event::KeyCode;
 
     use super::*;
+    use crate::inboxes::terminal::editor::Editor;
 
     /// The rows of a terminal of ten columns, after these keys and Enter.
     fn rows_after(keys: impl IntoIterator<Item = KeyCode>) -> Vec<String> {
         let mut output = b"above\r\n".to_vec();
-        let mut editor = Editor::default();
-        let mut echo = Echo::new("Why? ", 10);
+        let mut editor = Editor::of_one_line("");
+        let mut echo = Echo::new();
         for key in keys {
             editor.press(key.into());
-            echo.show(&mut output, &editor).unwrap();
+            let mut page = Page::default();
+            page.cursor = Some(page.push_editor("Why? ", &editor, 10));
+            echo.show(&mut output, &page).unwrap();
         }
         echo.finish(&mut output).unwrap();
         output.extend(b"below");
@@ -93,7 +93,7 @@ mod tests {
     #[test]
     fn an_insertion_moves_the_rows_below_it() {
         let keys = typing("abcd日本語").chain([KeyCode::Home]).chain(typing("123"));
-        assert_eq!(rows_after(keys), ["above", "Why? 123ab", "cd日本語", "below"]);
+        assert_eq!(rows_after(keys), ["above", "Why? 123ab", "↪ cd日本語", "↪", "below"]);
     }
 
     #[test]

@@ -1,30 +1,37 @@
 //! What the inbox asks of the gate, and what comes back.
 
 use sayso_gate::{
-    Answer, Answered, Diff, Filter, Gate, GateError, Grant, ModeSwitch, Pick, Record, Revocation, SessionInfo, Undo,
-    Undone,
+    Answer, Answered, Departure, Diff, Gate, GateError, Grant, History, HistoryQuery, Missed, ModeSwitch, Pick,
+    Preview, Return, Revocation, SessionInfo, Status, Undo, Undone,
 };
-
-const HISTORY_ROWS: usize = 200;
 
 pub enum Errand {
     Answer(Answer),
+    Preview(Answer),
     Revoke(Revocation),
     SetMode(ModeSwitch),
+    GoAway(Departure),
+    ComeBack,
     Undo(Undo),
+    FetchStatus,
     FetchDiff(Pick),
-    FetchHistory,
+    FetchHistory(HistoryQuery),
     FetchGrants,
     FetchSessions,
 }
 
 pub enum Report {
-    Answered(Answered),
-    /// A grant or a mode has changed.
+    /// With the request's id.
+    Answered(String, Result<Answered, GateError>),
+    Preview(Answer, Result<Preview, GateError>),
+    Status(Result<Status, GateError>),
+    Revoked(Grant),
+    /// A mode has changed, or the person is away.
     Changed,
+    Missed(Missed),
     Undone(Undone),
     Diff(Pick, Diff),
-    History(Vec<Record>),
+    History(HistoryQuery, History),
     Grants(Vec<Grant>),
     Sessions(Vec<SessionInfo>),
 }
@@ -32,14 +39,29 @@ pub enum Report {
 impl Errand {
     pub async fn run(self, gate: &dyn Gate) -> Result<Report, GateError> {
         match self {
-            Self::Answer(answer) => gate.answer(answer).await.map(Report::Answered),
-            Self::Revoke(revocation) => gate.revoke(revocation).await.map(|_| Report::Changed),
+            Self::Answer(answer) => Ok(Report::Answered(answer.request_id.clone(), gate.answer(answer).await)),
+            Self::Preview(answer) => Ok(Report::Preview(answer.clone(), gate.preview(answer).await)),
+            Self::Revoke(revocation) => gate.revoke(revocation).await.map(Report::Revoked),
             Self::SetMode(switch) => gate.set_mode(switch).await.map(|_| Report::Changed),
+            Self::GoAway(departure) => gate.go_away(departure).await.map(|_| Report::Changed),
+            Self::ComeBack => gate.come_back(Return::default()).await.map(Report::Missed),
             Self::Undo(undo) => gate.undo(undo).await.map(Report::Undone),
+            Self::FetchStatus => Ok(Report::Status(gate.status().await)),
             Self::FetchDiff(pick) => gate.diff(pick.clone()).await.map(|diff| Report::Diff(pick, diff)),
-            Self::FetchHistory => gate.log(Filter::default(), HISTORY_ROWS).await.map(Report::History),
+            Self::FetchHistory(query) => history(gate, &query).await.map(|page| Report::History(query, page)),
             Self::FetchGrants => gate.grants().await.map(Report::Grants),
             Self::FetchSessions => gate.sessions().await.map(Report::Sessions),
         }
     }
+}
+
+/// What is newer than a known record is fetched whole, so that the list has no gap.
+async fn history(gate: &dyn Gate, query: &HistoryQuery) -> Result<History, GateError> {
+    let mut history = gate.history(query.clone()).await?;
+    while query.filter.after > 0 && history.next.is_some() {
+        let page = gate.history(HistoryQuery { before: history.next, ..query.clone() }).await?;
+        history.entries.extend(page.entries);
+        history.next = page.next;
+    }
+    Ok(history)
 }

@@ -1,181 +1,226 @@
-//! What each key does.
+//! What each key does while no dialog is open.
 
 use std::time::Instant;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use sayso_gate::{Answer, Mode, Revocation, Scope};
+use crossterm::event::{KeyCode, KeyEvent};
+use sayso_gate::{Answer, Filter, Mode, Revocation};
 
-use super::SETTLING_TIME;
-use super::app::{App, Tab};
-use super::dialog::{Dialog, Form};
+use super::app::{App, Gone, Tab};
+use super::dialog::{AFK, Dialog, PLAN, Topic, YOLO};
 use super::errand::Errand;
+use super::form::{Form, Purpose, USUAL_SPAN};
+use super::history::Choice;
+use super::input::{Input, is_control, is_plain};
 use super::queue::Queue;
+use super::rows::Rows;
+use super::wrap::plain;
 
 /// Past any last line, with room to add a page. Drawing brings it back to the end.
 const SCROLLED_TO_END: usize = usize::MAX / 2;
+/// How many rows `J` and `K` move by.
+const LEAP: isize = 20;
 
-/// Whether a key was pressed alone, or with Shift only.
-pub fn is_plain(key: KeyEvent) -> bool {
-    key.modifiers.difference(KeyModifiers::SHIFT).is_empty()
-}
+const HELP: &str = "\
+j k ↓ ↑  move; J K by 20       d u PgDn PgUp  scroll; g G to top, end
+1-4 Tab  change the view       z b            go away, come back
+Inbox
+  y      approve once          n f    reject, or reject with feedback
+  s p a  approve, and allow for the session, the project, always
+  S P A  reject, and deny for the session, the project, always
+  t      allow for a time      e      edit the command, then approve
+  Space  mark a request        * Esc  mark its group, clear the marks
+  m      jump to the next part that needs approval
+History
+  a r p  filter by agent, result, project    / by text    Esc by nothing
+  U      undo, or bring back
+Grants
+  x      revoke
+Sessions
+  Y A P M  yolo, afk, plan, manual    t a mode for a time    U undo
 
-pub fn is_control(key: KeyEvent, letter: char) -> bool {
-    key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL
-}
+A key decides nothing if it is held, pasted, or comes within half a second
+of a change on the screen. q quits.";
 
 impl App {
-    pub fn paste(&mut self, text: &str) {
-        if let Some(Dialog::Answer(form)) = &mut self.dialog
-            && form.is_editable()
-        {
-            form.editor.insert(text);
+    pub fn take_input(&mut self, input: Input, now: Instant) {
+        match input {
+            Input::Key(key) => self.press(key, now),
+            Input::Paste(text) => match &mut self.dialog {
+                Some(dialog) => dialog.paste(&text),
+                None => self.guard.restart(now),
+            },
+            Input::Resize => self.guard.restart(now),
+            Input::Closed => self.wants_to_quit = true,
         }
     }
 
-    pub fn press(&mut self, key: KeyEvent, now: Instant) {
+    fn press(&mut self, key: KeyEvent, now: Instant) {
+        let is_meant = self.guard.admits(key.code, now) && !self.is_too_small;
+        self.was_too_soon = false;
         if is_control(key, 'c') {
             self.wants_to_quit = true;
         } else if self.dialog.is_some() {
-            self.press_in_dialog(key, now);
-        } else if is_plain(key) {
-            self.press_in_tab(key.code, now);
+            self.press_in_dialog(key, is_meant, now);
+        } else if !is_plain(key) || !self.press_to_look(key.code, now) {
+            self.press_to_decide(key, is_meant, now);
         }
     }
 
-    fn press_in_dialog(&mut self, key: KeyEvent, now: Instant) {
-        let Some(Dialog::Answer(form)) = &mut self.dialog else {
-            // Any key closes the others.
-            return self.close_dialog(now);
-        };
-        match key.code {
-            KeyCode::Esc => self.close_dialog(now),
-            KeyCode::Enter => {
-                self.outgoing.extend(form.answers().into_iter().map(Errand::Answer));
-                self.close_dialog(now);
+    /// The keys that change only what is on show. Returns whether this is one.
+    fn press_to_look(&mut self, code: KeyCode, now: Instant) -> bool {
+        let pane = &mut self.pane;
+        match (self.tab, code) {
+            (_, KeyCode::Char('q')) => self.wants_to_quit = true,
+            (_, KeyCode::Char('?')) => self.show_note("Keys", plain(HELP)),
+            (_, KeyCode::Char(digit @ '1'..='4')) => self.open(Tab::at(digit as usize - '1' as usize), now),
+            (tab, KeyCode::Tab) => self.open(tab.next(), now),
+            (tab, KeyCode::BackTab) => self.open(tab.previous(), now),
+            (_, KeyCode::Char('j') | KeyCode::Down) => self.step(1, now),
+            (_, KeyCode::Char('k') | KeyCode::Up) => self.step(-1, now),
+            (_, KeyCode::Char('J')) => self.step(LEAP, now),
+            (_, KeyCode::Char('K')) => self.step(-LEAP, now),
+            (_, KeyCode::Char('d') | KeyCode::PageDown) => pane.scroll += pane.page,
+            (_, KeyCode::Char('u') | KeyCode::PageUp) => pane.scroll = pane.scroll.saturating_sub(pane.page),
+            (_, KeyCode::Char('g') | KeyCode::Home) => pane.scroll = 0,
+            (_, KeyCode::Char('G') | KeyCode::End) => pane.scroll = SCROLLED_TO_END,
+            (Tab::Inbox, KeyCode::Char('m')) => {
+                pane.mark += 1;
+                pane.has_jumped = false;
+                pane.laid_out = None;
             }
-            _ if form.is_editable() => form.editor.press(key),
-            _ => {}
+            (Tab::Inbox, KeyCode::Esc) if self.gone.is_some() => self.step(0, now),
+            (Tab::Inbox, KeyCode::Esc) => self.change_marks(Queue::clear_marks, now),
+            (Tab::Inbox, KeyCode::Char(' ')) => self.change_marks(Queue::toggle_mark, now),
+            (Tab::Inbox, KeyCode::Char('*')) => self.change_marks(Queue::mark_group, now),
+            (Tab::History, KeyCode::Char('a')) => self.offer("Which agent?", self.history.agents()),
+            (Tab::History, KeyCode::Char('r')) => self.offer("Which result?", self.history.results()),
+            (Tab::History, KeyCode::Char('p')) => self.offer("Which project?", self.history.projects()),
+            (Tab::History, KeyCode::Char('/')) => {
+                self.open_dialog(Dialog::field(Topic::Search, self.history.filter.text.as_deref().unwrap_or_default()));
+            }
+            (Tab::History, KeyCode::Esc) => self.history.set_filter(Filter::default()),
+            _ => return false,
         }
-    }
-
-    fn close_dialog(&mut self, now: Instant) {
-        self.dialog = None;
-        self.shown_at = Some(now);
-    }
-
-    fn press_in_tab(&mut self, code: KeyCode, now: Instant) {
-        let is_in_inbox = self.tab == Tab::Inbox;
-        let is_settling = self.shown_at.is_some_and(|then| now - then < SETTLING_TIME);
-        match code {
-            KeyCode::Char('q') => self.wants_to_quit = true,
-            KeyCode::Char('?') => self.dialog = Some(Dialog::Help),
-            KeyCode::Char(digit @ '1'..='4') => self.open(Tab::at(digit as usize - '1' as usize), now),
-            KeyCode::Tab => self.open(self.tab.next(), now),
-            KeyCode::BackTab => self.open(self.tab.previous(), now),
-            KeyCode::Char('j') | KeyCode::Down => self.step_down(now),
-            KeyCode::Char('k') | KeyCode::Up => self.step_up(now),
-            KeyCode::Char('d') | KeyCode::PageDown => self.scroll += self.page,
-            KeyCode::Char('u') | KeyCode::PageUp => self.scroll = self.scroll.saturating_sub(self.page),
-            KeyCode::Char('g') | KeyCode::Home => self.scroll = 0,
-            KeyCode::Char('G') | KeyCode::End => self.scroll = SCROLLED_TO_END,
-            KeyCode::Char(' ') if is_in_inbox => self.change_marks(Queue::toggle_mark, now),
-            KeyCode::Char('*') if is_in_inbox => self.change_marks(Queue::mark_group, now),
-            KeyCode::Esc if is_in_inbox => self.change_marks(Queue::clear_marks, now),
-            // Somebody who is still typing has not seen what is on show, so each early key puts it off again.
-            _ if is_settling => self.shown_at = Some(now),
-            KeyCode::Char(letter) => self.act(letter, now),
-            _ => {}
-        }
+        true
     }
 
     fn open(&mut self, tab: Tab, now: Instant) {
         self.tab = tab;
-        self.row = 0;
-        self.history.clear();
+        self.gone = None;
+        self.history.set_filter(self.history.filter.clone());
+        self.grants = Rows::default();
+        self.sessions = Rows::default();
         self.show_anew(now);
         self.refresh();
     }
 
-    fn step_down(&mut self, now: Instant) {
+    fn step(&mut self, rows: isize, now: Instant) {
         match self.tab {
-            Tab::Inbox => self.queue.select_next(),
-            Tab::History => self.row = row_below(self.row, &self.history),
-            Tab::Grants => self.row = row_below(self.row, &self.grants),
-            Tab::Sessions => self.row = row_below(self.row, &self.sessions),
-        }
-        self.show_anew(now);
-    }
-
-    fn step_up(&mut self, now: Instant) {
-        match self.tab {
-            Tab::Inbox => self.queue.select_previous(),
-            Tab::History | Tab::Grants | Tab::Sessions => self.row = self.row.saturating_sub(1),
+            // The selection is on the next request already.
+            Tab::Inbox if self.gone.is_some() => self.gone = None,
+            Tab::Inbox => self.queue.step(rows),
+            Tab::History => self.history.rows.step(rows),
+            Tab::Grants => self.grants.step(rows),
+            Tab::Sessions => self.sessions.step(rows),
         }
         self.show_anew(now);
     }
 
     fn change_marks(&mut self, change: fn(&mut Queue), now: Instant) {
-        if self.queue.is_empty() {
-            return;
+        if self.gone.is_none() {
+            change(&mut self.queue);
         }
-        change(&mut self.queue);
         self.show_anew(now);
     }
 
-    /// The keys that decide something.
-    fn act(&mut self, letter: char, now: Instant) {
+    fn offer(&mut self, title: &'static str, all: Vec<Choice>) {
+        let chosen = all.iter().position(|choice| choice.filter == self.history.filter).unwrap_or(0);
+        let mut choices = Rows::default();
+        choices.append(all);
+        choices.step(chosen.cast_signed());
+        self.open_dialog(Dialog::Pick { title, choices });
+    }
+
+    fn press_to_decide(&mut self, key: KeyEvent, is_meant: bool, now: Instant) {
+        let Some(letter) = key.code.as_char().filter(|_| is_plain(key)) else { return self.guard.restart(now) };
+        let purpose = Purpose::of_key(letter).filter(|_| self.tab == Tab::Inbox);
+        if !is_meant && !purpose.is_some_and(Purpose::invites_words) {
+            self.was_too_soon = true;
+            return;
+        }
+        if let Some(purpose) = purpose {
+            return self.answer(purpose, now);
+        }
         match (self.tab, letter) {
-            (Tab::Inbox, _) if self.queue.is_empty() => {}
-            (Tab::Inbox, 'y') => self.answer_targets(Answer::approve, now),
-            (Tab::Inbox, 'n') => self.answer_targets(|id| Answer::reject(id, None), now),
-            (Tab::Inbox, 'f') => self.ask_for_feedback(),
-            (Tab::Inbox, 's') => self.offer_grant(Scope::Session),
-            (Tab::Inbox, 'p') => self.offer_grant(Scope::Project),
-            (Tab::Inbox, 'a') => self.offer_grant(Scope::Always),
-            (Tab::History | Tab::Sessions, 'U') => self.undo_selected(),
+            (_, 'z') => self.open_dialog(Dialog::field(Topic::Away, "")),
+            (_, 'b') => self.outgoing.push(Errand::ComeBack),
+            (Tab::History | Tab::Sessions, 'U') => self.offer_undo(),
             (Tab::Grants, 'x') => self.revoke_selected(),
-            (Tab::Sessions, 'Y') => self.set_mode(Mode { yolo: true, ..Mode::default() }),
-            (Tab::Sessions, 'A') => self.set_mode(Mode { afk: true, ..Mode::default() }),
-            (Tab::Sessions, 'P') => self.set_mode(Mode { plan: true, ..Mode::default() }),
+            (Tab::Sessions, 'Y') => self.set_mode(YOLO),
+            (Tab::Sessions, 'A') => self.set_mode(AFK),
+            (Tab::Sessions, 'P') => self.set_mode(PLAN),
             (Tab::Sessions, 'M') => self.set_mode(Mode::default()),
-            _ => {}
+            (Tab::Sessions, 't') => self.offer_lapsing_mode(),
+            // Words that were meant for another window.
+            _ => self.guard.restart(now),
         }
     }
 
-    fn answer_targets(&mut self, answer: fn(&str) -> Answer, now: Instant) {
-        for request in self.queue.targets() {
-            self.outgoing.push(Errand::Answer(answer(&request.id)));
+    fn answer(&mut self, purpose: Purpose, now: Instant) {
+        let targets = match &self.gone {
+            Some(gone) => vec![gone.request.clone()],
+            None => self.queue.targets(),
+        };
+        let at_once: Option<fn(&str) -> Answer> = match purpose {
+            Purpose::Approve => Some(Answer::approve),
+            Purpose::Reject => Some(|id| Answer::reject(id, None)),
+            _ => None,
+        };
+        // Marked requests that the person may have lost sight of are listed first.
+        let are_plain_to_see = self.queue.marked_count() == 0 || (self.pane.shows_all && self.queue.is_on_a_mark());
+        match at_once {
+            _ if targets.is_empty() => {}
+            Some(_) if self.gone.is_some() => {}
+            Some(answer) if are_plain_to_see => {
+                for request in targets {
+                    self.answered.insert(request.id.clone());
+                    self.outgoing.push(Errand::Answer(answer(&request.id)));
+                }
+                self.guard.restart(now);
+            }
+            _ => match Form::new(purpose, targets) {
+                Ok(form) => self.open_form(form),
+                Err(why) => {
+                    self.notice(why);
+                    self.guard.restart(now);
+                }
+            },
         }
-        self.shown_at = Some(now);
     }
 
-    fn ask_for_feedback(&mut self) {
-        self.dialog = Some(Dialog::Answer(Form::feedback(&self.queue.targets())));
-    }
-
-    fn offer_grant(&mut self, scope: Scope) {
-        let targets = self.queue.targets();
-        if targets.iter().any(|request| request.decision.once_only()) {
-            self.notice("No grant can cover that: it must be answered each time.");
-        } else {
-            self.dialog = Some(Dialog::Answer(Form::grant(&targets, scope)));
+    /// For a request that has gone, it only catches what is typed.
+    fn open_form(&mut self, mut form: Form) {
+        if let Some(Gone { outcome, .. }) = &self.gone {
+            form.take_outcome(outcome);
         }
+        self.open_dialog(Dialog::Answer(Box::new(form)));
     }
 
     fn revoke_selected(&mut self) {
-        if let Some(grant) = self.grants.get(self.row) {
+        if let Some(grant) = self.grants.selected() {
             self.outgoing.push(Errand::Revoke(Revocation::of(&grant.id)));
         }
     }
 
     fn set_mode(&mut self, mode: Mode) {
-        if let Some(session) = self.sessions.get(self.row) {
+        if let Some(session) = self.sessions.selected() {
             self.outgoing.push(Errand::SetMode(session.pick(mode)));
         }
     }
-}
 
-/// It stops at the last row.
-fn row_below<T>(row: usize, rows: &[T]) -> usize {
-    (row + 1).min(rows.len().saturating_sub(1))
+    fn offer_lapsing_mode(&mut self) {
+        if let Some(session) = self.sessions.selected() {
+            self.open_dialog(Dialog::field(Topic::Mode { session: session.clone(), mode: YOLO }, USUAL_SPAN));
+        }
+    }
 }

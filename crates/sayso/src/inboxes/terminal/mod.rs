@@ -7,10 +7,17 @@ mod draw;
 mod echo;
 mod editor;
 mod errand;
+mod form;
+mod guard;
+mod history;
+mod input;
 mod keys;
 pub mod paint;
 pub mod prompt;
 mod queue;
+mod reports;
+mod rows;
+pub mod sheet;
 #[cfg(test)]
 mod tests;
 mod wrap;
@@ -20,7 +27,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyEventKind};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, Stream, StreamExt};
 use sayso_gate::{Gate, Update, Watch};
@@ -28,9 +35,8 @@ use sayso_gate::{Gate, Update, Watch};
 use crate::output::wants_colour;
 use crate::process::{Interrupt, termination};
 use app::App;
+use input::Input;
 
-/// Keys that come this soon after a request appears were meant for something else.
-const SETTLING_TIME: Duration = Duration::from_millis(500);
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
 /// After this many updates the screen is drawn, even if more are ready.
 const LONGEST_BURST: usize = 5000;
@@ -75,7 +81,7 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
     let mut screen = Screen::open()?;
     let mut app = App::default();
     app.has_colour = wants_colour();
-    let mut events = EventStream::new();
+    let mut inputs = input::inputs();
     let mut errands = FuturesUnordered::new();
     let mut ticks = tokio::time::interval(REFRESH_EVERY);
 
@@ -84,12 +90,12 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
         tokio::select! {
             biased;
             _ = &mut terminated => break,
-            event = events.next() => take_event(&mut app, event),
-            Some(report) = errands.next() => app.take_report(report),
+            input = inputs.next() => app.take_input(input.unwrap_or(Input::Closed), Instant::now()),
+            Some(report) = errands.next() => app.take_report(report, Instant::now()),
             Some(first) = updates.next() => take_burst(&mut app, first, &mut updates),
-            _ = ticks.tick() => app.refresh(),
+            _ = ticks.tick() => app.poll(),
         }
-        app.follow_selection();
+        app.follow_up();
         for errand in app.outgoing.drain(..) {
             errands.push(errand.run(gate.as_ref()));
         }
@@ -99,16 +105,6 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn take_event(app: &mut App, event: Option<io::Result<Event>>) {
-    match event {
-        Some(Ok(Event::Key(key))) if key.kind == KeyEventKind::Press => app.press(key, Instant::now()),
-        Some(Ok(Event::Paste(text))) => app.paste(&text),
-        Some(Ok(_)) => {}
-        // The terminal has gone.
-        Some(Err(_)) | None => app.wants_to_quit = true,
-    }
 }
 
 /// Takes every update that is ready, so that a burst is drawn once.

@@ -37,7 +37,8 @@ fn styled_span(span: &view::Span, line_style: Style) -> Span<'static> {
         TokenKind::Flag => line_style.fg(Color::Cyan),
         TokenKind::Quoted => line_style.fg(Color::Green),
         TokenKind::Expansion => line_style.fg(Color::Magenta),
-        TokenKind::Operator | TokenKind::Whitespace => line_style.fg(Color::Blue),
+        TokenKind::Operator => line_style.fg(Color::Blue),
+        TokenKind::Whitespace => line_style.reversed(),
     };
     if span.marked {
         style = style.underlined();

@@ -2,64 +2,75 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 use std::time::Instant;
 
-use crossterm::event::{Event, EventStream, KeyCode, KeyEvent, KeyEventKind};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, KeyCode, KeyEvent};
 use futures_util::StreamExt;
+use futures_util::stream::{BoxStream, FuturesUnordered};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::visible;
-use sayso_gate::{Answer, Request, Scope};
+use sayso_gate::{Answer, Gate, Request};
+use sayso_wire::view::View;
 
-use super::SETTLING_TIME;
 use super::echo::Echo;
 use super::editor::Editor;
-use super::keys::{is_control, is_plain};
-use super::paint::{styled, with_escape_codes};
+use super::form::{Form, Purpose};
+use super::guard::Guard;
+use super::input::{Input, inputs, is_control, is_plain};
+use super::paint::with_escape_codes;
+use super::sheet::{describe, time_left};
+use super::wrap::{Page, Wrapped, prose_rows};
 use crate::inboxes::view;
 
 const TERMINAL: &str = "/dev/tty";
-/// For a terminal that does not say how wide it is.
-const USUAL_WIDTH: usize = 80;
+/// For a terminal that does not say how large it is.
+const USUAL_SIZE: Size = Size { width: 80, height: 24 };
 
-/// The whole request, as lines.
-pub fn describe(request: &Request) -> impl Iterator<Item = Line<'static>> {
-    let view = view::without_lines(request);
-    let heading = Line::from(format!("{} wants to {}", view.asker, view.wish)).bold().yellow();
-    let lines = view::lines(request).map(|line| styled(&line));
-    let reasons = view.reasons.into_iter().map(|reason| Line::from(reason).dim());
-    std::iter::once(heading).chain(lines).chain(reasons)
+struct Size {
+    width: usize,
+    height: usize,
 }
 
-fn answer_keys() -> Line<'static> {
-    Line::from_iter([
-        "y".bold(),
-        " approve once   ".into(),
-        "n".bold(),
-        " reject   ".into(),
-        "f".bold(),
-        " reject with feedback".into(),
-    ])
+/// What the person has done.
+enum Typed {
+    /// `is_meant` says whether it may decide something.
+    Key {
+        key: KeyEvent,
+        is_meant: bool,
+    },
+    Paste(String),
 }
 
-fn grant_keys(rules: &[String]) -> Line<'static> {
-    Line::from_iter([
-        "s".bold(),
-        " this session, ".into(),
-        "p".bold(),
-        " this project, ".into(),
-        "a".bold(),
-        " always: allow ".into(),
-        visible(&rules.join(", ")).into_owned().cyan(),
-    ])
+fn key_line(keys: &[(&'static str, &'static str)]) -> Line<'static> {
+    keys.iter().flat_map(|&(key, label)| [key.bold(), label.into()]).collect()
+}
+
+fn key_lines(view: &View) -> Vec<Line<'static>> {
+    let mut first = vec![("y", " approve once   "), ("n", " reject   "), ("f", " reject with feedback   ")];
+    if view.amendable.is_some() {
+        first.push(("e", " edit, then approve"));
+    }
+    let mut lines = vec![key_line(&first)];
+    if !view.grants.is_empty() {
+        let scopes =
+            [("t", " for a time, "), ("s", " this session, "), ("p", " this project, "), ("a", " always: allow ")];
+        let mut allowing = key_line(&scopes);
+        allowing.push_span(view.grants.join(", ").cyan());
+        lines.push(allowing);
+    }
+    lines.push(key_line(&[("S", " this session, "), ("P", " this project, "), ("A", " always: deny")]));
+    lines
 }
 
 /// The terminal, in raw mode for as long as this lives.
 pub struct Keyboard {
     screen: BufWriter<File>,
-    events: EventStream,
-    /// When the question appeared, or the last key that came too soon after it.
-    shown_at: Instant,
+    inputs: BoxStream<'static, Input>,
+    guard: Guard,
+    /// There while something is being typed.
+    echo: Option<Echo>,
 }
 
 impl Keyboard {
@@ -72,91 +83,183 @@ impl Keyboard {
     pub fn open() -> io::Result<Self> {
         let screen = BufWriter::new(File::options().write(true).open(TERMINAL)?);
         crossterm::terminal::enable_raw_mode()?;
-        Ok(Self { screen, events: EventStream::new(), shown_at: Instant::now() })
+        let mut keyboard = Self { screen, inputs: inputs(), guard: Guard::default(), echo: None };
+        keyboard.guard.restart(Instant::now());
+        crossterm::execute!(keyboard.screen, EnableBracketedPaste)?;
+        Ok(keyboard)
     }
 
     pub fn show(&mut self, line: &Line<'_>) -> io::Result<()> {
-        write!(self.screen, "{}\r\n", with_escape_codes(line))?;
+        for row in Wrapped::code(line, self.size().width).rows {
+            write!(self.screen, "{}\r\n", with_escape_codes(&row))?;
+        }
         self.screen.flush()
     }
 
-    fn width(&self) -> usize {
+    fn size(&self) -> Size {
         match rustix::termios::tcgetwinsize(self.screen.get_ref()) {
-            Ok(size) if size.ws_col > 0 => size.ws_col.into(),
-            _ => USUAL_WIDTH,
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+                Size { width: size.ws_col.into(), height: size.ws_row.into() }
+            }
+            _ => USUAL_SIZE,
         }
     }
 
-    async fn key(&mut self) -> io::Result<KeyEvent> {
+    /// Ctrl-C and Ctrl-D give an `Interrupted` error.
+    async fn typed(&mut self) -> io::Result<Typed> {
         loop {
-            let Some(event) = self.events.next().await else {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            };
-            let Event::Key(key) = event? else { continue };
-            if is_control(key, 'c') || is_control(key, 'd') {
-                return Err(io::ErrorKind::Interrupted.into());
-            }
-            if self.shown_at.elapsed() < SETTLING_TIME {
-                // Somebody who is still typing has not seen the question, so each early key puts it off again.
-                self.shown_at = Instant::now();
-            } else if key.kind == KeyEventKind::Press {
-                return Ok(key);
+            match self.inputs.next().await {
+                Some(Input::Key(key)) if is_control(key, 'c') || is_control(key, 'd') => {
+                    return Err(io::ErrorKind::Interrupted.into());
+                }
+                Some(Input::Key(key)) => {
+                    return Ok(Typed::Key { key, is_meant: self.guard.admits(key.code, Instant::now()) });
+                }
+                Some(Input::Paste(text)) => return Ok(Typed::Paste(text)),
+                Some(Input::Resize) => {}
+                Some(Input::Closed) | None => return Err(io::ErrorKind::UnexpectedEof.into()),
             }
         }
+    }
+
+    /// Shows a page in place of the one before, with `foot` under it.
+    fn echo(&mut self, mut page: Page, foot: &[Line<'_>]) -> io::Result<()> {
+        let Size { width, height } = self.size();
+        let foot = prose_rows(foot, width);
+        page.crop(0, height.saturating_sub(foot.len()).max(1));
+        page.rows.extend(foot);
+        self.echo.get_or_insert_with(Echo::new).show(&mut self.screen, &page)
+    }
+
+    fn end_echo(&mut self) -> io::Result<()> {
+        self.echo.take().map_or(Ok(()), |echo| echo.finish(&mut self.screen))
     }
 
     pub async fn read_line(&mut self, label: &str) -> io::Result<String> {
-        let mut editor = Editor::default();
-        let mut echo = Echo::new(label, self.width());
+        let mut editor = Editor::of_one_line("");
         loop {
-            echo.show(&mut self.screen, &editor)?;
-            let key = self.key().await?;
-            if key.code == KeyCode::Enter && is_plain(key) {
-                echo.finish(&mut self.screen)?;
-                return Ok(editor.current_line().to_owned());
+            let mut page = Page::default();
+            page.cursor = Some(page.push_editor(label, &editor, self.size().width));
+            self.echo(page, &[])?;
+            match self.typed().await? {
+                Typed::Key { key, is_meant: true } if is_enter(key) => break,
+                Typed::Key { key, .. } => editor.press(key),
+                Typed::Paste(text) => editor.paste(&text),
             }
-            editor.press(key);
         }
+        self.end_echo()?;
+        Ok(editor.text())
     }
 
     /// Ctrl-C gives an `Interrupted` error. Enter alone does nothing.
-    pub async fn ask(&mut self, request: &Request) -> io::Result<Answer> {
-        let rules = &request.decision.suggested;
-        let can_grant = !rules.is_empty();
+    pub async fn ask(&mut self, request: &Arc<Request>, gate: &dyn Gate) -> io::Result<Answer> {
+        let view = view::without_lines(request);
         self.show(&Line::default())?;
         for line in describe(request) {
             self.show(&line)?;
         }
-        self.show(&answer_keys())?;
-        if can_grant {
-            self.show(&grant_keys(rules))?;
+        if let Some(deadline) = view.deadline {
+            self.show(&Line::from(time_left(deadline, jiff::Timestamp::now().as_millisecond())).dim())?;
         }
-        self.shown_at = Instant::now();
-
-        let id = &request.id;
         loop {
-            let key = self.key().await?;
-            if !is_plain(key) {
-                continue;
+            for line in key_lines(&view) {
+                self.show(&line)?;
             }
-            match key.code {
-                KeyCode::Char('y') => return Ok(Answer::approve(id)),
-                KeyCode::Char('s') if can_grant => return Ok(Answer::grant(id, Scope::Session)),
-                KeyCode::Char('p') if can_grant => return Ok(Answer::grant(id, Scope::Project)),
-                KeyCode::Char('a') if can_grant => return Ok(Answer::grant(id, Scope::Always)),
-                KeyCode::Char('n') | KeyCode::Esc => return Ok(Answer::reject(id, None)),
-                KeyCode::Char('f') => {
-                    let feedback = self.read_line("What should it do instead? ").await?;
-                    return Ok(Answer::reject(id, Some(feedback)));
+            self.guard.restart(Instant::now());
+            match self.purpose().await? {
+                Purpose::Approve => return Ok(Answer::approve(&request.id)),
+                Purpose::Reject => return Ok(Answer::reject(&request.id, None)),
+                purpose => match Form::new(purpose, vec![request.clone()]) {
+                    Ok(form) => {
+                        if let Some(answer) = self.fill_in(form, gate).await? {
+                            return Ok(answer);
+                        }
+                    }
+                    Err(why) => self.show(&Line::from(why).yellow())?,
+                },
+            }
+        }
+    }
+
+    /// Asks until the gate takes the answer.
+    pub async fn answer(&mut self, request: &Arc<Request>, gate: &dyn Gate) -> io::Result<()> {
+        loop {
+            let answer = self.ask(request, gate).await?;
+            let Err(error) = gate.answer(answer).await else { return Ok(()) };
+            self.show(&Line::from(visible(&error.to_string())).red())?;
+        }
+    }
+
+    async fn purpose(&mut self) -> io::Result<Purpose> {
+        loop {
+            if let Typed::Key { key, is_meant } = self.typed().await?
+                && is_plain(key)
+            {
+                let purpose = match key.code {
+                    KeyCode::Esc => Some(Purpose::Reject),
+                    code => code.as_char().and_then(Purpose::of_key),
+                };
+                if let Some(purpose) = purpose.filter(|purpose| is_meant || purpose.invites_words()) {
+                    return Ok(purpose);
                 }
-                _ => {}
+            }
+            // Words that were meant for something else.
+            self.guard.restart(Instant::now());
+        }
+    }
+
+    /// `None` if the person goes back.
+    async fn fill_in(&mut self, mut form: Form, gate: &dyn Gate) -> io::Result<Option<Answer>> {
+        self.show(&Line::from(form.title()).bold())?;
+        let mut previews = FuturesUnordered::new();
+        let answer = loop {
+            if let Some(answer) = form.next_to_check() {
+                previews.push(async move { (gate.preview(answer.clone()).await, answer) });
+            }
+            if let Some(answer) = form.take_due().pop() {
+                break Some(answer);
+            }
+            let foot: Vec<_> = form.outlook().into_iter().chain([Line::from(form.keys()).dim()]).collect();
+            self.echo(form.page(self.size().width), &foot)?;
+            tokio::select! {
+                Some((preview, answer)) = previews.next() => form.take_preview(&answer, preview),
+                typed = self.typed() => match typed? {
+                    Typed::Key { key, .. } if key.code == KeyCode::Esc => break None,
+                    Typed::Key { key, is_meant: true } if is_enter(key) => form.enter(),
+                    Typed::Key { key, .. } if is_enter(key) => {}
+                    Typed::Key { key, .. } => form.press(key),
+                    Typed::Paste(text) => form.paste(&text),
+                },
+            }
+        };
+        self.end_echo()?;
+        Ok(answer)
+    }
+
+    /// For when the request has ended elsewhere. If the person was typing, it holds the terminal until they press
+    /// Esc, so that the rest of their words reach no other request, command or shell.
+    pub async fn see_out(&mut self, ending: &str) -> io::Result<()> {
+        if self.echo.is_none() {
+            return Ok(());
+        }
+        self.end_echo()?;
+        self.show(&Line::from(format!("{ending} What you type decides nothing. Esc goes on.")).yellow().bold())?;
+        loop {
+            if matches!(self.typed().await?, Typed::Key { key, .. } if key.code == KeyCode::Esc) {
+                return Ok(());
             }
         }
     }
 }
 
+fn is_enter(key: KeyEvent) -> bool {
+    key.code == KeyCode::Enter && is_plain(key)
+}
+
 impl Drop for Keyboard {
     fn drop(&mut self) {
+        let _ = self.end_echo();
+        let _ = crossterm::execute!(self.screen, DisableBracketedPaste);
         let _ = crossterm::terminal::disable_raw_mode();
     }
 }

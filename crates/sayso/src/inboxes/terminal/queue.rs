@@ -12,11 +12,15 @@ use crate::inboxes::view;
 /// The requests of one group are listed under one heading.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
-    pub project: PathBuf,
+    project: PathBuf,
+    /// The worktree and its branch.
+    pub place: String,
     pub asker: String,
+    /// The session's.
+    pub title: Option<String>,
 }
 
-/// Sorts requests by project, then asker, then arrival.
+/// Sorts requests by group, then arrival.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
     group: Group,
@@ -55,20 +59,27 @@ impl Queue {
         self.marked.len()
     }
 
-    fn selected(&self) -> Option<&Request> {
-        self.requests.get(self.selected.as_ref()?).map(Arc::as_ref)
+    fn selected(&self) -> Option<&Arc<Request>> {
+        self.requests.get(self.selected.as_ref()?)
     }
 
-    pub fn is_selected_or_marked(&self, id: &str) -> bool {
-        self.marked.contains(id) || self.selected().is_some_and(|request| request.id == id)
+    pub fn is_on_a_mark(&self) -> bool {
+        self.selected().is_some_and(|request| self.marked.contains(&request.id))
+    }
+
+    pub fn is_target(&self, id: &str) -> bool {
+        if self.marked.is_empty() {
+            return self.selected().is_some_and(|request| request.id == id);
+        }
+        self.marked.contains(id)
     }
 
     /// What an answer would go to, and what the detail pane shows: the marked requests, else the selected one.
-    pub fn targets(&self) -> Vec<&Request> {
+    pub fn targets(&self) -> Vec<Arc<Request>> {
         if self.marked.is_empty() {
-            return self.selected().into_iter().collect();
+            return self.selected().into_iter().cloned().collect();
         }
-        self.requests.values().map(Arc::as_ref).filter(|request| self.marked.contains(&request.id)).collect()
+        self.requests.values().filter(|request| self.marked.contains(&request.id)).cloned().collect()
     }
 
     /// Up to `count` requests before the selected one, and as many from it on.
@@ -89,7 +100,12 @@ impl Queue {
     /// An arrival never takes the selection from another request.
     pub fn add(&mut self, request: Arc<Request>) {
         self.arrivals += 1;
-        let group = Group { project: request.project.clone(), asker: view::asker(&request) };
+        let group = Group {
+            project: request.project.clone(),
+            place: view::place(&request),
+            asker: view::asker(&request),
+            title: view::title(&request),
+        };
         let place = Place { group, arrival: self.arrivals };
         if self.selected.is_none() {
             self.selected = Some(place.clone());
@@ -119,15 +135,18 @@ impl Queue {
         Some(previous.clone())
     }
 
-    pub fn select_next(&mut self) {
-        if let Some(next) = self.selected.as_ref().and_then(|place| self.after(place)) {
+    /// Moves the selection down, or up for a negative count. It stops at either end.
+    pub fn step(&mut self, rows: isize) {
+        for _ in 0..rows.unsigned_abs() {
+            let Some(place) = &self.selected else { return };
+            let Some(next) = (if rows > 0 { self.after(place) } else { self.before(place) }) else { return };
             self.selected = Some(next);
         }
     }
 
-    pub fn select_previous(&mut self) {
-        if let Some(previous) = self.selected.as_ref().and_then(|place| self.before(place)) {
-            self.selected = Some(previous);
+    pub fn select(&mut self, id: &str) {
+        if let Some(place) = self.places.get(id) {
+            self.selected = Some(place.clone());
         }
     }
 

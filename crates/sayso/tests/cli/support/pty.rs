@@ -27,11 +27,15 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn start(sandbox: &Sandbox, args: &[&str]) -> Self {
-        let size = PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() };
+        Self::of_size(sandbox, args, COLUMNS, ROWS)
+    }
+
+    pub fn of_size(sandbox: &Sandbox, args: &[&str], cols: u16, rows: u16) -> Self {
+        let size = PtySize { rows, cols, ..PtySize::default() };
         let pair = portable_pty::native_pty_system().openpty(size).unwrap();
         let output = pair.master.try_clone_reader().unwrap();
         let keyboard = Arc::new(Mutex::new(pair.master.take_writer().unwrap()));
-        let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS, COLUMNS, 0)));
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(rows, cols, 0)));
         std::thread::spawn({
             let keyboard = keyboard.clone();
             let screen = screen.clone();
@@ -48,6 +52,12 @@ impl Terminal {
     #[track_caller]
     pub fn wait_for(&self, wanted: &str) {
         wait_until(|| self.shows(wanted));
+    }
+
+    /// Presses a key until its effect shows.
+    #[track_caller]
+    pub fn press_for(&self, key: &str, wanted: &str) {
+        self.press_until(key, || self.shows(wanted));
     }
 
     pub fn press(&self, keys: &str) {
@@ -77,6 +87,9 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The terminal showed:\n{}", self.screen.lock().screen().contents());
+        }
         let _ = self.child.kill();
     }
 }

@@ -6,85 +6,98 @@ use ratatui::layout::{Layout, Position, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Paragraph};
-use sayso_gate::Scope;
+use sayso_common::one_line;
+use sayso_gate::SessionInfo;
 
 use super::{BORDER_ROWS, pane};
-use crate::inboxes::terminal::dialog::{Dialog, Form, Purpose};
-use crate::inboxes::terminal::editor::Editor;
-use crate::inboxes::terminal::wrap::{cursor_after, editable_rows, wrapped};
+use crate::inboxes::terminal::app::App;
+use crate::inboxes::terminal::dialog::{Dialog, Field, Topic};
+use crate::inboxes::terminal::history::Choice;
+use crate::inboxes::terminal::rows::Rows;
+use crate::inboxes::terminal::wrap::{Cursor, Page, plain, prose_rows};
 
-/// More rows than a screen has, and few enough for a `u16`.
-const MOST_ROWS: usize = 1000;
+const CHOICE_WIDTH: usize = 400;
+const AWAY: &str = "Every session goes on under its rules and the sandbox. What would ask is refused at once, and so is \
+    what waits now. With no span, it lasts until you press b.";
 
-const HELP: &str = "\
-j k ↓ ↑        move                 d u PgDn PgUp  scroll the request
-y              approve once         g G            its top, its end
-s p a          approve for the session, the project, always
-n              reject               f              reject with feedback
-Space  *  Esc  mark one, mark its group, clear the marks
-1-4 Tab        inbox, history, grants, sessions
-x              revoke a grant       Y A P M        yolo, afk, plan, manual
-U              undo, or bring back  q              quit
+/// What a dialog shows.
+pub struct Contents {
+    title: String,
+    keys: &'static str,
+    page: Page,
+    /// These rows stay in sight, however long the page is.
+    foot: Vec<Line<'static>>,
+}
 
-For half a second after a request appears, keys decide nothing.";
-
-pub fn draw(frame: &mut Frame<'_>, dialog: &Dialog, body: Rect) {
-    let width = usize::from(pane().inner(body).width);
-    match dialog {
-        Dialog::Help => {
-            draw_box(frame, body, "Keys", "any key closes", editable_rows(HELP, width));
+impl Contents {
+    pub fn of(dialog: &Dialog, body: Rect) -> Self {
+        let width = usize::from(pane().inner(body).width);
+        let text = |lines: &[Line<'_>]| Page { rows: prose_rows(lines, width), cursor: None };
+        let new = |title: &str, keys, page| Self { title: title.to_owned(), keys, page, foot: Vec::new() };
+        match dialog {
+            Dialog::Note { title, lines } => new(title, "any key closes", text(lines)),
+            Dialog::Undo { question, .. } => new("Undo", "Enter does it, Esc goes back", text(&plain(question))),
+            Dialog::Pick { title, choices } => new(title, "j k move, Enter picks, Esc goes back", choice_page(choices)),
+            Dialog::Field(field) => Self::of_field(field, width),
+            Dialog::Answer(form) => {
+                let foot = prose_rows(form.outlook().as_slice(), width);
+                Self { title: form.title(), keys: form.keys(), page: form.page(width), foot }
+            }
         }
-        Dialog::Undone(lines) => {
-            let rows = lines.iter().flat_map(|line| wrapped(line, width)).collect();
-            draw_box(frame, body, "Undo", "any key closes", rows);
+    }
+
+    fn of_field(field: &Field, width: usize) -> Self {
+        let mut page = Page::default();
+        let (title, label, keys) = match &field.topic {
+            Topic::Search => ("Which calls?".to_owned(), "With the text: ", "Enter looks, Esc goes back"),
+            Topic::Away => {
+                page.push_text(&plain(AWAY), width);
+                ("Go away".to_owned(), "For, such as 2h: ", "Enter goes away, Esc stays")
+            }
+            Topic::Mode { mode, .. } => {
+                let title = format!("Set this session to {} for a time", SessionInfo::mode_name(*mode));
+                (title, "For: ", "Tab changes the mode, Enter sets it, Esc goes back")
+            }
+        };
+        page.cursor = Some(page.push_editor(label, &field.editor, width));
+        let error = field.error.as_ref().map(|error| Line::from(format!("✗ {error}")).red().bold());
+        Self { title, keys, page, foot: prose_rows(error.as_slice(), width) }
+    }
+
+    /// The areas of the rest of the inbox, and of the box.
+    pub fn split(&self, body: Rect) -> [Rect; 2] {
+        let rows = (self.page.rows.len() + self.foot.len()).min(body.height.into());
+        Layout::vertical([Fill(1), Length((rows as u16).saturating_add(BORDER_ROWS))]).areas(body)
+    }
+
+    pub fn draw(mut self, frame: &mut Frame<'_>, app: &mut App, area: Rect) {
+        let inside = pane().inner(area);
+        let height = usize::from(inside.height).saturating_sub(self.foot.len()).max(1);
+        let hidden = self.page.rows.len().saturating_sub(height);
+        app.dialog_scroll = self.page.crop(app.dialog_scroll, height);
+        app.dialog_page = height;
+        let mut block = pane()
+            .border_style(Style::new().yellow())
+            .title(format!(" {} ", self.title).bold())
+            .title_bottom(Line::from(format!(" {} ", self.keys)).right_aligned());
+        if hidden > 0 {
+            let how = if self.page.cursor.is_some() { "↑ ↓" } else { "PgDn" };
+            block = block.title(Line::from(format!(" {hidden} more: {how} ")).bold().right_aligned());
         }
-        Dialog::Answer(form) => {
-            let rows = form.editor.lines().flat_map(|line| editable_rows(line, width)).collect();
-            let inside = draw_box(frame, body, title(form), keys(form), rows);
-            frame.set_cursor_position(cursor_position(&form.editor, inside, width));
+        if let Some(Cursor { row, column }) = self.page.cursor {
+            frame.set_cursor_position(Position { x: inside.x + column as u16, y: inside.y + row as u16 });
         }
+        self.page.rows.extend(self.foot);
+        frame.render_widget(Clear, area);
+        frame.render_widget(Paragraph::new(self.page.rows).block(block), area);
     }
 }
 
-fn title(form: &Form) -> &'static str {
-    if form.has_nothing_to_answer() {
-        return "It was answered elsewhere";
+fn choice_page(choices: &Rows<Choice>) -> Page {
+    let row = |choice: &Choice| Line::from(one_line(&choice.label, CHOICE_WIDTH));
+    let mut rows: Vec<_> = choices.items().iter().map(row).collect();
+    if let Some(selected) = rows.get_mut(choices.at()) {
+        selected.style = Style::new().reversed();
     }
-    match form.purpose {
-        Purpose::Feedback => "What should it do instead?",
-        Purpose::Grant(scope) | Purpose::GrantEach(scope) => match scope {
-            Scope::Session => "Approve, and allow for this session",
-            Scope::Project => "Approve, and allow for this project",
-            Scope::Always => "Approve, and allow in every project",
-        },
-    }
-}
-
-fn keys(form: &Form) -> &'static str {
-    match form.purpose {
-        Purpose::Feedback => "Enter rejects, Esc goes back",
-        Purpose::Grant(_) => "type to edit, Enter saves, Esc goes back",
-        Purpose::GrantEach(_) => "Enter saves, Esc goes back",
-    }
-}
-
-/// Returns the area inside the box.
-fn draw_box(frame: &mut Frame<'_>, body: Rect, title: &str, keys: &str, rows: Vec<Line<'_>>) -> Rect {
-    let height = rows.len().min(MOST_ROWS) as u16 + BORDER_ROWS;
-    let [_, area] = Layout::vertical([Fill(1), Length(height)]).areas(body);
-    let block = pane()
-        .border_style(Style::new().yellow())
-        .title(format!(" {title} ").bold())
-        .title_bottom(Line::from(format!(" {keys} ")).right_aligned());
-    let inside = block.inner(area);
-    frame.render_widget(Clear, area);
-    frame.render_widget(Paragraph::new(rows).block(block), area);
-    inside
-}
-
-fn cursor_position(editor: &Editor, inside: Rect, width: usize) -> Position {
-    let rows_above: usize = editor.lines_above_cursor().map(|line| editable_rows(line, width).len()).sum();
-    let cursor = cursor_after(&editor.before_cursor(), width);
-    let row = rows_above + cursor.row;
-    Position { x: inside.x + cursor.column as u16, y: inside.y.saturating_add(row as u16) }
+    Page { rows, cursor: Some(Cursor { row: choices.at(), column: 0 }) }
 }

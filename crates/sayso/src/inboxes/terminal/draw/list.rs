@@ -6,54 +6,73 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 use sayso_common::one_line;
-use sayso_gate::{Ending, Grant, Record, RecordKind, SessionInfo};
+use sayso_gate::{Activity, Ending, Filter, Grant, Record, RecordKind, SessionInfo};
 
 use super::{BORDER_ROWS, pane};
 use crate::inboxes::terminal::app::{App, Tab};
-use crate::inboxes::terminal::queue::{Entry, Group, Queue};
+use crate::inboxes::terminal::history::Log;
+use crate::inboxes::terminal::queue::{Entry, Group};
+use crate::inboxes::terminal::rows::Rows;
+use crate::inboxes::terminal::sheet::time_left;
 use crate::inboxes::view::{self, stored};
-use crate::output::{folder_name, span};
+use crate::output::{counted, folder_name, span};
 
-const HEADING_FOLDER_WIDTH: usize = 40;
-const RECORD_AGENT_WIDTH: usize = 8;
+const AGENT_WIDTH: usize = 8;
 const RESULT_WIDTH: usize = 9;
 const DECIDER_WIDTH: usize = 18;
 const CALL_WIDTH: usize = 200;
 const SCOPE_WIDTH: usize = 8;
-const RULE_WIDTH: usize = 200;
-const SESSION_AGENT_WIDTH: usize = 9;
-const SESSION_WIDTH: usize = 10;
-const MODE_WIDTH: usize = 10;
-const SESSION_FOLDER_WIDTH: usize = 60;
+const FOLDER_WIDTH: usize = 14;
+const ACTIVITY_WIDTH: usize = 7;
+const MODE_WIDTH: usize = 16;
+const TITLE_WIDTH: usize = 80;
+const FILTER_WIDTH: usize = 200;
 
+/// Only the rows around the selection are made, however many there are.
 #[derive(Default)]
 pub struct List {
     rows: Vec<Line<'static>>,
-    selected: usize,
+    /// Where the selection is, or was.
+    at: usize,
+    has_selection: bool,
+    above: Option<String>,
+    below: Option<String>,
 }
 
 impl List {
     pub fn of(app: &App, now_ms: i64, height: usize) -> Self {
-        let rows = match app.tab {
-            Tab::Inbox => return Self::of_requests(&app.queue, now_ms, height),
-            Tab::History => app.history.iter().map(|record| record_row(record, now_ms)).collect(),
-            Tab::Grants => app.grants.iter().map(|grant| grant_row(grant, now_ms)).collect(),
-            Tab::Sessions => app.sessions.iter().map(|session| session_row(session, now_ms)).collect(),
-        };
-        Self { rows, selected: app.row }
+        match app.tab {
+            Tab::Inbox => Self::of_requests(app, now_ms, height),
+            Tab::History => Self {
+                above: filter_words(&app.history.filter),
+                below: extent_words(&app.history),
+                ..Self::of_rows(&app.history.rows, height, |record| record_row(record, now_ms))
+            },
+            Tab::Grants => Self::of_rows(&app.grants, height, |grant| grant_row(grant, now_ms)),
+            Tab::Sessions => Self::of_rows(&app.sessions, height, |session| session_row(session, now_ms)),
+        }
     }
 
-    /// Only the rows around the selection are made, however many requests wait.
-    fn of_requests(queue: &Queue, now_ms: i64, height: usize) -> Self {
-        let mut list = Self::default();
+    fn of_rows<T>(rows: &Rows<T>, height: usize, row: impl Fn(&T) -> Line<'static>) -> Self {
+        let first = rows.at().saturating_sub(height);
+        Self {
+            rows: rows.items().iter().skip(first).take(2 * height).map(row).collect(),
+            at: rows.at() - first,
+            has_selection: rows.selected().is_some(),
+            ..Self::default()
+        }
+    }
+
+    fn of_requests(app: &App, now_ms: i64, height: usize) -> Self {
+        let mut list = Self { has_selection: app.gone.is_none(), ..Self::default() };
         let mut last_group = None;
-        for entry in queue.around_selection(height) {
+        for entry in app.queue.around_selection(height) {
             if last_group != Some(entry.group) {
                 list.rows.push(heading(entry.group));
                 last_group = Some(entry.group);
             }
             if entry.is_selected {
-                list.selected = list.rows.len();
+                list.at = list.rows.len();
             }
             list.rows.push(request_row(&entry, now_ms));
         }
@@ -65,17 +84,24 @@ impl List {
     }
 
     pub fn draw(mut self, frame: &mut Frame<'_>, area: Rect) {
-        if let Some(row) = self.rows.get_mut(self.selected) {
+        if let Some(row) = self.rows.get_mut(self.at).filter(|_| self.has_selection) {
             row.style = Style::new().reversed();
         }
         let first = self.first_in_sight(area.height.saturating_sub(BORDER_ROWS).into());
         let in_sight = self.rows.split_off(first);
-        frame.render_widget(Paragraph::new(in_sight).block(pane()), area);
+        let mut block = pane();
+        if let Some(words) = self.above {
+            block = block.title(Line::from(format!(" {words} ")).yellow().not_dim());
+        }
+        if let Some(words) = self.below {
+            block = block.title_bottom(Line::from(format!(" {words} ")).not_dim().right_aligned());
+        }
+        frame.render_widget(Paragraph::new(in_sight).block(block), area);
     }
 
     /// Keeps the selection two thirds of the way down, until the list's end comes into sight.
     fn first_in_sight(&self, height: usize) -> usize {
-        let following_selection = self.selected.saturating_sub(height * 2 / 3);
+        let following_selection = self.at.saturating_sub(height * 2 / 3);
         let showing_end = self.rows.len().saturating_sub(height);
         following_selection.min(showing_end)
     }
@@ -90,9 +116,29 @@ fn column(text: &str, width: usize) -> Span<'static> {
     Span::from(format!("{:width$} ", one_line(text, width)))
 }
 
+fn filter_words(filter: &Filter) -> Option<String> {
+    let conditions = [
+        filter.agent.clone(),
+        filter.result.map(|result| result.name().replace('_', " ")),
+        filter.project.as_ref().map(|project| format!("in {}", folder_name(project))),
+        filter.text.as_ref().map(|text| format!("with \"{text}\"")),
+    ];
+    let conditions: Vec<String> = conditions.into_iter().flatten().collect();
+    (!conditions.is_empty()).then(|| format!("Only {}. Esc shows all", one_line(&conditions.join(", "), FILTER_WIDTH)))
+}
+
+fn extent_words(log: &Log) -> Option<String> {
+    log.rows.selected()?;
+    let more = if log.has_more() { ", and older ones below" } else { "" };
+    Some(format!("{} of {}{more}", log.rows.at() + 1, counted(log.rows.items().len(), "call")))
+}
+
 fn heading(group: &Group) -> Line<'static> {
-    let folder = one_line(&folder_name(&group.project), HEADING_FOLDER_WIDTH);
-    Line::from_iter([folder.bold(), format!(" · {}", group.asker).cyan()])
+    let mut line = Line::from_iter([group.place.clone().bold(), format!(" · {}", group.asker).cyan()]);
+    if let Some(title) = &group.title {
+        line.push_span(format!(" · {title}"));
+    }
+    line
 }
 
 fn request_row(entry: &Entry<'_>, now_ms: i64) -> Line<'static> {
@@ -106,7 +152,7 @@ fn record_row(record: &Record, now_ms: i64) -> Line<'static> {
     let result = if is_granted { "granted" } else { stored::result_of(record) };
     Line::from_iter([
         age(now_ms - record.time.as_millisecond()),
-        column(&record.agent, RECORD_AGENT_WIDTH),
+        column(&record.agent, AGENT_WIDTH),
         column(result, RESULT_WIDTH).fg(colour),
         column(&stored::decider(record), DECIDER_WIDTH).dim(),
         one_line(&stored::what(record), CALL_WIDTH).into(),
@@ -114,19 +160,32 @@ fn record_row(record: &Record, now_ms: i64) -> Line<'static> {
 }
 
 fn grant_row(grant: &Grant, now_ms: i64) -> Line<'static> {
+    let words = stored::grant_view(grant);
+    let rule = if grant.denies { words.rule.red() } else { words.rule.into() };
+    let left = grant.lapses_at.map(|lapses_at| format!("({}) ", time_left(lapses_at, now_ms)));
     Line::from_iter([
         age(now_ms - grant.granted_at),
         column(grant.holder.scope().name(), SCOPE_WIDTH),
-        one_line(&grant.rule, RULE_WIDTH).into(),
+        left.unwrap_or_default().yellow(),
+        rule,
+        format!(" · {}", words.reach).dim(),
     ])
 }
 
 fn session_row(session: &SessionInfo, now_ms: i64) -> Line<'static> {
+    let activity = column(session.activity.into(), ACTIVITY_WIDTH);
+    let activity = match session.activity {
+        Activity::Waiting => activity.yellow(),
+        Activity::Active => activity.green(),
+        Activity::Idle => activity.dim(),
+    };
+    let left = session.mode_lapses_at.map(|lapses_at| time_left(lapses_at, now_ms)).unwrap_or_default();
     Line::from_iter([
-        age(now_ms - session.started_at),
-        column(&session.key.agent, SESSION_AGENT_WIDTH),
-        column(&session.key.session, SESSION_WIDTH),
-        column(&SessionInfo::mode_name(session.mode), MODE_WIDTH).bold(),
-        one_line(&folder_name(&session.cwd), SESSION_FOLDER_WIDTH).into(),
+        age(now_ms - session.active_at.max(session.started_at)),
+        activity,
+        column(&session.key.agent, AGENT_WIDTH),
+        column(&format!("{} {left}", SessionInfo::mode_name(session.mode)), MODE_WIDTH).bold(),
+        column(&folder_name(&session.cwd), FOLDER_WIDTH),
+        one_line(session.title.as_ref().unwrap_or(&session.key.session), TITLE_WIDTH).into(),
     ])
 }

@@ -10,6 +10,11 @@ use sayso_policy::{Judge, Place};
 
 use super::app::App;
 use super::errand::{Errand, Report};
+use super::input::Input;
+
+mod answers;
+mod slips;
+mod tabs;
 
 struct Desk {
     app: App,
@@ -24,6 +29,10 @@ impl Desk {
     }
 
     fn arrive(&mut self, id: &str, project: &str, ask: Ask) {
+        self.arrive_with(id, project, ask, Context::default());
+    }
+
+    fn arrive_with(&mut self, id: &str, project: &str, ask: Ask, context: Context) {
         let project = std::path::Path::new("/srv/none").join(project);
         let judge = Judge { place: &Place::new(&project, "/home/dev".as_ref()), policies: &[], mode: Mode::default() };
         let decision = judge.decide(ask.call.as_ref().unwrap(), &project);
@@ -37,7 +46,7 @@ impl Desk {
             asked_at: 0,
             decision,
             runs_outside: Vec::new(),
-            context: Default::default(),
+            context,
         };
         self.app.take_update(Update::Requested(Arc::new(request)), self.now);
     }
@@ -59,15 +68,54 @@ impl Desk {
         for key in keys.chars() {
             self.now += Duration::from_millis(gap);
             let code = if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) };
-            self.app.press(code.into(), self.now);
+            self.app.take_input(Input::Key(code.into()), self.now);
+            self.app.follow_up();
         }
-        let mut answers = Vec::new();
-        for errand in self.app.outgoing.drain(..) {
-            if let Errand::Answer(answer) = errand {
-                answers.push(answer);
-            }
+        self.sent(|errand| if let Errand::Answer(answer) = errand { Some(answer.clone()) } else { None })
+    }
+
+    fn key(&mut self, key: impl Into<KeyEvent>) {
+        self.app.take_input(Input::Key(key.into()), self.now);
+        self.app.follow_up();
+    }
+
+    /// Takes the errands of one kind.
+    fn sent<T>(&mut self, pick: impl Fn(&Errand) -> Option<T>) -> Vec<T> {
+        let picked = self.app.outgoing.iter().filter_map(&pick).collect();
+        self.app.outgoing.retain(|errand| pick(errand).is_none());
+        picked
+    }
+
+    fn report(&mut self, report: Report) {
+        self.app.take_report(Ok(report), self.now);
+        self.app.follow_up();
+    }
+
+    /// Says so of each answer that is being checked, and returns the answers that then go out.
+    fn preview(&mut self, fit: Fit) -> Vec<Answer> {
+        let checked = |errand: &Errand| if let Errand::Preview(answer) = errand { Some(answer.clone()) } else { None };
+        while let Some(answer) = self.sent(checked).pop() {
+            self.report(Report::Preview(answer, Ok(Preview::new(fit, "so says the gate"))));
         }
-        answers
+        self.press("", 0)
+    }
+
+    /// Gives the History tab the page that it has asked for, and returns the query.
+    fn give_history(&mut self, seqs: impl Iterator<Item = i64>, next: Option<i64>) -> HistoryQuery {
+        let query = self.app.outgoing.iter().rev().find_map(|errand| match errand {
+            Errand::FetchHistory(query) => Some(query.clone()),
+            _ => None,
+        });
+        let query = query.unwrap();
+        let entries = seqs.map(record).collect();
+        self.report(Report::History(query.clone(), History { entries, next, ..History::default() }));
+        query
+    }
+
+    #[track_caller]
+    fn assert_shows(&mut self, wanted: &str) {
+        let screen = self.screen(80, 24).to_string();
+        assert!(screen.contains(wanted), "no {wanted:?} in\n{screen}");
     }
 
     fn screen(&mut self, width: u16, height: u16) -> TestBackend {
@@ -75,6 +123,10 @@ impl Desk {
         terminal.draw(|frame| super::draw::draw(frame, &mut self.app, 65_000)).unwrap();
         terminal.backend().clone()
     }
+}
+
+fn record(seq: i64) -> Record {
+    Record { seq, request_id: format!("r{seq}"), description: format!("call {seq}."), ..Record::default() }
 }
 
 #[test]
@@ -90,33 +142,13 @@ fn screens() {
     desk.arrive("c", "shop", Ask::about("q", Call::mcp("mcp__db__query", serde_json::json!({ "sql": "select 1" }))));
     insta::assert_snapshot!("narrow", desk.screen(80, 24));
     desk.settle("a");
-    desk.press(" k p", 600);
+    desk.press("j k p", 600);
     insta::assert_snapshot!("granting", desk.screen(120, 24));
     for (width, height) in [(0, 0), (1, 1), (5, 3), (20, 2)] {
         desk.screen(width, height);
     }
     desk.app.has_colour = false;
     assert!(desk.screen(80, 24).buffer().content.iter().all(|cell| cell.fg == Color::Reset));
-}
-
-#[test]
-fn no_key_decides_by_accident() {
-    let mut desk = Desk::new();
-    desk.arrive_command("a", "shop", "make a");
-    assert_eq!(desk.press("yyyyyyyyyyyy", 100), []);
-    assert_eq!(desk.press("\n\n", 600), []);
-    // A new arrival sorts first, and the selection stays.
-    desk.arrive_command("b", "blog", "make b");
-    assert_eq!(desk.press("y", 600), [Answer::approve("a")]);
-    desk.now += Duration::from_secs(5);
-    desk.settle("a");
-    assert_eq!(desk.press("y", 100), []);
-    // The request that a dialog was opened for goes, and another takes its place.
-    desk.press("s", 600);
-    desk.arrive_command("c", "blog", "make c");
-    desk.settle("b");
-    assert_eq!(desk.press("\n", 600), []);
-    assert_eq!(desk.press("fno\n", 600), [Answer::reject("c", Some("no".into()))]);
 }
 
 #[test]
@@ -150,8 +182,8 @@ fn a_paste_goes_in_at_the_cursor_and_presses_no_key() {
     let mut desk = Desk::new();
     desk.arrive_command("a", "shop", "make a");
     desk.press("féz", 600);
-    desk.app.press(KeyCode::Left.into(), desk.now);
-    desk.app.paste("日\n本");
+    desk.key(KeyCode::Left);
+    desk.app.take_input(Input::Paste("日\n本".to_owned()), desk.now);
     assert_eq!(desk.press("!\n", 600), [Answer::reject("a", Some("é日 本!z".into()))]);
 }
 
@@ -160,8 +192,8 @@ fn control_u_keeps_what_is_after_the_cursor() {
     let mut desk = Desk::new();
     desk.arrive_command("a", "shop", "make a");
     desk.press("fabc", 600);
-    desk.app.press(KeyCode::Left.into(), desk.now);
-    desk.app.press(KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL), desk.now);
+    desk.key(KeyCode::Left);
+    desk.key(KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL));
     assert_eq!(desk.press("\n", 600), [Answer::reject("a", Some("c".into()))]);
 }
 
@@ -179,35 +211,42 @@ fn a_long_request_says_that_there_is_more_until_its_end_is_reached() {
 }
 
 #[test]
-fn only_the_changes_on_show_are_undone_and_only_once() {
+fn a_request_says_where_why_and_how_long() {
     let mut desk = Desk::new();
-    desk.press("2", 600);
-    let record = |id: &str| Record { request_id: id.to_owned(), ..Record::default() };
-    desk.app.take_report(Ok(Report::History(vec![record("first"), record("second")])));
-    desk.app.follow_selection();
-    let step = Step {
-        id: "first".to_owned(),
-        cause: Cause::Call,
-        agent: String::new(),
-        session: String::new(),
-        description: String::new(),
-        time: 0,
-        paths: 1,
-        is_running: false,
-        undone_by: None,
+    let context = Context {
+        worktree: Some("/srv/none/shop-tax".into()),
+        branch: Some("fix/vat".to_owned()),
+        title: Some("Round VAT per line".to_owned()),
+        prompt: Some("The totals are a cent off when an order has several lines. Find out why, and ship a fix.".into()),
+        claim: Some("Build the release".to_owned()),
+        behind: vec![Behind::Body {
+            name: "npm run build".to_owned(),
+            file: "/srv/none/shop-tax/package.json".into(),
+            text: "tsc && vite build".to_owned(),
+            is_cut: false,
+        }],
+        deadline: Some(190_000),
+        may_be_amended: true,
     };
-    let diff = Diff { steps: vec![step], display: diff_blocks("a.md", "mine\n", "theirs\n"), undone_by: None };
-    desk.app.take_report(Ok(Report::Diff(Pick::of_call(&record("first")), diff)));
-    let screen = desk.screen(80, 30).to_string();
-    assert!(screen.contains("- mine") && screen.contains("U undo"), "{screen}");
+    desk.arrive_with("a", "shop", Ask::about("Bash", Call::shell("npm run build")), context);
+    insta::assert_snapshot!("context", desk.screen(80, 24));
+}
 
-    for key in "jUkUU".chars() {
-        desk.now += Duration::from_secs(1);
-        desk.app.press(KeyCode::Char(key).into(), desk.now);
-    }
-    let undone = desk.app.outgoing.iter().filter_map(|errand| match errand {
-        Errand::Undo(undo) => Some(&undo.pick.which),
-        _ => None,
-    });
-    assert_eq!(Vec::from_iter(undone), [&Which::Id("first".to_owned())]);
+#[test]
+fn a_long_script_opens_at_its_worst_part_and_jumps_to_the_others() {
+    let mut desk = Desk::new();
+    let filler = "echo step\n".repeat(40);
+    desk.arrive_command("a", "shop", &format!("true\nmake first\n{filler}git push --force\n{filler}true"));
+    insta::assert_snapshot!("worst", desk.screen(80, 24));
+    desk.press("m", 600);
+    desk.assert_shows("│ make first ");
+    desk.press("m", 600);
+    desk.assert_shows("│ git push --force ");
+}
+
+#[test]
+fn the_help_fits_a_usual_screen() {
+    let mut desk = Desk::new();
+    desk.press("?", 600);
+    desk.assert_shows("q quits.");
 }

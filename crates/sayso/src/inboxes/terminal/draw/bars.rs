@@ -1,0 +1,84 @@
+//! The rows above and below the panes: the tabs, banners, notices and keys.
+
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
+use sayso_common::one_line;
+use strum::VariantArray;
+
+use crate::inboxes::terminal::app::{App, Tab};
+use crate::inboxes::terminal::sheet::time_left;
+
+/// A lower screen shows only the newest notice.
+const ALL_NOTICES_HEIGHT: u16 = 30;
+const BANNER_WIDTH: usize = 300;
+
+type Hint = (&'static str, &'static str);
+
+pub fn top(app: &App, now_ms: i64) -> Vec<Line<'static>> {
+    let mut rows = vec![tabs(app)];
+    if let Some(away) = app.away {
+        let left = away.until.map(|until| format!(" ({})", time_left(until, now_ms))).unwrap_or_default();
+        let words = format!(" You are away{left}: what would ask is refused. b comes back. ");
+        rows.push(Line::from(words).yellow().bold().reversed());
+    }
+    if let Some(trouble) = &app.trouble {
+        rows.push(Line::from(format!(" Out of touch: {} ", one_line(trouble, BANNER_WIDTH))).red().bold().reversed());
+    }
+    rows
+}
+
+fn tabs(app: &App) -> Line<'static> {
+    let mut line = Line::from(" Sayso  ".bold().cyan());
+    for (number, &tab) in (1..).zip(Tab::VARIANTS) {
+        let mut label = format!(" {number} {tab} ");
+        if tab == Tab::Inbox && !app.queue.is_empty() {
+            label += &format!("({}) ", app.queue.len());
+        }
+        let style = if tab == app.tab { Style::new().bold().reversed() } else { Style::new() };
+        line.push_span(Span::styled(label, style));
+    }
+    line
+}
+
+pub fn bottom(app: &App, screen_height: u16) -> Vec<Line<'static>> {
+    let count = if screen_height >= ALL_NOTICES_HEIGHT { app.notices.len() } else { 1 };
+    let notices = app.notices.iter().take(count);
+    let mut rows: Vec<_> = notices.map(|notice| Line::from(format!(" {notice}")).italic()).collect();
+    if app.was_too_soon {
+        rows.pop();
+        rows.push(Line::from(" That key came too soon to count. Look, and press it again.").yellow());
+    }
+    // A dialog names its own keys.
+    if app.dialog.is_none() {
+        rows.extend(hints(app));
+    }
+    rows
+}
+
+fn hints(app: &App) -> Vec<Line<'static>> {
+    let mut rows = Vec::new();
+    let mut last: Vec<Hint> = match app.tab {
+        Tab::Inbox if app.gone.is_some() => vec![("Esc", "go on")],
+        Tab::Inbox if app.queue.is_empty() => vec![("Tab", "next view")],
+        Tab::Inbox => {
+            let grants = [("s", "session"), ("p", "project"), ("a", "always"), ("t", "for a time")];
+            rows.push(hint_line(&[&[("y", "approve once")], &grants[..], &[("e", "edit first")]].concat()));
+            vec![("n", "reject"), ("f", "with feedback"), ("S P A", "and deny")]
+        }
+        Tab::History => vec![("a", "agent"), ("r", "result"), ("p", "project"), ("/", "text")],
+        Tab::Grants => vec![("x", "revoke")],
+        Tab::Sessions => {
+            rows.push(hint_line(&[("Y", "yolo"), ("A", "afk"), ("P", "plan"), ("M", "manual"), ("t", "for a time")]));
+            Vec::new()
+        }
+    };
+    last.extend(app.undo_label().map(|label| ("U", label)));
+    last.push(if app.away.is_some() { ("b", "back") } else { ("z", "away") });
+    last.extend([("?", "help"), ("q", "quit")]);
+    rows.push(hint_line(&last));
+    rows
+}
+
+fn hint_line(hints: &[Hint]) -> Line<'static> {
+    hints.iter().flat_map(|(key, label)| [format!(" {key}").bold().cyan(), format!(" {label} ").into()]).collect()
+}

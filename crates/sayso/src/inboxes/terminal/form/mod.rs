@@ -1,0 +1,277 @@
+//! An answer that the person is still writing or checking, in the inbox or at a prompt. It does no I/O.
+
+mod purpose;
+mod words;
+
+use std::sync::Arc;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use sayso_gate::{Answer, Fit, GateError, Outcome, Preview, Request, Scope};
+
+use super::editor::Editor;
+use crate::inboxes::view;
+use crate::span::lasting_ms;
+pub use purpose::Purpose;
+
+pub const USUAL_SPAN: &str = "1h";
+
+struct Target {
+    request: Arc<Request>,
+    /// How it ended, if it has.
+    ending: Option<Arc<Outcome>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Writing,
+    /// Enter has been pressed. The answer goes once the gate has said that it fits.
+    Entered,
+    /// It fits only in part, so Enter must be pressed again.
+    Warned,
+    Confirmed,
+    Sending {
+        unanswered: usize,
+    },
+}
+
+/// What the gate is asked of an answer, and what it says.
+struct Check {
+    answer: Answer,
+    preview: Option<Preview>,
+}
+
+pub struct Form {
+    /// Fixed when the form opens, so that nothing that comes later is answered by it.
+    targets: Vec<Target>,
+    purpose: Purpose,
+    /// The feedback, the command or the rules. Several requests each get their own suggested rules.
+    text: Option<Editor>,
+    /// The rules that the gate stores if the answer names none. For a denial, its first preview says.
+    suggested: Vec<String>,
+    span: Option<Editor>,
+    is_in_span: bool,
+    stage: Stage,
+    check: Option<Check>,
+    /// The latest that the gate has said. It stays on show until the next comes, so that nothing flickers.
+    verdict: Option<Preview>,
+}
+
+impl Form {
+    /// The error says why these requests cannot be answered so.
+    pub fn new(purpose: Purpose, requests: Vec<Arc<Request>>) -> Result<Self, &'static str> {
+        let grants = purpose.grants();
+        if grants && requests.iter().any(|request| request.decision.once_only()) {
+            return Err("No grant can cover that: it must be answered each time.");
+        }
+        let suggested = match requests.as_slice() {
+            [request] if grants => request.decision.suggested.clone(),
+            _ => Vec::new(),
+        };
+        let text = match (purpose, requests.as_slice()) {
+            (Purpose::Approve | Purpose::Reject, _) => None,
+            (Purpose::Feedback, _) => Some(Editor::of_one_line("")),
+            (Purpose::Amend, [request]) => {
+                let command = view::without_lines(request).amendable;
+                Some(Editor::of_lines(
+                    &command.ok_or("That cannot be edited. With f, you can say what to do instead.")?,
+                ))
+            }
+            (Purpose::Amend, _) => return Err("Only one command can be edited at a time."),
+            (_, [_]) => Some(Editor::of_lines(&suggested.join("\n"))),
+            (_, _) => None,
+        };
+        let span = (purpose == Purpose::GrantAWhile).then(|| Editor::of_one_line(USUAL_SPAN));
+        Ok(Self {
+            targets: requests.into_iter().map(|request| Target { request, ending: None }).collect(),
+            purpose,
+            text,
+            suggested,
+            is_in_span: span.is_some(),
+            span,
+            stage: Stage::Writing,
+            check: None,
+            verdict: None,
+        })
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = &Request> {
+        self.targets.iter().filter(|target| target.ending.is_none()).map(|target| target.request.as_ref())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.waiting().next().is_none() && !self.is_sending()
+    }
+
+    fn is_sending(&self) -> bool {
+        matches!(self.stage, Stage::Sending { .. })
+    }
+
+    pub fn is_for(&self, id: &str) -> bool {
+        self.targets.iter().any(|target| target.request.id == id)
+    }
+
+    pub fn take_outcome(&mut self, outcome: &Arc<Outcome>) {
+        let Some(target) = self.targets.iter_mut().find(|target| target.request.id == outcome.request_id) else {
+            return;
+        };
+        target.ending = Some(outcome.clone());
+        if !self.is_sending() {
+            self.stage = Stage::Writing;
+        }
+    }
+
+    /// After the gate has restarted, a request comes again under its id.
+    pub fn take_request(&mut self, request: &Arc<Request>) {
+        let is_same = |known: &Request| known.id == request.id && known.ask.call == request.ask.call;
+        if let Some(target) = self.targets.iter_mut().find(|target| is_same(&target.request)) {
+            *target = Target { request: request.clone(), ending: None };
+            self.check = None;
+        }
+    }
+
+    /// The editor that has the cursor. Any change calls off an Enter that was pressed before it.
+    fn edit(&mut self) -> Option<&mut Editor> {
+        if self.is_sending() {
+            return None;
+        }
+        self.stage = Stage::Writing;
+        if self.is_in_span { self.span.as_mut() } else { self.text.as_mut() }
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        if let Some(editor) = self.edit() {
+            editor.paste(text);
+        }
+    }
+
+    pub fn press(&mut self, key: KeyEvent) {
+        if matches!(key.code, KeyCode::Tab | KeyCode::BackTab) && self.span.is_some() && self.text.is_some() {
+            self.is_in_span = !self.is_in_span;
+        } else if let Some(editor) = self.edit() {
+            editor.press(key);
+        }
+    }
+
+    pub fn enter(&mut self) {
+        match self.stage {
+            _ if self.has_ended() => {}
+            // Most amended commands would still ask, so it is enough that the person has been shown why.
+            Stage::Writing if self.purpose == Purpose::Amend && self.is_partial() => self.stage = Stage::Confirmed,
+            Stage::Writing => {
+                self.stage = Stage::Entered;
+                // What refused it may have passed.
+                self.check.take_if(|check| check.preview.as_ref().is_some_and(|preview| preview.fit == Fit::Refused));
+            }
+            Stage::Warned => self.stage = Stage::Confirmed,
+            Stage::Entered | Stage::Confirmed | Stage::Sending { .. } => {}
+        }
+    }
+
+    fn is_partial(&self) -> bool {
+        self.fit_of(&self.answers().unwrap_or_default()) == Some(Fit::Partial)
+    }
+
+    fn is_checked(&self) -> bool {
+        self.text.is_some() && self.purpose != Purpose::Feedback
+    }
+
+    /// The answer to show to the gate, if it has not seen it. Only one is out at a time.
+    pub fn next_to_check(&mut self) -> Option<Answer> {
+        let is_out = self.check.as_ref().is_some_and(|check| check.preview.is_none());
+        if !self.is_checked() || is_out {
+            return None;
+        }
+        let answer = self.answers().ok()?.pop()?;
+        if self.check.as_ref().is_some_and(|check| check.answer == answer) {
+            return None;
+        }
+        self.check = Some(Check { answer: answer.clone(), preview: None });
+        Some(answer)
+    }
+
+    pub fn take_preview(&mut self, answer: &Answer, preview: Result<Preview, GateError>) {
+        let Some(check) = self.check.as_mut().filter(|check| check.answer == *answer) else { return };
+        let preview = preview.unwrap_or_else(|error| refusal(error.to_string()));
+        check.preview = Some(preview.clone());
+        let is_blank = self.suggested.is_empty() && self.edited_rules().is_none();
+        if answer.denies && answer.rules.is_none() && is_blank {
+            self.text = Some(Editor::of_lines(&preview.rules.join("\n")));
+            self.suggested.clone_from(&preview.rules);
+        }
+        self.verdict = Some(preview);
+    }
+
+    /// The answers, once they are to be sent.
+    pub fn take_due(&mut self) -> Vec<Answer> {
+        if !matches!(self.stage, Stage::Entered | Stage::Confirmed) {
+            return Vec::new();
+        }
+        let answers = self.answers().unwrap_or_default();
+        let Some(fit) = self.fit_of(&answers) else { return Vec::new() };
+        self.stage = match fit {
+            Fit::Refused => Stage::Writing,
+            Fit::Partial if self.stage == Stage::Entered => Stage::Warned,
+            Fit::Partial | Fit::Whole => Stage::Sending { unanswered: answers.len() },
+        };
+        if self.is_sending() { answers } else { Vec::new() }
+    }
+
+    /// `None` until the gate has said.
+    fn fit_of(&self, answers: &[Answer]) -> Option<Fit> {
+        let Some(answer) = answers.first() else { return Some(Fit::Refused) };
+        if !self.is_checked() {
+            return Some(Fit::Whole);
+        }
+        let check = self.check.as_ref().filter(|check| check.answer == *answer)?;
+        Some(check.preview.as_ref()?.fit)
+    }
+
+    /// The gate has dealt with one of its answers. Returns whether that was the last.
+    pub fn take_receipt(&mut self) -> bool {
+        let Stage::Sending { unanswered } = &mut self.stage else { return false };
+        *unanswered = unanswered.saturating_sub(1);
+        *unanswered == 0
+    }
+
+    /// An answer came too late, so the person must see that theirs does not count.
+    pub fn take_lateness(&mut self, outcome: &Arc<Outcome>) {
+        self.stage = Stage::Writing;
+        self.take_outcome(outcome);
+    }
+
+    pub fn take_refusal(&mut self, error: &GateError) {
+        self.stage = Stage::Writing;
+        self.verdict = Some(refusal(error.to_string()));
+    }
+
+    /// The error says what is wrong with the span.
+    fn answers(&self) -> Result<Vec<Answer>, String> {
+        let lasts_ms = self.span.as_ref().map(|span| lasting_ms(&span.text())).transpose()?;
+        Ok(self.waiting().map(|request| Answer { lasts_ms, ..self.answer(request) }).collect())
+    }
+
+    fn answer(&self, request: &Request) -> Answer {
+        let id = &request.id;
+        let text = self.text.as_ref().map(Editor::text);
+        let rules = self.edited_rules();
+        match self.purpose {
+            Purpose::Approve => Answer::approve(id),
+            Purpose::Reject | Purpose::Feedback => Answer::reject(id, text),
+            Purpose::Amend => Answer { command: text, ..Answer::approve(id) },
+            Purpose::Grant(scope) => Answer { rules, ..Answer::grant(id, scope) },
+            Purpose::GrantAWhile => Answer { rules, ..Answer::grant(id, Scope::Project) },
+            Purpose::Deny(scope) => Answer { rules, scope, denies: true, ..Answer::reject(id, None) },
+        }
+    }
+
+    /// `None` leaves it to the gate to take the suggested ones.
+    fn edited_rules(&self) -> Option<Vec<String>> {
+        let lines = self.text.as_ref()?.lines();
+        let rules: Vec<String> = lines.filter(|rule| !rule.trim().is_empty()).map(str::to_owned).collect();
+        (rules != self.suggested).then_some(rules)
+    }
+}
+
+fn refusal(words: String) -> Preview {
+    Preview::new(Fit::Refused, words)
+}

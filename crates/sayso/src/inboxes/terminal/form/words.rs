@@ -1,0 +1,116 @@
+//! What a form says.
+
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use sayso_common::one_line;
+use sayso_gate::{Fit, Preview, Request, Scope, rule_in_words_for};
+
+use super::{Form, Purpose, Stage, refusal};
+use crate::inboxes::terminal::sheet::ended_words;
+use crate::inboxes::terminal::wrap::Page;
+use crate::inboxes::view;
+
+const VERDICT_WIDTH: usize = 400;
+
+impl Form {
+    pub fn title(&self) -> String {
+        if self.has_ended() {
+            return "This request has ended: what you type decides nothing".to_owned();
+        }
+        let title = match self.purpose {
+            Purpose::Approve => "Approve once".to_owned(),
+            Purpose::Reject => "Reject".to_owned(),
+            Purpose::Feedback => "What should it do instead?".to_owned(),
+            Purpose::Amend => "Approve this command in its place".to_owned(),
+            Purpose::Grant(scope) => format!("Approve, and allow {}", reach(scope)),
+            Purpose::GrantAWhile => "Approve, and allow in this project for a time".to_owned(),
+            Purpose::Deny(scope) => format!("Reject, and deny {}", reach(scope)),
+        };
+        if self.lists_requests() { format!("{title} ({} marked)", self.waiting().count()) } else { title }
+    }
+
+    pub fn keys(&self) -> &'static str {
+        match self.purpose {
+            _ if self.has_ended() => "Esc closes",
+            _ if self.stage == Stage::Warned => "Enter again does it anyway, Esc goes back",
+            _ if self.is_sending() => "sending…",
+            Purpose::Approve => "Enter approves, Esc goes back",
+            Purpose::Reject | Purpose::Feedback => "Enter rejects, Esc goes back",
+            Purpose::Amend => "Enter approves, Ctrl-J adds a line, Esc goes back",
+            _ if self.text.is_none() => "Enter saves, Esc goes back",
+            Purpose::GrantAWhile => "Tab changes field, Enter saves, Esc goes back",
+            Purpose::Grant(_) | Purpose::Deny(_) => "type to edit, Enter saves, Esc goes back",
+        }
+    }
+
+    fn lists_requests(&self) -> bool {
+        self.targets.len() > 1 || self.text.is_none()
+    }
+
+    /// What is typed, and the requests that it is for if they are not plain to see.
+    pub fn page(&self, width: usize) -> Page {
+        let mut page = Page::default();
+        if let Some(span) = &self.span {
+            page.cursor = Some(page.push_editor("For: ", span, width));
+        }
+        if let Some(text) = &self.text {
+            let cursor = page.push_editor("", text, width);
+            if !self.is_in_span {
+                page.cursor = Some(cursor);
+            }
+        }
+        page.push_text(&self.glosses(), width);
+        if self.lists_requests() {
+            for request in self.waiting() {
+                page.push_text(&[self.listed(request)], width);
+            }
+        }
+        page
+    }
+
+    /// The words for those rules that say nothing to a person, such as a digest.
+    fn glosses(&self) -> Vec<Line<'static>> {
+        let (Some(text), Some(request)) = (&self.text, self.waiting().next()) else { return Vec::new() };
+        let mut glosses = Vec::new();
+        for rule in text.lines().filter(|_| self.purpose.stores_rules()) {
+            let words = rule_in_words_for(rule, &request.ask.call());
+            if words != rule {
+                glosses.push(Line::from(format!("= {}", one_line(&words, VERDICT_WIDTH))).dim());
+            }
+        }
+        glosses
+    }
+
+    fn listed(&self, request: &Request) -> Line<'static> {
+        let mut line = Line::from_iter(["● ".yellow(), format!("{} ", view::place(request)).dim()]);
+        line.push_span(view::summary(request));
+        if self.purpose.grants() {
+            line.push_span(format!(" → {}", view::without_lines(request).grants.join(", ")).cyan());
+        }
+        line
+    }
+
+    /// What would come of Enter.
+    pub fn outlook(&self) -> Option<Line<'static>> {
+        if self.has_ended() {
+            let outcome = self.targets.last()?.ending.as_ref()?;
+            return Some(Line::from(ended_words(outcome)).yellow().bold());
+        }
+        let wrong_span = self.answers().err().map(refusal);
+        let Preview { fit, words, .. } = wrong_span.as_ref().or(self.verdict.as_ref())?;
+        let words = one_line(words, VERDICT_WIDTH);
+        Some(match fit {
+            Fit::Whole => Line::from(format!("✓ {words}")).green(),
+            Fit::Partial => Line::from(format!("! {words}")).yellow().bold(),
+            Fit::Refused => Line::from(format!("✗ {words}")).red().bold(),
+        })
+    }
+}
+
+fn reach(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Session => "for this session",
+        Scope::Project => "for this project",
+        Scope::Always => "in every project",
+    }
+}

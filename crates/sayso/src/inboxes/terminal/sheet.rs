@@ -1,0 +1,100 @@
+//! The sections of a request, as lines for the inbox and for prompts.
+
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use sayso_common::one_line;
+use sayso_gate::{Ending, Outcome, Request};
+use sayso_wire::view::View;
+
+use super::paint::styled;
+use super::wrap::plain;
+use crate::inboxes::view;
+use crate::output::span;
+
+/// About two rows. More of a prompt or a claim would push the call itself out of sight.
+const GIST_WIDTH: usize = 130;
+const FOLDER_WIDTH: usize = 400;
+/// From here on, the time left is told to the second.
+const COUNTDOWN_SECONDS: i64 = 600;
+
+/// Why a call is made, in somebody's words.
+struct Quote<'a> {
+    label: &'static str,
+    text: &'a str,
+}
+
+fn quotes(view: &View) -> impl Iterator<Item = Quote<'_>> {
+    let prompt = view.prompt.as_deref().map(|text| Quote { label: "You asked: ", text });
+    let claim = view.claim.as_deref().map(|text| Quote { label: "Its claim, unchecked: ", text });
+    prompt.into_iter().chain(claim)
+}
+
+/// Who asks, where and why.
+pub fn opening(request: &Request, view: &View) -> Vec<Line<'static>> {
+    let heading = Line::from(format!("{} wants to {}", view.asker, view.wish)).bold().yellow();
+    let mut place = Line::from_iter(["in ".dim(), view.place.clone().bold()]);
+    if let Some(title) = &view.title {
+        place.push_span(format!(" · {title}"));
+    }
+    place.push_span(format!(" · {}", one_line(&request.session.cwd.to_string_lossy(), FOLDER_WIDTH)).dim());
+    let mut lines = vec![heading, place];
+    for Quote { label, text } in quotes(view) {
+        lines.push(Line::from_iter([label.dim(), one_line(text, GIST_WIDTH).italic()]));
+    }
+    lines
+}
+
+/// The whole of what the opening has cut short.
+pub fn long_quotes(view: &View) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    for Quote { label, text } in quotes(view) {
+        if text.chars().count() > GIST_WIDTH {
+            lines.push(Line::from(label).dim());
+            // The bar keeps a quoted line from passing for one of ours.
+            let barred = |line: Line<'_>| Line::from_iter(["│ ".dim(), line.to_string().italic()]);
+            lines.extend(plain(text).into_iter().map(barred));
+        }
+    }
+    lines
+}
+
+pub fn reason(text: &str) -> Line<'static> {
+    Line::from_iter(["! ".yellow().bold(), text.to_owned().into()])
+}
+
+pub fn grant_offer(view: &View) -> Option<Line<'static>> {
+    if !view.grants.is_empty() {
+        Some(Line::from(format!("A grant would allow: {}", view.grants.join(", "))).cyan())
+    } else if view.once_only {
+        Some(Line::from("It must be answered each time.").cyan())
+    } else {
+        None
+    }
+}
+
+/// The whole request, for a screen that scrolls by itself. The reasons come last, next to the keys.
+pub fn describe(request: &Request) -> impl Iterator<Item = Line<'static>> {
+    let view = view::without_lines(request);
+    let mut closing: Vec<_> = view.behind.iter().map(styled).collect();
+    closing.extend(view.reasons.iter().map(|text| reason(text)));
+    opening(request, &view).into_iter().chain(view::lines(request).map(|line| styled(&line))).chain(closing)
+}
+
+pub fn time_left(until_ms: i64, now_ms: i64) -> String {
+    let seconds = (until_ms - now_ms).max(0) / 1000;
+    match seconds {
+        ..COUNTDOWN_SECONDS => format!("{}:{:02} left", seconds / 60, seconds % 60),
+        _ if seconds < 2 * 3600 => format!("{}m left", seconds / 60),
+        _ => format!("{} left", span(until_ms - now_ms)),
+    }
+}
+
+/// For a request that has ended while the person was looking at it.
+pub fn ended_words(outcome: &Outcome) -> String {
+    let ending = view::ending(outcome);
+    if outcome.result == Ending::Error {
+        format!("It ended in an {ending}. If its agent asks again, you can go on.")
+    } else {
+        format!("It has ended: {ending}.")
+    }
+}

@@ -1,0 +1,57 @@
+//! The answers that are written in a dialog.
+
+use super::*;
+
+fn waiting(command: &str) -> Desk {
+    let mut desk = Desk::new();
+    let context = Context { may_be_amended: true, ..Context::default() };
+    desk.arrive_with("a", "shop", Ask::about("Bash", Call::shell(command)), context);
+    desk
+}
+
+#[test]
+fn a_rule_that_does_not_cover_the_call_needs_a_second_enter() {
+    let mut desk = waiting("make a");
+    assert_eq!(desk.press("p\n", 600), []);
+    assert_eq!(desk.preview(Fit::Partial), []);
+    desk.assert_shows("! so says the gate");
+    assert_eq!(desk.press("\n", 200), []);
+    assert_eq!(desk.press("\n", 1000), [Answer::grant("a", Scope::Project)]);
+}
+
+#[test]
+fn a_refused_answer_keeps_its_text() {
+    let mut desk = waiting("make a");
+    desk.press("e -n\n", 600);
+    assert_eq!(desk.preview(Fit::Refused), []);
+    desk.press("\n", 1000);
+    assert_eq!(desk.preview(Fit::Whole).len(), 1);
+    desk.report(Report::Answered("a".to_owned(), Err(GateError::Invalid("a rule denies it".to_owned()))));
+    desk.assert_shows("✗ a rule denies it");
+    desk.assert_shows("│ make a -n ");
+}
+
+#[test]
+fn a_command_of_several_lines_can_be_amended() {
+    let mut desk = waiting("make a\n\tmake b\nmake c");
+    desk.press("e", 600);
+    for key in [KeyCode::Down, KeyCode::Delete] {
+        desk.key(key);
+    }
+    desk.press("; ", 600);
+    desk.key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
+    desk.app.take_input(Input::Paste("x\r\ny && \n".to_owned()), desk.now);
+    desk.press("\n", 600);
+    let command = Some("make a\n\tmake b; \nx\ny && make c".to_owned());
+    assert_eq!(desk.preview(Fit::Whole), [Answer { command, ..Answer::approve("a") }]);
+}
+
+#[test]
+fn a_grant_for_a_time_needs_a_span() {
+    let mut desk = waiting("make a");
+    desk.press("t3\n", 600);
+    assert_eq!(desk.preview(Fit::Whole), []);
+    desk.assert_shows("✗ ");
+    desk.press("0m\n", 600);
+    assert_eq!(desk.preview(Fit::Whole), [Answer { lasts_ms: Some(5_400_000), ..Answer::grant("a", Scope::Project) }]);
+}
