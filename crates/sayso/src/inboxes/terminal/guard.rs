@@ -16,11 +16,23 @@ pub struct Guard {
 }
 
 struct Press {
-    code: KeyCode,
+    /// `None` if it may have been any key.
+    code: Option<KeyCode>,
     at: Instant,
 }
 
+impl Press {
+    fn may_be(&self, code: KeyCode) -> bool {
+        self.code.is_none_or(|known| known == code)
+    }
+}
+
 impl Guard {
+    /// For a prompt that has just taken the terminal. The key that answered the one before may still be held.
+    pub fn of_prompt(now: Instant) -> Self {
+        Self { since: Some(now), last: Some(Press { code: None, at: now }) }
+    }
+
     /// Something else is on show, or the person is typing something that is not an answer.
     pub fn restart(&mut self, now: Instant) {
         self.since = Some(now);
@@ -28,8 +40,8 @@ impl Guard {
 
     /// Whether this key may decide something. It must be told of every key.
     pub fn admits(&mut self, code: KeyCode, now: Instant) -> bool {
-        let before = self.last.replace(Press { code, at: now });
-        let is_repeat = before.is_some_and(|before| before.code == code && now - before.at < REPEAT_TIME);
+        let before = self.last.replace(Press { code: Some(code), at: now });
+        let is_repeat = before.is_some_and(|before| before.may_be(code) && now - before.at < REPEAT_TIME);
         let is_early = self.since.is_some_and(|then| now - then < SETTLING_TIME);
         if is_early {
             // Somebody who is still typing has not seen what is on show.

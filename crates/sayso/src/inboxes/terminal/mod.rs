@@ -30,7 +30,7 @@ use anyhow::{Result, ensure};
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, Stream, StreamExt};
-use sayso_gate::{Gate, Update, Watch};
+use sayso_gate::{Gate, Watch};
 
 use crate::output::wants_colour;
 use crate::process::{Interrupt, termination};
@@ -38,7 +38,7 @@ use app::App;
 use input::Input;
 
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
-/// After this many updates the screen is drawn, even if more are ready.
+/// After this many updates or reports the screen is drawn, even if more are ready.
 const LONGEST_BURST: usize = 5000;
 const BELL: &[u8] = b"\x07";
 
@@ -91,8 +91,8 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
             biased;
             _ = &mut terminated => break,
             input = inputs.next() => app.take_input(input.unwrap_or(Input::Closed), Instant::now()),
-            Some(report) = errands.next() => app.take_report(report, Instant::now()),
-            Some(first) = updates.next() => take_burst(&mut app, first, &mut updates),
+            Some(first) = errands.next() => take_burst(first, &mut errands, |it| app.take_report(it, Instant::now())),
+            Some(first) = updates.next() => take_burst(first, &mut updates, |it| app.take_update(it, Instant::now())),
             _ = ticks.tick() => app.poll(),
         }
         app.follow_up();
@@ -107,11 +107,11 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
     Ok(())
 }
 
-/// Takes every update that is ready, so that a burst is drawn once.
-fn take_burst(app: &mut App, first: Update, updates: &mut (impl Stream<Item = Update> + Unpin)) {
-    app.take_update(first, Instant::now());
+/// Takes all that is ready, so that a burst is drawn once.
+fn take_burst<T>(first: T, rest: &mut (impl Stream<Item = T> + Unpin), mut take: impl FnMut(T)) {
+    take(first);
     for _ in 0..LONGEST_BURST {
-        let Some(update) = updates.next().now_or_never().flatten() else { break };
-        app.take_update(update, Instant::now());
+        let Some(next) = rest.next().now_or_never().flatten() else { break };
+        take(next);
     }
 }

@@ -20,9 +20,10 @@ use super::form::{Form, Purpose};
 use super::guard::Guard;
 use super::input::{Input, inputs, is_control, is_plain};
 use super::paint::with_escape_codes;
-use super::sheet::{describe, time_left};
+use super::sheet::describe;
 use super::wrap::{Page, Wrapped, prose_rows};
 use crate::inboxes::view;
+use crate::output::local_time;
 
 const TERMINAL: &str = "/dev/tty";
 /// For a terminal that does not say how large it is.
@@ -83,8 +84,7 @@ impl Keyboard {
     pub fn open() -> io::Result<Self> {
         let screen = BufWriter::new(File::options().write(true).open(TERMINAL)?);
         crossterm::terminal::enable_raw_mode()?;
-        let mut keyboard = Self { screen, inputs: inputs(), guard: Guard::default(), echo: None };
-        keyboard.guard.restart(Instant::now());
+        let mut keyboard = Self { screen, inputs: inputs(), guard: Guard::of_prompt(Instant::now()), echo: None };
         crossterm::execute!(keyboard.screen, EnableBracketedPaste)?;
         Ok(keyboard)
     }
@@ -158,8 +158,8 @@ impl Keyboard {
         for line in describe(request) {
             self.show(&line)?;
         }
-        if let Some(deadline) = view.deadline {
-            self.show(&Line::from(time_left(deadline, jiff::Timestamp::now().as_millisecond())).dim())?;
+        if let Some(deadline) = view.deadline.and_then(|time| jiff::Timestamp::from_millisecond(time).ok()) {
+            self.show(&Line::from(format!("It waits until {}.", local_time(deadline))).dim())?;
         }
         loop {
             for line in key_lines(&view) {

@@ -16,6 +16,8 @@ const GIST_WIDTH: usize = 130;
 const FOLDER_WIDTH: usize = 400;
 /// From here on, the time left is told to the second.
 const COUNTDOWN_SECONDS: i64 = 600;
+/// From here on, to the minute.
+const MINUTES_SECONDS: i64 = 7200;
 
 /// Why a call is made, in somebody's words.
 struct Quote<'a> {
@@ -76,6 +78,7 @@ pub fn grant_offer(view: &View) -> Option<Line<'static>> {
 pub fn describe(request: &Request) -> impl Iterator<Item = Line<'static>> {
     let view = view::without_lines(request);
     let mut closing: Vec<_> = view.behind.iter().map(styled).collect();
+    closing.extend(long_quotes(&view));
     closing.extend(view.reasons.iter().map(|text| reason(text)));
     opening(request, &view).into_iter().chain(view::lines(request).map(|line| styled(&line))).chain(closing)
 }
@@ -84,8 +87,8 @@ pub fn time_left(until_ms: i64, now_ms: i64) -> String {
     let seconds = (until_ms - now_ms).max(0) / 1000;
     match seconds {
         ..COUNTDOWN_SECONDS => format!("{}:{:02} left", seconds / 60, seconds % 60),
-        _ if seconds < 2 * 3600 => format!("{}m left", seconds / 60),
-        _ => format!("{} left", span(until_ms - now_ms)),
+        COUNTDOWN_SECONDS..MINUTES_SECONDS => format!("{}m left", seconds / 60),
+        MINUTES_SECONDS.. => format!("{} left", span(until_ms - now_ms)),
     }
 }
 

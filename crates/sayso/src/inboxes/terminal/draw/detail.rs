@@ -155,10 +155,15 @@ fn row_lines<T>(rows: &Rows<T>, if_empty: &str, text_of: impl Fn(&T) -> String) 
 
 fn record_text(record: &Record) -> String {
     let deciders = stored::decider(record);
+    let each_rule: Vec<String> =
+        record.rules.iter().map(|found| format!("{} ({})", found.rule, found.origin)).collect();
+    let rules =
+        if each_rule.is_empty() { record.policy_name.clone().unwrap_or_default() } else { each_rule.join(", ") };
     let fields = [
+        ("In place of", record.amended_from.as_deref().unwrap_or_default()),
         ("Why", record.reason.as_str()),
         ("By", deciders.as_str()),
-        ("Rule", record.policy_name.as_deref().unwrap_or_default()),
+        ("Rule", rules.as_str()),
         ("Feedback", record.feedback.as_str()),
     ];
     let mut text = format!("{}\nin {} at {}", stored::what(record), record.cwd.display(), local_time(record.time));

@@ -35,6 +35,8 @@ pub struct List {
     /// Where the selection is, or was.
     at: usize,
     has_selection: bool,
+    /// The rows that head a group.
+    headings: Vec<usize>,
     above: Option<String>,
     below: Option<String>,
 }
@@ -68,6 +70,7 @@ impl List {
         let mut last_group = None;
         for entry in app.queue.around_selection(height) {
             if last_group != Some(entry.group) {
+                list.headings.push(list.rows.len());
                 list.rows.push(heading(entry.group));
                 last_group = Some(entry.group);
             }
@@ -90,6 +93,12 @@ impl List {
         let first = self.first_in_sight(area.height.saturating_sub(BORDER_ROWS).into());
         let in_sight = self.rows.split_off(first);
         let mut block = pane();
+        let inside = block.inner(area);
+        let cut: Vec<bool> = in_sight.iter().map(|row| row.width() > inside.width.into()).collect();
+        // The top row's heading stays in sight, on the border.
+        if let Some(heading) = self.headings.iter().rfind(|&&row| row <= first).and_then(|&row| self.rows.get(row)) {
+            block = block.title(Line::from_iter([&[" ".into()], &heading.spans[..], &[" ".into()]].concat()).not_dim());
+        }
         if let Some(words) = self.above {
             block = block.title(Line::from(format!(" {words} ")).yellow().not_dim());
         }
@@ -97,6 +106,11 @@ impl List {
             block = block.title_bottom(Line::from(format!(" {words} ")).not_dim().right_aligned());
         }
         frame.render_widget(Paragraph::new(in_sight).block(block), area);
+        for (row, is_cut) in inside.rows().zip(cut) {
+            if is_cut {
+                frame.buffer_mut()[(row.right() - 1, row.y)].set_symbol("…");
+            }
+        }
     }
 
     /// Keeps the selection two thirds of the way down, until the list's end comes into sight.

@@ -60,7 +60,7 @@ impl Form {
             }
         }
         page.push_text(&self.glosses(), width);
-        if self.lists_requests() {
+        if self.lists_requests() && !self.is_sending() {
             for request in self.waiting() {
                 page.push_text(&[self.listed(request)], width);
             }

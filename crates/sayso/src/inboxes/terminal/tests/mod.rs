@@ -250,3 +250,14 @@ fn the_help_fits_a_usual_screen() {
     desk.press("?", 600);
     desk.assert_shows("q quits.");
 }
+
+#[test]
+fn a_long_list_keeps_its_heading_and_shows_where_it_cuts() {
+    let mut desk = Desk::new();
+    for number in 0..30 {
+        desk.arrive_command(&number.to_string(), "shop", &format!("make {}", "a".repeat(100)));
+    }
+    desk.press("J", 600);
+    desk.assert_shows("╭ shop · claude ─");
+    desk.assert_shows("aaa… │");
+}

@@ -1,6 +1,7 @@
 //! Keys that were not meant as an answer decide nothing.
 
 use super::*;
+use crate::inboxes::terminal::guard::Guard;
 
 fn two_waiting() -> Desk {
     let mut desk = Desk::new();
@@ -78,6 +79,14 @@ fn a_held_key_answers_once() {
     assert_eq!(desk.press("y", 660), []);
     assert_eq!(desk.press(&"y".repeat(100), 40), []);
     assert_eq!(desk.press("y", 1000), [Answer::approve("b")]);
+}
+
+#[test]
+fn a_key_that_is_held_from_one_prompt_does_not_answer_the_next() {
+    let now = Instant::now();
+    let admits_after = |gap| Guard::of_prompt(now).admits(KeyCode::Char('y'), now + Duration::from_millis(gap));
+    assert!(!admits_after(660));
+    assert!(admits_after(900));
 }
 
 #[test]
