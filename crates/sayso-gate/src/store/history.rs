@@ -69,3 +69,97 @@ impl Store {
         Ok(texts.filter(|text| !text.is_empty()).map(T::from).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::ApprovalMode;
+
+    fn call(id: &str, agent: &str, result: Ending) -> Record {
+        Record {
+            request_id: id.to_owned(),
+            agent: agent.to_owned(),
+            project: format!("/srv/{agent}").into(),
+            description: format!("cargo test -p {id}"),
+            result: Some(result),
+            approval_mode: Some(ApprovalMode::Manual),
+            ..Record::default()
+        }
+    }
+
+    /// Codex's one call comes early, and Kimi's is not indexed yet. Two deferred calls are answered much later.
+    fn store() -> Store {
+        let mut records = vec![call("early", "codex", Ending::Rejected)];
+        records.extend(["first", "second", "left"].map(|id| call(id, "claude", Ending::Deferred)));
+        for number in 0..600 {
+            records.push(call(&format!("billing{number}"), "claude", Ending::Approved));
+            if number == 300 {
+                records.push(Record { follows: Some("first".into()), ..call("yes", "claude", Ending::Approved) });
+            }
+        }
+        records.push(Record { follows: Some("second".into()), ..call("no", "claude", Ending::Rejected) });
+        records.push(call("late", "kimi", Ending::Approved));
+        let store = Store::in_memory().unwrap();
+        store.write(|writer| records.iter_mut().try_for_each(|record| writer.append(record))).unwrap();
+        store
+    }
+
+    fn all_pages(store: &Store, filter: Filter, limit: usize) -> Vec<String> {
+        let mut query = HistoryQuery { filter, before: None, limit };
+        let mut ids = Vec::new();
+        loop {
+            let page = store.history(&query).unwrap();
+            assert!(!page.entries.is_empty(), "a page was promised, and has nothing");
+            ids.extend(page.entries.into_iter().map(|record| record.request_id));
+            query.before = page.next;
+            if query.before.is_none() {
+                return ids;
+            }
+        }
+    }
+
+    fn deferred() -> Filter {
+        Filter { result: Some(Ending::Deferred), ..Filter::default() }
+    }
+
+    #[test]
+    fn pages_of_any_size_hold_each_call_once() {
+        let store = store();
+        let log = store.latest(&Filter::default(), usize::MAX).unwrap();
+        let mut wanted: Vec<String> = log.into_iter().map(|record| record.request_id).collect();
+        wanted.retain(|id| id != "first" && id != "second");
+        for limit in [7, 64, 121, 605, usize::MAX] {
+            assert_eq!(all_pages(&store, Filter::default(), limit), wanted, "{limit}");
+        }
+    }
+
+    #[test]
+    fn a_filter_reaches_any_call() {
+        let store = store();
+        let found = |filter| all_pages(&store, filter, 1);
+        assert_eq!(found(Filter { agent: Some("codex".into()), ..Filter::default() }), ["early"]);
+        assert_eq!(found(Filter { project: Some("/srv/kimi".into()), ..Filter::default() }), ["late"]);
+        assert_eq!(found(Filter { text: Some("-p EARLY".into()), ..Filter::default() }), ["early"]);
+        assert_eq!(found(Filter { result: Some(Ending::Rejected), ..Filter::default() }), ["no", "early"]);
+        assert_eq!(found(deferred()), ["left"]);
+    }
+
+    #[test]
+    fn the_lists_to_filter_by_ignore_the_filter() {
+        let history = store().history(&HistoryQuery { filter: deferred(), before: None, limit: 1 }).unwrap();
+        assert_eq!(history.agents, ["claude", "codex", "kimi"]);
+        assert_eq!(history.projects, ["/srv/claude", "/srv/codex", "/srv/kimi"].map(std::path::PathBuf::from));
+    }
+
+    #[test]
+    fn an_older_index_learns_which_calls_were_answered() {
+        let store = store();
+        let follower = store.decision("yes").unwrap().unwrap();
+        let without_its_term = "INSERT OR REPLACE INTO terms (rowid, words) VALUES (?, 'older')";
+        store.connection.execute(without_its_term, [follower.seq]).unwrap();
+        assert_eq!(all_pages(&store, deferred(), 9), ["left", "first"]);
+
+        store.write(|writer| writer.index_followers()).unwrap();
+        assert_eq!(all_pages(&store, deferred(), 9), ["left"]);
+    }
+}

@@ -129,9 +129,30 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn index(&self, seq: i64, record: &Record) -> Result<(), GateError> {
+    /// Format 2 had no term for `follows`. Such a record reached a person or waited for one, but counts as no prompt.
+    pub(super) fn index_followers(&self) -> Result<(), GateError> {
+        let sql = "SELECT seq, record FROM decisions CROSS JOIN log USING (seq)
+                   WHERE asker IS NULL AND (waited_ms > 0 OR approval_mode IN ('manual', 'cancelled'))";
+        let mut select = self.connection.prepare(sql)?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            if let Some(record) = unpack(bytes_in(row, 1)).filter(|record| record.follows.is_some()) {
+                let seq = row.get(0)?;
+                self.connection.execute("DELETE FROM terms WHERE rowid = ?", [seq])?;
+                self.add_terms(seq, &record)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_terms(&self, seq: i64, record: &Record) -> Result<(), GateError> {
         let mut insert = self.connection.prepare_cached("INSERT INTO terms (rowid, words) VALUES (?, ?)")?;
         insert.execute(params![seq, Terms::of_record(record).text()])?;
+        Ok(())
+    }
+
+    fn index(&self, seq: i64, record: &Record) -> Result<(), GateError> {
+        self.add_terms(seq, record)?;
         let Some(Counted { time, result, approval_mode, waited_ms, asker }) = Counted::of(record) else {
             return Ok(());
         };

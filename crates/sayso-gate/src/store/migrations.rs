@@ -31,5 +31,5 @@ fn to_format_2(connection: &Connection) -> Result<(), GateError> {
 
 fn to_format_3(connection: &Connection) -> Result<(), GateError> {
     connection.execute_batch(include_str!("v3.sql"))?;
-    Ok(())
+    Writer::on(connection).index_followers()
 }
