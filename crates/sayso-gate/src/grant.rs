@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::session::SessionKey;
+use crate::wording::rule_in_words;
 
 /// How far a grant reaches.
 #[derive(
@@ -61,9 +62,14 @@ impl Grant {
         Ok(if scope == Scope::Session && !self.denies { rule.for_session() } else { rule })
     }
 
+    /// Its rule, or what that stands for if it is a digest.
+    pub fn words(&self) -> String {
+        rule_in_words(&self.rule, self.stands_for.as_deref())
+    }
+
     /// How the log names it.
     pub(crate) fn title(&self) -> String {
-        format!("{} ({}, id {})", self.rule, self.holder.scope().name(), self.id)
+        format!("{} ({}, id {})", self.words(), self.holder.scope().name(), self.id)
     }
 }
 

@@ -23,6 +23,8 @@ pub struct StoredLayout {
 pub struct RecordView {
     /// Its command, or its description.
     pub what: String,
+    /// Its project and worktree. Paths in `what` start from there.
+    pub place: String,
     /// How it ended, or what kind of change it is.
     pub result: String,
     /// The person, the mode or every rule that decided.

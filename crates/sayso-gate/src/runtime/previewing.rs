@@ -103,6 +103,6 @@ fn asking(decision: &Decision) -> Vec<&Part> {
 }
 
 fn listed(grants: &[Grant]) -> String {
-    let rules: Vec<&str> = grants.iter().map(|grant| grant.rule.as_str()).collect();
+    let rules: Vec<String> = grants.iter().map(Grant::words).collect();
     rules.join(", ")
 }

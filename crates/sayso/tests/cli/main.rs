@@ -23,5 +23,6 @@ mod size;
 mod store;
 mod support;
 mod terminal;
+mod views;
 mod web;
 mod wire;

@@ -11,8 +11,8 @@ use sayso_gate::{Filter, Home, Record, Store};
 
 use super::shared::each_record;
 use super::shared::selection::Selection;
-use crate::inboxes::view::stored::{deciders, result_of, what};
-use crate::output::{folder_name, json_line, local_time, print_json, print_table, say};
+use crate::inboxes::view::stored::{deciders, place, result_of, what};
+use crate::output::{json_line, local_time, print_json, print_table, say};
 
 const PAGE: usize = 50;
 const FOLLOW_EVERY: Duration = Duration::from_millis(100);
@@ -186,7 +186,7 @@ fn row(record: &Record) -> [String; 7] {
         record.seq.to_string(),
         local_time(record.time),
         record.agent.clone(),
-        folder_name(record.worktree.as_ref().unwrap_or(&record.project)),
+        place(record),
         result_of(record).to_owned(),
         deciders(record).iter().map(|decider| one_line(decider, MAX_DECIDER_WIDTH)).collect::<Vec<_>>().join(", "),
         what(record),

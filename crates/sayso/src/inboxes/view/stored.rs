@@ -23,6 +23,7 @@ const SESSION_END: usize = 4;
 pub fn record_view(record: &Record) -> RecordView {
     RecordView {
         what: visible(&what(record)).into_owned(),
+        place: visible(&place(record)).into_owned(),
         result: result_of(record).to_owned(),
         decider: visible(&decider(record)).into_owned(),
     }
@@ -38,7 +39,7 @@ pub fn grant_view(grant: &Grant) -> GrantView {
 
 /// A grant's rule in words, which say so if it denies.
 pub fn rule_of(grant: &Grant) -> String {
-    let words = rule_line(&rule_in_words(&grant.rule, grant.stands_for.as_deref()));
+    let words = rule_line(&grant.words());
     if grant.denies { format!("deny {words}") } else { words }
 }
 
@@ -50,6 +51,15 @@ fn last_folders_first(project: &Path) -> String {
         return format!("{}/{} in {}", folder_name(parent), folder_name(project), above.display());
     }
     project.display().to_string()
+}
+
+/// The name of its project, and that of its worktree if it has one.
+pub fn place(record: &Record) -> String {
+    let project = folder_name(&record.project);
+    match &record.worktree {
+        Some(worktree) => format!("{project} › {}", folder_name(worktree)),
+        None => project,
+    }
 }
 
 /// How a call ended, or what kind of change a record is.
