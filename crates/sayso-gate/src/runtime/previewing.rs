@@ -43,6 +43,9 @@ impl ApprovalRuntime {
 
     async fn try_out(&self, answer: &Answer, waiting: &Waiting) -> Result<Preview, GateError> {
         answer.check()?;
+        if let Some(amendment) = self.amendment_in(answer).await? {
+            return Ok(amendment.preview());
+        }
         let request = &waiting.request;
         let glossary = self.state.lock().glossary();
         let grants = grants_for(request, answer, glossary)?;
