@@ -29,7 +29,7 @@ impl Store {
         })
     }
 
-    fn unindexed(&self) -> Result<Vec<Record>, GateError> {
+    pub(super) fn unindexed(&self) -> Result<Vec<Record>, GateError> {
         let filter = Filter { after: indexed_through(&self.connection)?, all_kinds: true, ..Filter::default() };
         self.latest(&filter, usize::MAX)
     }

@@ -3,6 +3,7 @@
 mod absence;
 mod chain;
 mod database;
+mod digests;
 mod file;
 mod filter;
 mod grants;

@@ -122,7 +122,7 @@ impl Store {
                 true
             })?;
         }
-        Ok(stats.trimmed())
+        self.with_digests_in_words(stats.trimmed())
     }
 
     /// Oldest first. A clock can be set back, so the records of one span of time need not be neighbours.

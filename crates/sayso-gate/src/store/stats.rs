@@ -32,6 +32,9 @@ pub struct Stats {
     pub by_hour: BTreeMap<i64, Tally>,
     /// Prompts by the rule that would have avoided them, or by tool. Only the twenty that ask most.
     pub asks_most: BTreeMap<String, u64>,
+    /// What to show a person for each of those rules that is a digest.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub in_words: BTreeMap<String, String>,
 }
 
 /// Decisions by outcome.

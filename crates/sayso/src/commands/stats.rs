@@ -93,7 +93,8 @@ fn total(tally: &Tally) -> u64 {
 }
 
 fn show_askers(stats: &Stats) -> Result<()> {
-    let rows = stats.askers().into_iter().take(ASKERS_SHOWN).map(|(name, count)| [count.to_string(), name.to_owned()]);
+    let words = |name: &str| stats.in_words.get(name).cloned().unwrap_or_else(|| name.to_owned());
+    let rows = stats.askers().into_iter().take(ASKERS_SHOWN).map(|(name, count)| [count.to_string(), words(name)]);
     say!("");
     print_table(["PROMPTS", "WHAT ASKS MOST"], rows)?;
     say!("\n`sayso suggest` turns what you keep approving into rules.");
