@@ -1,5 +1,6 @@
 //! How a call ended.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sayso_policy::bounds::Bounds;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::ApprovalMode;
 use crate::step::OpenStep;
+use crate::wording::rule_in_words;
 
 #[derive(
     Debug,
@@ -74,6 +76,9 @@ pub struct Outcome {
     /// The deny rules that the answer stored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub denied: Vec<String>,
+    /// For each of those rules that is a digest, the masked text of its command.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub stands_for: BTreeMap<String, String>,
     /// It must not run without a person: an ask rule matched, it changes the gate, or it crosses the sandbox's bounds.
     #[serde(default)]
     pub guarded: bool,
@@ -100,6 +105,7 @@ impl Outcome {
             granted: Vec::new(),
             amended: None,
             denied: Vec::new(),
+            stands_for: BTreeMap::new(),
             guarded: false,
             sandboxed: false,
             bounds: None,
@@ -131,6 +137,11 @@ impl Outcome {
             return format!("{words}. Do not try it another way.");
         }
         format!("{words}, and said: {}", self.feedback)
+    }
+
+    /// One of the rules that the answer stored, as a person is to see it.
+    pub fn words_for(&self, rule: &str) -> String {
+        rule_in_words(rule, self.stands_for.get(rule).map(String::as_str))
     }
 
     /// What to tell the model about how its call ended.

@@ -77,6 +77,10 @@ impl State {
             answered_by: Some(answer.by).filter(|by| !by.is_empty()),
             granted: grants.iter().filter(|grant| !grant.denies).map(|grant| grant.rule.clone()).collect(),
             denied: grants.iter().filter(|grant| grant.denies).map(|grant| grant.rule.clone()).collect(),
+            stands_for: grants
+                .iter()
+                .filter_map(|grant| Some((grant.rule.clone(), grant.stands_for.clone()?)))
+                .collect(),
             ..Outcome::new(id, result, ApprovalMode::Manual, &pending.request.decision.reason)
         };
         let may_come_again = result.may_run() && matches!(pending.stage, Stage::Opening | Stage::Repeat);

@@ -25,7 +25,7 @@ pub struct Filter {
     pub session: Option<String>,
     pub tool: Option<String>,
     pub result: Option<Ending>,
-    /// Looked for in the description and the feedback, ignoring case.
+    /// Looked for in the description, the feedback and a command that was amended, ignoring case.
     pub text: Option<String>,
     /// Grants, revocations and mode changes too.
     pub all_kinds: bool,
@@ -68,13 +68,17 @@ impl Field {
     }
 }
 
+pub(super) fn searched_texts(record: &Record) -> impl Iterator<Item = &String> {
+    [&record.description, &record.feedback].into_iter().chain(&record.amended_from)
+}
+
 impl Filter {
     pub fn matches(&self, record: &Record) -> bool {
         let has_field =
             |field: &Field| field.of_filter(self).is_none_or(|wanted| field.of_record(record) == Some(wanted));
         let has_text = |wanted: &String| {
             let wanted = wanted.to_lowercase();
-            [&record.description, &record.feedback].iter().any(|text| text.to_lowercase().contains(&wanted))
+            searched_texts(record).any(|text| text.to_lowercase().contains(&wanted))
         };
         (self.all_kinds || record.kind == RecordKind::Decision)
             && record.seq > self.after

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 use strum::VariantArray;
 
-use super::filter::{Field, Filter};
+use super::filter::{Field, Filter, searched_texts};
 use super::packing::unpack;
 use super::stats::Counted;
 use super::{Writer, bytes_in};
@@ -45,8 +45,9 @@ impl Terms {
             terms.add_field(field.name(), field.of_record(record));
         }
         terms.add_field(FOLLOWS, record.follows.as_deref().map(str::as_bytes));
-        terms.add_grams(record.description.to_lowercase().as_bytes());
-        terms.add_grams(record.feedback.to_lowercase().as_bytes());
+        for text in searched_texts(record) {
+            terms.add_grams(text.to_lowercase().as_bytes());
+        }
         terms
     }
 

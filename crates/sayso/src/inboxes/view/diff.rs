@@ -60,15 +60,23 @@ impl<'a> Hunk<'a> {
         let old_end = old().count() - tail;
         let new_end = new().count() - tail;
         let context = move |range| numbered(self.new_text, range).map(move |(index, line)| self.context(index, line));
-        let changed = move |kind, (text, end), (other_text, other_end)| {
-            let partners = numbered(other_text, head..other_end).map(|(_, line)| Some(line)).chain(repeat(None));
-            let lines = numbered(text, head..end).zip(partners);
-            lines.map(move |((index, line), partner)| self.changed(kind, index, line, partner))
-        };
+        let removed = || numbered(self.old_text, head..old_end);
+        let added = || numbered(self.new_text, head..new_end);
         context(0..head)
-            .chain(changed(LineKind::Removed, (self.old_text, old_end), (self.new_text, new_end)))
-            .chain(changed(LineKind::Added, (self.new_text, new_end), (self.old_text, old_end)))
+            .chain(self.changed_run(LineKind::Removed, removed(), added()))
+            .chain(self.changed_run(LineKind::Added, added(), removed()))
             .chain(context(new_end..usize::MAX))
+    }
+
+    /// Each line is compared with the one of `others` in its place.
+    fn changed_run(
+        self,
+        kind: LineKind,
+        lines: impl Iterator<Item = (usize, &'a str)>,
+        others: impl Iterator<Item = (usize, &'a str)>,
+    ) -> impl Iterator<Item = Line> {
+        let partners = others.map(|(_, other)| Some(other)).chain(repeat(None));
+        lines.zip(partners).map(move |((index, line), partner)| self.changed(kind, index, line, partner))
     }
 
     fn context(self, index: usize, text: &str) -> Line {

@@ -19,8 +19,8 @@ use std::iter::{empty, once};
 pub use behind::behind_lines;
 pub use blocks::block_lines;
 use sayso_common::{is_hidden, one_line};
-use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words, rule_in_words_for};
-use sayso_policy::{MAX_COMMAND_BYTES, McpName};
+use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words_for};
+use sayso_policy::{MAX_COMMAND_BYTES, McpName, mask_secrets};
 use sayso_wire::view::{Extent, Line, LineKind, Mark, View};
 
 use crate::output::folder_name;
@@ -30,6 +30,7 @@ use parts::Shown;
 use paths::Whereabouts;
 
 const SUMMARY_WIDTH: usize = 200;
+const ENDING_WIDTH: usize = 300;
 const NAME_WIDTH: usize = 80;
 /// For a prompt, a claim or the words for a rule.
 const PASSAGE_WIDTH: usize = 1000;
@@ -208,13 +209,15 @@ pub fn ending(outcome: &Outcome) -> String {
         Some(who) => format!(" by {who}"),
         None => format!(": {}", outcome.reason),
     };
+    let listed = |rules: &[String]| rules.iter().map(|rule| outcome.words_for(rule)).collect::<Vec<_>>().join(", ");
     let words = if let Some(command) = &outcome.amended {
-        format!("approved{by}, amended to `{command}`")
-    } else if outcome.granted.is_empty() {
-        format!("{}{by}", outcome.result.name().replace('_', " "))
+        format!("approved{by}, amended to `{}`", mask_secrets(command))
+    } else if !outcome.granted.is_empty() {
+        format!("approved{by}, granting {}", listed(&outcome.granted))
+    } else if !outcome.denied.is_empty() {
+        format!("rejected{by}, denying {}", listed(&outcome.denied))
     } else {
-        let granted: Vec<String> = outcome.granted.iter().map(|rule| rule_in_words(rule, None)).collect();
-        format!("approved{by}, granting {}", granted.join(", "))
+        format!("{}{by}", outcome.result.name().replace('_', " "))
     };
-    one_line(&words, 300)
+    one_line(&words, ENDING_WIDTH)
 }

@@ -113,8 +113,15 @@ fn without_a_rule(basis: Option<Basis>) -> &'static str {
     }
 }
 
-/// A record's command, what it did to which paths, or its description.
+/// A record's command, what it did to which paths, or its description. An amended call has both its commands.
 pub fn what(record: &Record) -> String {
+    match &record.amended_from {
+        Some(original) => format!("{} (amended from: {original})", call_of(record)),
+        None => call_of(record),
+    }
+}
+
+fn call_of(record: &Record) -> String {
     let call = record.call.as_ref();
     if let Some(command) = call.and_then(Call::command) {
         return command.to_owned();

@@ -1,9 +1,11 @@
 //! Puts signs in place of the whitespace that an edit changes, which would not show otherwise.
 
-use sayso_common::visible;
 use sayso_wire::view::{Span, TokenKind};
 
 use super::blocks::shown;
+
+/// In a longer line only the two ends are compared, since each gap could take a span of its own.
+const MAX_RESPACED_BYTES: usize = 4096;
 
 /// A line without any of its whitespace.
 pub(super) fn bare(line: &str) -> String {
@@ -14,7 +16,9 @@ pub(super) fn bare(line: &str) -> String {
 pub(super) fn spans(line: &str, partner: Option<&str>) -> Vec<Span> {
     let mut spans = Spans::default();
     match partner {
-        Some(partner) if letters(line).eq(letters(partner)) => spans.add_respaced(line, partner),
+        Some(partner) if line.len() <= MAX_RESPACED_BYTES && letters(line).eq(letters(partner)) => {
+            spans.add_respaced(line, partner)
+        }
         _ => spans.add_rewritten(line, partner.unwrap_or_default()),
     }
     spans.finish()
@@ -93,7 +97,7 @@ fn signs(whitespace: &str) -> String {
         match c {
             ' ' => signs.push('·'),
             '\t' => signs.push_str("→   "),
-            '\r' => signs.push_str(&visible("\r")),
+            '\r' => signs.push_str(&shown("\r")),
             other => signs.push_str(&format!("<U+{:04X}>", u32::from(other))),
         }
     }
