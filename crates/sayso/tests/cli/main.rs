@@ -6,6 +6,7 @@ mod amending;
 mod audit;
 mod check;
 mod checkpoints;
+mod context;
 mod daemon;
 mod faults;
 mod fuzz;

@@ -20,7 +20,7 @@ pub(super) fn worst_first(decision: &Decision) -> Vec<&Part> {
     asking
 }
 
-pub(super) fn reasons(request: &Request) -> Vec<String> {
+pub fn reasons(request: &Request) -> Vec<String> {
     let decision = &request.decision;
     let whereabouts = Whereabouts::of_request(request);
     let asking = worst_first(decision);
