@@ -126,6 +126,10 @@ impl Place {
         self.roots.first().unwrap_or(&self.start)
     }
 
+    pub fn is_in_repository(&self) -> bool {
+        self.repository.is_some()
+    }
+
     /// Whether a resolved path is in the workspace.
     pub fn contains(&self, real: &Path) -> bool {
         self.roots.iter().any(|root| real.starts_with(root))

@@ -100,7 +100,7 @@ impl State {
     ) -> Result<Candidate, GateError> {
         let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, amendable, .. } = question;
         let amendable = amendable.filter(|_| ask.call().command().is_some());
-        let Judged { decision, project, .. } = judged;
+        let Judged { decision, project, worktree, .. } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
         let asked_at = first_asked.unwrap_or_else(jiff::Timestamp::now).as_millisecond();
         let runs_outside = runs_outside(&decision);
@@ -115,6 +115,7 @@ impl State {
             runs_outside,
             context: Default::default(),
         });
+        request.context.worktree = worktree;
         request.context.may_be_amended = amendable.is_some();
         let guarded = is_guarded(&request, &conduct);
         let wait = if guarded { wait_if_guarded } else { wait };

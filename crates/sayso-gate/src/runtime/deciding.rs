@@ -1,13 +1,14 @@
 //! The rules and modes of each session, and what they come to for the requests that wait.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 
-use sayso_policy::{Conduct, Decision, Glossary, Place, Verdict};
+use sayso_policy::{Conduct, Decision, Glossary, Place, Verdict, git_root, resolve};
 
 use super::judging::{Case, Snapshot};
 use super::{Pending, State};
+use crate::fitness::in_utf8;
 use crate::gate::GateError;
 use crate::home::{Home, project_or_doubt};
 use crate::outcome::{Ending, Outcome};
@@ -25,6 +26,16 @@ pub(super) struct Known {
     pub stored: StoredSession,
     /// As it was last stored.
     pub active_at: AtomicI64,
+}
+
+impl Known {
+    /// Most calls are made at the top of the session's workspace, which takes no look at the disk.
+    pub fn checkout_of(&self, cwd: &Path) -> Option<PathBuf> {
+        if cwd == self.place.root() {
+            return self.place.is_in_repository().then(|| in_utf8(cwd));
+        }
+        git_root(&resolve(cwd)).map(in_utf8)
+    }
 }
 
 /// What it takes to judge a waiting request again.

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sayso_policy::{Secrets, checked_out, git_root, resolve};
+use sayso_policy::{Secrets, checked_out, resolve};
 
 use super::admitting::Candidate;
 use super::{ApprovalRuntime, State};
 use crate::behind::{self, Findings};
-use crate::fitness::in_utf8;
 use crate::masking::{excerpt, title_from};
 use crate::purpose::Purpose;
 use crate::request::Request;
@@ -70,7 +69,6 @@ impl ApprovalRuntime {
 
         let context = &mut request.context;
         let cwd = resolve(&request.session.cwd);
-        context.worktree = git_root(&cwd).map(in_utf8);
         context.branch = checked_out(&cwd).map(|branch| excerpt(&branch, &secrets, MAX_BRANCH_BYTES));
         context.title = self.state.lock().name_session(&request.session.key, &purpose);
         let shown = |text: Option<String>, limit| {

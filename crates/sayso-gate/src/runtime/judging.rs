@@ -39,6 +39,8 @@ pub(super) struct Case<'call> {
 pub(super) struct Judged {
     pub decision: Decision,
     pub project: PathBuf,
+    /// The top of the checkout that the call is made in, which its record needs even if it never waits.
+    pub worktree: Option<PathBuf>,
     pub wants_sandbox: bool,
 }
 
@@ -75,7 +77,13 @@ impl ApprovalRuntime {
                 break Decision::doubt("the rules kept changing while it was judged");
             }
         };
-        Ok(Judged { decision, project: snapshot.known.project.clone(), wants_sandbox: snapshot.rules.wants_sandbox() })
+        let worktree = snapshot.known.checkout_of(&case.session.cwd);
+        Ok(Judged {
+            decision,
+            project: snapshot.known.project.clone(),
+            worktree,
+            wants_sandbox: snapshot.rules.wants_sandbox(),
+        })
     }
 
     /// What the policy would say with more grants. Theirs is the credit for whatever they cover.
