@@ -172,7 +172,13 @@ fn what_is_behind_a_command_stands_under_headings() {
         Behind::Body { name: "make".into(), file, text: "cc \u{1b}a.c\n".into(), is_cut: false },
         Behind::Deletion { files: 412, uncommitted: Some(3), is_cut: false },
         Behind::Deletion { files: 9, uncommitted: None, is_cut: true },
-        Behind::Push { destination: "origin/main".into(), count: 2, commits: vec!["1a2b Fix".into()], dropped: 1 },
+        Behind::Push {
+            destination: "origin/main".into(),
+            count: 2,
+            commits: vec!["1a2b Fix".into()],
+            dropped: 1,
+            follows_commit: false,
+        },
     ];
     let wanted = [
         "What `make` runs, from Makefile",
