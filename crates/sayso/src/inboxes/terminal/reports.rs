@@ -11,7 +11,7 @@ use sayso_gate::{Answered, GateError, Missed, Status};
 use super::app::{App, Tab};
 use super::errand::{Errand, Report};
 use crate::inboxes::view::{self, stored};
-use crate::output::{counted, folder_name};
+use crate::output::counted;
 
 const MISSED_WIDTH: usize = 400;
 
@@ -122,7 +122,7 @@ fn missed_lines(missed: &Missed) -> Vec<Line<'static>> {
     }
     let mut lines = vec![Line::from(format!("Refused while you were away: {}", counted(missed.count, "call"))).bold()];
     for record in &missed.records {
-        let who = one_line(&format!("{} · {}", folder_name(&record.project), record.agent), MISSED_WIDTH);
+        let who = one_line(&format!("{} · {}", stored::place(record), record.agent), MISSED_WIDTH);
         lines.push(Line::from_iter([who.dim(), "  ".into(), one_line(&stored::what(record), MISSED_WIDTH).into()]));
     }
     if missed.count > missed.records.len() {

@@ -160,7 +160,6 @@ fn record_text(record: &Record) -> String {
     let rules =
         if each_rule.is_empty() { record.policy_name.clone().unwrap_or_default() } else { each_rule.join(", ") };
     let fields = [
-        ("In place of", record.amended_from.as_deref().unwrap_or_default()),
         ("Why", record.reason.as_str()),
         ("By", deciders.as_str()),
         ("Rule", rules.as_str()),

@@ -170,6 +170,7 @@ fn record_row(record: &Record, now_ms: i64) -> Line<'static> {
         column(result, RESULT_WIDTH).fg(colour),
         column(&stored::decider(record), DECIDER_WIDTH).dim(),
         one_line(&stored::what(record), CALL_WIDTH).into(),
+        format!(" · {}", one_line(&stored::place(record), TITLE_WIDTH)).dim(),
     ])
 }
 
