@@ -103,14 +103,17 @@ pub(crate) fn leads_of(call: &Call, effects: &[Effect<'_>]) -> Vec<Lead> {
     let mut leads = Vec::new();
     for (at, effect) in effects.iter().enumerate() {
         let Kind::Run(run) = &effect.kind else { continue };
-        if !run.acts() || run.is_remote || run.is_guess {
+        if run.nature == Nature::Transparent || run.is_remote || run.is_guess {
             continue;
         }
         let step = Step { run, at, effects };
+        leads.extend(step.removal().map(Lead::Removal));
+        if !run.acts() {
+            continue;
+        }
         leads.extend(step.scripts());
         leads.extend(step.package_script());
         leads.extend(step.targets().map(Lead::Targets));
-        leads.extend(step.removal().map(Lead::Removal));
         leads.extend(step.push().map(Lead::Push));
     }
     leads

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::{Removal, Removed, Step};
 use crate::call::Call;
 use crate::effect::{Access, Effect, Kind};
+use crate::programs::Arg;
 
 /// The words of `find` that only choose among files, without a value and with one.
 const BARE_TESTS: &[&str] = &["!", "(", ")", "-a", "-and", "-depth", "-empty", "-not", "-o", "-or", "-xdev"];
@@ -42,12 +43,24 @@ fn deleted_by(call: &Call) -> Vec<&PathBuf> {
 impl Step<'_> {
     pub(super) fn removal(&self) -> Option<Removal> {
         match self.run.invocation.program.as_str() {
+            "rm" if self.is_run_by_told_search() => None,
             "rm" | "unlink" => Some(self.removal_by_name()),
             "find" if self.run.deletes_trees => Some(self.removal_by_search().unwrap_or(UNTOLD)),
             "find" => self.removal_by_search(),
-            "git" if self.run.deletes_trees => Some(self.removal_by_git().unwrap_or(UNTOLD)),
+            "git" if self.run.deletes_trees && self.run.acts() => Some(self.removal_by_git().unwrap_or(UNTOLD)),
             _ => None,
         }
+    }
+
+    /// Whether this is the `-exec` of a search, whose own lead covers it.
+    fn is_run_by_told_search(&self) -> bool {
+        let mut earlier = self.effects[..self.at].iter().enumerate().rev();
+        let search = earlier.find_map(|(at, effect)| match &effect.kind {
+            Kind::Run(run) => Some(Step { run, at, effects: self.effects }),
+            _ => None,
+        });
+        let is_same_command = |search: &Step<'_>| self.effects[search.at].source == self.effects[self.at].source;
+        search.filter(is_same_command).is_some_and(|search| search.removal_by_search().is_some())
     }
 
     fn removal_by_git(&self) -> Option<Removal> {
@@ -77,8 +90,10 @@ impl Step<'_> {
     /// For a search whose only action is `-delete` or `-exec rm`.
     fn removal_by_search(&self) -> Option<Removal> {
         let folder = self.folder()?;
-        let is_told = self.run.invocation.positionals.iter().all(|word| word.arg.is_known());
-        if !is_told || self.run.invocation.may_hide_flags || self.run.words.first()? != "find" {
+        let call = &self.run.invocation;
+        let values = call.flags.iter().filter_map(|flag| flag.value.as_ref());
+        let is_told = call.positionals.iter().map(|word| &word.arg).chain(values).all(Arg::is_known);
+        if !is_told || call.may_hide_flags || self.run.words.first()? != "find" {
             return None;
         }
         let words: Vec<&str> = self.run.words[1..].iter().map(String::as_str).collect();
