@@ -95,7 +95,9 @@ impl Proxy {
         conduct.shell = agent.map_or(Shell::Users, |agent| agent.shell).dialect(self.around.shell());
         let origin = Origin { tool_call_id: key.call.clone(), ..Origin::default() };
         let mut purpose = sessions.purpose(&key.session);
-        purpose.claim = ask.call().command().and_then(|_| tracked.call.claim());
+        if ask.call().command().is_some() {
+            purpose.claim = tracked.call.claim(agent.map(|agent| &agent.acp));
+        }
         Some(Ok(Question { purpose, conduct, ..Question::new(session, origin, ask) }))
     }
 

@@ -109,9 +109,10 @@ impl AcpCall {
     }
 
     /// The reason that the model gave for a command.
-    pub fn claim(&self) -> Option<String> {
-        let input = self.input.as_ref()?;
-        let given = ["description", "justification"].into_iter().find_map(|key| input.get(key)?.as_str());
+    pub fn claim(&self, dialect: Option<&AcpDialect>) -> Option<String> {
+        let recognised = dialect.and_then(|dialect| (dialect.recognise)(self)?.arguments);
+        let arguments = recognised.or_else(|| self.arguments())?;
+        let given = ["description", "justification"].into_iter().find_map(|key| arguments.get(key)?.as_str());
         given.map(str::to_owned)
     }
 

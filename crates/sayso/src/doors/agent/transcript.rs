@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::marker::PhantomData;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use sayso_gate::Purpose;
 use sayso_policy::disk::open_plain;
@@ -16,6 +17,9 @@ pub const MAX_TAIL_BYTES: u64 = 16 << 20;
 /// The same for a title, which a session may not have, and from the start for the first prompt.
 pub const NEAR_BYTES: u64 = 512 << 10;
 const CHUNK_BYTES: u64 = 128 << 10;
+/// Some agents write in batches, a tenth of a second or so apart.
+const WRITING_TIME: Duration = Duration::from_millis(500);
+const PAUSE: Duration = Duration::from_millis(20);
 
 /// A message's content: a text, or a list of parts of which some have text.
 #[derive(Deserialize)]
@@ -55,6 +59,18 @@ pub fn prompts<Line: DeserializeOwned>(file: &Path, prompt_in: impl Fn(Line) -> 
         lines.filter_map(|line| serde_json::from_slice(&line).ok()).find_map(&prompt_in)
     });
     Purpose { first_prompt, prompt: from_end(file, MAX_TAIL_BYTES).find_map(&prompt_in), ..Purpose::default() }
+}
+
+/// Gives an agent a moment to write what it has held back. Returns whether it has.
+pub fn await_writing(is_written: impl Fn() -> bool) -> bool {
+    let started = Instant::now();
+    while !is_written() {
+        if started.elapsed() > WRITING_TIME {
+            return false;
+        }
+        std::thread::sleep(PAUSE);
+    }
+    true
 }
 
 /// The lines of this shape in the last bytes of a file, the latest first. There are none unless it is a plain file.

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::{KEY, sh, shown};
 use crate::hooks::{open_inbox, shell_event};
-use crate::support::Sandbox;
+use crate::support::http::{Server, reply};
+use crate::support::peer::{done, shell};
+use crate::support::{Sandbox, verdict};
 
 fn write_lines(sandbox: &Sandbox, name: &str, lines: &[Value]) -> String {
     let lines: Vec<String> = lines.iter().map(|line| format!("{line}\n")).collect();
@@ -105,4 +107,49 @@ fn an_mcp_tools_description_is_no_claim() {
     let sandbox = Sandbox::new();
     let event = sandbox.event("PreToolUse", "mcp__issues__create", json!({ "description": "The issue's text" }));
     assert_eq!(shown(&sandbox, "claude", &event)["claim"], Value::Null);
+}
+
+#[test]
+fn the_built_in_agent_tells_its_prompts() {
+    let sandbox = Sandbox::new();
+    let mut wire = sandbox.wire(&[done(), shell("c1", "touch a"), done()], &[]);
+    wire.turn("Fix the cart");
+    wire.prompt("Ship it");
+    let request = sandbox.answer(&["reject"]);
+    assert_eq!(request["prompt"], "Ship it");
+    assert_eq!(request["title"], "Fix the cart");
+}
+
+#[test]
+fn what_a_running_command_asks_shows_its_sessions_prompt() {
+    let sandbox = Sandbox::new();
+    let mut allowed = claude_with(&sandbox, &[said(json!("Fix the cart"))]);
+    allowed["tool_input"] = json!({ "command": "ls", "description": "List the files" });
+    assert_eq!(verdict(sandbox.hook(&["claude"], &allowed)), "allow");
+    let session = json!({ "agent": "claude", "session": "s1", "cwd": sandbox.work });
+    let ask = json!({ "sender": "Sandbox", "action": "connect", "description": "Connect" });
+    let mut asker = open_inbox(&sandbox);
+    asker.begin("sayso/ask", json!({ "id": "inner", "session": session, "ask": ask, "stage": "within" }));
+    let request = sandbox.answer(&["reject"]);
+    assert_eq!(request["prompt"], "Fix the cart");
+    assert_eq!(request["claim"], Value::Null);
+}
+
+#[test]
+fn no_context_goes_to_a_webhook_or_the_log() {
+    let sandbox = Sandbox::new();
+    let webhook = Server::start(vec![reply(200, "text/plain", "")]);
+    let config = format!("[notify]\ndesktop = false\nwebhook = '{}'\nwebhook_text = true", webhook.url);
+    sandbox.write("~/.config/sayso/config.toml", &config);
+    sandbox.write("x.sh", "echo confidential body\n");
+    let mut event = claude_with(&sandbox, &[said(json!("A confidential prompt"))]);
+    event["tool_input"] = json!({ "command": "sh x.sh", "description": "A confidential claim" });
+    let hook = sandbox.hook(&["claude", "--wait"], &event);
+    let sent = webhook.next();
+    assert_eq!(sandbox.answer(&["reject"])["prompt"], "A confidential prompt");
+    verdict(hook);
+    for told in [sent.head + &sent.body, sandbox.ok(&["log", "--json"])] {
+        assert!(told.contains("sh x.sh"), "{told}");
+        assert!(!told.contains("confidential"), "{told}");
+    }
 }

@@ -1,16 +1,12 @@
 //! The prompts and the title in Claude's transcript.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use sayso_gate::Purpose;
 use serde::Deserialize;
 
-use crate::doors::agent::transcript::{MAX_TAIL_BYTES, NEAR_BYTES, Words, from_end, prompts};
+use crate::doors::agent::transcript::{MAX_TAIL_BYTES, NEAR_BYTES, Words, await_writing, from_end, prompts, tail_of};
 
-/// Claude writes its transcript in batches, a tenth of a second apart.
-const WRITING_TIME: Duration = Duration::from_millis(400);
-const PAUSE: Duration = Duration::from_millis(20);
 /// What Claude puts in the user's mouth starts with one of these.
 #[rustfmt::skip]
 const ADDED_STARTS: &[&str] = &[
@@ -61,24 +57,15 @@ struct Titles {
 /// `turn` is the `prompt_id` of the call, if the transcript must have come that far.
 pub fn of(transcript: PathBuf, turn: Option<String>) -> Purpose {
     Purpose::in_transcript(move || {
-        let is_up_to_date = turn.as_deref().is_none_or(|turn| comes_to(&transcript, turn));
+        let is_up_to_date = turn.as_deref().is_none_or(|turn| await_writing(|| comes_to(&transcript, turn)));
         let found = prompts(&transcript, prompt_in);
         Purpose { title: title(&transcript), prompt: found.prompt.filter(|_| is_up_to_date), ..found }
     })
 }
 
 fn comes_to(transcript: &Path, wanted: &str) -> bool {
-    let started = Instant::now();
-    loop {
-        let latest = from_end::<Turn>(transcript, MAX_TAIL_BYTES).next();
-        if latest.is_some_and(|turn| turn.prompt_id == wanted) {
-            return true;
-        }
-        if started.elapsed() > WRITING_TIME {
-            return false;
-        }
-        std::thread::sleep(PAUSE);
-    }
+    let latest = from_end::<Turn>(transcript, MAX_TAIL_BYTES).next();
+    latest.is_some_and(|turn| turn.prompt_id == wanted) || tail_of(transcript, NEAR_BYTES).contains(wanted)
 }
 
 fn prompt_in(line: Line) -> Option<String> {

@@ -232,6 +232,9 @@ struct Input {
     tool_name: String,
     #[serde(default)]
     tool_args: Value,
+    /// In milliseconds since 1970. Any other form must not make the call unreadable.
+    #[serde(default)]
+    timestamp: Value,
     agent_id: Option<String>,
     agent_type: Option<String>,
     /// A subagent has a session of its own.
@@ -265,7 +268,7 @@ fn hear(input: &str, _: Moment, around: &Surroundings) -> Result<Option<Heard>> 
         start: Start::FirstCall,
         added_folders: Vec::new(),
         origin: Origin { agent_id: input.agent_id, subagent_type: input.agent_type, ..Origin::default() },
-        purpose: state.map(purpose::of).unwrap_or_default(),
+        purpose: state.map(|state| purpose::of(state, input.timestamp.as_i64())).unwrap_or_default(),
         tool,
         arguments: unquoted(input.tool_args),
         leaves_sandbox: false,

@@ -6,7 +6,10 @@ use sayso_gate::Purpose;
 use sayso_policy::disk;
 use serde::Deserialize;
 
-use crate::doors::agent::transcript::prompts;
+use crate::doors::agent::transcript::{NEAR_BYTES, await_writing, from_end, prompts};
+
+/// The event that starts a hook is stamped this much before its input, at most.
+const STAMP_GAP_MS: i64 = 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,11 +28,25 @@ struct Message {
     source: Option<String>,
 }
 
-pub fn of(state: PathBuf) -> Purpose {
-    Purpose::in_transcript(move || Purpose {
-        title: name_in(&state),
-        ..prompts(&state.join("events.jsonl"), prompt_in)
+#[derive(Deserialize)]
+struct Stamped {
+    timestamp: jiff::Timestamp,
+}
+
+/// `called_at` is in milliseconds since 1970.
+pub fn of(state: PathBuf, called_at: Option<i64>) -> Purpose {
+    Purpose::in_transcript(move || {
+        let events = state.join("events.jsonl");
+        if let Some(called_at) = called_at.filter(|_| state.exists()) {
+            // A call that waited behind another has no event of its own, so the wait may be in vain.
+            await_writing(|| comes_to(&events, called_at.saturating_sub(STAMP_GAP_MS)));
+        }
+        Purpose { title: name_in(&state), ..prompts(&events, prompt_in) }
     })
+}
+
+fn comes_to(events: &Path, time: i64) -> bool {
+    from_end::<Stamped>(events, NEAR_BYTES).next().is_some_and(|event| event.timestamp.as_millisecond() >= time)
 }
 
 fn prompt_in(event: Event) -> Option<String> {

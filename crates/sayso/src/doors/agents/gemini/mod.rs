@@ -334,7 +334,8 @@ fn command_in_title(call: &AcpCall) -> Option<Value> {
     let rest = note.strip_prefix("[current working directory ").or(note.strip_prefix("[in "))?;
     let (folder, after) = rest.split_once(']')?;
     let only_description_follows = after.is_empty() || (after.starts_with(" (") && !after.contains(']'));
-    only_description_follows.then(|| json!({ "command": call.title, "dir_path": folder }))
+    let description = after.strip_prefix(" (").and_then(|rest| rest.strip_suffix(')'));
+    only_description_follows.then(|| json!({ "command": call.title, "dir_path": folder, "description": description }))
 }
 
 // Settings
