@@ -75,6 +75,10 @@ fn list_devices(pairing: &Pairing, listing: &Listing) -> Result<()> {
 fn unpair(pairing: &Pairing, id: &str) -> Result<()> {
     let device = pairing.revoke(id)?;
     say!("{} is unpaired.", device.name);
+    // A browser keeps each address's data apart, so nothing shows that two pairings are of the same one.
+    for other in pairing.devices()?.iter().filter(|other| other.name == device.name) {
+        say!("{} has the same name, and is still paired. It may be that browser under another address.", other.id);
+    }
     Ok(())
 }
 

@@ -169,6 +169,17 @@ fn a_browser_that_pairs_twice_is_one_device() {
 }
 
 #[test]
+fn revoking_names_the_devices_that_may_be_the_same_browser() {
+    let sandbox = Sandbox::new();
+    let web = started(&sandbox);
+    web.pair(&new_code(&sandbox));
+    let older = only_device(&sandbox);
+    web.pair(&new_code(&sandbox));
+    let said = sandbox.ok(&["web", "revoke", &older]);
+    assert_contains(&said, &format!("{} has the same name, and is still paired", only_device(&sandbox)));
+}
+
+#[test]
 fn each_failure_to_pair_has_its_own_reason() {
     let sandbox = Sandbox::new();
     let web = started(&sandbox);
