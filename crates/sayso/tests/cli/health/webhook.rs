@@ -80,7 +80,10 @@ fn even_with_the_calls_text_it_gets_no_prompt_claim_title_branch_or_script() {
     let sent = webhook.next();
     assert_eq!(sent.body, "claude in work: Run command `sh deploy.sh`\nRun `sayso inbox` to answer.");
     assert!(!sent.head.contains("tulip"), "{}", sent.head);
-    //CONTEXT
+    let request = sandbox.pending(1).remove(0).to_string();
+    for known in ["tulip-prompt", "tulip-claim", "tulip-title", "tulip-branch", "tulip-script"] {
+        assert_contains(&request, known);
+    }
 }
 
 #[test]
