@@ -225,6 +225,7 @@ fn a_request_says_where_why_and_how_long() {
             text: "tsc && vite build".to_owned(),
             is_cut: false,
         }],
+        bound_to: Vec::new(),
         deadline: Some(190_000),
         may_be_amended: true,
     };
