@@ -25,5 +25,6 @@ mod size;
 mod store;
 mod support;
 mod terminal;
+mod views;
 mod web;
 mod wire;
