@@ -90,7 +90,11 @@ impl Keyboard {
     }
 
     pub fn show(&mut self, line: &Line<'_>) -> io::Result<()> {
-        for row in Wrapped::code(line, self.size().width).rows {
+        self.print(Wrapped::prose(line, self.size().width))
+    }
+
+    fn print(&mut self, wrapped: Wrapped) -> io::Result<()> {
+        for row in wrapped.rows {
             write!(self.screen, "{}\r\n", with_escape_codes(&row))?;
         }
         self.screen.flush()
@@ -156,7 +160,7 @@ impl Keyboard {
         let view = view::without_lines(request);
         self.show(&Line::default())?;
         for line in describe(request) {
-            self.show(&line)?;
+            self.print(Wrapped::code(&line, self.size().width))?;
         }
         if let Some(deadline) = view.deadline.and_then(|time| jiff::Timestamp::from_millisecond(time).ok()) {
             self.show(&Line::from(format!("It waits until {}.", local_time(deadline))).dim())?;

@@ -81,8 +81,9 @@ impl Contents {
             .title(format!(" {} ", self.title).bold())
             .title_bottom(Line::from(format!(" {} ", self.keys)).right_aligned());
         if hidden > 0 {
-            let how = if self.page.cursor.is_some() { "↑ ↓" } else { "PgDn" };
-            block = block.title(Line::from(format!(" {hidden} more: {how} ")).bold().right_aligned());
+            // With a cursor, the page follows that.
+            let how = if self.page.cursor.is_some() { "" } else { ": PgDn" };
+            block = block.title(Line::from(format!(" {hidden} more{how} ")).bold().right_aligned());
         }
         if let Some(Cursor { row, column }) = self.page.cursor {
             frame.set_cursor_position(Position { x: inside.x + column as u16, y: inside.y + row as u16 });
