@@ -12,6 +12,16 @@ use sayso_policy::{
 static GLOSSARY: LazyLock<Glossary> =
     LazyLock::new(|| Glossary { hook_settings: vec!["/.some-agent/hooks.json/"], ..Glossary::default() });
 
+/// Calls that only read, with programs that can do more.
+const HARMLESS: [&str; 6] = [
+    "cd src && ls",
+    "git status; git log; git diff",
+    "git branch; git tag",
+    "git stash list",
+    "git remote -v",
+    "sed -n 1p .gitignore",
+];
+
 /// A workspace, and a home beside it.
 struct World {
     _folder: tempfile::TempDir,
@@ -134,6 +144,9 @@ impl Case {
         if let Some(suggested) = self.wanted.strip_prefix("=>") {
             return decision.verdict == Verdict::Ask && decision.suggested == listed(suggested);
         }
+        if let Some(denials) = self.wanted.strip_prefix("!>") {
+            return decision.verdict == Verdict::Ask && decision.denials == listed(denials);
+        }
         let (verdict, reason) = self.wanted.split_once(": ").unwrap_or((self.wanted, ""));
         let (verdict, is_confined) = match verdict {
             "confined" => ("allow", true),
@@ -163,7 +176,8 @@ fn every_case_gets_its_verdict() {
     for case in Case::all() {
         let decision = world.check(&case.rules, case.call);
         if !case.is_met_by(&decision) {
-            wrong.push(format!("{}: {} {:?}, {}", case.call, decision.verdict, decision.suggested, decision.reason));
+            let Decision { verdict, suggested, denials, reason, .. } = decision;
+            wrong.push(format!("{}: {verdict} {suggested:?} {denials:?}, {reason}", case.call));
         }
     }
     assert!(wrong.is_empty(), "these got another verdict:\n{}", wrong.join("\n"));
@@ -184,6 +198,32 @@ fn suggestions_cover_the_call_that_they_came_from() {
         }
     }
     assert!(uncovered.is_empty(), "these are not covered:\n{}", uncovered.join("\n"));
+}
+
+#[test]
+fn denials_refuse_the_call_that_they_came_from_and_nothing_harmless() {
+    let world = furnish();
+    let mut wrong = Vec::new();
+    for Case { rules, call, .. } in Case::all() {
+        let decision = world.check(&rules, call);
+        let is_command = !call.starts_with('@');
+        if decision.verdict != Verdict::Ask || (decision.denials.is_empty() && !is_command) {
+            continue;
+        }
+        let denials: Vec<String> = decision.denials.iter().map(|rule| format!("deny {rule}")).collect();
+        let denials: Vec<&str> = denials.iter().map(String::as_str).collect();
+        let is_valid = decision.denials.iter().all(|rule| Rule::denial(rule, Glossary::empty()).is_ok());
+        if !is_valid || world.check(&[rules.clone(), denials.clone()].concat(), call).basis != Basis::DenyRule {
+            wrong.push(format!("{call} is not denied by {denials:?}"));
+        }
+        for harmless in HARMLESS {
+            let has_asked = world.check(&rules, harmless).verdict != Verdict::Allow;
+            if !has_asked && world.check(&denials, harmless).verdict == Verdict::Deny {
+                wrong.push(format!("{harmless} is denied by {denials:?}, which came from {call}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]

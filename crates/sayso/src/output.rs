@@ -124,6 +124,20 @@ pub fn span(milliseconds: i64) -> String {
     }
 }
 
+/// How long it is until a time, in up to two units, such as `1h 30m`. It is rounded up.
+pub fn time_left(until_ms: i64) -> String {
+    let seconds = (until_ms - jiff::Timestamp::now().as_millisecond() + 999).max(0) / 1000;
+    let (large, small) = match seconds {
+        ..MINUTE => return format!("{seconds}s"),
+        MINUTE..TWO_DAYS => (HOUR, MINUTE),
+        TWO_DAYS.. => (DAY, HOUR),
+    };
+    let rounded = (seconds + small - 1) / small * small;
+    let parts = [rounded - rounded % large, rounded % large];
+    let named: Vec<String> = parts.into_iter().filter(|part| *part > 0).map(|part| span(part * 1000)).collect();
+    named.join(" ")
+}
+
 /// For a noun whose plural ends in `s`.
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };

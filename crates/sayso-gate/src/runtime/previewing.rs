@@ -52,11 +52,17 @@ impl ApprovalRuntime {
         let mut on_trial = Policy::default();
         for grant in &grants {
             let rule = grant.as_rule(glossary).map_err(|error| GateError::Invalid(error.to_string()))?;
+            // At an agent's own prompt only a session's grant counts. A wider one covers the call before it gets there.
+            let rule = if grant.denies { rule } else { rule.for_session() };
             on_trial.add(rule.with_origin(ON_TRIAL.to_owned()));
         }
         let case = Case::new(&request.session, &request.ask, &waiting.conduct);
         let after = self.judge_on_trial(Arc::new(on_trial), &case).await?;
-        Ok(if answer.denies { of_denials(&grants, &after) } else { of_grants(&grants, &request.decision, &after) })
+        if answer.denies {
+            return Ok(of_denials(&grants, &after));
+        }
+        let before = self.judge(&case).await?.decision;
+        Ok(of_grants(&grants, &before, &after))
     }
 }
 
@@ -72,30 +78,36 @@ fn without_rules(answer: &Answer, decision: &Decision) -> Preview {
 }
 
 fn of_denials(denials: &[Grant], after: &Decision) -> Preview {
-    if after.verdict == Verdict::Deny {
+    if credits_trial(after) {
         return Preview::new(Fit::Whole, "denies this call");
     }
     Preview::new(Fit::Refused, format!("{} would not deny this call", listed(denials)))
 }
 
 fn of_grants(grants: &[Grant], before: &Decision, after: &Decision) -> Preview {
-    match after.verdict {
-        Verdict::Allow => return Preview::new(Fit::Whole, "covers this call"),
-        Verdict::Deny => return Preview::new(Fit::Refused, format!("this call is denied now: {}", after.reason)),
-        Verdict::Ask => {}
+    if after.verdict == Verdict::Deny {
+        return Preview::new(Fit::Refused, format!("this call is denied now: {}", after.reason));
     }
     let left_out = asking(after);
-    let is_credited = after.parts.iter().filter_map(|part| part.rule.as_ref()).any(|rule| rule.origin == ON_TRIAL);
-    if !is_credited {
+    // A file under a folder is a part only while it asks, so a rule that covers it gets no credit.
+    if !credits_trial(after) && left_out.len() >= asking(before).len() {
         return Preview::new(Fit::Refused, format!("{} would cover no part of this call", listed(grants)));
     }
-    let mut named: Vec<String> = left_out.iter().take(MOST_NAMED).map(|part| format!("it {}", part.effect)).collect();
-    named.dedup();
-    if left_out.len() > MOST_NAMED {
-        named.push(format!("and {} more", left_out.len() - MOST_NAMED));
+    if after.verdict == Verdict::Allow {
+        return Preview::new(Fit::Whole, "covers this call");
     }
-    let why = if named.is_empty() { before.reason.clone() } else { named.join(", ") };
-    Preview::new(Fit::Partial, format!("covers only a part of this call, which would ask again: {why}"))
+    let mut effects: Vec<&str> = left_out.iter().map(|part| part.effect.as_str()).collect();
+    effects.dedup();
+    let why = match effects.split_at_checked(MOST_NAMED) {
+        _ if effects.is_empty() => after.reason.clone(),
+        Some((named, rest @ [_, ..])) => format!("it {}, and {} more", named.join(", "), rest.len()),
+        _ => format!("it {}", effects.join(", ")),
+    };
+    Preview::new(Fit::Partial, format!("covers only a part of this call, which would ask again because {why}"))
+}
+
+fn credits_trial(decision: &Decision) -> bool {
+    decision.parts.iter().filter_map(|part| part.rule.as_ref()).any(|rule| rule.origin == ON_TRIAL)
 }
 
 fn asking(decision: &Decision) -> Vec<&Part> {

@@ -1,6 +1,7 @@
 //! Each test is named for the promise that it holds the gate to.
 #![cfg(test)]
 
+mod answers;
 mod grants;
 mod looking;
 mod requests;

@@ -3,44 +3,35 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sayso_gate::{Answer, Home, Scope};
+use sayso_gate::{Answer, Home, Reply};
 
 use super::shared::answer;
+use super::shared::term::Term;
 
 pub const EXAMPLES: &str = "\
 Examples:
   sayso approve 3f9a61c2
+  sayso approve 3f9a61c2 --for 1h
   sayso approve 3f9a61c2 --for project --rule 'Bash(cargo *)'";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// As `sayso pending` shows it
     id: String,
-    /// Also grant the suggested rules, for this long
-    #[arg(long = "for", value_name = "SCOPE")]
-    scope: Option<ScopeName>,
+    /// Also grant the suggested rules: for the session, the project, always, or in this project for a span such as 1h
+    #[arg(long = "for", value_name = "SCOPE|SPAN", value_parser = Term::parse)]
+    scope: Option<Term>,
     /// Grant this rule in place of the suggested ones. Without --for, for the session
     #[arg(long)]
     rule: Vec<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum ScopeName {
-    Session,
-    Project,
-    Always,
-}
-
 impl Args {
     fn into_answer(self) -> Answer {
-        let scope = match self.scope {
-            None if self.rule.is_empty() => return Answer::approve(&self.id),
-            None | Some(ScopeName::Session) => Scope::Session,
-            Some(ScopeName::Project) => Scope::Project,
-            Some(ScopeName::Always) => Scope::Always,
-        };
-        let rules = if self.rule.is_empty() { None } else { Some(self.rule) };
-        Answer { rules, ..Answer::grant(&self.id, scope) }
+        match Term::of_options(self.scope, &self.rule) {
+            Some(term) => term.applied_to(Answer::new(&self.id, Reply::ApproveForSession), self.rule),
+            None => Answer::approve(&self.id),
+        }
     }
 }
 

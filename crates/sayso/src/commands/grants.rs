@@ -5,7 +5,7 @@ use sayso_gate::{Grant, Home, Store};
 
 use super::shared::Listing;
 use crate::inboxes::view::stored::reach;
-use crate::output::{age, print_json, print_table, say};
+use crate::output::{age, print_json, print_table, say, time_left};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,13 +20,19 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
             print_json(grant)?;
         }
     } else if grants.is_empty() {
-        say!("There are no grants. Approving for a session, a project or always makes one.");
+        say!("There are no grants. Answering for a session, a project or always makes one.");
     } else {
-        print_table(["ID", "AGE", "FOR", "RULE"], grants.iter().map(row))?;
+        print_table(["ID", "AGE", "LEFT", "FOR", "RULE"], grants.iter().map(row))?;
     }
     Ok(())
 }
 
-fn row(grant: &Grant) -> [String; 4] {
-    [grant.id.clone(), age(grant.granted_at), reach(grant), grant.rule.clone()]
+fn row(grant: &Grant) -> [String; 5] {
+    let left = grant.lapses_at.map_or_else(|| "-".to_owned(), time_left);
+    let verdict = if grant.denies { "deny " } else { "" };
+    let rule = match &grant.stands_for {
+        Some(command) => format!("{verdict}exactly this command: {command}"),
+        None => format!("{verdict}{}", grant.rule),
+    };
+    [grant.id.clone(), age(grant.granted_at), left, reach(grant), rule]
 }

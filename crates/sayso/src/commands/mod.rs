@@ -3,6 +3,8 @@
 mod acp;
 mod agent;
 mod approve;
+mod away;
+mod back;
 mod changes;
 mod check;
 mod completions;
@@ -91,15 +93,20 @@ enum Command {
     /// Reject a request
     #[command(after_help = reject::EXAMPLES)]
     Reject(reject::Args),
+    /// Have every call that would ask refused at once, until you are back
+    #[command(after_help = away::EXAMPLES)]
+    Away(away::Args),
+    /// Let calls ask again, and list those that were refused while you were away
+    Back(back::Args),
     /// List the calls that changed files in this workspace, or show what one changed
     #[command(after_help = changes::EXAMPLES)]
     Changes(changes::Args),
     /// Take back what a call or a session changed
     #[command(after_help = undo::EXAMPLES)]
     Undo(undo::Args),
-    /// List the grants in force
+    /// List the grants and denials in force
     Grants(grants::Args),
-    /// Withdraw a grant
+    /// Withdraw a grant or a denial
     Revoke(revoke::Args),
     /// Show the sessions' modes, or set one
     #[command(after_help = mode::EXAMPLES)]
@@ -194,6 +201,8 @@ impl Cli {
             Command::Undo(args) => return block_on(undo::run(&args, &home()?)),
             Command::Verify(args) => return verify::run(&args, &home()?),
 
+            Command::Away(args) => block_on(away::run(&args, &home()?))?,
+            Command::Back(args) => block_on(back::run(&args, &home()?))?,
             Command::Changes(args) => block_on(changes::run(&args, &home()?))?,
             Command::Completions(args) => completions::run(&args, Self::command())?,
             Command::Demo(args) => block_on(demo::run(args))?,

@@ -1,24 +1,29 @@
 //! `sayso mode`.
 
 use anyhow::{Result, bail};
-use sayso_gate::{Home, SessionInfo, Store};
+use sayso_gate::{Activity, Home, ModeSwitch, SessionInfo, Store};
 
 use super::shared::mode_name::ModeName;
+use super::shared::term::span_ms;
 use super::shared::{Listing, gate, sessions_named};
-use crate::output::{age, print_json, print_table, say};
+use crate::output::{age, print_json, print_table, say, time_left};
 
 const SESSIONS_SHOWN: usize = 30;
 
 pub const EXAMPLES: &str = "\
 Examples:
   sayso mode
-  sayso mode 7c12a4c4 yolo";
+  sayso mode 7c12a4c4 yolo
+  sayso mode 7c12a4c4 yolo --for 1h";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A session's id, or the start of it
     session: Option<String>,
     mode: Option<ModeName>,
+    /// End yolo or afk after a span such as 1h. A session that was in plan mode goes back to that
+    #[arg(long = "for", value_name = "SPAN", value_parser = span_ms, requires = "mode")]
+    lasts_ms: Option<u64>,
     #[command(flatten)]
     listing: Listing,
 }
@@ -32,8 +37,9 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
         bail!("no session starts with {start}. `sayso mode` lists them, and `sayso mode SESSION yolo` sets one");
     }
     if let Some(name) = args.mode {
-        let [info] = &mut sessions[..] else { bail!("several sessions start with that. Give more of the id") };
-        info.mode = gate(home).set_mode(info.pick(name.mode())).await?;
+        let [info] = &sessions[..] else { bail!("several sessions start with that. Give more of the id") };
+        gate(home).set_mode(ModeSwitch { lasts_ms: args.lasts_ms, ..info.pick(name.mode()) }).await?;
+        sessions = sessions_named(&info.key.session, home)?;
     }
     if args.listing.json {
         for info in &sessions {
@@ -42,17 +48,28 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
     } else if sessions.is_empty() {
         say!("There are no sessions yet. An agent's first call makes one.");
     } else {
-        print_table(["SESSION", "AGENT", "AGE", "MODE", "FOLDER"], sessions.iter().take(SESSIONS_SHOWN).map(row))?;
+        let count = sessions.len();
+        let shown = SessionInfo::shortlist(sessions, SESSIONS_SHOWN);
+        print_table(["SESSION", "AGENT", "LAST CALL", "MODE", "FOLDER"], shown.iter().map(row))?;
+        if count > shown.len() {
+            say!("\nOlder sessions in manual mode are left out. `sayso mode --json` lists more.");
+        }
     }
     Ok(())
 }
 
 fn row(info: &SessionInfo) -> [String; 5] {
-    [
-        info.key.session.clone(),
-        info.key.agent.clone(),
-        age(info.started_at),
-        SessionInfo::mode_name(info.mode),
-        info.cwd.display().to_string(),
-    ]
+    let last_call = match info.activity {
+        Activity::Waiting => "waiting".to_owned(),
+        Activity::Active | Activity::Idle => age(info.active_at),
+    };
+    let mut mode = SessionInfo::mode_name(info.mode);
+    if let Some(time) = info.mode_lapses_at {
+        mode += &format!(" for {}", time_left(time));
+    }
+    if info.returns_to_plan {
+        mode += ", then plan";
+    }
+    let title = info.title.as_ref().map(|title| format!(" ({title})")).unwrap_or_default();
+    [info.key.session.clone(), info.key.agent.clone(), last_call, mode, format!("{}{title}", info.cwd.display())]
 }

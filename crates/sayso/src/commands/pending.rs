@@ -6,7 +6,7 @@ use anyhow::Result;
 use sayso_gate::{DisplayBlock, Home, PageQuery, Request};
 use serde::Serialize;
 
-use super::shared::{Listing, gate};
+use super::shared::{Listing, away_in_words, gate};
 use crate::inboxes::view;
 use crate::output::{age, folder_name, print_json, print_table, say, short_id};
 
@@ -85,6 +85,9 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
     }
     if args.listing.json {
         return Ok(());
+    }
+    if let Some(away) = gate.status().await?.away {
+        say!("You are {}.", away_in_words(away));
     }
     if rows.is_empty() {
         say!("Nothing is waiting.");

@@ -15,6 +15,7 @@ pub struct Args {
 
 pub async fn run(args: Args, home: &Home) -> Result<()> {
     let grant = gate(home).revoke(Revocation::of(args.id)).await?;
-    say!("Revoked {}, which was for {}.", grant.rule, reach(&grant));
+    let denial = if grant.denies { "the denial of " } else { "" };
+    say!("Revoked {denial}{}, which was for {}.", grant.rule, reach(&grant));
     Ok(())
 }

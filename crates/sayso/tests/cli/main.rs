@@ -11,6 +11,7 @@ mod fuzz;
 mod health;
 mod hooks;
 mod import;
+mod lasting;
 mod looking;
 mod mending;
 mod notify;

@@ -7,8 +7,9 @@ mod troubles;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sayso_gate::{Home, probe_sandbox};
+use sayso_gate::{Home, Store, probe_sandbox};
 
+use super::shared::away_in_words;
 use crate::doors::agent::Surroundings;
 use crate::doors::agents;
 use crate::doors::setup::{self, Finding};
@@ -49,6 +50,10 @@ impl Report {
 pub async fn run(home: &Home) -> Result<ExitCode> {
     let mut report = Report::default();
     report.add_result("daemon", check_daemon(home).await)?;
+    // The check of the daemon tells of a store that cannot be read.
+    if let Ok(Some(away)) = Store::open_or_empty(&home.store_file()).and_then(|store| store.away()) {
+        report.add("inbox", Finding::Note(format!("you are {}", away_in_words(away))))?;
+    }
     report.add("policy", policies::check_users(home))?;
     report.add_all("project", policies::check_projects(home))?;
     report.add_all("rule", Ok(policies::check_rules(home)))?;

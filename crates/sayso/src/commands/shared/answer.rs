@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use sayso_gate::{Answer, Answered, Ending, Filter, Gate, Home, PageQuery, Reply, Store};
+use sayso_gate::{Answer, Answered, Ending, Filter, Fit, Gate, Holder, Home, Outcome, PageQuery, Reply, Store};
 
 use super::gate;
 use crate::inboxes::view::ending;
-use crate::output::{say, warn};
+use crate::output::{say, time_left, warn};
 
 /// An id of such a length is taken for the end of a UUID.
 const SHORT_ID_BYTES: Range<usize> = 4..36;
@@ -17,6 +17,7 @@ const SHORT_ID_BYTES: Range<usize> = 4..36;
 const RECENT_RECORDS: usize = 1000;
 
 pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
+    ensure!(!answer.request_id.trim().is_empty(), "the id is empty. `sayso pending` lists the requests that wait");
     let gate = gate(home);
     if SHORT_ID_BYTES.contains(&answer.request_id.len())
         && let Some(whole) = id_ending_in(&answer.request_id, gate.as_ref(), home).await?
@@ -24,6 +25,8 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
         answer.request_id = whole;
     }
     let reply = answer.response;
+    let lapses = answer.lasts_ms.is_some();
+    let preview = if answer.stores_rules() { Some(gate.preview(answer.clone()).await?) } else { None };
     let Answered { first, outcome } = gate.answer(answer).await?;
     let ended_as_wanted = match reply {
         Reply::Reject => outcome.result == Ending::Rejected,
@@ -35,11 +38,41 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     }
     let verb = if first { "is" } else { "was already" };
     say!("It {verb} {}.", ending(&outcome));
+    let Some(preview) = preview else { return Ok(ExitCode::SUCCESS) };
+    if reply == Reply::Reject && outcome.denied.is_empty() {
+        warn("no denial was stored, since the request had ended. Add a deny rule to your policy file");
+        return Ok(ExitCode::FAILURE);
+    }
     if reply == Reply::ApproveForSession && outcome.granted.is_empty() {
         let why = if outcome.guarded { ": this call must be answered each time" } else { "" };
         say!("Nothing was granted{why}.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    if preview.fit == Fit::Partial {
+        say!("That {}.", preview.words);
+    }
+    if lapses {
+        say_when_it_lapses(&outcome, home)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A rule that was there already may last longer than the answer said.
+fn say_when_it_lapses(outcome: &Outcome, home: &Home) -> Result<()> {
+    let store = Store::open_or_empty(&home.store_file())?;
+    let Some(record) = store.decision(&outcome.request_id)? else { return Ok(()) };
+    let holder = Holder::Project(record.project);
+    for grant in store.grants()? {
+        let stored = if grant.denies { &outcome.denied } else { &outcome.granted };
+        if grant.holder != holder || !stored.contains(&grant.rule) {
+            continue;
+        }
+        match grant.lapses_at {
+            Some(time) => say!("{} holds in this project for {}.", grant.rule, time_left(time)),
+            None => say!("{} holds in this project already, with no end.", grant.rule),
+        }
+    }
+    Ok(())
 }
 
 /// Looks among the requests that wait, and those that ended lately.

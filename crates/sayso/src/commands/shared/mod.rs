@@ -7,14 +7,16 @@ pub mod policy_file;
 pub mod replayer;
 pub mod selection;
 pub mod steps;
+pub mod term;
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use sayso_gate::{Filter, Gate, Home, Record, SessionInfo, Store};
+use anyhow::{Result, ensure};
+use sayso_gate::{Away, Filter, Gate, Home, Record, SessionInfo, Store};
 use sayso_policy::{Rule, Verdict};
 
 use crate::doors::agents::GLOSSARY;
+use crate::output::time_left;
 
 /// How the log names a person at the command line.
 pub const WHO: &str = "command line";
@@ -33,13 +35,18 @@ pub fn gate(home: &Home) -> Arc<dyn Gate> {
 
 /// The sessions whose id starts with `start`. A whole id means that session, even if others start with it.
 pub fn sessions_named(start: &str, home: &Home) -> Result<Vec<SessionInfo>> {
-    let mut sessions = Store::open_or_empty(&home.store_file())?.sessions()?;
+    ensure!(!start.is_empty(), "the session's id is empty. `sayso mode` lists the sessions");
+    let mut sessions = Store::open_or_empty(&home.store_file())?.sessions_starting_with(start)?;
     if sessions.iter().any(|info| info.key.session == start) {
         sessions.retain(|info| info.key.session == start);
-    } else {
-        sessions.retain(|info| info.key.session.starts_with(start));
     }
     Ok(sessions)
+}
+
+/// What follows "You are".
+pub fn away_in_words(away: Away) -> String {
+    let span = away.until.map(|until| format!(" for {}", time_left(until))).unwrap_or_default();
+    format!("away{span}, so what would ask is refused. `sayso back` ends that, and lists what was refused")
 }
 
 /// Visits the records that match, oldest first, until one visit fails.
