@@ -57,14 +57,15 @@ impl Case<'_> {
         }
         let gravest = self.denials.iter().map(|denial| denial.gravity).max()?;
         let secrets = Secrets::of(self.call);
-        let mut rules: Vec<String> = Vec::new();
+        let mut rules: Vec<Rule> = Vec::new();
         for denial in self.denials.iter().filter(|denial| denial.gravity == gravest) {
-            let rule = denial.rule.as_ref().filter(|rule| secrets.mask(rule) == **rule)?;
-            if !rules.contains(rule) {
-                rules.push(rule.clone());
+            let text = denial.rule.as_ref().filter(|rule| secrets.mask(rule) == **rule)?;
+            let rule = Rule::denial(text, self.judge.place.glossary).ok()?;
+            if !rules.iter().any(|earlier| earlier.includes(&rule)) {
+                rules.push(rule);
             }
         }
-        Some(rules)
+        Some(rules.into_iter().map(|rule| rule.text).collect())
     }
 
     /// `None` unless every part that asks has a rule, and all are fit to store.

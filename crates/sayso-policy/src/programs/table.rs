@@ -172,6 +172,12 @@ impl Entry {
         !self.subcommands.is_empty()
     }
 
+    /// Whether some command that starts with its name only reads.
+    pub fn has_reading_forms(&self) -> bool {
+        let mut subcommands = self.subcommands.values().map(|at| &TABLE.entries[*at]);
+        matches!(self.does, Does::Read | Does::Query | Does::Find) || subcommands.any(Self::has_reading_forms)
+    }
+
     pub fn has_riskier_forms(&self) -> bool {
         !self.risky.is_empty() || !self.risky_operands.is_empty() || !self.with.is_empty()
     }

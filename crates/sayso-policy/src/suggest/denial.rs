@@ -1,8 +1,9 @@
 //! The deny rule that refuses an effect, and nothing harmless with it.
 
 use super::{outermost_run, path, run};
+use crate::call::Call;
 use crate::decision::Basis;
-use crate::effect::{Access, Effect, Kind};
+use crate::effect::{Access, Effect, Kind, effects_of};
 use crate::judge::Case;
 use crate::rules::{Fit, Rule, is_loopback};
 use crate::run::Run;
@@ -31,9 +32,13 @@ pub(crate) fn denial(effect: &Effect<'_>, basis: Basis, case: &Case<'_>) -> Deni
     };
     let actor = outermost_run(effect, case).filter(|run| run.acts());
     let rule = match (&effect.kind, actor) {
-        (Kind::Run(run), _) => for_run(run, run::denials_for(run, place), case),
+        // Whoever rejects `rm notes.md` has said nothing of other files.
+        (Kind::Run(run), _) if writes_operand(run, case) => exactly(run, case),
+        (Kind::Run(run), _) => {
+            run::wide_denial_for(run, place).filter(|rule| is_apt(rule, run, case)).or_else(|| exactly(run, case))
+        }
         // The program may be an everyday one, and only this operand the trouble.
-        (Kind::Path(..) | Kind::UntoldPath(_), Some(run)) => for_run(run, run::exact_denial_for(run, place), case),
+        (Kind::Path(..) | Kind::UntoldPath(_), Some(run)) => exactly(run, case),
         (Kind::Path(Access::Mention | Access::WorkIn, ..), None) => None,
         (Kind::Path(access, target, _), None) => path::denial_for(*access, target, place),
         (Kind::Fetch { host, .. }, _) if host.contains('*') => None,
@@ -54,14 +59,36 @@ pub(crate) fn exact_denial(case: &Case<'_>) -> Option<String> {
     Some(Rule::exact_text(tool, &case.call.identity()))
 }
 
-/// The first of the candidates that denies the run, and none of the call's harmless ones.
-fn for_run(run: &Run, candidates: impl IntoIterator<Item = String>, case: &Case<'_>) -> Option<String> {
-    candidates.into_iter().find(|text| {
-        let Ok(rule) = Rule::denial(text, case.judge.place.glossary) else { return false };
-        let Some(pattern) = rule.command_pattern() else { return false };
-        let fit = |run: &Run| pattern.fit(run, case.frame(&rule));
-        let hits_harmless =
-            |effect: &Effect<'_>| matches!(&effect.kind, Kind::Run(other) if !other.acts() && fit(other) == Fit::Yes);
-        fit(run) == Fit::Yes && !(run.acts() && case.effects.iter().any(hits_harmless))
+fn writes_operand(run: &Run, case: &Case<'_>) -> bool {
+    case.effects.iter().any(|effect| {
+        matches!(effect.kind, Kind::Path(Access::Write, ..))
+            && outermost_run(effect, case).is_some_and(|writer| std::ptr::eq(writer, run))
     })
+}
+
+fn exactly(run: &Run, case: &Case<'_>) -> Option<String> {
+    let rule = run::exact_denial_for(run, case.judge.place)?;
+    let asks_for_other_reason = run.acts() && words_only_read(run, case);
+    (!asks_for_other_reason && is_apt(&rule, run, case)).then_some(rule)
+}
+
+/// As those of `git -C planted status` do, which are `git status`.
+fn words_only_read(run: &Run, case: &Case<'_>) -> bool {
+    if !run.invocation.entry.is_some_and(|entry| entry.has_reading_forms()) {
+        return false;
+    }
+    let place = case.judge.place;
+    let call = Call::shell(run.words.join(" "));
+    let effects = effects_of(&call, case.conduct.shell, &place.start, place);
+    !effects.iter().any(|effect| matches!(&effect.kind, Kind::Run(run) if run.acts()))
+}
+
+/// Whether the rule denies the run, and none of the call's harmless ones.
+fn is_apt(text: &str, run: &Run, case: &Case<'_>) -> bool {
+    let Ok(rule) = Rule::denial(text, case.judge.place.glossary) else { return false };
+    let Some(pattern) = rule.command_pattern() else { return false };
+    let is_denied = |run: &Run| pattern.fit(run, case.frame(&rule)) == Fit::Yes;
+    let hits_harmless = |effect: &Effect<'_>| matches!(&effect.kind, Kind::Run(other) if !other.acts() && is_denied(other));
+    // In strict mode a harmless run asks too.
+    is_denied(run) && !(run.acts() && case.effects.iter().any(hits_harmless))
 }

@@ -42,14 +42,14 @@ pub(super) fn exact_rule_for(run: &Run, place: &Place) -> Option<String> {
     spelled(&folder_of(run, place)?, &run.words, "", place)
 }
 
-/// The deny rules to try for a run, the widest first. A refusal holds in any folder.
-pub(super) fn denials_for(run: &Run, place: &Place) -> impl Iterator<Item = String> {
-    let fixed = match run.grant {
-        Grant::Start { open } if run.is_ordinary() && run.acts() && !run.is_query => run.words.len().checked_sub(open),
-        _ => None,
-    };
-    let with_wildcard = fixed.and_then(|fixed| spelled("", &run.words[..fixed], " *", place));
-    with_wildcard.into_iter().chain(exact_denial_for(run, place))
+/// The deny rule for all such runs, if none of them only reads. A refusal holds in any folder.
+pub(super) fn wide_denial_for(run: &Run, place: &Place) -> Option<String> {
+    let Grant::Start { open } = run.grant else { return None };
+    let may_only_read = !run.acts() || run.invocation.entry.is_some_and(|entry| entry.has_reading_forms());
+    if may_only_read || !run.is_ordinary() {
+        return None;
+    }
+    spelled("", run.words.get(..run.words.len().checked_sub(open)?)?, " *", place)
 }
 
 pub(super) fn exact_denial_for(run: &Run, place: &Place) -> Option<String> {

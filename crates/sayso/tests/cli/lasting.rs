@@ -108,21 +108,21 @@ fn a_mode_lapses_and_plan_mode_comes_back() {
 #[test]
 fn a_stored_denial_works_like_a_deny_rule_until_it_is_revoked() {
     let sandbox = Sandbox::new();
-    let (first, id) = hold(&sandbox, "cd . && ls && npm install");
-    let (second, _) = hold(&sandbox, "npm install -q");
-    sandbox.ok(&["reject", &id, "--for", "project", "-m", "Use pnpm"]);
-    assert_contains(&told(first), "and all that match Bash(npm install *), and said: Use pnpm");
+    let (first, id) = hold(&sandbox, "cd . && ls && cargo test");
+    let (second, _) = hold(&sandbox, "cargo test -q");
+    sandbox.ok(&["reject", &id, "--for", "project", "-m", "Use nextest"]);
+    assert_contains(&told(first), "and all that match Bash(cargo test *), and said: Use nextest");
     assert_eq!(verdict(second), "deny");
-    assert_contains(&sandbox.ok(&["grants"]), "deny Bash(npm install *)");
-    assert_contains(&sandbox.ok(&["log", "--all"]), "Deny Bash(npm install *) (project, id 1)");
+    assert_contains(&sandbox.ok(&["grants"]), "deny Bash(cargo test *)");
+    assert_contains(&sandbox.ok(&["log", "--all"]), "Deny Bash(cargo test *) (project, id 1)");
     assert_eq!(checked(&sandbox, "cd . && ls"), "allow");
 
     sandbox.ok(&["mode", "s1", "yolo"]);
-    for command in ["npm install", "timeout 9 env npm i", "bash -c 'npm install'"] {
+    for command in ["cargo test", "timeout 9 env /usr/bin/cargo test", "bash -c 'cargo test'"] {
         assert_eq!(sandbox.call(command, &[]), "deny", "{command}");
     }
     sandbox.ok(&["revoke", "1"]);
-    assert_eq!(sandbox.call("npm install", &[]), "allow");
+    assert_eq!(sandbox.call("cargo test", &[]), "allow");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use crate::support::{Sandbox, assert_contains, string, verdict, wait_until};
 
 const PROJECT: &str = "/tmp/one/shop";
 const PROJECT_POLICY: &str = "allow = [\"Bash(npm test *)\"]\n";
+const ADDED_SINCE: [&str; 2] = ["active_at", "activity"];
 
 #[derive(Deserialize)]
 struct Printed {
@@ -61,7 +62,11 @@ fn every_record_grant_mode_and_trust_comes_over() {
     let all: Vec<Printed> = serde_json::from_slice(&unpacked(include_bytes!("format-1/printed.json.zst"))).unwrap();
     for Printed { args, rows } in &all {
         let args: Vec<&str> = args.iter().map(String::as_str).collect();
-        assert_eq!(sandbox.rows(&args), *rows, "{args:?}");
+        let mut printed = sandbox.rows(&args);
+        for fields in printed.iter_mut().filter_map(Value::as_object_mut) {
+            fields.retain(|name, _| !ADDED_SINCE.contains(&name.as_str()));
+        }
+        assert_eq!(printed, *rows, "{args:?}");
     }
     assert_eq!(format_version(&sandbox), 3);
     let store = sayso_gate::Store::open(&sandbox.store()).unwrap();
@@ -73,6 +78,19 @@ fn every_record_grant_mode_and_trust_comes_over() {
     granted["session_id"] = "s2".into();
     assert_eq!(verdict(sandbox.hook(&["claude"], &granted)), "allow");
     assert_eq!(sandbox.rows(&["verify", "--head", &head])[0]["records"], 83);
+}
+
+#[test]
+fn the_id_of_a_revoked_grant_is_not_used_again() {
+    let sandbox = with_released_store();
+    let revoked = "UPDATE sqlite_sequence SET seq = 40 WHERE name = 'grants'";
+    Connection::open(sandbox.store()).unwrap().execute_batch(revoked).unwrap();
+    let mut call = sandbox.bash("make docs");
+    call["session_id"] = "s2".into();
+    let hook = sandbox.hook(&["claude", "--wait"], &call);
+    sandbox.answer(&["approve", "--for", "project"]);
+    assert_eq!(verdict(hook), "allow");
+    assert_eq!(sandbox.rows(&["grants"])[3]["id"], "41");
 }
 
 #[test]
