@@ -88,7 +88,8 @@ fn is_apt(text: &str, run: &Run, case: &Case<'_>) -> bool {
     let Ok(rule) = Rule::denial(text, case.judge.place.glossary) else { return false };
     let Some(pattern) = rule.command_pattern() else { return false };
     let is_denied = |run: &Run| pattern.fit(run, case.frame(&rule)) == Fit::Yes;
-    let hits_harmless = |effect: &Effect<'_>| matches!(&effect.kind, Kind::Run(other) if !other.acts() && is_denied(other));
+    let hits_harmless =
+        |effect: &Effect<'_>| matches!(&effect.kind, Kind::Run(other) if !other.acts() && is_denied(other));
     // In strict mode a harmless run asks too.
     is_denied(run) && !(run.acts() && case.effects.iter().any(hits_harmless))
 }
