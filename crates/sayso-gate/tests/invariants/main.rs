@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod answers;
+mod amending;
 mod grants;
 mod looking;
 mod requests;

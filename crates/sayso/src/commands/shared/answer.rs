@@ -27,12 +27,15 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     let reply = answer.response;
     let lapses = answer.lasts_ms.is_some();
     let preview = if answer.stores_rules() { Some(gate.preview(answer.clone()).await?) } else { None };
+    let amends = answer.command.is_some();
     let Answered { first, outcome } = gate.answer(answer).await?;
     let ended_as_wanted = match reply {
         Reply::Reject => outcome.result == Ending::Rejected,
         Reply::Approve | Reply::ApproveForSession => outcome.result.may_run(),
     };
-    if !ended_as_wanted {
+    // An earlier answer may have approved another command than this one does.
+    let is_of_other_command = !first && (amends || outcome.amended.is_some());
+    if !ended_as_wanted || is_of_other_command {
         warn(format_args!("that request has ended otherwise: {}", ending(&outcome)));
         return Ok(ExitCode::FAILURE);
     }
