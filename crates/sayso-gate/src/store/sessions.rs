@@ -14,7 +14,7 @@ use crate::session::{Activity, Session, SessionInfo, SessionKey};
 
 /// A session that has made no call for this long is idle.
 pub(super) const ACTIVE_FOR_MS: i64 = 10 * 60 * 1000;
-const LATEST_LISTED: usize = 1000;
+const LATEST_LISTED: u16 = 1000;
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct StoredSession {
@@ -97,10 +97,16 @@ impl Store {
 
     /// Those that are `waiting` come first, then the most lately active.
     pub(crate) fn sessions_with(&self, waiting: &HashSet<SessionKey>) -> Result<Vec<SessionInfo>, GateError> {
-        let read = |row: &Row<'_>| read_info(row, waiting);
-        let mut sessions = self.all("SELECT * FROM sessions ORDER BY active_at DESC", [], read)?;
+        // It only spares the reading of rows that the shortlist would drop.
+        let select = "SELECT * FROM sessions
+                      WHERE active_at >= coalesce((SELECT active_at FROM sessions ORDER BY 1 DESC LIMIT 1 OFFSET ?), 0)
+                         OR mode LIKE '%true%' OR run_mode LIKE '%true%' OR session IN (SELECT value FROM json_each(?))
+                      ORDER BY active_at DESC";
+        let ids: Vec<&String> = waiting.iter().map(|key| &key.session).collect();
+        let values = params![LATEST_LISTED, serde_json::to_string(&ids)?];
+        let mut sessions = self.all(select, values, |row| read_info(row, waiting))?;
         sessions.sort_by_key(|info| Reverse(info.activity == Activity::Waiting));
-        Ok(SessionInfo::shortlist(sessions, LATEST_LISTED))
+        Ok(SessionInfo::shortlist(sessions, LATEST_LISTED.into()))
     }
 
     fn noted_sessions(&self) -> Result<HashSet<SessionKey>, GateError> {

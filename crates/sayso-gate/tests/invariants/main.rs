@@ -1,8 +1,8 @@
 //! Each test is named for the promise that it holds the gate to.
 #![cfg(test)]
 
-mod answers;
 mod amending;
+mod answers;
 mod grants;
 mod looking;
 mod requests;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use sayso_gate::{Grant, Home, Store};
 
 use super::shared::Listing;
-use crate::inboxes::view::stored::reach;
+use crate::inboxes::view::stored::{reach, rule_of};
 use crate::output::{age, print_json, print_table, say, time_left};
 
 #[derive(clap::Args)]
@@ -29,10 +29,5 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
 
 fn row(grant: &Grant) -> [String; 5] {
     let left = grant.lapses_at.map_or_else(|| "-".to_owned(), time_left);
-    let verdict = if grant.denies { "deny " } else { "" };
-    let rule = match &grant.stands_for {
-        Some(command) => format!("{verdict}exactly this command: {command}"),
-        None => format!("{verdict}{}", grant.rule),
-    };
-    [grant.id.clone(), age(grant.granted_at), left, reach(grant), rule]
+    [grant.id.clone(), age(grant.granted_at), left, reach(grant), rule_of(grant)]
 }

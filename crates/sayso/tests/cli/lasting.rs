@@ -62,7 +62,7 @@ fn an_answer_that_is_a_slip_decides_nothing() {
 fn a_grant_for_a_span_outlasts_a_restart_and_then_lapses() {
     let sandbox = Sandbox::new();
     let (hook, id) = hold(&sandbox, "cargo test");
-    assert_contains(&sandbox.ok(&["approve", &id, "--for", "1h30m"]), "holds in this project for 1h 30m");
+    assert_contains(&sandbox.ok(&["approve", &id, "--for", "1h30m"]), "holds for 1h 30m");
     assert_eq!(verdict(hook), "allow");
     assert_contains(&sandbox.ok(&["grants"]), "1h 30m");
     sandbox.ok(&["daemon", "stop"]);
@@ -85,8 +85,8 @@ fn a_lapsing_grant_never_shortens_another() {
     let rules = ["--rule", "Bash(cargo test *)", "--rule", "Bash(cargo build *)"];
     let said = sandbox.ok(&[&["approve", &id, "--for", "1m"], &rules[..]].concat());
     assert_eq!(verdict(hook), "allow");
-    assert_contains(&said, "Bash(cargo test *) holds in this project already, with no end");
-    assert_contains(&said, "Bash(cargo build *) holds in this project for 3d");
+    assert_contains(&said, "Bash(cargo test *) holds already, with no end");
+    assert_contains(&said, "Bash(cargo build *) holds for 3d");
 }
 
 #[test]
@@ -110,7 +110,8 @@ fn a_stored_denial_works_like_a_deny_rule_until_it_is_revoked() {
     let sandbox = Sandbox::new();
     let (first, id) = hold(&sandbox, "cd . && ls && cargo test");
     let (second, _) = hold(&sandbox, "cargo test -q");
-    sandbox.ok(&["reject", &id, "--for", "project", "-m", "Use nextest"]);
+    let said = sandbox.ok(&["reject", &id, "--for", "project", "-m", "Use nextest"]);
+    assert_contains(&said, "denying Bash(cargo test *)");
     assert_contains(&told(first), "and all that match Bash(cargo test *), and said: Use nextest");
     assert_eq!(verdict(second), "deny");
     assert_contains(&sandbox.ok(&["grants"]), "deny Bash(cargo test *)");

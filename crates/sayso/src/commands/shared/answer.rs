@@ -9,6 +9,7 @@ use sayso_gate::{Answer, Answered, Ending, Filter, Fit, Gate, Holder, Home, Outc
 
 use super::gate;
 use crate::inboxes::view::ending;
+use crate::inboxes::view::stored::rule_of;
 use crate::output::{say, time_left, warn};
 
 /// An id of such a length is taken for the end of a UUID.
@@ -70,9 +71,10 @@ fn say_when_it_lapses(outcome: &Outcome, home: &Home) -> Result<()> {
         if grant.holder != holder || !stored.contains(&grant.rule) {
             continue;
         }
+        let rule = rule_of(&grant);
         match grant.lapses_at {
-            Some(time) => say!("{} holds in this project for {}.", grant.rule, time_left(time)),
-            None => say!("{} holds in this project already, with no end.", grant.rule),
+            Some(time) => say!("In this project, {rule} holds for {}.", time_left(time)),
+            None => say!("In this project, {rule} holds already, with no end."),
         }
     }
     Ok(())

@@ -210,6 +210,9 @@ pub fn ending(outcome: &Outcome) -> String {
     };
     let words = if let Some(command) = &outcome.amended {
         format!("approved{by}, amended to `{command}`")
+    } else if !outcome.denied.is_empty() {
+        let denied: Vec<String> = outcome.denied.iter().map(|rule| rule_in_words(rule, None)).collect();
+        format!("rejected{by}, denying {}", denied.join(", "))
     } else if outcome.granted.is_empty() {
         format!("{}{by}", outcome.result.name().replace('_', " "))
     } else {

@@ -260,6 +260,24 @@ fn a_refused_host_or_port_is_not_reached() {
 }
 
 #[test]
+fn no_host_is_reached_after_a_denial_or_while_the_user_is_away() {
+    for site in sites() {
+        let registry = Registry::start(&site);
+        let fetch = |host: &str| registry.behind(site.confined(&format!("curl -sS http://{host}/")));
+        let running = fetch("denied.test");
+        site.answer(&["reject", "--for", "project"]);
+        assert_contains(&running.finish().said, "WebFetch(domain:denied.test)");
+        assert_contains(&fetch("denied.test").finish().said, "the user has rejected such calls");
+
+        site.ok(&["away"]);
+        assert_contains(&fetch("new.test").finish().said, "the user is away");
+        assert_contains(&site.inside("echo goes on"), "goes on");
+        assert_contains(&site.ok(&["back"]), "new.test");
+        assert_eq!(registry.connections(), 0);
+    }
+}
+
+#[test]
 fn no_datagram_leaves() {
     for site in sites() {
         let internet = UdpSocket::bind("127.0.0.1:0").unwrap();
