@@ -99,6 +99,10 @@ impl Place {
         Self { glossary, ..self }
     }
 
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
     pub fn glossary(&self) -> &'static Glossary {
         self.glossary
     }
@@ -120,6 +124,10 @@ impl Place {
     /// The workspace's main folder, or the starting folder if there is no workspace.
     pub fn root(&self) -> &Path {
         self.roots.first().unwrap_or(&self.start)
+    }
+
+    pub fn is_in_repository(&self) -> bool {
+        self.repository.is_some()
     }
 
     /// Whether a resolved path is in the workspace.

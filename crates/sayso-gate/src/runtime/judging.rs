@@ -39,6 +39,8 @@ pub(super) struct Case<'call> {
 pub(super) struct Judged {
     pub decision: Decision,
     pub project: PathBuf,
+    /// The top of the checkout that the call is made in, which its record needs even if it never waits.
+    pub worktree: Option<PathBuf>,
     pub wants_sandbox: bool,
 }
 
@@ -75,7 +77,13 @@ impl ApprovalRuntime {
                 break Decision::doubt("the rules kept changing while it was judged");
             }
         };
-        Ok(Judged { decision, project: snapshot.known.project.clone(), wants_sandbox: snapshot.rules.wants_sandbox() })
+        let worktree = snapshot.known.checkout_of(&case.session.cwd);
+        Ok(Judged {
+            decision,
+            project: snapshot.known.project.clone(),
+            worktree,
+            wants_sandbox: snapshot.rules.wants_sandbox(),
+        })
     }
 
     /// What the policy would say with more grants. Theirs is the credit for whatever they cover.
@@ -99,14 +107,16 @@ impl ApprovalRuntime {
 impl Snapshot {
     /// `None` if it would take a while.
     pub fn decide_at_once(&self, case: &Case<'_>) -> Result<Option<Decision>, GateError> {
-        self.with_judge(case, |judge| judge.decide_at_once(&case.conduct, &case.call, &case.session.cwd))
+        self.with_judge(&case.session, |judge| judge.decide_at_once(&case.conduct, &case.call, &case.session.cwd))
     }
 
     async fn decide_aside(&self, case: &Case<'_>, deadline: Instant) -> Result<Decision, GateError> {
         let snapshot = self.clone();
         let case = case.clone().into_owned();
         let deciding = tokio::task::spawn_blocking(move || {
-            snapshot.with_judge(&case, |judge| judge.decide_by(deadline, &case.conduct, &case.call, &case.session.cwd))
+            snapshot.with_judge(&case.session, |judge| {
+                judge.decide_by(deadline, &case.conduct, &case.call, &case.session.cwd)
+            })
         });
         match tokio::time::timeout_at((deadline + OVERTIME).into(), deciding).await {
             Ok(decided) => decided.map_err(|_| crashed())?,
@@ -114,9 +124,9 @@ impl Snapshot {
         }
     }
 
-    fn with_judge<T>(&self, case: &Case<'_>, decide: impl FnOnce(&Judge<'_>) -> T) -> Result<T, GateError> {
+    pub fn with_judge<T>(&self, session: &Session, decide: impl FnOnce(&Judge<'_>) -> T) -> Result<T, GateError> {
         let mut place = Cow::Borrowed(&self.known.place);
-        for folder in &case.session.added_folders {
+        for folder in &session.added_folders {
             place.to_mut().add_folder(folder);
         }
         let judge = Judge { place: &place, policies: &self.rules.all(), mode: self.mode };

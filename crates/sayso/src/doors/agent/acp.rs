@@ -108,6 +108,14 @@ impl AcpCall {
         }
     }
 
+    /// The reason that the model gave for a command.
+    pub fn claim(&self, dialect: Option<&AcpDialect>) -> Option<String> {
+        let recognised = dialect.and_then(|dialect| (dialect.recognise)(self)?.arguments);
+        let arguments = recognised.or_else(|| self.arguments())?;
+        let given = ["description", "justification"].into_iter().find_map(|key| arguments.get(key)?.as_str());
+        given.map(str::to_owned)
+    }
+
     /// The text at the start of its latest content.
     pub fn text(&self) -> Option<&str> {
         match self.content.first()? {
