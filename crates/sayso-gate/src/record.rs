@@ -177,7 +177,7 @@ impl Record {
         Self::asked_without(Secrets::of(&request.ask.call()), request)
     }
 
-    /// The same for a request whose command a person has put in place of `original`. A secret of either stays out of both.
+    /// The same for a command that a person has put in place of `original`. A secret of either stays out of both.
     pub(crate) fn amended(request: &Request, original: &Call) -> Asked {
         let both = Call::Several { calls: vec![original.clone(), request.ask.call().into_owned()] };
         let mut asked = Self::asked_without(Secrets::of(&both), request);
