@@ -51,7 +51,7 @@ pub use file::{Problem, digest};
 pub use footprint::{Cover, Footprint, Loss, is_build_output};
 pub use glossary::{Glossary, OtherName};
 pub use judge::Judge;
-pub use leads::{Lead, Push, Removal, Removed, Runner, Targets};
+pub use leads::{Lead, PackageScript, Push, Removal, Removed, Runner, Targets};
 pub use mask::{MASK, Secrets, mask_secrets};
 pub use place::{Place, git_root, is_under, lexical, resolve, try_resolve};
 pub use programs::is_known_program;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use sayso_policy::{Call, Lead, Runner, Secrets, Targets, disk, resolve};
+use sayso_policy::{Call, Lead, PackageScript, Runner, Secrets, Targets, disk, resolve};
 use serde::Deserialize;
 
 use super::Look;
@@ -17,6 +17,9 @@ use crate::masking::excerpt;
 const MAX_SHOWN_BYTES: usize = 16 << 10;
 const MAX_NAME_BYTES: usize = 200;
 const MAX_READ_BYTES: u64 = 1 << 20;
+/// In the order that they are looked for.
+const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
+const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
 
 impl Look<'_> {
     pub(super) fn add_bodies(&mut self, lead: &Lead) {
@@ -26,7 +29,7 @@ impl Look<'_> {
         // `None` only says that there is nothing to show.
         let _ = match lead {
             Lead::Script { name, file } => self.add_script(name, file),
-            Lead::PackageScript { runner, entry, folder } => self.add_package_script(runner, entry, folder),
+            Lead::PackageScript(script) => self.add_package_script(script),
             Lead::Targets(targets) => self.add_targets(targets),
             Lead::Removal(_) | Lead::Push(_) => None,
         };
@@ -38,22 +41,26 @@ impl Look<'_> {
     }
 
     /// With the entries that run before and after it, and with what each of them runs in turn.
-    fn add_package_script(&mut self, runner: &str, entry: &str, folder: &Path) -> Option<()> {
+    fn add_package_script(&mut self, script: &PackageScript) -> Option<()> {
         #[derive(Deserialize)]
         struct Package {
             scripts: HashMap<String, String>,
         }
-        let file = nearest(folder, &["package.json"])?;
+        let PackageScript { runner, entry, folder, follows_write } = script;
+        let file = self.first_of(upwards(folder, &["package.json"]))?;
         let folder = file.parent()?;
         let source = self.read(&file)?;
         let Package { scripts } = serde_json::from_str(&source.text).ok()?;
         scripts.get(entry)?;
-        let is_later_yarn = runner == "yarn" && nearest(folder, &[".yarnrc.yml"]).is_some();
+        let is_later_yarn = runner == "yarn" && upwards(folder, &[".yarnrc.yml"]).any(|file| file.exists());
         let prefixes: &[&str] = if is_later_yarn { &[""] } else { &["pre", "", "post"] };
         for prefix in prefixes {
             let name = format!("{prefix}{entry}");
             let Some(command) = scripts.get(&name) else { continue };
             self.show(&format!("{runner} run {name}"), &source, command, source.is_cut)?;
+            if *follows_write {
+                continue;
+            }
             for lead in self.judge.leads_in(command, folder) {
                 self.add_bodies(&lead);
             }
@@ -64,13 +71,27 @@ impl Look<'_> {
     fn add_targets(&mut self, Targets { runner, folder, file, names }: &Targets) -> Option<()> {
         let file = match (file, runner) {
             (Some(file), _) => file.clone(),
-            (None, Runner::Make) => first_in(folder, &["GNUmakefile", "makefile", "Makefile"])?,
-            (None, Runner::Just) => nearest(folder, &["justfile", "Justfile", ".justfile"])?,
+            (None, Runner::Make) => self.first_of(MAKEFILES.iter().map(|name| folder.join(name)))?,
+            (None, Runner::Just) => self.first_of(upwards(folder, JUSTFILES))?,
         };
         let source = self.read(&file)?;
         let rules = Recipes::parse(*runner, &source.text).rules_for(names)?;
         let name = format!("{runner} {}", names.join(" "));
         self.show(name.trim_end(), &source, &rules.text, rules.is_partial || source.is_cut)
+    }
+
+    /// The first that exists. One before it that appears later would take its place, so those are bound too.
+    fn first_of(&mut self, files: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+        let mut absent = Vec::new();
+        for file in files {
+            let bound = BoundFile::of(&file);
+            if file.exists() {
+                self.found.files.append(&mut absent);
+                return Some(file);
+            }
+            absent.push(bound);
+        }
+        None
     }
 
     /// `None` unless it is a plain file of text that may be shown.
@@ -119,10 +140,6 @@ struct Source {
     is_cut: bool,
 }
 
-fn first_in(folder: &Path, names: &[&str]) -> Option<PathBuf> {
-    names.iter().map(|name| folder.join(name)).find(|file| file.exists())
-}
-
-fn nearest(folder: &Path, names: &[&str]) -> Option<PathBuf> {
-    folder.ancestors().find_map(|above| first_in(above, names))
+fn upwards(folder: &Path, names: &[&str]) -> impl Iterator<Item = PathBuf> {
+    folder.ancestors().flat_map(move |above| names.iter().map(move |name| above.join(name)))
 }

@@ -42,7 +42,7 @@ pub(crate) fn find(leads: &[Lead], judge: &Judge<'_>, secrets: &Secrets, deadlin
         match lead {
             Lead::Push(push) => look.add_push(push),
             Lead::Removal(removal) => removals.push(removal),
-            Lead::Script { .. } | Lead::PackageScript { .. } | Lead::Targets(_) => {}
+            Lead::Script { .. } | Lead::PackageScript(_) | Lead::Targets(_) => {}
         }
     }
     let deletion = look.deletion(&removals);

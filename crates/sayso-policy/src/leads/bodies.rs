@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Lead, Runner, Step, Targets};
+use super::{Lead, PackageScript, Runner, Step, Targets};
+use crate::place::lexical;
 use crate::programs::Does;
 
 const SCRIPT_ENDINGS: &[&str] = &[".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx", ".py"];
@@ -28,7 +29,7 @@ impl Step<'_> {
     fn script(&self, name: &str) -> Option<Lead> {
         let path = Path::new(name);
         let file = if path.is_absolute() { path.to_owned() } else { self.folder()?.join(path) };
-        let is_as_it_will_be = !self.follows_write_to(&crate::place::lexical("/".as_ref(), &file));
+        let is_as_it_will_be = !self.follows_write_to(&lexical("/".as_ref(), &file));
         is_as_it_will_be.then(|| Lead::Script { name: name.to_owned(), file })
     }
 
@@ -48,7 +49,7 @@ impl Step<'_> {
         SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending)).then_some(word)
     }
 
-    pub(super) fn package_script(&self) -> Option<Lead> {
+    pub(super) fn package_script(&self) -> Option<PackageScript> {
         let call = &self.run.invocation;
         let runner = call.program.as_str();
         if !matches!(runner, "npm" | "pnpm" | "yarn" | "bun") || call.has_any(WORKSPACE_FLAGS) {
@@ -70,7 +71,12 @@ impl Step<'_> {
         if may_be_elsewhere || !is_entry || self.follows_write_to(&folder.join("package.json")) {
             return None;
         }
-        Some(Lead::PackageScript { runner: runner.to_owned(), entry: entry.to_owned(), folder: folder.to_owned() })
+        Some(PackageScript {
+            follows_write: self.follows_write_to(folder),
+            runner: runner.to_owned(),
+            entry: entry.to_owned(),
+            folder: folder.to_owned(),
+        })
     }
 
     pub(super) fn targets(&self) -> Option<Targets> {

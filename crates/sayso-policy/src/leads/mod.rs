@@ -24,15 +24,20 @@ pub enum Lead {
         name: String,
         file: PathBuf,
     },
-    /// An entry of the `package.json` that is nearest to the folder.
-    PackageScript {
-        runner: String,
-        entry: String,
-        folder: PathBuf,
-    },
+    PackageScript(PackageScript),
     Targets(Targets),
     Removal(Removal),
     Push(Push),
+}
+
+/// An entry of the `package.json` that is nearest to the folder.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PackageScript {
+    pub runner: String,
+    pub entry: String,
+    pub folder: PathBuf,
+    /// The command writes in the folder first, so the scripts that the entry runs may differ by then.
+    pub follows_write: bool,
 }
 
 /// The work that make or just is given.
@@ -112,7 +117,7 @@ pub(crate) fn leads_of(call: &Call, effects: &[Effect<'_>]) -> Vec<Lead> {
             continue;
         }
         leads.extend(step.scripts());
-        leads.extend(step.package_script());
+        leads.extend(step.package_script().map(Lead::PackageScript));
         leads.extend(step.targets().map(Lead::Targets));
         leads.extend(step.push().map(Lead::Push));
     }

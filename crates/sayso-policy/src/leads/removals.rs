@@ -1,10 +1,11 @@
 //! What a call removes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Removal, Removed, Step};
 use crate::call::Call;
 use crate::effect::{Access, Effect, Kind};
+use crate::place::Target;
 use crate::programs::Arg;
 
 /// The words of `find` that only choose among files, without a value and with one.
@@ -78,13 +79,19 @@ impl Step<'_> {
             match &effect.kind {
                 Kind::Path(Access::Write, target, _) => {
                     is_partial |= self.follows_write_to(&target.entry);
-                    paths.push(target.entry.clone());
+                    paths.push(if self.names_as_folder(target) { target.real.clone() } else { target.entry.clone() });
                 }
                 Kind::UntoldPath(_) | Kind::NotUnderstood { .. } => is_partial = true,
                 _ => {}
             }
         }
         Removal { of: Removed::Paths(paths), takes_trees: call.has_any("-r"), is_partial }
+    }
+
+    /// `rm -r link/` empties the folder that the link leads to.
+    fn names_as_folder(&self, target: &Target) -> bool {
+        let mut operands = self.run.invocation.operands().map(|word| word.arg.text.as_str());
+        operands.any(|text| text.ends_with('/') && Path::new(text).file_name() == target.entry.file_name())
     }
 
     /// For a search whose only action is `-delete` or `-exec rm`.

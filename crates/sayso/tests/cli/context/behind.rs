@@ -109,6 +109,7 @@ fn a_package_entry_comes_with_all_that_it_runs() {
     for command in ["npm --prefix web run ship", "cd web/src && npm run-script ship -- --fast"] {
         assert_bodies(&sandbox, command, &["lint", "sh up.sh", "rsync\n", "npm run ship"]);
     }
+    assert_bodies(&sandbox, "cd web; echo x > up.sh; npm run ship", &["lint", "sh up.sh", "npm run ship"]);
     for command in ["npm -C web test", "pnpm -C web test", "yarn --cwd web test", "cd web; bun run test"] {
         assert_bodies(&sandbox, command, &["jest"]);
     }
@@ -142,7 +143,18 @@ fn an_approval_does_not_run_a_script_that_has_changed() {
 }
 
 #[test]
-fn nor_does_it_after_a_restart() {
+fn an_approval_does_not_run_a_makefile_that_took_the_shown_ones_place() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Makefile", "all:\n\tone\n");
+    let hook = sandbox.hook(&["claude", "--wait"], &sandbox.bash("make"));
+    let request = sandbox.pending(1).remove(0);
+    sandbox.write("GNUmakefile", "all:\n\ttwo\n");
+    assert_contains(&sandbox.fails(&["approve", string(&request["id"])]), "GNUmakefile changed");
+    assert_eq!(verdict(hook), "deny");
+}
+
+#[test]
+fn a_script_that_changed_before_a_restart_is_not_run() {
     let sandbox = Sandbox::new();
     sandbox.write("x.sh", "one\n");
     let hook = sandbox.hook(&["claude", "--wait"], &sandbox.bash("sh x.sh"));
@@ -171,6 +183,9 @@ fn a_deletion_counts_files_and_the_uncommitted_ones() {
     assert_removes(&sandbox, "git -C src clean -fdx -e '*.o'", 0, 0);
     assert_removes(&sandbox, "find src -type f -name '*.c' -delete", 2, 1);
     assert_removes(&sandbox, "find . -name out -exec rm -rf {} +", 2, 2);
+    sh(&sandbox, "ln -s src link");
+    assert_removes(&sandbox, "rm -rf link", 1, 1);
+    assert_removes(&sandbox, "rm -rf link/", 4, 2);
     assert_eq!(sh(&sandbox, "find src out ! -type d | wc -l"), "6");
 }
 
