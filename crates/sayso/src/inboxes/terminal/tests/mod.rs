@@ -214,7 +214,6 @@ fn a_long_request_says_that_there_is_more_until_its_end_is_reached() {
 fn a_request_says_where_why_and_how_long() {
     let mut desk = Desk::new();
     let context = Context {
-        bound_to: Vec::new(),
         worktree: Some("/srv/none/shop-tax".into()),
         branch: Some("fix/vat".to_owned()),
         title: Some("Round VAT per line".to_owned()),
@@ -251,4 +250,15 @@ fn the_help_fits_a_usual_screen() {
     let mut desk = Desk::new();
     desk.press("?", 600);
     desk.assert_shows("q quits.");
+}
+
+#[test]
+fn a_long_list_keeps_its_heading_and_shows_where_it_cuts() {
+    let mut desk = Desk::new();
+    for number in 0..30 {
+        desk.arrive_command(&number.to_string(), "shop", &format!("make {}", "a".repeat(100)));
+    }
+    desk.press("J", 600);
+    desk.assert_shows("╭ shop · claude ─");
+    desk.assert_shows("aaa… │");
 }
