@@ -16,6 +16,6 @@ pub struct Args {
 pub async fn run(args: Args, home: &Home) -> Result<()> {
     let grant = gate(home).revoke(Revocation::of(args.id)).await?;
     let denial = if grant.denies { "the denial of " } else { "" };
-    say!("Revoked {denial}{}, which was for {}.", grant.rule, reach(&grant));
+    say!("Revoked {denial}{}, which was for {}.", grant.words(), reach(&grant));
     Ok(())
 }
