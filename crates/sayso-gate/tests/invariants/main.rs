@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod amending;
+mod answers;
 mod grants;
 mod looking;
 mod requests;

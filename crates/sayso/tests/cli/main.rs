@@ -13,6 +13,7 @@ mod fuzz;
 mod health;
 mod hooks;
 mod import;
+mod lasting;
 mod looking;
 mod mending;
 mod notify;
