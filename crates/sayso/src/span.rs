@@ -1,11 +1,18 @@
 //! Reads a span of time that a person has typed.
 
+use anyhow::{Context, Result, ensure};
 use jiff::{Span, ZonedDateTime};
 
-/// How long something that starts now is to last. The error is for the person.
-pub fn lasting_ms(text: &str) -> Result<u64, String> {
+/// Reads a span as milliseconds.
+pub fn span_ms(text: &str) -> Result<u64> {
+    from_now(text.trim().parse().ok().context("give a span such as 30m, 2h or 7d")?)
+}
+
+/// How long a day or a month is depends on when it starts.
+pub fn from_now(span: Span) -> Result<u64> {
     let now = ZonedDateTime::now();
-    let end = text.trim().parse::<Span>().and_then(|span| now.checked_add(span));
-    let milliseconds = end.map_or(0, |end| end.timestamp().as_millisecond() - now.timestamp().as_millisecond());
-    u64::try_from(milliseconds).ok().filter(|&span| span > 0).ok_or("give a span such as 30m, 2h or 7d".to_owned())
+    let end = now.checked_add(span).ok().context("that span is too long")?;
+    let length = end.timestamp().as_millisecond() - now.timestamp().as_millisecond();
+    ensure!(length > 0, "that span must end after now");
+    Ok(length.unsigned_abs())
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use sayso_gate::{Departure, Home};
 
-use super::shared::term::span_ms;
 use super::shared::{away_in_words, gate};
 use crate::output::say;
+use crate::span::span_ms;
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 use sayso_gate::{Activity, Home, ModeSwitch, SessionInfo, Store};
 
 use super::shared::mode_name::ModeName;
-use super::shared::term::span_ms;
 use super::shared::{Listing, gate, sessions_named};
 use crate::output::{age, print_json, print_table, say, time_left};
+use crate::span::span_ms;
 
 const SESSIONS_SHOWN: usize = 30;
 

@@ -1,8 +1,9 @@
 //! How long an answer, a mode or an absence holds, as `--for` gives it.
 
-use anyhow::{Context, Result, ensure};
-use jiff::{Span, ZonedDateTime};
+use anyhow::{Context, Result};
 use sayso_gate::{Answer, Scope};
+
+use crate::span::from_now;
 
 /// How far the rules that an answer stores reach, and for how long.
 #[derive(Clone, Copy, Default)]
@@ -36,18 +37,4 @@ impl Term {
         let rules = Some(rules).filter(|rules| !rules.is_empty());
         Answer { scope: self.scope, lasts_ms: self.lasts_ms, rules, ..answer }
     }
-}
-
-/// Reads a span as milliseconds.
-pub fn span_ms(text: &str) -> Result<u64> {
-    from_now(text.parse().ok().context("give a span such as 30m, 2h or 7d")?)
-}
-
-/// How long a day or a month is depends on when it starts.
-fn from_now(span: Span) -> Result<u64> {
-    let now = ZonedDateTime::now();
-    let end = now.checked_add(span).ok().context("that span is too long")?;
-    let length = end.timestamp().as_millisecond() - now.timestamp().as_millisecond();
-    ensure!(length > 0, "that span must end after now");
-    Ok(length.unsigned_abs())
 }

@@ -13,7 +13,7 @@ use super::form::Form;
 use super::history::Choice;
 use super::input::is_plain;
 use super::rows::Rows;
-use crate::span::lasting_ms;
+use crate::span::span_ms;
 
 const MANUAL: Mode = Mode { yolo: false, afk: false, plan: false, strict: false };
 pub const YOLO: Mode = Mode { yolo: true, ..MANUAL };
@@ -149,11 +149,11 @@ impl App {
                 return self.close_dialog(now);
             }
             Topic::Away => {
-                let lasts_ms = text.map(lasting_ms).transpose();
+                let lasts_ms = text.map(span_ms).transpose();
                 lasts_ms.map(|lasts_ms| Errand::GoAway(Departure { lasts_ms, ..Departure::default() }))
             }
             Topic::Mode { session, mode } => {
-                let lasts_ms = lasting_ms(text.unwrap_or_default());
+                let lasts_ms = span_ms(text.unwrap_or_default());
                 lasts_ms.map(|span| Errand::SetMode(ModeSwitch { lasts_ms: Some(span), ..session.pick(*mode) }))
             }
         };
@@ -162,7 +162,7 @@ impl App {
                 self.outgoing.push(errand);
                 self.close_dialog(now);
             }
-            Err(error) => field.error = Some(error),
+            Err(error) => field.error = Some(error.to_string()),
         }
     }
 }

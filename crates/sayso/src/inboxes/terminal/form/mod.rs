@@ -10,7 +10,7 @@ use sayso_gate::{Answer, Fit, GateError, Outcome, Preview, Request, Scope};
 
 use super::editor::Editor;
 use crate::inboxes::view;
-use crate::span::lasting_ms;
+use crate::span::span_ms;
 pub use purpose::Purpose;
 
 pub const USUAL_SPAN: &str = "1h";
@@ -191,7 +191,7 @@ impl Form {
 
     pub fn take_preview(&mut self, answer: &Answer, preview: Result<Preview, GateError>) {
         let Some(check) = self.check.as_mut().filter(|check| check.answer == *answer) else { return };
-        let preview = preview.unwrap_or_else(|error| refusal(error.to_string()));
+        let preview = preview.unwrap_or_else(refusal);
         check.preview = Some(preview.clone());
         let is_blank = self.suggested.is_empty() && self.edited_rules().is_none();
         if answer.denies && answer.rules.is_none() && is_blank {
@@ -241,12 +241,12 @@ impl Form {
 
     pub fn take_refusal(&mut self, error: &GateError) {
         self.stage = Stage::Writing;
-        self.verdict = Some(refusal(error.to_string()));
+        self.verdict = Some(refusal(error));
     }
 
     /// The error says what is wrong with the span.
-    fn answers(&self) -> Result<Vec<Answer>, String> {
-        let lasts_ms = self.span.as_ref().map(|span| lasting_ms(&span.text())).transpose()?;
+    fn answers(&self) -> anyhow::Result<Vec<Answer>> {
+        let lasts_ms = self.span.as_ref().map(|span| span_ms(&span.text())).transpose()?;
         Ok(self.waiting().map(|request| Answer { lasts_ms, ..self.answer(request) }).collect())
     }
 
@@ -272,6 +272,6 @@ impl Form {
     }
 }
 
-fn refusal(words: String) -> Preview {
-    Preview::new(Fit::Refused, words)
+fn refusal(error: impl ToString) -> Preview {
+    Preview::new(Fit::Refused, error.to_string())
 }
