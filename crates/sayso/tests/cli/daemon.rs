@@ -58,7 +58,12 @@ fn a_client_of_another_version_replaces_it() {
     let bytes_answered = newer.read(&mut [0]).unwrap_or(0);
     assert_eq!(bytes_answered, 0);
 
-    assert_eq!(sandbox.answer(&["approve"]), request);
+    let mut again = sandbox.answer(&["approve"]);
+    // The new daemon works the deadline out anew, from the time that is left.
+    let drift = again["deadline"].as_i64().unwrap() - request["deadline"].as_i64().unwrap();
+    assert!(drift.abs() < 5000, "{drift}");
+    again["deadline"] = request["deadline"].clone();
+    assert_eq!(again, request);
     assert_eq!(verdict(held), "allow");
     assert_ne!(sandbox.daemon_pid(), old_pid);
 }
