@@ -40,6 +40,7 @@ pub struct Missed<Entry = Record> {
 
 /// Quick to get, so that an inbox can ask every second.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "GateStatus")]
 pub struct Status {
     /// It differs once the log, the grants or the sessions have changed, by a lapse too.
     pub revision: i64,

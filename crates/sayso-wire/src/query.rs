@@ -70,7 +70,7 @@ pub(crate) enum Query {
     #[serde(rename = "sayso/history")]
     #[strum(serialize = "sayso/history")]
     History(HistoryQuery),
-    /// Gives `Status`.
+    /// Gives `GateStatus`.
     #[serde(rename = "sayso/revision")]
     #[strum(serialize = "sayso/revision")]
     Status {},

@@ -7,11 +7,14 @@ import { visible } from "../ui/text.js";
 /** @import { Ended } from "../state/waiting.js" */
 
 /** @param {Outcome} outcome */
-function howItEnded({ answered_by, feedback, granted = [], denied = [], reason }) {
+function howItEnded({ answered_by, feedback, granted = [], denied = [], stands_for = {}, amended, reason }) {
+  const listed = (/** @type {string[]} */ rules) =>
+    rules.map((rule) => (stands_for[rule] ? `exactly this command: ${stands_for[rule]}` : rule)).join(", ");
   if (!answered_by) return reason;
+  if (amended) return `by ${answered_by}, amended`;
   if (feedback) return `by ${answered_by}: “${feedback}”`;
-  if (granted.length > 0) return `by ${answered_by}: ${granted.join(", ")}`;
-  if (denied.length > 0) return `by ${answered_by}: deny ${denied.join(", ")}`;
+  if (granted.length > 0) return `by ${answered_by}: ${listed(granted)}`;
+  if (denied.length > 0) return `by ${answered_by}: deny ${listed(denied)}`;
   return `by ${answered_by}`;
 }
 

@@ -1,7 +1,7 @@
 // How the page stands with the gate.
 import { Store, useStore } from "./store.js";
 
-/** @import { Away, Status } from "wire-schema" */
+/** @import { Away, GateStatus } from "wire-schema" */
 
 /**
  * @typedef {object} Link
@@ -17,7 +17,7 @@ export const link = new Store(
   /** @type {Link} */ ({ state: "connecting", trouble: null, revision: null, away: null, hasAwayLapsed: false }),
 );
 
-/** @param {Status} status */
+/** @param {GateStatus} status */
 export function noteStatus({ revision, away = null }) {
   const until = link.value.away?.until ?? Infinity;
   const hasAwayLapsed = away === null && (link.value.hasAwayLapsed || until <= Date.now());

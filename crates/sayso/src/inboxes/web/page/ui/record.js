@@ -1,6 +1,6 @@
 // How a call ended, in a list.
 import { Fragment, h } from "../preact.js";
-import { folderName, visible } from "./text.js";
+import { visible } from "./text.js";
 import { Age } from "./time.js";
 
 /** @import { Ending } from "wire-schema" */
@@ -30,7 +30,7 @@ export function Badge({ result }) {
 /** @param {{record: Entry}} props */
 export function RecordSummary({ record }) {
   const { view } = record;
-  const note = `${visible(record.agent)} in ${folderName(record.project)} · ${view.decider}`;
+  const note = `${visible(record.agent)} in ${view.place} · ${view.decider}`;
   return h(
     Fragment,
     null,

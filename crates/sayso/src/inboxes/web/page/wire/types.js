@@ -31,7 +31,7 @@
  *   "sayso/revoke": unknown,
  *   "sayso/sessions": Wire.SessionInfo[],
  *   "sayso/stats": Wire.Stats,
- *   "sayso/revision": Wire.Status,
+ *   "sayso/revision": Wire.GateStatus,
  *   "sayso/undo": Wire.Undone & {lines: Wire.Line[]},
  * }} Results
  */
