@@ -66,7 +66,8 @@ test("a call lands on its own day in any time zone, and a tap on a bar shows its
   assert.deepEqual((await automaticByBar(berlin)).slice(-3), ["Oct 24: 3", "Oct 25: 2", "Oct 26: 1"]);
   const kolkata = await chart(inbox, "Asia/Kolkata", now);
   assert.deepEqual((await automaticByBar(kolkata)).slice(-3), ["Oct 24: 1", "Oct 25: 3", "Oct 26: 2"]);
-  await button(kolkata, /^Oct 25/).tap();
+  // As a tap does it, with no pointer over the bar beforehand.
+  await button(kolkata, /^Oct 25/).dispatchEvent("click");
   await kolkata.locator(".legend", { hasText: /Oct 25: 3 decisions.*Automatic 3/ }).waitFor();
 
   inbox.home.env.TZ = "Asia/Kolkata";
