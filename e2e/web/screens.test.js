@@ -45,10 +45,10 @@ test("sessions follow the shell, a mode can lapse, and a live one outlasts 100 n
   await go(page, "Sessions");
   await page.locator(".activity", { hasText: "waiting" }).waitFor();
   await click(page, "Change the mode");
-  await click(page, "Plan");
+  await click(page, "Afk");
   await page.getByLabel("How long").selectOption("For some hours");
-  await click(page, "Set plan");
-  await page.locator(".mode", { hasText: /plan.*59m left/ }).waitFor();
+  await click(page, "Set afk");
+  await page.locator(".mode", { hasText: /afk.*59m left/ }).waitFor();
   await inbox.home.sayso("mode", "s", "yolo");
   await page.locator(".mode", { hasText: "yolo" }).waitFor();
   for (let number = 0; number < 120; number += 1) door.ask(`n${number}`, "ls", { session: `newer${number}` });

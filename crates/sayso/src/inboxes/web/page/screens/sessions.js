@@ -39,7 +39,8 @@ function modeName(mode) {
 function ModeForm({ info, onClose }) {
   const [name, setName] = useState(modeName(info.mode));
   const [chosenSpan, setSpan] = useState(NO_LIMIT);
-  const mayLapse = name !== "manual";
+  // The end of another mode would make the gate less careful.
+  const mayLapse = name === "yolo" || name === "afk";
   const span = mayLapse ? chosenSpan : NO_LIMIT;
   async function apply() {
     const session = { agent: info.agent, session: info.session, cwd: info.cwd, roams: true };
