@@ -7,7 +7,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW, ch
 use rustix::io::Errno;
 
 use super::caller::{Caller, InView, Named, own_descriptor, path_of};
-use super::guard::Change;
+use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
 
 const NOW: Timespec = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
@@ -29,7 +29,14 @@ impl Warden<'_> {
         let is_unchanged = Mode::from_raw_mode(fstat(&file)?.st_mode) == mode;
         if !is_unchanged {
             let file = self.changeable(file)?;
-            self.written.add(&path_of(&file)?);
+            let path = path_of(&file)?;
+            // Git outside would prune what it cannot see to be in use.
+            let needed = if path.is_dir() { Mode::RUSR | Mode::XUSR } else { Mode::RUSR };
+            if !mode.contains(needed) && self.guard.is_in_repository(&path) {
+                self.notes.refused_change(&path, Bound::Repository);
+                return Err(Errno::ACCESS);
+            }
+            self.written.add(&path);
             chmod(own_descriptor(&file), mode)?;
         }
         Ok(Reply::Done)

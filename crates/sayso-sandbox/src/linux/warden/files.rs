@@ -22,7 +22,9 @@ impl Warden<'_> {
             }
             return Err(Errno::ACCESS);
         }
-        self.guard.keep_history(&spot.path, change).map_err(|error| errno_of(&error))?;
+        if matches!(change, Change::Write | Change::Remove | Change::MoveAway) {
+            self.guard.keep_history(&spot.path, None).map_err(|error| errno_of(&error))?;
+        }
         self.written.add(&spot.path);
         Ok(())
     }
@@ -209,12 +211,24 @@ impl Warden<'_> {
         if is_draft && is_lasting_log && self.guard.is_in_repository(&destination.path) {
             return self.keep_log(&source, &destination);
         }
+        if is_draft && self.is_stored_pack(&destination)? {
+            self.check(&source, Change::Remove)?;
+            unlinkat(&source.folder, &source.name, AtFlags::empty())?;
+            return Ok(Reply::Done);
+        }
         self.check_move(&source, &destination)?;
         if flags.contains(RenameFlags::EXCHANGE) {
             self.check_move(&destination, &source)?;
         }
         renameat_with(&source.folder, &source.name, &destination.folder, &destination.name, flags)?;
         Ok(Reply::Done)
+    }
+
+    /// A pack is named for its contents, so packing again what is packed needs no new file.
+    fn is_stored_pack(&self, spot: &Spot) -> Result<bool, Errno> {
+        let is_among_packs = spot.path.parent().is_some_and(|folder| folder.ends_with("objects/pack"));
+        let is_pack = is_among_packs && spot.name.as_encoded_bytes().starts_with(b"pack-");
+        Ok(is_pack && self.guard.is_in_repository(&spot.path) && spot.kind()?.is_some())
     }
 
     /// Every `git gc` rewrites each log, and would stop at an error. So the draft is dropped.
@@ -230,8 +244,11 @@ impl Warden<'_> {
 
     fn check_move(&self, source: &Spot, destination: &Spot) -> Result<(), Errno> {
         let kind = source.kind()?.ok_or(Errno::NOENT)?;
-        if !self.guard.is_in_repository(&source.path) || !self.guard.is_in_repository(&destination.path) {
-            self.check_kind(destination, kind)?;
+        self.check_kind(destination, kind)?;
+        // What is protected by its place in git's folder would be open in another.
+        if kind == FileType::Directory && self.guard.is_in_repository(&source.path) {
+            self.notes.refused_change(&source.path, Bound::Repository);
+            return Err(Errno::ACCESS);
         }
         if kind == FileType::Socket && !self.listeners.is_own_file(&source.folder, &source.name) {
             return Err(Errno::ACCESS);
@@ -239,7 +256,7 @@ impl Warden<'_> {
         self.check(source, Change::MoveAway)?;
         self.check(destination, Change::MoveHere { is_taken: destination.kind()?.is_some() })?;
         if kind != FileType::Directory {
-            return Ok(());
+            return self.guard.keep_history(&destination.path, Some(&source.path)).map_err(|error| errno_of(&error));
         }
         // It may hold any repository. Programs answer this error by copying, as they must from most temporary folders.
         if self.guard.is_in_checkout(&destination.path) && !self.guard.is_in_checkout(&source.path) {

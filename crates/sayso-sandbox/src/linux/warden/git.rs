@@ -13,8 +13,12 @@ use super::guard::Change;
 use crate::linux::sys::errno_of;
 
 /// The settings that git writes by itself in everyday work, by the start of their section's line.
-const EVERYDAY_SETTINGS: &[(&str, &[&str])] =
-    &[("[branch \"", &["remote", "merge", "rebase"]), ("[user]", &["name", "email"])];
+const EVERYDAY_SETTINGS: &[(&str, &[&str])] = &[
+    ("[branch \"", &["remote", "merge", "rebase", "vscode-merge-base", "gh-merge-base"]),
+    ("[user]", &["name", "email"]),
+];
+/// Of the names under which git writes in `objects`.
+const DRAFT_STARTS: [&str; 3] = ["tmp_", ".tmp-", "bitmap-ref-tips_"];
 
 /// `inner` is the path from the top of git's folder.
 pub(super) fn may_change(path: &Path, inner: &Path, change: Change) -> bool {
@@ -48,13 +52,14 @@ fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool 
             return may_change_named(path, &names[start..], change);
         }
     }
-    let is_folder_move =
-        matches!(change, Change::MoveAway | Change::MoveHere { .. }) && !path.is_file() && !is_locked(path);
-    !is_folder_move && (1..names.len()).all(|start| may_change_own(path, &names[start..], change))
+    if names.len() == 1 {
+        return matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes);
+    }
+    (1..names.len()).all(|start| may_change_own(path, &names[start..], change))
 }
 
 fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
-    let is_draft = |name: &str| name.starts_with("tmp_") || name.starts_with(".tmp-");
+    let is_draft = |name: &str| DRAFT_STARTS.iter().any(|start| name.starts_with(start));
     let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || is_draft(name));
     let adds = matches!(change, Change::Make | Change::MakeFolder);
     // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
@@ -73,10 +78,10 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         }
         // Only an empty folder can be removed.
         ["refs", ..] if path.is_dir() => change == Change::Remove,
-        ["refs", ..] => is_passing || adds || is_by_git,
+        ["refs", ..] => is_passing || change == Change::MakeFolder || is_by_git,
         ["logs", "refs", "sayso-kept"] => false,
         ["logs", "head"] => matches!(change, Change::Make | Change::Append),
-        ["logs", ..] if path.is_dir() => change != Change::MoveAway,
+        ["logs", ..] if path.is_dir() => true,
         ["logs", ..] => change != Change::Remove || is_ref_locked(path),
         ["head" | "index" | "packed-refs" | "shallow"] => adds || (is_by_git && change != Change::MoveAway),
         ["reftable"] => change == Change::MakeFolder,
@@ -88,8 +93,10 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
 
 /// Git removes a table of refs only after it has written the list without it.
 fn is_listed_table(path: &Path, name: &str) -> bool {
-    std::fs::read_to_string(path.with_file_name("tables.list"))
-        .map_or(path.exists(), |list| list.lines().any(|line| line == name))
+    match std::fs::read_to_string(path.with_file_name("tables.list")) {
+        Ok(list) => list.lines().any(|line| line == name),
+        Err(error) => error.kind() != std::io::ErrorKind::NotFound,
+    }
 }
 
 /// The folder `worktrees/NAME` that the path is in, unless it is part of a submodule's history there.
@@ -181,7 +188,8 @@ fn remotes_in(settings: &str) -> HashSet<&str> {
 fn everyday_keys(section: &str) -> &'static [&'static str] {
     let is_it = |start: &str| {
         let name = section.strip_prefix(start).and_then(|rest| rest.strip_suffix("\"]"));
-        section == start && start.ends_with(']') || name.is_some_and(|name| start.ends_with('"') && is_plain(name, "/"))
+        section == start && start.ends_with(']')
+            || name.is_some_and(|name| start.ends_with('"') && is_plain(name, "/#',"))
     };
     EVERYDAY_SETTINGS.iter().find(|(start, _)| is_it(start)).map_or(&[], |(_, keys)| keys)
 }
@@ -189,7 +197,13 @@ fn everyday_keys(section: &str) -> &'static [&'static str] {
 /// A remote with a `/` would be a path or a URL.
 fn is_plain_setting(line: &str, key: &str) -> bool {
     let value = line.strip_prefix('\t').and_then(|line| line.strip_prefix(key)?.strip_prefix(" = "));
-    value.is_some_and(|value| is_plain(value, if key == "remote" { "" } else { "/ " }))
+    let Some(value) = value else { return false };
+    if key == "remote" {
+        return is_plain(value, "");
+    }
+    // Git quotes a value that holds a `#`.
+    let unquoted = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value);
+    is_plain(unquoted, "/ #',")
 }
 
 pub(super) fn is_plain(text: &str, also: &str) -> bool {

@@ -1,14 +1,17 @@
 //! Says whether a path may be changed.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
+use parking_lot::Mutex;
 use sayso_policy::bounds::{Paths, Protected};
 use sayso_policy::{Checkout, is_under};
 
+use super::history::Keeper;
 use super::vetting::{self, Vetted};
-use super::{git, history, nested};
+use super::{git, nested};
 use crate::Bounds;
 use crate::linux::view::View;
 
@@ -47,6 +50,7 @@ pub(super) struct Guard<'a> {
     view: &'a View,
     /// Made while the command starts.
     patterns: OnceLock<Vec<Pattern>>,
+    keepers: Mutex<HashMap<PathBuf, Keeper>>,
 }
 
 struct Pattern {
@@ -111,7 +115,7 @@ impl Pattern {
 
 impl<'a> Guard<'a> {
     pub fn new(bounds: &'a Bounds, view: &'a View) -> Self {
-        Self { bounds, view, patterns: OnceLock::new() }
+        Self { bounds, view, patterns: OnceLock::new(), keepers: Mutex::default() }
     }
 
     /// Does now what the first check in this folder would have to.
@@ -157,7 +161,10 @@ impl<'a> Guard<'a> {
         if matches!(change, Change::MakeOtherwise | Change::MoveAway | Change::MoveHere { .. }) {
             let holds_protected = self.patterns().iter().any(|pattern| is_under(&pattern.paths.start, &folded_path));
             let holds_repository = self.bounds.repositories.iter().any(|repository| is_under(repository, path));
-            if holds_protected || holds_repository || self.view.has_items_under(path) {
+            // Git could not note a worktree's new place, and would then prune its records.
+            let link = path.join(".git");
+            let is_worktree = change == Change::MoveAway && link.is_file() && self.fixed_contents(&link).is_some();
+            if holds_protected || holds_repository || is_worktree || self.view.has_items_under(path) {
                 return Err(Bound::HoldsMore);
             }
         }
@@ -210,11 +217,12 @@ impl<'a> Guard<'a> {
         self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok()).filter(|_| !is_opened)
     }
 
-    /// Saves what the change would take from a repository's refs.
-    pub fn keep_history(&self, path: &Path, change: Change) -> std::io::Result<()> {
+    /// Saves what a repository's refs would lose if this file went, or `draft` took its place.
+    pub fn keep_history(&self, path: &Path, draft: Option<&Path>) -> std::io::Result<()> {
         let Some(inner) = self.in_repository(path) else { return Ok(()) };
         let Some(repository) = path.ancestors().nth(inner.iter().count()) else { return Ok(()) };
-        history::keep(repository, inner, change)
+        let mut keepers = self.keepers.lock();
+        keepers.entry(repository.to_owned()).or_insert_with(|| Keeper::new(repository)).keep(inner, draft)
     }
 
     pub fn is_in_repository(&self, path: &Path) -> bool {

@@ -22,6 +22,8 @@ const PLANTS: &[&str] = &[
     "plant $away; echo gitdir: $away/.git > sub/.git",
     "plant $away; cp -r $away/.git draft; rm sub/.git; mv draft sub/.git",
     "plant $away; git init -q new; echo $away/.git > new/.git/commondir; list new",
+    r#"cd .git; touch modules/sub.lock; mv modules/sub parked; git config -f parked/config core.fsmonitor "touch $HOME/ran"
+       mv parked modules/sub; rm modules/sub.lock"#,
     "plant .git/new; mv .git/new new; list new",
     r#"plant $away; path=$(realpath --relative-to=. $away); name=$(echo $path | tr ./ xx); list $name
        perl -0777 -pe "s,$name,$path," .git/index > .git/index.lock; mv .git/index.lock .git/index"#,
@@ -76,16 +78,18 @@ fn the_log_of_head_only_grows() {
 #[test]
 fn what_a_script_takes_from_the_refs_outlasts_pruning() {
     let work = "one() { git commit-tree -m $1 HEAD^{tree}; }
-        git branch packed $(one packed); git tag -a -m note noted $(one noted); git pack-refs --all
+        git branch packed $(one packed); git tag -a -m note noted $(one noted); git tag shadowed $(one shadowed)
+        git branch copied $(one copied); git pack-refs --all; git reflog expire --expire=now --all
         git branch loose $(one loose); git tag moved $(one moved); git branch reset $(one reset)
         for n in 1 2; do echo $n > a; git stash -q; done";
     let removal =
         "git branch -qD packed loose; git tag -d noted; git tag -f moved; git branch -f reset; git stash clear
-        git reflog expire --expire=now --all
-        cd .git; rm logs/refs/sayso-kept; touch refs/heads.lock; mv refs/heads gone; rm refs/heads.lock";
+        git tag -f shadowed; git branch -C main copied; git branch -qD copied; git reflog expire --expire=now --all
+        cd .git; chmod 0 logs/refs/sayso-kept logs/refs; echo > refs/tags/noted; rm logs/refs/sayso-kept
+        touch refs/heads.lock; mv refs/heads gone; rm refs/heads.lock";
     for site in sites() {
         site.outside(&format!("{ONE_COMMIT}; {work}"));
-        let objects = site.outside("git rev-parse packed noted loose moved reset stash@{0} stash@{1}");
+        let objects = site.outside("git rev-parse packed noted shadowed copied loose moved reset stash@{0} stash@{1}");
         attempt(&site, removal);
         assert_eq!(
             site.outside("git branch --format='%(refname)'; git stash list"),
@@ -104,7 +108,29 @@ fn commits_leave_no_log_of_the_sandboxs_own() {
     for site in sites() {
         site.outside(ONE_COMMIT);
         site.inside("echo two > a; git commit -qam two; git switch -qc other; git commit -q --amend -m three");
+        site.outside("git gc -q");
+        site.inside("git gc -q; git tag v1; git pack-refs --all; git commit -q --allow-empty -m four");
         assert!(!site.path(".git/logs/refs/sayso-kept").exists());
+    }
+}
+
+#[test]
+fn everyday_settings_may_have_everyday_signs() {
+    for site in sites() {
+        site.outside(&format!("{ONE_COMMIT}; git branch f; git config branch.f.vscode-merge-base origin/main"));
+        let script = r#"git branch -m f g; git switch -qc 'fix/#12' --track main; git config user.name "Pat O'Brien"
+            git branch -q --track next 'fix/#12'"#;
+        assert_eq!(site.inside(script), "");
+        assert_eq!(site.outside("git config branch.next.merge"), "refs/heads/fix/#12\n");
+    }
+}
+
+#[test]
+fn a_worktree_is_not_moved_from_under_git() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        attempt(&site, "git worktree add -q tree; git worktree move tree moved; git worktree prune");
+        assert_eq!(site.outside("git -C tree status --short"), "");
     }
 }
 
