@@ -151,6 +151,17 @@ fn exec_runs_the_command_as_it_is_edited() {
 }
 
 #[test]
+fn a_word_at_a_prompt_does_not_approve_by_its_first_letter() {
+    let sandbox = Sandbox::new();
+    let mut exec = Terminal::start(&sandbox, &["exec", "--", "touch", "made"]);
+    exec.wait_for("approve once");
+    exec.type_out("yof");
+    exec.wait_for("What should it do instead?");
+    exec.press_for(ENTER, "rejected by terminal");
+    assert_eq!(exec.exit_code(), 126);
+}
+
+#[test]
 fn exec_keeps_the_terminal_from_words_for_a_request_that_has_ended() {
     let sandbox = Sandbox::new();
     let mut exec = Terminal::start(&sandbox, &["exec", "--", "touch", "made"]);

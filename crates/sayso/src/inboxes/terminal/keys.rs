@@ -31,22 +31,33 @@ Inbox
   Space  mark a request        * Esc  mark its group, clear the marks
   m      jump to the next part that needs approval
 History
-  a r p  filter by agent, result, project    / by text    Esc by nothing
+  a r p  filter by agent, result, project    / by text    Esc shows all
   U      undo, or bring back
 Grants
   x      revoke
 Sessions
   Y A P M  yolo, afk, plan, manual    t a mode for a time    U undo
 
-A key decides nothing if it is held, pasted, or comes within half a second
-of a change on the screen. q quits.";
+A key decides nothing if it is held, pasted, part of a word, or comes within
+half a second of a change on the screen. q quits.";
+
+/// What a key does with no Enter after it.
+enum Deed {
+    Answer(Purpose),
+    ComeBack,
+    Revoke,
+    SetMode(Mode),
+}
 
 impl App {
     pub fn take_input(&mut self, input: Input, now: Instant) {
         match input {
             Input::Key(key) => self.press(key, now),
             Input::Paste(text) => match &mut self.dialog {
-                Some(dialog) => dialog.paste(&text),
+                Some(dialog) => {
+                    dialog.paste(&text);
+                    self.guard.take_paste(now);
+                }
                 None => self.guard.restart(now),
             },
             Input::Resize => self.guard.restart(now),
@@ -55,14 +66,14 @@ impl App {
     }
 
     fn press(&mut self, key: KeyEvent, now: Instant) {
-        let is_meant = self.guard.admits(key.code, now) && !self.is_too_small;
-        self.was_too_soon = false;
+        self.was_too_soon = self.guard.due_at().is_some();
+        let is_meant = self.guard.admits(key, now) && !self.is_too_small;
         if is_control(key, 'c') {
             self.wants_to_quit = true;
         } else if self.dialog.is_some() {
             self.press_in_dialog(key, is_meant, now);
         } else if !is_plain(key) || !self.press_to_look(key.code, now) {
-            self.press_to_decide(key, is_meant, now);
+            self.press_to_act(key, is_meant, now);
         }
     }
 
@@ -141,28 +152,57 @@ impl App {
         self.open_dialog(Dialog::Pick { title, choices });
     }
 
-    fn press_to_decide(&mut self, key: KeyEvent, is_meant: bool, now: Instant) {
+    fn press_to_act(&mut self, key: KeyEvent, is_meant: bool, now: Instant) {
         let Some(letter) = key.code.as_char().filter(|_| is_plain(key)) else { return self.guard.restart(now) };
-        let purpose = Purpose::of_key(letter).filter(|_| self.tab == Tab::Inbox);
-        if !is_meant && !purpose.is_some_and(Purpose::invites_words) {
-            self.was_too_soon = true;
-            return;
-        }
-        if let Some(purpose) = purpose {
-            return self.answer(purpose, now);
-        }
-        match (self.tab, letter) {
-            (_, 'z') => self.open_dialog(Dialog::field(Topic::Away, "")),
-            (_, 'b') => self.outgoing.push(Errand::ComeBack),
-            (Tab::History | Tab::Sessions, 'U') => self.offer_undo(),
-            (Tab::Grants, 'x') => self.revoke_selected(),
-            (Tab::Sessions, 'Y') => self.set_mode(YOLO),
-            (Tab::Sessions, 'A') => self.set_mode(AFK),
-            (Tab::Sessions, 'P') => self.set_mode(PLAN),
-            (Tab::Sessions, 'M') => self.set_mode(Mode::default()),
-            (Tab::Sessions, 't') => self.offer_lapsing_mode(),
+        if self.press_to_open(letter, now) {
+            self.was_too_soon = false;
+            self.guard.watch_for_word(is_meant, now);
+        } else if self.deed_of(letter).is_none() {
             // Words that were meant for another window.
-            _ => self.guard.restart(now),
+            self.guard.restart(now);
+        } else if is_meant {
+            self.guard.hold(key.code, now);
+        } else {
+            self.was_too_soon = true;
+        }
+    }
+
+    /// The keys that only open a dialog. Returns whether this is one.
+    fn press_to_open(&mut self, letter: char, now: Instant) -> bool {
+        let purpose = Purpose::of_key(letter).filter(|purpose| !purpose.decides_at_once());
+        match (self.tab, letter) {
+            (Tab::Inbox, _) if let Some(purpose) = purpose => self.answer(purpose, now),
+            (_, 'z') => self.open_dialog(Dialog::field(Topic::Away, "")),
+            (Tab::History | Tab::Sessions, 'U') => self.offer_undo(),
+            (Tab::Sessions, 't') => self.offer_lapsing_mode(),
+            _ => return false,
+        }
+        true
+    }
+
+    fn deed_of(&self, letter: char) -> Option<Deed> {
+        Some(match (self.tab, letter) {
+            (_, 'b') => Deed::ComeBack,
+            (Tab::Inbox, _) => Deed::Answer(Purpose::of_key(letter)?),
+            (Tab::Grants, 'x') => Deed::Revoke,
+            (Tab::Sessions, 'Y') => Deed::SetMode(YOLO),
+            (Tab::Sessions, 'A') => Deed::SetMode(AFK),
+            (Tab::Sessions, 'P') => Deed::SetMode(PLAN),
+            (Tab::Sessions, 'M') => Deed::SetMode(Mode::default()),
+            _ => return None,
+        })
+    }
+
+    /// Does what a deciding key stands for, once no other has followed it.
+    pub fn take_time(&mut self, now: Instant) {
+        let letter = self.guard.take_due(now).and_then(|code| code.as_char());
+        match letter.and_then(|letter| self.deed_of(letter)) {
+            _ if self.dialog.is_some() => {}
+            Some(Deed::Answer(purpose)) => self.answer(purpose, now),
+            Some(Deed::ComeBack) => self.outgoing.push(Errand::ComeBack),
+            Some(Deed::Revoke) => self.revoke_selected(),
+            Some(Deed::SetMode(mode)) => self.set_mode(mode),
+            None => {}
         }
     }
 

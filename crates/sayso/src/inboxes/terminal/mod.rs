@@ -93,6 +93,7 @@ pub async fn run(gate: Arc<dyn Gate>) -> Result<()> {
             input = inputs.next() => app.take_input(input.unwrap_or(Input::Closed), Instant::now()),
             Some(first) = errands.next() => take_burst(first, &mut errands, |it| app.take_report(it, Instant::now())),
             Some(first) = updates.next() => take_burst(first, &mut updates, |it| app.take_update(it, Instant::now())),
+            () = guard::wait_until(app.guard.due_at()) => app.take_time(Instant::now()),
             _ = ticks.tick() => app.poll(),
         }
         app.follow_up();

@@ -17,7 +17,7 @@ use sayso_wire::view::View;
 use super::echo::Echo;
 use super::editor::Editor;
 use super::form::{Form, Purpose};
-use super::guard::Guard;
+use super::guard::{Guard, wait_until};
 use super::input::{Input, inputs, is_control, is_plain};
 use super::paint::with_escape_codes;
 use super::sheet::describe;
@@ -117,9 +117,12 @@ impl Keyboard {
                     return Err(io::ErrorKind::Interrupted.into());
                 }
                 Some(Input::Key(key)) => {
-                    return Ok(Typed::Key { key, is_meant: self.guard.admits(key.code, Instant::now()) });
+                    return Ok(Typed::Key { key, is_meant: self.guard.admits(key, Instant::now()) });
                 }
-                Some(Input::Paste(text)) => return Ok(Typed::Paste(text)),
+                Some(Input::Paste(text)) => {
+                    self.guard.take_paste(Instant::now());
+                    return Ok(Typed::Paste(text));
+                }
                 Some(Input::Resize) => {}
                 Some(Input::Closed) | None => return Err(io::ErrorKind::UnexpectedEof.into()),
             }
@@ -196,20 +199,41 @@ impl Keyboard {
 
     async fn purpose(&mut self) -> io::Result<Purpose> {
         loop {
-            if let Typed::Key { key, is_meant } = self.typed().await?
-                && is_plain(key)
-            {
-                let purpose = match key.code {
-                    KeyCode::Esc => Some(Purpose::Reject),
-                    code => code.as_char().and_then(Purpose::of_key),
-                };
-                if let Some(purpose) = purpose.filter(|purpose| is_meant || purpose.invites_words()) {
-                    return Ok(purpose);
+            let due = wait_until(self.guard.due_at());
+            tokio::select! {
+                biased;
+                typed = self.typed() => {
+                    if let Some(purpose) = self.form_opened_by(&typed?) {
+                        return Ok(purpose);
+                    }
+                }
+                () = due => {
+                    if let Some(purpose) = self.guard.take_due(Instant::now()).and_then(purpose_of) {
+                        return Ok(purpose);
+                    }
                 }
             }
-            // Words that were meant for something else.
-            self.guard.restart(Instant::now());
         }
+    }
+
+    /// A key that is an answer by itself goes to the guard, which keeps it back.
+    fn form_opened_by(&mut self, typed: &Typed) -> Option<Purpose> {
+        let now = Instant::now();
+        if let Typed::Key { key, is_meant } = *typed
+            && let Some(purpose) = purpose_of(key.code).filter(|_| is_plain(key))
+        {
+            if !purpose.decides_at_once() {
+                self.guard.watch_for_word(is_meant, now);
+                return Some(purpose);
+            }
+            if is_meant {
+                self.guard.hold(key.code, now);
+                return None;
+            }
+        }
+        // Words that were meant for something else.
+        self.guard.restart(now);
+        None
     }
 
     /// `None` if the person goes back.
@@ -253,6 +277,13 @@ impl Keyboard {
                 return Ok(());
             }
         }
+    }
+}
+
+fn purpose_of(code: KeyCode) -> Option<Purpose> {
+    match code {
+        KeyCode::Esc => Some(Purpose::Reject),
+        code => Purpose::of_key(code.as_char()?),
     }
 }
 

@@ -15,6 +15,7 @@ const COLUMNS: u16 = 100;
 const WHERE_IS_THE_CURSOR: &[u8] = b"\x1b[6n";
 /// Longer than a prompt ignores keys for.
 const READING_TIME: Duration = Duration::from_millis(900);
+const TYPING_GAP: Duration = Duration::from_millis(100);
 
 type Keyboard = Mutex<Box<dyn Write + Send>>;
 
@@ -62,6 +63,15 @@ impl Terminal {
 
     pub fn press(&self, keys: &str) {
         self.keyboard.lock().write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Reads the screen and then types, at a person's pace.
+    pub fn type_out(&self, text: &str) {
+        std::thread::sleep(READING_TIME);
+        for letter in text.chars() {
+            self.press(&letter.to_string());
+            std::thread::sleep(TYPING_GAP);
+        }
     }
 
     /// Presses a key as a person who has read the screen would: again, if it came too soon to count.

@@ -46,7 +46,7 @@ pub fn bottom(app: &App, screen_height: u16) -> Vec<Line<'static>> {
     let mut rows: Vec<_> = notices.map(|notice| Line::from(format!(" {notice}")).italic()).collect();
     if app.was_too_soon {
         rows.pop();
-        rows.push(Line::from(" That key came too soon to count. Look, and press it again.").yellow());
+        rows.push(Line::from(" That key came too soon, or among others, to count. Press it again, alone.").yellow());
     }
     // A dialog names its own keys.
     if app.dialog.is_none() {

@@ -34,9 +34,9 @@ impl Purpose {
         })
     }
 
-    /// Whether words are likely to follow its key, which must then not be taken for keys themselves.
-    pub fn invites_words(self) -> bool {
-        self == Self::Feedback
+    /// Whether its key is the answer. The others only open a form, so they never come too soon.
+    pub fn decides_at_once(self) -> bool {
+        matches!(self, Self::Approve | Self::Reject)
     }
 
     pub(super) fn grants(self) -> bool {

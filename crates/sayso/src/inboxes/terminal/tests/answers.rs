@@ -2,13 +2,6 @@
 
 use super::*;
 
-fn waiting(command: &str) -> Desk {
-    let mut desk = Desk::new();
-    let context = Context { may_be_amended: true, ..Context::default() };
-    desk.arrive_with("a", "shop", Ask::about("Bash", Call::shell(command)), context);
-    desk
-}
-
 #[test]
 fn a_rule_that_does_not_cover_the_call_needs_a_second_enter() {
     let mut desk = waiting("make a");

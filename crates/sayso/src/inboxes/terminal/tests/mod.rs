@@ -10,6 +10,7 @@ use sayso_policy::{Judge, Place};
 
 use super::app::App;
 use super::errand::{Errand, Report};
+use super::guard::WORD_GAP;
 use super::input::Input;
 
 mod answers;
@@ -66,12 +67,22 @@ impl Desk {
     /// Presses each key `gap` milliseconds after the last, and returns the requests that were answered.
     fn press(&mut self, keys: &str, gap: u64) -> Vec<Answer> {
         for key in keys.chars() {
-            self.now += Duration::from_millis(gap);
+            self.wait(gap);
             let code = if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) };
             self.app.take_input(Input::Key(code.into()), self.now);
             self.app.follow_up();
         }
+        if self.app.guard.due_at().is_some() {
+            self.wait(WORD_GAP.as_millis() as u64);
+        }
         self.sent(|errand| if let Errand::Answer(answer) = errand { Some(answer.clone()) } else { None })
+    }
+
+    fn wait(&mut self, milliseconds: u64) {
+        self.now += Duration::from_millis(milliseconds);
+        if let Some(due_at) = self.app.guard.due_at() {
+            self.app.take_time(due_at.min(self.now));
+        }
     }
 
     fn key(&mut self, key: impl Into<KeyEvent>) {
@@ -123,6 +134,13 @@ impl Desk {
         terminal.draw(|frame| super::draw::draw(frame, &mut self.app, 65_000)).unwrap();
         terminal.backend().clone()
     }
+}
+
+fn waiting(command: &str) -> Desk {
+    let mut desk = Desk::new();
+    let context = Context { may_be_amended: true, ..Context::default() };
+    desk.arrive_with("a", "shop", Ask::about("Bash", Call::shell(command)), context);
+    desk
 }
 
 fn record(seq: i64) -> Record {

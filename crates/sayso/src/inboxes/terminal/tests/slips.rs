@@ -76,7 +76,7 @@ fn a_held_key_answers_once() {
     let mut desk = two_waiting();
     assert_eq!(desk.press("y", 600), [Answer::approve("a")]);
     desk.settle("a");
-    assert_eq!(desk.press("y", 660), []);
+    assert_eq!(desk.press("y", 660 - WORD_GAP.as_millis() as u64), []);
     assert_eq!(desk.press(&"y".repeat(100), 40), []);
     assert_eq!(desk.press("y", 1000), [Answer::approve("b")]);
 }
@@ -84,7 +84,7 @@ fn a_held_key_answers_once() {
 #[test]
 fn a_key_that_is_held_from_one_prompt_does_not_answer_the_next() {
     let now = Instant::now();
-    let admits_after = |gap| Guard::of_prompt(now).admits(KeyCode::Char('y'), now + Duration::from_millis(gap));
+    let admits_after = |gap| Guard::of_prompt(now).admits(KeyCode::Char('y').into(), now + Duration::from_millis(gap));
     assert!(!admits_after(660));
     assert!(admits_after(900));
 }
@@ -117,4 +117,36 @@ fn a_window_that_is_too_small_takes_no_answer() {
     let mut desk = two_waiting();
     desk.screen(80, 6);
     assert_eq!(desk.press("yfno\n", 1000), []);
+}
+
+#[test]
+fn typed_words_decide_nothing() {
+    for words in ["you should not", "yarn test\n", "no", "yes\n", "exit\n", "my", "guy", "fine\n", "ma\n", "y\n"] {
+        let mut desk = waiting("make a");
+        desk.wait(5000);
+        assert_eq!(desk.press(words, 200), [], "{words}");
+        assert_eq!(desk.preview(Fit::Whole), [], "{words}");
+    }
+}
+
+#[test]
+fn an_editor_opens_however_soon_its_key_comes() {
+    let mut desk = waiting("npm run deploy");
+    desk.press("s", 600);
+    desk.key(KeyCode::Esc);
+    desk.press("e", 350);
+    desk.key(KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL));
+    desk.wait(750);
+    assert_eq!(desk.press("yarn test\n", 100), []);
+    assert_eq!(desk.preview(Fit::Whole), [Answer { command: Some("yarn test".into()), ..Answer::approve("a") }]);
+}
+
+#[test]
+fn a_key_that_is_kept_back_does_not_answer_the_next_request() {
+    let mut desk = two_waiting();
+    desk.wait(600);
+    desk.key(KeyCode::Char('y'));
+    desk.settle("a");
+    desk.wait(1000);
+    assert_eq!(desk.press("", 0), []);
 }
