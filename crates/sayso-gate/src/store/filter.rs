@@ -29,6 +29,9 @@ pub struct Filter {
     pub text: Option<String>,
     /// Grants, revocations and mode changes too.
     pub all_kinds: bool,
+    /// A result that will do in place of `result`.
+    #[serde(skip)]
+    pub or_result: Option<Ending>,
 }
 
 /// A field that can be filtered by. Its name is part of the index.
@@ -74,8 +77,11 @@ pub(super) fn searched_texts(record: &Record) -> impl Iterator<Item = &String> {
 
 impl Filter {
     pub fn matches(&self, record: &Record) -> bool {
-        let has_field =
-            |field: &Field| field.of_filter(self).is_none_or(|wanted| field.of_record(record) == Some(wanted));
+        let has_other_result = self.or_result.is_some() && record.result == self.or_result;
+        let has_field = |field: &Field| match field {
+            Field::Result if has_other_result => true,
+            _ => field.of_filter(self).is_none_or(|wanted| field.of_record(record) == Some(wanted)),
+        };
         let has_text = |wanted: &String| {
             let wanted = wanted.to_lowercase();
             searched_texts(record).any(|text| text.to_lowercase().contains(&wanted))

@@ -38,7 +38,12 @@ impl Store {
         let last = query.before.map_or(i64::MAX, |before| before.saturating_sub(1));
         let mut entries = Vec::new();
         let mut failure = None;
-        self.each_back_from(last, &query.filter, |record| {
+        let mut filter = query.filter.clone();
+        // To a person, a call that got a grant was approved too.
+        if filter.result == Some(Ending::Approved) {
+            filter.or_result = Some(Ending::ApprovedForSession);
+        }
+        self.each_back_from(last, &filter, |record| {
             match self.is_superseded(&record, unindexed) {
                 Ok(true) => {}
                 Ok(false) => entries.push(record),
@@ -142,6 +147,17 @@ mod tests {
         assert_eq!(found(Filter { text: Some("-p EARLY".into()), ..Filter::default() }), ["early"]);
         assert_eq!(found(Filter { result: Some(Ending::Rejected), ..Filter::default() }), ["no", "early"]);
         assert_eq!(found(deferred()), ["left"]);
+    }
+
+    #[test]
+    fn approved_calls_include_those_that_got_a_grant() {
+        let store = store();
+        let mut records = vec![call("granted", "codex", Ending::ApprovedForSession)];
+        records.push(call("once", "codex", Ending::Approved));
+        records.extend((0..100).map(|number| call(&format!("other{number}"), "kimi", Ending::ApprovedForSession)));
+        store.write(|writer| records.iter_mut().try_for_each(|record| writer.append(record))).unwrap();
+        let filter = Filter { result: Some(Ending::Approved), agent: Some("codex".into()), ..Filter::default() };
+        assert_eq!(all_pages(&store, filter, 9), ["once", "granted"]);
     }
 
     #[test]

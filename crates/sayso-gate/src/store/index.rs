@@ -51,7 +51,7 @@ impl Terms {
         terms
     }
 
-    /// Every record that the filter matches has them all.
+    /// A query that finds every record that the filter matches.
     pub fn of_filter(filter: &Filter) -> Self {
         let mut terms = Self::default();
         for &field in Field::VARIANTS {
@@ -59,6 +59,11 @@ impl Terms {
         }
         let text = filter.text.as_deref().unwrap_or_default().to_lowercase();
         terms.add_grams(&text.as_bytes()[..text.len().min(MOST_SEARCHED_BYTES)]);
+        if filter.result.is_some() && filter.or_result.is_some() {
+            // Terms that stand side by side bind more tightly than `OR`.
+            let Self(others) = Self::of_filter(&Filter { result: filter.or_result, or_result: None, ..filter.clone() });
+            let _ = write!(terms.0, "OR {others}");
+        }
         terms
     }
 
