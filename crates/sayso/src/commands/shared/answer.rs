@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use sayso_gate::{Answer, Answered, Ending, Filter, Fit, Gate, Holder, Home, Outcome, PageQuery, Reply, Store};
+use sayso_gate::{
+    Answer, Answered, Ending, Filter, Fit, Gate, Holder, Home, Outcome, PageQuery, Reply, Scope, SessionKey, Store,
+};
 
 use super::gate;
 use crate::inboxes::view::ending;
@@ -26,10 +28,9 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
         answer.request_id = whole;
     }
     let reply = answer.response;
-    let lapses = answer.lasts_ms.is_some();
     let preview = if answer.stores_rules() { Some(gate.preview(answer.clone()).await?) } else { None };
     let amends = answer.command.is_some();
-    let Answered { first, outcome } = gate.answer(answer).await?;
+    let Answered { first, outcome } = gate.answer(answer.clone()).await?;
     let ended_as_wanted = match reply {
         Reply::Reject => outcome.result == Ending::Rejected,
         Reply::Approve | Reply::ApproveForSession => outcome.result.may_run(),
@@ -55,27 +56,32 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     if preview.fit == Fit::Partial {
         say!("That {}.", preview.words);
     }
-    if lapses {
-        say_when_it_lapses(&outcome, home)?;
-    }
+    say_what_is_stored(&answer, &outcome, home)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// A rule that was there already may last longer than the answer said.
-fn say_when_it_lapses(outcome: &Outcome, home: &Home) -> Result<()> {
+fn say_what_is_stored(answer: &Answer, outcome: &Outcome, home: &Home) -> Result<()> {
     let store = Store::open_or_empty(&home.store_file())?;
     let Some(record) = store.decision(&outcome.request_id)? else { return Ok(()) };
-    let holder = Holder::Project(record.project);
+    let key = SessionKey { agent: record.agent, session: record.session };
+    let holder = Holder::new(answer.scope, &key, &record.project);
+    let reach = match answer.scope {
+        Scope::Session => "this session",
+        Scope::Project => "this project",
+        Scope::Always => "every project",
+    };
     for grant in store.grants()? {
         let stored = if grant.denies { &outcome.denied } else { &outcome.granted };
         if grant.holder != holder || !stored.contains(&grant.rule) {
             continue;
         }
-        let rule = rule_of(&grant);
-        match grant.lapses_at {
-            Some(time) => say!("In this project, {rule} holds for {}.", time_left(time)),
-            None => say!("In this project, {rule} holds already, with no end."),
-        }
+        let term = match grant.lapses_at {
+            Some(time) => format!("for {}", time_left(time)),
+            None if answer.lasts_ms.is_some() => "already, with no end".to_owned(),
+            None => "from now on".to_owned(),
+        };
+        say!("In {reach}, {} holds {term}. `sayso revoke {}` ends it.", rule_of(&grant), grant.id);
     }
     Ok(())
 }
