@@ -126,20 +126,23 @@ pub struct Preview {
     /// The rules that it names, or else those that are suggested for it. For a denial they are not those of a grant.
     #[serde(default)]
     pub rules: Vec<String>,
+    /// Each of those as a person is to see it beside the call. It differs from the rule only for a digest.
+    #[serde(default)]
+    pub rules_in_words: Vec<String>,
 }
 
 impl Preview {
     pub fn new(fit: Fit, words: impl Into<String>) -> Self {
-        Self { fit, words: words.into(), rules: Vec::new() }
+        Self { fit, words: words.into(), rules: Vec::new(), rules_in_words: Vec::new() }
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fit {
-    /// Its rules cover the call, or its command may run.
+    /// Its rules cover the call, or its command brings no new reason to ask but the default.
     Whole,
-    /// It would be taken, with a catch: its rules leave a part of the call out, or its command needs more.
+    /// It would be taken, with a catch: its rules leave a part of the call out, or its command brings a new reason.
     Partial,
     /// It would be refused, and the request would go on waiting.
     Refused,

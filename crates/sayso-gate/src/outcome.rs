@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::ApprovalMode;
 use crate::step::OpenStep;
-use crate::wording::rule_in_words;
 
 #[derive(
     Debug,
@@ -76,9 +75,9 @@ pub struct Outcome {
     /// The deny rules that the answer stored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub denied: Vec<String>,
-    /// For each of those rules that is a digest, the masked text of its command.
+    /// For each of those rules that is a digest, the words to show in its place.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub stands_for: BTreeMap<String, String>,
+    pub in_words: BTreeMap<String, String>,
     /// It must not run without a person: an ask rule matched, it changes the gate, or it crosses the sandbox's bounds.
     #[serde(default)]
     pub guarded: bool,
@@ -105,7 +104,7 @@ impl Outcome {
             granted: Vec::new(),
             amended: None,
             denied: Vec::new(),
-            stands_for: BTreeMap::new(),
+            in_words: BTreeMap::new(),
             guarded: false,
             sandboxed: false,
             bounds: None,
@@ -141,7 +140,7 @@ impl Outcome {
 
     /// One of the rules that the answer stored, as a person is to see it.
     pub fn words_for(&self, rule: &str) -> String {
-        rule_in_words(rule, self.stands_for.get(rule).map(String::as_str))
+        self.in_words.get(rule).map_or(rule, String::as_str).to_owned()
     }
 
     /// What to tell the model about how its call ended.

@@ -15,6 +15,7 @@ const COLUMN_GAP: usize = 2;
 const NARROWEST_LAST_COLUMN: usize = 30;
 
 const MINUTE: i64 = 60;
+const FIVE_MINUTES: i64 = 5 * MINUTE;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 const TWO_DAYS: i64 = 2 * DAY;
@@ -124,12 +125,17 @@ pub fn span(milliseconds: i64) -> String {
     }
 }
 
-/// How long it is until a time, in up to two units, such as `1h 30m`. It is rounded up.
 pub fn time_left(until_ms: i64) -> String {
-    let seconds = (until_ms - jiff::Timestamp::now().as_millisecond() + 999).max(0) / 1000;
+    close_span(until_ms - jiff::Timestamp::now().as_millisecond())
+}
+
+/// A span of time in up to two units, such as `1h 30m`. It is rounded up.
+pub fn close_span(milliseconds: i64) -> String {
+    let seconds = (milliseconds + 999).max(0) / 1000;
     let (large, small) = match seconds {
         ..MINUTE => return format!("{seconds}s"),
-        MINUTE..TWO_DAYS => (HOUR, MINUTE),
+        MINUTE..FIVE_MINUTES => (MINUTE, 1),
+        FIVE_MINUTES..TWO_DAYS => (HOUR, MINUTE),
         TWO_DAYS.. => (DAY, HOUR),
     };
     let rounded = (seconds + small - 1) / small * small;

@@ -1,14 +1,16 @@
 //! Lets a person approve another command in place of a request's. All that follows from the answer, such as bounds,
 //! the record and what is carried to later checks, comes from the new command.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use sayso_policy::{Conduct, Confinement, Cover, MAX_COMMAND_BYTES, Verdict};
+use sayso_policy::{Basis, Conduct, Confinement, Cover, Danger, Decision, MAX_COMMAND_BYTES, Part, Verdict};
 use tokio::sync::oneshot;
 
 use super::admitting::is_guarded;
 use super::deciding::Waiting;
 use super::judging::Case;
+use super::previewing::MOST_NAMED;
 use super::{ApprovalRuntime, Pending, State};
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
@@ -60,7 +62,8 @@ impl ApprovalRuntime {
 }
 
 impl Amendment {
-    pub(super) fn preview(&self) -> Preview {
+    /// `shown` is the request that the person has read.
+    pub(super) fn preview(&self, shown: &Request) -> Preview {
         let Request { decision, runs_outside, .. } = &self.request;
         let outside = if runs_outside.is_empty() {
             String::new()
@@ -70,8 +73,36 @@ impl Amendment {
         if decision.verdict == Verdict::Allow {
             return Preview::new(Fit::Whole, format!("the rules allow the new command{outside}"));
         }
-        Preview::new(Fit::Partial, format!("approves the new command, which asks because {}{outside}", decision.reason))
+        let known = notable_reasons(&shown.decision);
+        let mut news = notable_reasons(decision);
+        news.retain(|reason| !known.contains(reason));
+        let has_new_exit = runs_outside.iter().any(|exit| !shown.runs_outside.contains(exit));
+        let fit = if news.is_empty() && !has_new_exit { Fit::Whole } else { Fit::Partial };
+        let why = match news.split_at_checked(MOST_NAMED) {
+            _ if news.is_empty() => decision.reason.clone(),
+            Some((named, rest @ [_, ..])) => format!("{}; and {} more", named.join("; "), rest.len()),
+            _ => news.join("; "),
+        };
+        Preview::new(fit, format!("approves the new command, which asks because {why}{outside}"))
     }
+}
+
+/// Why a call asks, the worst first, apart from what is usual and only lacks a rule.
+fn notable_reasons(decision: &Decision) -> Vec<String> {
+    let mut asking: Vec<&Part> = decision.parts.iter().filter(|part| part.verdict != Verdict::Allow).collect();
+    asking.sort_by_key(|part| Reverse(part.gravity()));
+    let mut reasons = Vec::new();
+    if decision.basis != Basis::Default && asking.iter().all(|part| part.basis != decision.basis) {
+        reasons.push(decision.reason.clone());
+    }
+    for part in asking {
+        let is_notable = part.basis != Basis::Default || part.danger != Danger::Usual;
+        let reason = format!("it {}: {}", part.effect, part.reason);
+        if is_notable && !reasons.contains(&reason) {
+            reasons.push(reason);
+        }
+    }
+    reasons
 }
 
 fn with_lead(typed: &str, amendable: Option<&Amendable>) -> String {

@@ -81,9 +81,10 @@ impl State {
             answered_by: Some(answer.by).filter(|by| !by.is_empty()),
             granted: grants.iter().filter(|grant| !grant.denies).map(|grant| grant.rule.clone()).collect(),
             denied: grants.iter().filter(|grant| grant.denies).map(|grant| grant.rule.clone()).collect(),
-            stands_for: grants
+            in_words: grants
                 .iter()
-                .filter_map(|grant| Some((grant.rule.clone(), grant.stands_for.clone()?)))
+                .map(|grant| (grant.rule.clone(), grant.words()))
+                .filter(|(rule, words)| rule != words)
                 .collect(),
             ..Outcome::new(id, result, ApprovalMode::Manual, &pending.request.decision.reason)
         };

@@ -11,10 +11,11 @@ use super::judging::Case;
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
 use crate::grant::Grant;
+use crate::wording::rule_in_words;
 
 /// Tells the rules that are being tried from those in force.
 const ON_TRIAL: &str = "this answer";
-const MOST_NAMED: usize = 3;
+pub(super) const MOST_NAMED: usize = 3;
 
 impl ApprovalRuntime {
     pub(super) async fn preview_answer(&self, answer: &Answer) -> Result<Preview, GateError> {
@@ -25,7 +26,9 @@ impl ApprovalRuntime {
             Err(GateError::Invalid(why)) => Preview::new(Fit::Refused, why),
             other => other?,
         };
-        Ok(Preview { rules: rules_for(&waiting.request, answer).to_vec(), ..preview })
+        let rules = rules_for(&waiting.request, answer).to_vec();
+        let rules_in_words = rules.iter().map(|rule| rule_in_words(rule, None)).collect();
+        Ok(Preview { rules, rules_in_words, ..preview })
     }
 
     /// Rules that miss their own request are a slip, so the answer must decide nothing.
@@ -44,7 +47,7 @@ impl ApprovalRuntime {
     async fn try_out(&self, answer: &Answer, waiting: &Waiting) -> Result<Preview, GateError> {
         answer.check()?;
         if let Some(amendment) = self.amendment_in(answer).await? {
-            return Ok(amendment.preview());
+            return Ok(amendment.preview(&waiting.request));
         }
         let request = &waiting.request;
         let glossary = self.state.lock().glossary();

@@ -41,7 +41,10 @@ async fn a_preview_says_whether_the_new_command_would_ask() {
     let mut rig = Rig::new();
     let held = rig.hold(amendable(&rig, "make old")).await;
     assert_eq!(rig.gate.preview(amend(&held.id, "ls")).await.unwrap().fit, Fit::Whole);
-    assert_eq!(rig.gate.preview(amend(&held.id, "make new")).await.unwrap().fit, Fit::Partial);
+    assert_eq!(rig.gate.preview(amend(&held.id, "make new")).await.unwrap().fit, Fit::Whole);
+    let grave = rig.gate.preview(amend(&held.id, "make new && git reset --hard")).await.unwrap();
+    assert_eq!(grave.fit, Fit::Partial);
+    assert!(grave.words.contains("because it runs git reset"), "{}", grave.words);
     assert_eq!(rig.runtime.pending_count(), 1);
 }
 

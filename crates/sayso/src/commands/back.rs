@@ -4,8 +4,8 @@ use anyhow::Result;
 use sayso_gate::{Home, Missed, Record, Return};
 
 use super::shared::{Listing, gate};
-use crate::inboxes::view::stored::what;
-use crate::output::{age, counted, folder_name, print_json, print_table, say, warn};
+use crate::inboxes::view::stored::{place, what};
+use crate::output::{age, counted, print_json, print_table, say, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,11 +33,5 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
 }
 
 fn row(record: &Record) -> [String; 5] {
-    [
-        record.seq.to_string(),
-        age(record.time.as_millisecond()),
-        folder_name(&record.project),
-        record.agent.clone(),
-        what(record),
-    ]
+    [record.seq.to_string(), age(record.time.as_millisecond()), place(record), record.agent.clone(), what(record)]
 }

@@ -17,6 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::inboxes::terminal::prompt::Keyboard;
 use crate::inboxes::terminal::sheet::ended_words;
+use crate::inboxes::view::EXEC_AGENT;
 use crate::inboxes::view::ending;
 use crate::output::{short_id, warn};
 use crate::process::{Interrupt, SIGNALLED, termination};
@@ -42,7 +43,7 @@ pub struct Options {
 
 pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<ExitCode> {
     ensure!(!options.command.is_empty(), "name the command after `--`");
-    let session = Session::new("exec", options.session.unwrap_or_else(callers_session), std::env::current_dir()?);
+    let session = Session::new(EXEC_AGENT, options.session.unwrap_or_else(callers_session), std::env::current_dir()?);
     let call = Call::shell(shlex::try_join(options.command.iter().map(String::as_str))?);
     let mut question = Question::new(session.clone(), Origin::default(), Ask::about("Shell", call));
     // No shell runs it, and its words were quoted for bash.

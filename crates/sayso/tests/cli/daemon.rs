@@ -95,7 +95,7 @@ fn askers_outlive_a_kill_of_the_daemon_and_the_other_way_round() {
     assert_eq!(column(&sandbox.rows(&["log"]), "result"), ["cancelled", "approved"]);
 
     let too_late = sandbox.fails(&["reject", string(&request["id"])]);
-    assert_contains(&too_late, "ended otherwise: approved by command line");
+    assert_contains(&too_late, "ended otherwise: approved in the shell");
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn the_inbox_answers_a_hook_and_gives_the_terminal_back() {
 
     let held = sandbox.hook(&["codex", "--wait"], &sandbox.bash("cargo test"));
     sandbox.answer(&["reject"]);
-    inbox.wait_for("cargo test: rejected by command line");
+    inbox.wait_for("cargo test: rejected in the shell");
     assert_eq!(verdict(held), "deny");
     inbox.press("q");
     assert_eq!(inbox.exit_code(), 0);
@@ -78,7 +78,7 @@ fn words_for_a_request_that_ends_elsewhere_decide_nothing() {
     let second = hold(&sandbox, &inbox, "make two");
     inbox.press_for("f", "What should it do instead?");
     sandbox.ok(&["reject", string(&sandbox.pending(2)[0]["id"])]);
-    inbox.wait_for("It has ended: rejected by command line");
+    inbox.wait_for("It has ended: rejected in the shell");
     inbox.press_for("a\r", "│ aa");
     inbox.press_for("y", "ay");
     assert_eq!(sandbox.rows(&["grants"]).len(), 0);
@@ -110,7 +110,7 @@ fn a_draft_outlives_the_daemon() {
     inbox.press_for("f", "What should it do instead?");
     inbox.press_for("use pnpm", "use pnpm");
     assert!(kill("KILL", sandbox.daemon_pid().unwrap()));
-    inbox.wait_for("the gate restarted");
+    inbox.wait_for("it is waiting again");
     inbox.press_for(ENTER, "make one: rejected by inbox");
     assert_eq!(verdict(first), "deny");
     assert_eq!(sandbox.rows(&["log"])[0]["feedback"], "use pnpm");
@@ -135,8 +135,44 @@ fn a_rule_is_checked_as_it_is_typed_and_can_lapse_or_deny() {
     inbox.press_for(ENTER, "make one: rejected");
     assert_eq!(verdict(held), "deny");
     assert_eq!(sandbox.call("make one", &[]), "deny");
-    inbox.press_for("3", "(59m left) Bash(cargo *)");
+    inbox.press_for("3", "(1h left) Bash(cargo *)");
     inbox.wait_for("deny Bash(make");
+}
+
+#[test]
+fn an_exact_rule_is_shown_in_words() {
+    let sandbox = Sandbox::new();
+    let inbox = open_inbox(&sandbox);
+    let held = hold(&sandbox, &inbox, "python3 -c 'print(1)'");
+    inbox.press_for("s", "exactly this command (or type a rule");
+    assert!(!inbox.shows("sha256"));
+    inbox.press_for(ENTER, "granting exactly");
+    assert_eq!(verdict(held), "allow");
+}
+
+#[test]
+fn amending_to_something_grave_takes_a_second_enter() {
+    let sandbox = Sandbox::new();
+    let inbox = open_inbox(&sandbox);
+    let held = hold(&sandbox, &inbox, "make one");
+    inbox.press_for("e", "Approve this command in its place");
+    inbox.press_for(CTRL_U, "the new command is empty");
+    // The hook only passes a verdict on, so nothing runs this.
+    inbox.press("git reset --hard");
+    inbox.wait_for("because it runs git reset");
+    inbox.press_for(ENTER, "Enter again does it anyway");
+    sandbox.answer(&["reject"]);
+    assert_eq!(verdict(held), "deny");
+}
+
+#[test]
+fn a_denial_from_the_shell_says_how_to_revoke_it() {
+    let sandbox = Sandbox::new();
+    let held = sandbox.hook(&["claude", "--wait"], &sandbox.bash("git push origin main"));
+    let said = sandbox.ok(&["reject", string(&sandbox.pending(1)[0]["id"]), "--for", "always"]);
+    let wanted = "In every project, deny Bash(git push *) holds from now on. `sayso revoke 1` ends it.";
+    assert!(said.contains(wanted), "{said}");
+    assert_eq!(verdict(held), "deny");
 }
 
 #[test]
@@ -213,7 +249,14 @@ fn sessions_keep_up_and_take_a_mode_for_a_time() {
     inbox.wait_for("claude   yolo");
     inbox.press_for("t", "to yolo for a time");
     inbox.press_for("\t", "to afk for a time");
-    inbox.press_for(ENTER, "afk 59m left");
+    inbox.press_for(ENTER, "afk 1h left");
+    inbox.press_for("Y", "is in yolo mode for 1h");
+    inbox.wait_for("yolo 1h left");
+    inbox.wait_for("last call ");
+    inbox.press_for("M", "is in manual mode.");
+    inbox.press_for("Y", "with no time limit");
+    inbox.press_for("1", "Nothing is waiting.");
+    assert!(!inbox.shows("To connect one"));
 }
 
 #[test]

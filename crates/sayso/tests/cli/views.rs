@@ -91,7 +91,7 @@ fn a_person_is_shown_a_command_in_place_of_its_digest() {
     let mut wire = inbox(&sandbox);
     let hook = sandbox.hook(&["claude", "--wait"], &sandbox.bash(command));
     let request = wire.request();
-    assert_eq!(request["sayso"]["view"]["grants"], json!([words]));
+    assert_eq!(request["sayso"]["view"]["grants"], json!(["exactly this command"]));
 
     assert_contains(&sandbox.ok(&["approve", string(&request["id"]), "--for", "project"]), words);
     verdict(hook);

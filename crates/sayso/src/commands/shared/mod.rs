@@ -16,10 +16,8 @@ use sayso_gate::{Away, Filter, Gate, Home, Record, SessionInfo, Store};
 use sayso_policy::{Rule, Verdict};
 
 use crate::doors::agents::GLOSSARY;
+pub use crate::inboxes::view::SHELL_USER as WHO;
 use crate::output::time_left;
-
-/// How the log names a person at the command line.
-pub const WHO: &str = "command line";
 
 #[derive(clap::Args)]
 pub struct Listing {

@@ -85,6 +85,12 @@ pub struct Gone {
     pub outcome: Arc<Outcome>,
 }
 
+pub struct Notice {
+    pub text: String,
+    /// The request whose ending it tells of.
+    about: Option<String>,
+}
+
 #[derive(Default)]
 pub struct App {
     pub tab: Tab,
@@ -106,7 +112,7 @@ pub struct App {
     /// What opens once the dialog has closed.
     pub notes: VecDeque<Dialog>,
     /// The latest endings and errors, the newest first.
-    pub notices: VecDeque<String>,
+    pub notices: VecDeque<Notice>,
     pub history: Log,
     pub grants: Rows<Grant>,
     pub sessions: Rows<SessionInfo>,
@@ -122,6 +128,10 @@ pub struct App {
     pub fetched_pick: Option<Pick>,
     /// What is still to be asked of the gate.
     pub outgoing: Vec<Errand>,
+    /// Some agent has made a call, so nobody need be told how to connect one.
+    pub knows_an_agent: bool,
+    /// The time that the screen goes by, in milliseconds since 1970.
+    pub drawn_at_ms: i64,
     pub has_colour: bool,
     pub wants_bell: bool,
     rang_at: Option<Instant>,
@@ -143,11 +153,16 @@ impl App {
     }
 
     pub fn notice(&mut self, text: &str) {
-        let text = one_line(text, NOTICE_WIDTH);
-        if self.notices.front() != Some(&text) {
-            self.notices.push_front(text);
-            self.notices.truncate(RECENT_NOTICES);
-        }
+        self.notice_about(None, text);
+    }
+
+    fn notice_about(&mut self, request: Option<&Request>, text: &str) {
+        let summary = request.map(|request| one_line(&view::summary(request), SUMMARY_WIDTH) + ": ");
+        let text = one_line(&(summary.unwrap_or_default() + text), NOTICE_WIDTH);
+        let about = request.map(|request| request.id.clone());
+        self.notices.retain(|earlier| earlier.text != text && (about.is_none() || earlier.about != about));
+        self.notices.push_front(Notice { text, about });
+        self.notices.truncate(RECENT_NOTICES);
     }
 
     pub fn form(&mut self) -> Option<&mut Form> {
@@ -170,6 +185,9 @@ impl App {
             self.show_requests_anew(now);
         }
         self.queue.add(request.clone());
+        if self.notices.iter().any(|notice| notice.about.as_ref() == Some(&request.id)) {
+            self.notice_about(Some(request), "it is waiting again");
+        }
         if is_back {
             self.queue.select(&request.id);
         }
@@ -187,8 +205,7 @@ impl App {
         let was_on_show = self.gone.is_none() && self.queue.is_target(id);
         let was_answered_here = self.answered.remove(id);
         let Some(request) = self.queue.remove(id) else { return };
-        let summary = one_line(&view::summary(&request), SUMMARY_WIDTH);
-        self.notice(&format!("{summary}: {}", view::ending(&outcome)));
+        self.notice_about(Some(&request), &view::ending(&outcome));
         if let Some(form) = self.form() {
             form.take_outcome(&outcome);
         }

@@ -125,6 +125,8 @@ impl App {
                 self.close_dialog(now);
             }
             (Dialog::Field(field), _) if is_enter && matches!(field.topic, Topic::Search) => self.enter_field(now),
+            // The form says why not.
+            (Dialog::Answer(form), _) if is_enter && !is_meant && !form.may_send() => {}
             (_, _) if is_enter && !is_meant => self.was_too_soon = true,
             (Dialog::Answer(form), _) if is_enter => form.enter(),
             (Dialog::Answer(form), _) => form.press(key),

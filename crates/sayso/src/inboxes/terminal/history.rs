@@ -4,6 +4,7 @@ use sayso_gate::{Ending, Filter, History, HistoryQuery, Record};
 use strum::VariantNames;
 
 use super::rows::Rows;
+use crate::inboxes::view::stored::result_in_words;
 
 const PAGE_ROWS: usize = 200;
 /// Older calls are fetched when the selection comes this near to the end.
@@ -101,8 +102,8 @@ impl Log {
 
     pub fn results(&self) -> Vec<Choice> {
         let mut choices = vec![self.choice("every result", |filter| filter.result = None)];
-        for name in Ending::VARIANTS {
-            choices.push(self.choice(&name.replace('_', " "), |filter| filter.result = name.parse().ok()));
+        for result in Ending::VARIANTS.iter().filter_map(|name| name.parse().ok()) {
+            choices.push(self.choice(result_in_words(result), |filter| filter.result = Some(result)));
         }
         choices
     }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use sayso_gate::{Answer, Filter, Mode, Revocation};
+use sayso_gate::{Answer, Filter, Mode, ModeSwitch, Revocation};
 
 use super::app::{App, Gone, Tab};
 use super::dialog::{AFK, Dialog, PLAN, Topic, YOLO};
@@ -252,10 +252,12 @@ impl App {
         }
     }
 
+    /// A time limit stays, unless the new mode is a careful one.
     fn set_mode(&mut self, mode: Mode) {
-        if let Some(session) = self.sessions.selected() {
-            self.outgoing.push(Errand::SetMode(session.pick(mode)));
-        }
+        let Some(session) = self.sessions.selected() else { return };
+        let lapses_at = session.mode_lapses_at.filter(|_| mode.yolo || mode.afk);
+        let lasts_ms = lapses_at.map(|time| (time - self.drawn_at_ms).max(1).unsigned_abs());
+        self.outgoing.push(Errand::SetMode(ModeSwitch { lasts_ms, ..session.pick(mode) }));
     }
 
     fn offer_lapsing_mode(&mut self) {

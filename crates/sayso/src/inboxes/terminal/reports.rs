@@ -6,12 +6,12 @@ use std::time::Instant;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::one_line;
-use sayso_gate::{Answered, GateError, Missed, Status};
+use sayso_gate::{Answered, GateError, Missed, Mode, ModeSwitch, Session, SessionInfo, Status};
 
 use super::app::{App, Tab};
 use super::errand::{Errand, Report};
-use crate::inboxes::view::{self, stored};
-use crate::output::counted;
+use crate::inboxes::view::{self, EXEC_AGENT, stored};
+use crate::output::{close_span, counted, folder_name};
 
 const MISSED_WIDTH: usize = 400;
 
@@ -26,10 +26,10 @@ impl App {
     /// Fetches the open tab's rows again. The inbox's come by themselves.
     pub fn refresh(&mut self) {
         match self.tab {
-            Tab::Inbox => {}
+            Tab::Inbox if self.knows_an_agent => {}
             Tab::History => self.history.refresh(),
             Tab::Grants => self.outgoing.push(Errand::FetchGrants),
-            Tab::Sessions => self.outgoing.push(Errand::FetchSessions),
+            Tab::Inbox | Tab::Sessions => self.outgoing.push(Errand::FetchSessions),
         }
     }
 
@@ -48,6 +48,7 @@ impl App {
                 self.grants.replace(grants, |new, old| new.id == old.id);
             }
             Ok(Report::Sessions(sessions)) => {
+                self.knows_an_agent |= sessions.iter().any(|session| session.key.agent != EXEC_AGENT);
                 self.guard_first_row(Tab::Sessions, self.sessions.items().len(), now);
                 self.sessions.replace(sessions, |new, old| new.key == old.key);
             }
@@ -61,7 +62,11 @@ impl App {
                 self.notice(&format!("Revoked {}", stored::grant_view(&grant).rule));
                 self.refresh();
             }
-            Ok(Report::Changed) => self.poll(),
+            Ok(Report::ModeSet(switch)) => {
+                self.notice(&switch_words(&switch));
+                self.poll();
+            }
+            Ok(Report::WentAway) => self.poll(),
             Err(error) => {
                 self.notice(&format!("Error: {error}"));
                 // What could not be fetched is then asked for again.
@@ -114,6 +119,17 @@ impl App {
             self.refresh();
         }
     }
+}
+
+fn switch_words(switch: &ModeSwitch) -> String {
+    let mode = switch.change.applied_to(Mode::default());
+    let term = match switch.lasts_ms {
+        Some(span) => format!(" for {}. To drop the limit, press M first", close_span(span.cast_signed())),
+        None if mode.yolo || mode.afk => ", with no time limit".to_owned(),
+        None => String::new(),
+    };
+    let Session { key, cwd, .. } = &switch.session;
+    format!("{} in {} is in {} mode{term}.", key.agent, folder_name(cwd), SessionInfo::mode_name(mode))
 }
 
 fn missed_lines(missed: &Missed) -> Vec<Line<'static>> {

@@ -9,15 +9,11 @@ use sayso_wire::view::View;
 use super::paint::styled;
 use super::wrap::plain;
 use crate::inboxes::view;
-use crate::output::span;
+use crate::output::close_span;
 
 /// About two rows. More of a prompt or a claim would push the call itself out of sight.
 const GIST_WIDTH: usize = 130;
 const FOLDER_WIDTH: usize = 400;
-/// From here on, the time left is told to the second.
-const COUNTDOWN_SECONDS: i64 = 600;
-/// From here on, to the minute.
-const MINUTES_SECONDS: i64 = 7200;
 
 /// Why a call is made, in somebody's words.
 struct Quote<'a> {
@@ -35,7 +31,9 @@ fn quotes(view: &View) -> impl Iterator<Item = Quote<'_>> {
 pub fn opening(request: &Request, view: &View) -> Vec<Line<'static>> {
     let heading = Line::from(format!("{} wants to {}", view.asker, view.wish)).bold().yellow();
     let mut place = Line::from_iter(["in ".dim(), view.place.clone().bold()]);
-    if let Some(title) = &view.title {
+    let starts_prompt =
+        |title: &&String| view.prompt.as_ref().is_some_and(|it| it.starts_with(title.trim_end_matches('…')));
+    if let Some(title) = view.title.as_ref().filter(|title| !starts_prompt(title)) {
         place.push_span(format!(" · {title}"));
     }
     place.push_span(format!(" · {}", one_line(&request.session.cwd.to_string_lossy(), FOLDER_WIDTH)).dim());
@@ -83,13 +81,8 @@ pub fn describe(request: &Request) -> impl Iterator<Item = Line<'static>> {
     opening(request, &view).into_iter().chain(view::lines(request).map(|line| styled(&line))).chain(closing)
 }
 
-pub fn time_left(until_ms: i64, now_ms: i64) -> String {
-    let seconds = (until_ms - now_ms).max(0) / 1000;
-    match seconds {
-        ..COUNTDOWN_SECONDS => format!("{}:{:02} left", seconds / 60, seconds % 60),
-        COUNTDOWN_SECONDS..MINUTES_SECONDS => format!("{}m left", seconds / 60),
-        MINUTES_SECONDS.. => format!("{} left", span(until_ms - now_ms)),
-    }
+pub fn countdown(until_ms: i64, now_ms: i64) -> String {
+    format!("{} left", close_span(until_ms - now_ms))
 }
 
 /// For a request that has ended while the person was looking at it.

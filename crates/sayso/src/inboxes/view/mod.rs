@@ -20,7 +20,7 @@ pub use behind::behind_lines;
 pub use blocks::block_lines;
 pub use reasons::reasons;
 use sayso_common::{is_hidden, one_line};
-use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words_for};
+use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words};
 use sayso_policy::{MAX_COMMAND_BYTES, McpName, mask_secrets};
 use sayso_wire::view::{Extent, Line, LineKind, Mark, View};
 
@@ -29,6 +29,11 @@ use blocks::{LineStream, owned_lines, plain_line, shown, text_lines};
 use marks::Marking;
 use parts::Shown;
 use paths::Whereabouts;
+
+/// How the log names a person at the command line.
+pub const SHELL_USER: &str = "command line";
+/// The agent that the sessions of `sayso exec` have.
+pub const EXEC_AGENT: &str = "exec";
 
 const SUMMARY_WIDTH: usize = 200;
 const ENDING_WIDTH: usize = 300;
@@ -69,7 +74,7 @@ fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
         reasons: reasons(request),
         marks,
         behind: behind_lines(request),
-        grants: decision.suggested.iter().map(|rule| rule_line(&rule_in_words_for(rule, &call))).collect(),
+        grants: decision.suggested.iter().map(|rule| rule_line(&rule_in_words(rule, None))).collect(),
         amendable: amendable(request),
         once_only: decision.once_only(),
         lines: Vec::new(),
@@ -207,6 +212,7 @@ fn wish(ask: &Ask, call: &Call) -> String {
 /// How a request ended, in a few words.
 pub fn ending(outcome: &Outcome) -> String {
     let by = match &outcome.answered_by {
+        Some(who) if who == SHELL_USER => " in the shell".to_owned(),
         Some(who) => format!(" by {who}"),
         None => format!(": {}", outcome.reason),
     };
@@ -218,7 +224,7 @@ pub fn ending(outcome: &Outcome) -> String {
     } else if !outcome.denied.is_empty() {
         format!("rejected{by}, denying {}", listed(&outcome.denied))
     } else {
-        format!("{}{by}", outcome.result.name().replace('_', " "))
+        format!("{}{by}", stored::result_in_words(outcome.result))
     };
     one_line(&words, ENDING_WIDTH)
 }

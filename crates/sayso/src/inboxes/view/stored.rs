@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use sayso_common::visible;
-use sayso_gate::{ApprovalMode, Call, Grant, Holder, Record, RecordKind, rule_in_words};
+use sayso_gate::{ApprovalMode, Call, Ending, Grant, Holder, Record, RecordKind, rule_in_words};
 use sayso_policy::Basis;
 use sayso_wire::view::{GrantView, RecordView, StoredLayout};
 
@@ -31,7 +31,7 @@ pub fn record_view(record: &Record) -> RecordView {
 
 pub fn grant_view(grant: &Grant) -> GrantView {
     let reach = match &grant.holder {
-        Holder::Project(project) => last_folders_first(project),
+        Holder::Project(project) => name_first(project),
         Holder::Session { .. } | Holder::Everyone => reach(grant),
     };
     GrantView { rule: rule_of(grant), reach: visible(&reach).into_owned() }
@@ -43,14 +43,12 @@ pub fn rule_of(grant: &Grant) -> String {
     if grant.denies { format!("deny {words}") } else { words }
 }
 
-/// Such as `work/shop in /home/me`. Two projects' paths start alike, and a narrow screen cuts the end off.
-fn last_folders_first(project: &Path) -> String {
-    if let Some(parent) = project.parent()
-        && let Some(above) = parent.parent().filter(|above| above.parent().is_some())
-    {
-        return format!("{}/{} in {}", folder_name(parent), folder_name(project), above.display());
+/// Such as `shop, in /home/me/work`. Two projects' paths start alike, and a narrow screen cuts the end off.
+fn name_first(project: &Path) -> String {
+    match project.parent() {
+        Some(parent) => format!("{}, in {}", folder_name(project), parent.display()),
+        None => project.display().to_string(),
     }
-    project.display().to_string()
 }
 
 /// The name of its project, and that of its worktree if it has one.
@@ -65,8 +63,17 @@ pub fn place(record: &Record) -> String {
 /// How a call ended, or what kind of change a record is.
 pub fn result_of(record: &Record) -> &'static str {
     match (record.kind, record.result) {
-        (RecordKind::Decision, Some(result)) => result.name(),
+        (RecordKind::Decision, Some(result)) => result_in_words(result),
         (kind, _) => kind.name(),
+    }
+}
+
+/// Its own name is for programs.
+pub fn result_in_words(result: Ending) -> &'static str {
+    match result {
+        Ending::ApprovedForSession => "granted",
+        Ending::TimedOut => "timed out",
+        other => other.name(),
     }
 }
 

@@ -1,28 +1,48 @@
 //! The rows above and below the panes: the tabs, banners, notices and keys.
 
+use ratatui::layout::Size;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use sayso_common::one_line;
 use strum::VariantArray;
 
 use crate::inboxes::terminal::app::{App, Tab};
-use crate::inboxes::terminal::sheet::time_left;
+use crate::inboxes::terminal::sheet::countdown;
+use crate::inboxes::terminal::wrap::Wrapped;
 
 /// A lower screen shows only the newest notice.
 const ALL_NOTICES_HEIGHT: u16 = 30;
+/// A line may take one row for each so many of the screen's.
+const HEIGHT_PER_ROW: u16 = 6;
 const BANNER_WIDTH: usize = 300;
 
 type Hint = (&'static str, &'static str);
 
-pub fn top(app: &App, now_ms: i64) -> Vec<Line<'static>> {
-    let mut rows = vec![tabs(app)];
+pub fn top(app: &App, now_ms: i64, screen: Size) -> Vec<Line<'static>> {
+    let mut rows = Vec::new();
     if let Some(away) = app.away {
-        let left = away.until.map(|until| format!(" ({})", time_left(until, now_ms))).unwrap_or_default();
+        let left = away.until.map(|until| format!(" ({})", countdown(until, now_ms))).unwrap_or_default();
         let words = format!(" You are away{left}: what would ask is refused. b comes back. ");
         rows.push(Line::from(words).yellow().bold().reversed());
     }
     if let Some(trouble) = &app.trouble {
         rows.push(Line::from(format!(" Out of touch: {} ", one_line(trouble, BANNER_WIDTH))).red().bold().reversed());
+    }
+    [vec![tabs(app)], fitted(&rows, screen)].concat()
+}
+
+/// Wraps each line, and shows where one is cut for want of height.
+fn fitted(lines: &[Line<'static>], screen: Size) -> Vec<Line<'static>> {
+    let most_rows = usize::from(screen.height / HEIGHT_PER_ROW).max(1);
+    let mut rows = Vec::new();
+    for line in lines {
+        // One column is kept for the sign.
+        let mut wrapped = Wrapped::prose(line, usize::from(screen.width) - 1).rows;
+        if wrapped.len() > most_rows {
+            wrapped.truncate(most_rows);
+            wrapped[most_rows - 1].push_span("…");
+        }
+        rows.extend(wrapped);
     }
     rows
 }
@@ -40,10 +60,10 @@ fn tabs(app: &App) -> Line<'static> {
     line
 }
 
-pub fn bottom(app: &App, screen_height: u16) -> Vec<Line<'static>> {
-    let count = if screen_height >= ALL_NOTICES_HEIGHT { app.notices.len() } else { 1 };
+pub fn bottom(app: &App, screen: Size) -> Vec<Line<'static>> {
+    let count = if screen.height >= ALL_NOTICES_HEIGHT { app.notices.len() } else { 1 };
     let notices = app.notices.iter().take(count);
-    let mut rows: Vec<_> = notices.map(|notice| Line::from(format!(" {notice}")).italic()).collect();
+    let mut rows: Vec<_> = notices.map(|notice| Line::from(format!(" {}", notice.text)).italic()).collect();
     if app.was_too_soon {
         rows.pop();
         rows.push(Line::from(" That key came too soon, or among others, to count. Press it again, alone.").yellow());
@@ -52,7 +72,7 @@ pub fn bottom(app: &App, screen_height: u16) -> Vec<Line<'static>> {
     if app.dialog.is_none() {
         rows.extend(hints(app));
     }
-    rows
+    fitted(&rows, screen)
 }
 
 fn hints(app: &App) -> Vec<Line<'static>> {
@@ -63,7 +83,7 @@ fn hints(app: &App) -> Vec<Line<'static>> {
         Tab::Inbox => {
             let grants = [("s", "session"), ("p", "project"), ("a", "always"), ("t", "for a time")];
             rows.push(hint_line(&[&[("y", "approve once")], &grants[..], &[("e", "edit first")]].concat()));
-            vec![("n", "reject"), ("f", "with feedback"), ("S P A", "and deny")]
+            vec![("n", "reject"), ("f", "with feedback"), ("S P A", "reject and deny")]
         }
         Tab::History => vec![("a", "agent"), ("r", "result"), ("p", "project"), ("/", "text")],
         Tab::Grants => vec![("x", "revoke")],

@@ -10,7 +10,7 @@ use sayso_gate::{Grant, Record, SessionInfo};
 use super::{pane, request};
 use crate::inboxes::terminal::app::{App, Gone, LaidOut, Pane, Tab};
 use crate::inboxes::terminal::rows::Rows;
-use crate::inboxes::terminal::sheet::{ended_words, time_left};
+use crate::inboxes::terminal::sheet::{countdown, ended_words};
 use crate::inboxes::terminal::wrap::{Wrapped, plain, prose_rows};
 use crate::inboxes::view::{self, stored};
 use crate::output::{local_time, span};
@@ -23,7 +23,7 @@ const FOCUS_ROWS: usize = 3;
 const NOTHING_WAITING: &str = "\
 Nothing is waiting.
 
-Connect an agent:
+No agent has called yet. To connect one:
   sayso install claude     (--help lists the other agents)
 
 Or try it from another terminal:
@@ -105,7 +105,7 @@ fn with_request_titles(mut block: Block<'static>, app: &App, laid_out: &LaidOut,
         block = block.title(warning(format!(" {marked} marked: an answer goes to all ")));
     }
     if let Some(deadline) = app.queue.targets().iter().filter_map(|request| request.context.deadline).min() {
-        block = block.title(Line::from(format!(" {} ", time_left(deadline, now_ms))).not_dim().right_aligned());
+        block = block.title(Line::from(format!(" {} ", countdown(deadline, now_ms))).not_dim().right_aligned());
     }
     if laid_out.marks > 1 {
         let words = format!(" part {} of {} that ask: m jumps ", app.pane.mark % laid_out.marks + 1, laid_out.marks);
@@ -123,6 +123,7 @@ fn other_rows(app: &App, width: usize, now_ms: i64) -> Vec<Line<'static>> {
     let no_record = if app.history.is_filtered() { "Nothing matches. Esc shows all." } else { "No decision yet." };
     let lines = match (app.tab, &app.gone) {
         (Tab::Inbox, Some(gone)) => gone_lines(gone, app),
+        (Tab::Inbox, None) if app.knows_an_agent => plain("Nothing is waiting."),
         (Tab::Inbox, None) => plain(NOTHING_WAITING),
         (Tab::History, _) => row_lines(&app.history.rows, no_record, record_text),
         (Tab::Grants, _) => row_lines(&app.grants, "There are no grants.", |grant| grant_text(grant, now_ms)),
@@ -177,7 +178,7 @@ fn record_text(record: &Record) -> String {
 fn grant_text(grant: &Grant, now_ms: i64) -> String {
     let mut text = format!("{}\nfor {}", stored::rule_of(grant), stored::reach(grant));
     if let Some(lapses_at) = grant.lapses_at {
-        text += &format!("\nIt lapses: {}.", time_left(lapses_at, now_ms));
+        text += &format!("\nIt lapses: {}.", countdown(lapses_at, now_ms));
     }
     text
 }
@@ -187,7 +188,7 @@ fn session_text(session: &SessionInfo, now_ms: i64) -> String {
     text += &format!("{} {}\nin {}", session.key.agent, session.key.session, session.cwd.display());
     text += &format!("\nIt started {} ago.", span(now_ms - session.started_at));
     if let Some(lapses_at) = session.mode_lapses_at {
-        text += &format!("\nIts mode goes back to manual: {}.", time_left(lapses_at, now_ms));
+        text += &format!("\nIts mode goes back to manual: {}.", countdown(lapses_at, now_ms));
     }
     text
 }

@@ -6,14 +6,14 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 use sayso_common::one_line;
-use sayso_gate::{Activity, Ending, Filter, Grant, Record, RecordKind, SessionInfo};
+use sayso_gate::{Activity, Ending, Filter, Grant, Record, SessionInfo};
 
 use super::{BORDER_ROWS, pane};
 use crate::inboxes::terminal::app::{App, Tab};
 use crate::inboxes::terminal::history::Log;
 use crate::inboxes::terminal::queue::{Entry, Group};
 use crate::inboxes::terminal::rows::Rows;
-use crate::inboxes::terminal::sheet::time_left;
+use crate::inboxes::terminal::sheet::countdown;
 use crate::inboxes::view::{self, stored};
 use crate::output::{counted, folder_name, span};
 
@@ -21,9 +21,10 @@ const AGENT_WIDTH: usize = 8;
 const RESULT_WIDTH: usize = 9;
 const DECIDER_WIDTH: usize = 18;
 const CALL_WIDTH: usize = 200;
+const LEAST_CALL_WIDTH: usize = 20;
 const SCOPE_WIDTH: usize = 8;
 const FOLDER_WIDTH: usize = 14;
-const ACTIVITY_WIDTH: usize = 7;
+const ACTIVITY_WIDTH: usize = 17;
 const MODE_WIDTH: usize = 16;
 const TITLE_WIDTH: usize = 80;
 const FILTER_WIDTH: usize = 200;
@@ -42,13 +43,15 @@ pub struct List {
 }
 
 impl List {
-    pub fn of(app: &App, now_ms: i64, height: usize) -> Self {
+    pub fn of(app: &App, now_ms: i64, area: Rect) -> Self {
+        let height = area.height.into();
+        let width = pane().inner(area).width.into();
         match app.tab {
             Tab::Inbox => Self::of_requests(app, now_ms, height),
             Tab::History => Self {
                 above: filter_words(&app.history.filter),
                 below: extent_words(&app.history),
-                ..Self::of_rows(&app.history.rows, height, |record| record_row(record, now_ms))
+                ..Self::of_rows(&app.history.rows, height, |record| record_row(record, now_ms, width))
             },
             Tab::Grants => Self::of_rows(&app.grants, height, |grant| grant_row(grant, now_ms)),
             Tab::Sessions => Self::of_rows(&app.sessions, height, |session| session_row(session, now_ms)),
@@ -133,7 +136,7 @@ fn column(text: &str, width: usize) -> Span<'static> {
 fn filter_words(filter: &Filter) -> Option<String> {
     let conditions = [
         filter.agent.clone(),
-        filter.result.map(|result| result.name().replace('_', " ")),
+        filter.result.map(|result| stored::result_in_words(result).to_owned()),
         filter.project.as_ref().map(|project| format!("in {}", folder_name(project))),
         filter.text.as_ref().map(|text| format!("with \"{text}\"")),
     ];
@@ -160,24 +163,34 @@ fn request_row(entry: &Entry<'_>, now_ms: i64) -> Line<'static> {
     Line::from_iter([mark, age(now_ms - entry.request.asked_at), view::summary(entry.request).into()])
 }
 
-fn record_row(record: &Record, now_ms: i64) -> Line<'static> {
+/// The call is cut before its place is, and that keeps its end, which names the worktree.
+fn record_row(record: &Record, now_ms: i64, width: usize) -> Line<'static> {
     let colour = if record.result.is_some_and(Ending::may_run) { Color::Green } else { Color::Red };
-    let is_granted = record.kind == RecordKind::Decision && record.result == Some(Ending::ApprovedForSession);
-    let result = if is_granted { "granted" } else { stored::result_of(record) };
-    Line::from_iter([
+    let mut row = Line::from_iter([
         age(now_ms - record.time.as_millisecond()),
         column(&record.agent, AGENT_WIDTH),
-        column(result, RESULT_WIDTH).fg(colour),
-        column(&stored::decider(record), DECIDER_WIDTH).dim(),
-        one_line(&stored::what(record), CALL_WIDTH).into(),
-        format!(" · {}", one_line(&stored::place(record), TITLE_WIDTH)).dim(),
-    ])
+        column(stored::result_of(record), RESULT_WIDTH).fg(colour),
+        column(&stored::decider(record), DECIDER_WIDTH.min(width / 6)).dim(),
+    ]);
+    let place = format!(" · {}", end_of(&one_line(&stored::place(record), CALL_WIDTH), width / 6)).dim();
+    let room = width.saturating_sub(row.width() + place.width()).max(LEAST_CALL_WIDTH);
+    row.push_span(one_line(&stored::what(record), room));
+    row.push_span(place);
+    row
+}
+
+fn end_of(text: &str, width: usize) -> String {
+    let count = text.chars().count();
+    if count <= width {
+        return text.to_owned();
+    }
+    format!("…{}", String::from_iter(text.chars().skip(count + 1 - width)))
 }
 
 fn grant_row(grant: &Grant, now_ms: i64) -> Line<'static> {
     let words = stored::grant_view(grant);
     let rule = if grant.denies { words.rule.red() } else { words.rule.into() };
-    let left = grant.lapses_at.map(|lapses_at| format!("({}) ", time_left(lapses_at, now_ms)));
+    let left = grant.lapses_at.map(|lapses_at| format!("({}) ", countdown(lapses_at, now_ms)));
     Line::from_iter([
         age(now_ms - grant.granted_at),
         column(grant.holder.scope().name(), SCOPE_WIDTH),
@@ -188,15 +201,15 @@ fn grant_row(grant: &Grant, now_ms: i64) -> Line<'static> {
 }
 
 fn session_row(session: &SessionInfo, now_ms: i64) -> Line<'static> {
-    let activity = column(session.activity.into(), ACTIVITY_WIDTH);
+    let last_call = format!("last call {} ago", span(now_ms - session.active_at.max(session.started_at)));
+    // Whether it still runs is not known.
     let activity = match session.activity {
-        Activity::Waiting => activity.yellow(),
-        Activity::Active => activity.green(),
-        Activity::Idle => activity.dim(),
+        Activity::Waiting => column("waiting", ACTIVITY_WIDTH).yellow(),
+        Activity::Active => column(&last_call, ACTIVITY_WIDTH),
+        Activity::Idle => column(&last_call, ACTIVITY_WIDTH).dim(),
     };
-    let left = session.mode_lapses_at.map(|lapses_at| time_left(lapses_at, now_ms)).unwrap_or_default();
+    let left = session.mode_lapses_at.map(|lapses_at| countdown(lapses_at, now_ms)).unwrap_or_default();
     Line::from_iter([
-        age(now_ms - session.active_at.max(session.started_at)),
         activity,
         column(&session.key.agent, AGENT_WIDTH),
         column(&format!("{} {left}", SessionInfo::mode_name(session.mode)), MODE_WIDTH).bold(),

@@ -30,12 +30,13 @@ const BORDER_ROWS: u16 = 2;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App, now_ms: i64) {
     let screen = frame.area();
+    app.drawn_at_ms = now_ms;
     app.is_too_small = screen.width < SMALLEST.width || screen.height < SMALLEST.height;
     if app.is_too_small {
         return frame.render_widget(Paragraph::new(prose_rows(&plain(TOO_SMALL), screen.width.into())), screen);
     }
-    let top = bars::top(app, now_ms);
-    let bottom = bars::bottom(app, screen.height);
+    let top = bars::top(app, now_ms, screen.as_size());
+    let bottom = bars::bottom(app, screen.as_size());
     let heights = [Length(top.len() as u16), Fill(1), Length(bottom.len() as u16)];
     let [top_area, mut body, bottom_area] = Layout::vertical(heights).areas(screen);
     frame.render_widget(Paragraph::new(top), top_area);
@@ -46,7 +47,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, now_ms: i64) {
         body = rest;
     }
     if body.height > BORDER_ROWS {
-        let list = List::of(app, now_ms, body.height.into());
+        let list = List::of(app, now_ms, body);
         let [list_area, detail_area] = split_body(body, app.tab, list.row_count());
         list.draw(frame, list_area);
         detail::draw(frame, app, detail_area, now_ms);

@@ -6,7 +6,7 @@ mod words;
 use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use sayso_gate::{Answer, Fit, GateError, Outcome, Preview, Request, Scope};
+use sayso_gate::{Answer, Fit, GateError, Outcome, Preview, Request, Scope, rule_in_words};
 
 use super::editor::Editor;
 use crate::inboxes::view;
@@ -48,12 +48,12 @@ pub struct Form {
     text: Option<Editor>,
     /// The rules that the gate stores if the answer names none. For a denial, its first preview says.
     suggested: Vec<String>,
+    /// Their words, if one is a digest, which nobody can edit. They then hold for as long as nothing is typed.
+    placeholder: Vec<String>,
     span: Option<Editor>,
     is_in_span: bool,
     stage: Stage,
     check: Option<Check>,
-    /// The latest that the gate has said. It stays on show until the next comes, so that nothing flickers.
-    verdict: Option<Preview>,
 }
 
 impl Form {
@@ -64,8 +64,8 @@ impl Form {
             return Err("No grant can cover that: it must be answered each time.");
         }
         let suggested = match requests.as_slice() {
-            [request] if grants => request.decision.suggested.clone(),
-            _ => Vec::new(),
+            [request] if grants => Some(request.decision.suggested.clone()),
+            _ => None,
         };
         let text = match (purpose, requests.as_slice()) {
             (Purpose::Approve | Purpose::Reject, _) => None,
@@ -77,21 +77,35 @@ impl Form {
                 ))
             }
             (Purpose::Amend, _) => return Err("Only one command can be edited at a time."),
-            (_, [_]) => Some(Editor::of_lines(&suggested.join("\n"))),
+            (_, [_]) => Some(Editor::of_lines("")),
             (_, _) => None,
         };
         let span = (purpose == Purpose::GrantAWhile).then(|| Editor::of_one_line(USUAL_SPAN));
-        Ok(Self {
+        let mut form = Self {
             targets: requests.into_iter().map(|request| Target { request, ending: None }).collect(),
             purpose,
             text,
-            suggested,
+            suggested: Vec::new(),
+            placeholder: Vec::new(),
             is_in_span: span.is_some(),
             span,
             stage: Stage::Writing,
             check: None,
-            verdict: None,
-        })
+        };
+        if let Some(rules) = suggested {
+            form.suggest(rules);
+        }
+        Ok(form)
+    }
+
+    fn suggest(&mut self, rules: Vec<String>) {
+        let words: Vec<String> = rules.iter().map(|rule| rule_in_words(rule, None)).collect();
+        if words == rules {
+            self.text = Some(Editor::of_lines(&rules.join("\n")));
+        } else {
+            self.placeholder = words;
+        }
+        self.suggested = rules;
     }
 
     fn waiting(&self) -> impl Iterator<Item = &Request> {
@@ -155,8 +169,6 @@ impl Form {
     pub fn enter(&mut self) {
         match self.stage {
             _ if self.has_ended() => {}
-            // Most amended commands would still ask, so it is enough that the person has been shown why.
-            Stage::Writing if self.purpose == Purpose::Amend && self.is_partial() => self.stage = Stage::Confirmed,
             Stage::Writing => {
                 self.stage = Stage::Entered;
                 // What refused it may have passed.
@@ -167,8 +179,15 @@ impl Form {
         }
     }
 
-    fn is_partial(&self) -> bool {
-        self.fit_of(&self.answers().unwrap_or_default()) == Some(Fit::Partial)
+    /// Whether Enter may send something, now or once the gate has said.
+    pub fn may_send(&self) -> bool {
+        self.fit_of(&self.answers().unwrap_or_default()) != Some(Fit::Refused)
+    }
+
+    /// What the gate has said of the answer as it now stands, and never of an earlier text.
+    fn verdict(&self) -> Option<&Preview> {
+        let answer = self.answers().ok()?.pop()?;
+        self.check.as_ref().filter(|check| check.answer == answer)?.preview.as_ref()
     }
 
     fn is_checked(&self) -> bool {
@@ -195,10 +214,8 @@ impl Form {
         check.preview = Some(preview.clone());
         let is_blank = self.suggested.is_empty() && self.edited_rules().is_none();
         if answer.denies && answer.rules.is_none() && is_blank {
-            self.text = Some(Editor::of_lines(&preview.rules.join("\n")));
-            self.suggested.clone_from(&preview.rules);
+            self.suggest(preview.rules);
         }
-        self.verdict = Some(preview);
     }
 
     /// The answers, once they are to be sent.
@@ -218,12 +235,13 @@ impl Form {
 
     /// `None` until the gate has said.
     fn fit_of(&self, answers: &[Answer]) -> Option<Fit> {
-        let Some(answer) = answers.first() else { return Some(Fit::Refused) };
+        if answers.is_empty() {
+            return Some(Fit::Refused);
+        }
         if !self.is_checked() {
             return Some(Fit::Whole);
         }
-        let check = self.check.as_ref().filter(|check| check.answer == *answer)?;
-        Some(check.preview.as_ref()?.fit)
+        Some(self.verdict()?.fit)
     }
 
     /// The gate has dealt with one of its answers. Returns whether that was the last.
@@ -241,7 +259,8 @@ impl Form {
 
     pub fn take_refusal(&mut self, error: &GateError) {
         self.stage = Stage::Writing;
-        self.verdict = Some(refusal(error));
+        let answer = self.answers().unwrap_or_default().pop();
+        self.check = answer.map(|answer| Check { answer, preview: Some(refusal(error)) });
     }
 
     /// The error says what is wrong with the span.
@@ -268,7 +287,8 @@ impl Form {
     fn edited_rules(&self) -> Option<Vec<String>> {
         let lines = self.text.as_ref()?.lines();
         let rules: Vec<String> = lines.filter(|rule| !rule.trim().is_empty()).map(str::to_owned).collect();
-        (rules != self.suggested).then_some(rules)
+        let is_left_alone = rules == self.suggested || (rules.is_empty() && !self.placeholder.is_empty());
+        (!is_left_alone).then_some(rules)
     }
 }
 

@@ -42,8 +42,4 @@ impl Purpose {
     pub(super) fn grants(self) -> bool {
         matches!(self, Self::Grant(_) | Self::GrantAWhile)
     }
-
-    pub(super) fn stores_rules(self) -> bool {
-        self.grants() || matches!(self, Self::Deny(_))
-    }
 }

@@ -3,7 +3,7 @@
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::one_line;
-use sayso_gate::{Fit, Preview, Request, Scope, rule_in_words_for};
+use sayso_gate::{Fit, Preview, Request, Scope};
 
 use super::{Form, Purpose, Stage, refusal};
 use crate::inboxes::terminal::sheet::ended_words;
@@ -54,31 +54,22 @@ impl Form {
             page.cursor = Some(page.push_editor("For: ", span, width));
         }
         if let Some(text) = &self.text {
+            if !self.placeholder.is_empty() && self.edited_rules().is_none() {
+                let words = one_line(&self.placeholder.join(", "), VERDICT_WIDTH);
+                let line = Line::from_iter([words.into(), " (or type a rule in its place)".dim()]);
+                page.push_text(&[line], width);
+            }
             let cursor = page.push_editor("", text, width);
             if !self.is_in_span {
                 page.cursor = Some(cursor);
             }
         }
-        page.push_text(&self.glosses(), width);
         if self.lists_requests() && !self.is_sending() {
             for request in self.waiting() {
                 page.push_text(&[self.listed(request)], width);
             }
         }
         page
-    }
-
-    /// The words for those rules that say nothing to a person, such as a digest.
-    fn glosses(&self) -> Vec<Line<'static>> {
-        let (Some(text), Some(request)) = (&self.text, self.waiting().next()) else { return Vec::new() };
-        let mut glosses = Vec::new();
-        for rule in text.lines().filter(|_| self.purpose.stores_rules()) {
-            let words = rule_in_words_for(rule, &request.ask.call());
-            if words != rule {
-                glosses.push(Line::from(format!("= {}", one_line(&words, VERDICT_WIDTH))).dim());
-            }
-        }
-        glosses
     }
 
     fn listed(&self, request: &Request) -> Line<'static> {
@@ -97,7 +88,9 @@ impl Form {
             return Some(Line::from(ended_words(outcome)).yellow().bold());
         }
         let wrong_span = self.answers().err().map(refusal);
-        let Preview { fit, words, .. } = wrong_span.as_ref().or(self.verdict.as_ref())?;
+        let Some(Preview { fit, words, .. }) = wrong_span.as_ref().or(self.verdict()) else {
+            return self.is_checked().then(|| Line::from("checking…").dim());
+        };
         let words = one_line(words, VERDICT_WIDTH);
         Some(match fit {
             Fit::Whole => Line::from(format!("✓ {words}")).green(),

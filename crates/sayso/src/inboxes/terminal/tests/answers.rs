@@ -48,3 +48,32 @@ fn a_grant_for_a_time_needs_a_span() {
     desk.press("0m\n", 600);
     assert_eq!(desk.preview(Fit::Whole), [Answer { lasts_ms: Some(5_400_000), ..Answer::grant("a", Scope::Project) }]);
 }
+
+#[test]
+fn a_verdict_is_shown_only_for_the_present_text() {
+    let mut desk = waiting("make a");
+    desk.press("e", 600);
+    desk.preview(Fit::Whole);
+    assert_eq!(desk.press("b\n", 600), []);
+    desk.assert_shows("checking…");
+    assert_eq!(desk.preview(Fit::Partial), []);
+    desk.assert_shows("Enter again");
+}
+
+#[test]
+fn enter_is_never_too_soon_for_a_rule_that_is_refused() {
+    let mut desk = waiting("make a");
+    desk.press("p", 600);
+    desk.preview(Fit::Refused);
+    desk.press("\n", 600);
+    desk.preview(Fit::Refused);
+    desk.press("\n", 200);
+    assert!(!desk.app.was_too_soon);
+}
+
+#[test]
+fn a_long_notice_is_wrapped() {
+    let mut desk = Desk::new();
+    desk.app.notice(&format!("{}finally", "word ".repeat(30)));
+    desk.assert_shows("finally");
+}

@@ -61,3 +61,14 @@ fn only_the_changes_on_show_are_undone_and_only_when_confirmed() {
     desk.press("\nU\n", 1000);
     assert_eq!(desk.sent(undone), [Which::Id("r2".to_owned())]);
 }
+
+#[test]
+fn a_narrow_history_keeps_the_name_of_the_worktree() {
+    let mut desk = Desk::new();
+    desk.press("2", 600);
+    let query = desk.sent(|errand| if let Errand::FetchHistory(it) = errand { Some(it.clone()) } else { None });
+    let worktree = Some("/srv/checkout".into());
+    let entry = Record { project: "/srv/shop".into(), worktree, description: "long ".repeat(30), ..record(1) };
+    desk.report(Report::History(query[0].clone(), History { entries: vec![entry], ..History::default() }));
+    desk.assert_shows("› checkout");
+}

@@ -58,7 +58,8 @@ export function replyOf(draft, requests) {
   if (form === "feedback") return { response: "reject", feedback: text };
   if (form === "amend") return { response: "approve", command: textOf(draft, requests, []) };
   // Without rules, the gate stores those that it suggests for each request.
-  const rules = text === null ? null : rulesOf(text, requests[0]);
+  const isLeftAlone = text === null || (form === "deny" && text === "");
+  const rules = isLeftAlone ? null : rulesOf(text, requests[0]);
   const stored = { scope, rules, lasts_ms: lastsMs(span) };
   if (form === "deny") return { response: "reject", denies: true, ...stored };
   return { response: "approve_for_session", ...stored };

@@ -7,9 +7,8 @@ import { visible } from "../ui/text.js";
 /** @import { Ended } from "../state/waiting.js" */
 
 /** @param {Outcome} outcome */
-function howItEnded({ answered_by, feedback, granted = [], denied = [], stands_for = {}, amended, reason }) {
-  const listed = (/** @type {string[]} */ rules) =>
-    rules.map((rule) => (stands_for[rule] ? `exactly this command: ${stands_for[rule]}` : rule)).join(", ");
+function howItEnded({ answered_by, feedback, granted = [], denied = [], in_words = {}, amended, reason }) {
+  const listed = (/** @type {string[]} */ rules) => rules.map((rule) => in_words[rule] ?? rule).join(", ");
   if (!answered_by) return reason;
   if (amended) return `by ${answered_by}, amended`;
   if (feedback) return `by ${answered_by}: “${feedback}”`;

@@ -28,11 +28,12 @@ const FORMS = {
  * @param {object} props
  * @param {Draft["form"]} props.form
  * @param {string} props.text
+ * @param {string} [props.placeholder]
  * @param {boolean} props.isFixed
  * @param {(text: string) => void} props.onInput
  * @param {() => void} props.onEnter
  */
-function TextBox({ form, text, isFixed, onInput, onEnter }) {
+function TextBox({ form, text, placeholder, isFixed, onInput, onEnter }) {
   const { label, stores } = FORMS[form];
   const isProse = form === "feedback";
   const box = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
@@ -52,6 +53,7 @@ function TextBox({ form, text, isFixed, onInput, onEnter }) {
     ref: box,
     class: isProse ? "prose" : undefined,
     value: text,
+    placeholder,
     rows: Math.min(MOST_ROWS, Math.max(FEWEST_ROWS, text.split("\n").length)),
     readOnly: isFixed,
     spellcheck: isProse,
@@ -81,7 +83,11 @@ export function Form({ draft, requests, answering, hasSeenAll, hasEnded }) {
   const isComplete = isValid(draft.span);
   const previewed = hasPreview && isComplete ? requests.filter(isWaiting) : [];
   const { preview, isCurrent } = usePreview(previewed.map(({ id }) => ({ ...reply, request_id: id })));
-  const text = textOf(draft, requests, preview?.rules ?? []);
+  const inWords = preview?.rules_in_words ?? [];
+  // Nobody can edit a digest, so its words stand in an empty box.
+  const hasDigest = draft.form === "deny" && inWords.some((words) => !preview?.rules?.includes(words));
+  const placeholder = hasDigest ? visible([...new Set(inWords)].join("\n")) : undefined;
+  const text = textOf(draft, requests, hasDigest ? [] : inWords);
   // Several requests may be of different sessions, so each keeps the rules that are suggested for it.
   const isFixed = stores && isSeveral;
   const mustSeeMore = !hasSeenAll && (approves || isSeveral);
@@ -104,7 +110,7 @@ export function Form({ draft, requests, answering, hasSeenAll, hasEnded }) {
     "footer",
     { class: "form" },
     hasEnded && h(EndedNotice, { requests }),
-    h(TextBox, { form: draft.form, text, isFixed, onInput: (text) => change({ text }), onEnter: submit }),
+    h(TextBox, { form: draft.form, text, placeholder, isFixed, onInput: (text) => change({ text }), onEnter: submit }),
     hasPreview &&
       h("p", { class: `preview fit-${preview?.fit ?? "unknown"}`, role: "status" }, visible(preview?.words ?? "")),
     stores && h(Reach, { draft, onChange: change }),

@@ -32,7 +32,8 @@ async function previewOfAll(answers) {
   const worst = refused ?? partial ?? previews[0];
   const whose = worst.fit === "whole" ? "For each: " : "For one of them: ";
   const words = answers.length > 1 ? whose + worst.words : worst.words;
-  return { fit: worst.fit, words, rules: previews.flatMap(({ rules }) => rules ?? []) };
+  const rules = previews.flatMap((preview) => preview.rules ?? []);
+  return { fit: worst.fit, words, rules, rules_in_words: previews.flatMap((preview) => preview.rules_in_words ?? []) };
 }
 
 /**

@@ -73,7 +73,7 @@ function SessionRow({ info }) {
   const facts = h(
     "p",
     { class: "soft facts" },
-    h("span", { class: `activity ${activity}` }, activity),
+    activity === "waiting" && h("span", { class: "activity waiting" }, activity),
     h("span", null, "last call ", h(Age, { since: info.active_at || info.started_at }), " ago"),
     h("span", { class: "note" }, visible(session)),
   );
