@@ -95,6 +95,18 @@ test("a rejection can store a denial", async (t) => {
   assert.equal(grant.scope, "always");
 });
 
+test("an exact denial is shown in words", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  const call = inbox.bash("python3 -c 'print(1)'");
+  await click(page, "Deny…");
+  await ready(page, "Reject and deny");
+  assert.equal(await page.getByPlaceholder("exactly this command").inputValue(), "");
+  await click(page, "Reject and deny");
+  assert.equal((await call).permissionDecision, "deny");
+  await page.locator("#endings p", { hasText: "deny exactly this command: python3" }).waitFor();
+});
+
 test("away refuses what would ask, and back lists it", async (t) => {
   const inbox = await Inbox.start(t);
   const page = await inbox.paired(PHONE);
