@@ -35,7 +35,10 @@ pub(crate) fn denial(effect: &Effect<'_>, basis: Basis, case: &Case<'_>) -> Deni
         // Whoever rejects `rm notes.md` has said nothing of other files.
         (Kind::Run(run), _) if writes_operand(run, case) => exactly(run, case),
         (Kind::Run(run), _) => {
-            run::wide_denial_for(run, place).filter(|rule| is_apt(rule, run, case)).or_else(|| exactly(run, case))
+            let apt = |rule: Option<String>| rule.filter(|rule| is_apt(rule, run, case));
+            // A denial of the whole line would not hold for a retry with `2>&1` after it.
+            let by_start = || apt(run::denial_by_start_for(run, place)).filter(|_| !words_only_read(run, case));
+            apt(run::wide_denial_for(run, place)).or_else(|| exactly(run, case)).or_else(by_start)
         }
         // The program may be an everyday one, and only this operand the trouble.
         (Kind::Path(..) | Kind::UntoldPath(_), Some(run)) => exactly(run, case),

@@ -49,14 +49,30 @@ pub(super) fn wide_denial_for(run: &Run, place: &Place) -> Option<String> {
     if may_only_read || !run.is_ordinary() {
         return None;
     }
-    spelled("", run.words.get(..run.words.len().checked_sub(open)?)?, " *", place)
+    let words = words_to_deny(run);
+    spelled("", words.get(..words.len().checked_sub(open)?)?, " *", place)
 }
 
 pub(super) fn exact_denial_for(run: &Run, place: &Place) -> Option<String> {
     if run.grant == Grant::WholeCall {
         return None;
     }
-    spelled("", &run.words, "", place)
+    spelled("", words_to_deny(run), "", place)
+}
+
+/// For a run with words that no rule can spell, such as inline code: its program and the words before those.
+pub(super) fn denial_by_start_for(run: &Run, place: &Place) -> Option<String> {
+    let words = words_to_deny(run);
+    let plain = words.iter().position(|word| !is_plain(word)).filter(|plain| *plain > 1)?;
+    spelled("", &words[..plain], " *", place)
+}
+
+/// A denial that named its assignments would not hold without them. But they may be all that keeps it from only reading.
+fn words_to_deny(run: &Run) -> &[String] {
+    if run.invocation.entry.is_some_and(|entry| entry.has_reading_forms()) {
+        return &run.words;
+    }
+    &run.words[run.words.iter().take_while(|word| word.contains('=')).count()..]
 }
 
 /// `cd FOLDER && `, or nothing at the top of the workspace. `None` if the folder cannot be told or spelled.
