@@ -196,3 +196,30 @@ async fn an_edit_is_refused_if_its_file_has_changed(mut rig: Rig) {
     assert_eq!(held.asking.await.unwrap().result, Ending::Denied);
     assert_eq!(rig.gate.log(Filter::default(), 1).await.unwrap()[0].result, Some(Ending::Denied));
 }
+
+#[tokio::test]
+async fn a_gate_of_an_earlier_version_is_sent_nothing_that_it_would_misread() {
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+
+    let (ours, theirs) = tokio::io::duplex(4096);
+    let (hear, mut heard) = tokio::sync::mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let (input, mut output) = tokio::io::split(theirs);
+        let mut lines = BufReader::new(input).lines();
+        while let Some(line) = lines.next_line().await.unwrap() {
+            let message: serde_json::Value = serde_json::from_str(&line).unwrap();
+            hear.send(message["method"].as_str().unwrap().to_owned()).unwrap();
+            let reply = serde_json::json!({ "id": message["id"], "error": { "code": -32601, "message": "unknown" } });
+            output.write_all(format!("{reply}\n").as_bytes()).await.unwrap();
+        }
+    });
+    let stream = std::sync::Mutex::new(Some(ours));
+    let gate = RemoteGate::new("far", None, move || std::future::ready(Ok(stream.lock().unwrap().take().unwrap())));
+
+    let amended = Answer { command: Some("true".to_owned()), ..Answer::approve("id") };
+    assert!(gate.answer(amended).await.is_err());
+    let lapsing = Answer { lasts_ms: Some(1000), ..Answer::grant("id", Scope::Project) };
+    assert!(gate.answer(lapsing).await.is_err());
+    let methods: Vec<String> = std::iter::from_fn(|| heard.try_recv().ok()).collect();
+    assert_eq!(methods, ["initialize", "sayso/revision", "sayso/revision"]);
+}

@@ -67,6 +67,16 @@ impl RemoteGate {
         async move { self.call(|number| rpc::tagged_request(number, query), None).await }.boxed()
     }
 
+    /// A gate of an earlier version passes over the fields that it does not know. So it would approve the command that
+    /// was to be amended, or grant for good what was to lapse.
+    async fn check_is_current(&self) -> Result<(), GateError> {
+        let advice = "If the gate is of an earlier version, let its requests end, and run `sayso daemon stop`";
+        match self.status().await {
+            Ok(_) => Ok(()),
+            Err(error) => Err(GateError::Unavailable(format!("{error}. {advice}"))),
+        }
+    }
+
     /// `request` makes the message, given its number.
     async fn call<T: DeserializeOwned, Message: Serialize>(
         &self,
@@ -152,7 +162,13 @@ impl Gate for RemoteGate {
     }
 
     fn answer(&self, answer: Answer) -> GateFuture<'_, Answered> {
-        self.query(Query::Answer(answer))
+        async move {
+            if answer.command.is_some() || answer.denies || answer.lasts_ms.is_some() {
+                self.check_is_current().await?;
+            }
+            self.query(Query::Answer(answer)).await
+        }
+        .boxed()
     }
 
     fn answered_elsewhere(&self, session: SessionKey, call: Call) -> GateFuture<'_, bool> {
@@ -193,7 +209,13 @@ impl Gate for RemoteGate {
     }
 
     fn set_mode(&self, switch: ModeSwitch) -> GateFuture<'_, Mode> {
-        self.query(Query::Mode(ModeSwitch { session: switch.session.in_utf8(), ..switch }))
+        async move {
+            if switch.lasts_ms.is_some() {
+                self.check_is_current().await?;
+            }
+            self.query(Query::Mode(ModeSwitch { session: switch.session.in_utf8(), ..switch })).await
+        }
+        .boxed()
     }
 
     fn log(&self, filter: Filter, limit: usize) -> GateFuture<'_, Vec<Record>> {
