@@ -130,7 +130,8 @@ impl Outcome {
     fn rejection(&self) -> String {
         let mut words = "The user rejected this call".to_owned();
         if !self.denied.is_empty() {
-            words += &format!(" and all that match {}", self.denied.join(" or "));
+            let rules: Vec<String> = self.denied.iter().map(|rule| self.words_for(rule)).collect();
+            words += &format!(" and all that match {}", rules.join(" or "));
         }
         if self.feedback.is_empty() {
             return format!("{words}. Do not try it another way.");
