@@ -10,6 +10,7 @@ use super::deciding::automatic;
 use super::judging::Judged;
 use super::settle::Settlement;
 use super::{ApprovalRuntime, Pending, State};
+use crate::binding::first_changed;
 use crate::fitness::vetted;
 use crate::gate::{GateError, Update};
 use crate::outcome::{Ending, Outcome};
@@ -69,6 +70,9 @@ impl ApprovalRuntime {
         let purpose = self.state.lock().recall(&question.session.key, std::mem::take(&mut question.purpose));
         let mut candidate = self.state.lock().candidate(question, judged, asker)?;
         candidate.request.context.deadline = deadline;
+        if matches!(candidate.stage, Stage::Repeat | Stage::Closing) {
+            self.forget_outdated_approvals(&candidate.request).await?;
+        }
         let mut has_paused = false;
         loop {
             let attempt = self.state.lock().admit(candidate)?;
@@ -88,6 +92,14 @@ impl ApprovalRuntime {
             self.explain(&mut candidate, purpose.clone()).await;
             candidate.is_explained = true;
         }
+    }
+
+    async fn forget_outdated_approvals(&self, request: &Request) -> Result<(), GateError> {
+        let shown = self.state.lock().approvals.files_shown_for(request);
+        if first_changed(&shown).await?.is_some() {
+            self.state.lock().approvals.forget(request);
+        }
+        Ok(())
     }
 }
 

@@ -27,13 +27,23 @@ impl Approvals {
         self.latest.push_front(Approved { request, outcome });
     }
 
+    /// The scripts and the like that the person was shown with the approvals of this call.
+    pub fn files_shown_for(&self, request: &Request) -> Vec<BoundFile> {
+        let earlier = self.latest.iter().filter(|approved| is_same_work(&approved.request, request));
+        earlier.flat_map(|approved| approved.request.context.bound_to.clone()).collect()
+    }
+
+    pub fn forget(&mut self, request: &Request) {
+        self.latest.retain(|approved| !is_same_work(&approved.request, request));
+    }
+
     /// The approval that answers a question at this stage. A call that is made anew gets none, and ends the old one.
     pub fn take_for(&mut self, request: &Request, stage: Stage) -> Option<Approved> {
         let is_for_it = |approved: &Approved| covers(&approved.request, request);
         match stage {
             Stage::Sole | Stage::Within => None,
             Stage::Opening => {
-                self.latest.retain(|approved| !is_same_work(&approved.request, request));
+                self.forget(request);
                 None
             }
             Stage::Repeat => self.latest.iter().find(|approved| is_for_it(approved)).cloned(),
@@ -61,5 +71,4 @@ fn covers(earlier: &Request, later: &Request) -> bool {
         && earlier.session.cwd == later.session.cwd
         && earlier.ask.display == later.ask.display
         && earlier.ask.bound_to == later.ask.bound_to
-        && !earlier.context.bound_to.iter().any(BoundFile::has_changed)
 }
