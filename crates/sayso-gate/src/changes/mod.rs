@@ -109,6 +109,10 @@ pub struct Undo {
     /// Also take back changes that another call may have made.
     #[serde(default)]
     pub takes_shared: bool,
+    /// The ids of the steps that the person was shown, but for those that were still running. The undo is refused
+    /// if it would take back any other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Vec<String>>,
     /// Who does it, and from where.
     #[serde(default)]
     pub by: String,
@@ -116,7 +120,7 @@ pub struct Undo {
 
 impl Undo {
     pub fn of(pick: Pick) -> Self {
-        Self { pick, id: Some(Uuid::now_v7()), takes_shared: false, by: String::new() }
+        Self { pick, id: Some(Uuid::now_v7()), takes_shared: false, shown: None, by: String::new() }
     }
 }
 

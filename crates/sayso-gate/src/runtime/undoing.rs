@@ -160,6 +160,12 @@ fn undo_steps(workspace: &mut Workspace, steps: &[checkpoints::Step], wish: &Und
     if let Some(undo) = steps.iter().find_map(|step| step.undone_by.as_ref()) {
         return Err(GateError::Invalid(format!("that is undone already. `sayso undo {undo}` brings it back")));
     }
+    if let Some(shown) = &wish.shown
+        && steps.iter().any(|step| !shown.contains(&step.id))
+    {
+        let problem = "nothing was undone: there may be more changes by now than were shown. Look at them again";
+        return Err(GateError::Invalid(problem.to_owned()));
+    }
     for running in steps.iter().filter(|step| step.is_running) {
         if !wish.takes_shared {
             let advice =

@@ -13,6 +13,8 @@ use crate::inboxes::view::changes::{diff_lines, undone_lines};
 pub struct Changes {
     pick: Pick,
     undone_by: Option<String>,
+    /// The ids of the steps whose changes are all in `lines`.
+    shown: Vec<String>,
     lines: Vec<Line<'static>>,
 }
 
@@ -44,7 +46,8 @@ impl App {
             return;
         }
         let lines = diff_lines(&diff).iter().map(styled).collect();
-        self.changes = (!diff.steps.is_empty()).then_some(Changes { pick, undone_by: diff.undone_by, lines });
+        let shown = diff.steps.iter().filter(|step| !step.is_running).map(|step| step.id.clone()).collect();
+        self.changes = (!diff.steps.is_empty()).then_some(Changes { pick, undone_by: diff.undone_by, shown, lines });
     }
 
     pub fn take_undone(&mut self, undone: &Undone) {
@@ -63,11 +66,13 @@ impl App {
 
     /// Only what is on show can be undone, and only once until it is shown again.
     pub fn offer_undo(&mut self) {
-        let Some(Changes { pick, undone_by, .. }) = self.selected_changes() else { return };
+        let Some(Changes { pick, undone_by, shown, .. }) = self.selected_changes() else { return };
         let whose = if self.tab == Tab::Sessions { "all that this session changed" } else { "what this call changed" };
         let verb = if undone_by.is_some() { "Bring back" } else { "Undo" };
-        let which = undone_by.clone().map_or_else(|| pick.which.clone(), Which::Id);
-        let undo = Undo::of(Pick { which, ..pick.clone() });
+        let undo = match undone_by {
+            Some(id) => Undo::of(Pick { which: Which::Id(id.clone()), ..pick.clone() }),
+            None => Undo { shown: Some(shown.clone()), ..Undo::of(pick.clone()) },
+        };
         self.open_dialog(Dialog::Undo { question: format!("{verb} {whose}?"), undo });
         // A session may have changed more since its row was selected.
         self.fetched_pick = None;

@@ -55,9 +55,12 @@ fn only_the_changes_on_show_are_undone_and_only_when_confirmed() {
     desk.assert_shows("- mine");
     desk.assert_shows("U undo");
 
-    let undone = |errand: &Errand| if let Errand::Undo(undo) = errand { Some(undo.pick.which.clone()) } else { None };
+    let undone = |errand: &Errand| if let Errand::Undo(undo) = errand { Some(undo.clone()) } else { None };
     desk.press("jU\nkUU", 1000);
     assert_eq!(desk.sent(undone), []);
     desk.press("\nU\n", 1000);
-    assert_eq!(desk.sent(undone), [Which::Id("r2".to_owned())]);
+    let sent = desk.sent(undone);
+    assert_eq!(sent.len(), 1);
+    assert_eq!(sent[0].pick.which, Which::Id("r2".to_owned()));
+    assert_eq!(sent[0].shown, Some(vec!["r2".to_owned()]));
 }

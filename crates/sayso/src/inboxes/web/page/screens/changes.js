@@ -8,6 +8,9 @@ import { decide, query } from "../wire/connection.js";
 /** @import { Line, Pick } from "wire-schema" */
 /** @import { Results } from "../wire/types.js" */
 
+const NO_CHANGES =
+  "No checkpoint holds a change by this. The sandbox takes checkpoints, and so does “checkpoints = true” in config.toml.";
+
 /**
  * It does not refresh by itself, so that what the button takes back is what was read.
  * @param {{pick: Pick}} props
@@ -19,13 +22,17 @@ export function Changes({ pick }) {
     query("sayso/diff", pick).then(setDiff, notify);
   }, []);
   if (!diff) return null;
-  if (diff.steps.length === 0) return h("p", { class: "changes soft" }, "No checkpoint holds a change by this.");
+  if (diff.steps.length === 0) return h("p", { class: "changes soft" }, NO_CHANGES);
 
   const { undone_by } = diff;
+  const shown = diff.steps.filter(({ is_running }) => !is_running).map(({ id }) => id);
   async function undo() {
-    const undone = await decide("sayso/undo", undone_by ? { ...pick, which: { id: undone_by } } : pick);
-    setOutcome(undone.lines);
-    setDiff(await query("sayso/diff", pick));
+    try {
+      const undone = await decide("sayso/undo", undone_by ? { ...pick, which: { id: undone_by } } : { ...pick, shown });
+      setOutcome(undone.lines);
+    } finally {
+      await query("sayso/diff", pick).then(setDiff, notify);
+    }
   }
   return h(
     "div",
