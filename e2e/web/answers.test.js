@@ -18,7 +18,8 @@ test("approve, and reject with feedback", async (t) => {
   const rejected = inbox.call("Write", { file_path: "a.txt", content: "one\n" });
   await page.locator(".line.added", { hasText: "one" }).waitFor();
   await click(page, "Feedback…");
-  await page.keyboard.type("say yes in a new file\n");
+  await page.keyboard.type("say yes in a new file");
+  await press(page, "Reject and send");
   assert.match((await rejected).permissionDecisionReason, /said: say yes in a new file/);
   await go(page, "History");
   await page
@@ -30,7 +31,7 @@ test("approve, and reject with feedback", async (t) => {
   assert.deepEqual(inbox.errors, []);
 });
 
-test("a rule is previewed as it is typed, a refused one keeps its form, and a grant can lapse", async (t) => {
+test("a rule is previewed as it is typed, a refused one cannot be sent, and a grant can lapse", async (t) => {
   const inbox = await Inbox.start(t);
   const page = await inbox.paired();
   const call = inbox.bash("cargo test");
@@ -41,9 +42,7 @@ test("a rule is previewed as it is typed, a refused one keeps its form, and a gr
   await page.locator(".fit-refused", { hasText: "is not a rule" }).waitFor();
   await rules.fill("Bash(cargo tset *)");
   await page.locator(".fit-refused", { hasText: "no part of this call" }).waitFor();
-  await click(page, "Approve and allow");
-  await page.getByRole("alert").getByText("still waiting").waitFor();
-  assert.equal(await rules.inputValue(), "Bash(cargo tset *)");
+  assert.equal(await button(page, "Approve and allow").getAttribute("data-off"), "");
 
   await rules.fill("Bash(cargo *)");
   await page.locator(".fit-whole").waitFor();
@@ -71,12 +70,31 @@ test("a command can be amended, and a denied amendment leaves it waiting", async
   assert.equal(await command.inputValue(), "make test");
   await command.fill("make clean");
   await page.locator(".fit-refused").waitFor();
-  await click(page, "Approve as amended");
-  await page.getByRole("alert").waitFor();
-  assert.equal(await command.inputValue(), "make clean");
+  assert.equal(await button(page, "Approve as amended").getAttribute("data-off"), "");
   await command.fill("make check");
   await click(page, "Approve as amended");
   assert.equal((await call).updatedInput.command, "make check");
+  await page.locator("#endings code", { hasText: "make check" }).waitFor();
+});
+
+test("an exact rule is shown in words, beside a box for another rule", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  await inbox.hold(page, 'eval "$ONE"', "git push --force origin main");
+  for (const form of ["Deny…", "Project…"]) {
+    await click(page, form);
+    await page.locator(".exact", { hasText: 'exactly this command: eval "$ONE"' }).waitFor();
+    assert.equal(await page.getByRole("textbox").inputValue(), "");
+    await page.getByRole("textbox").fill("Bash(eval *)");
+    await page.locator(".exact").waitFor({ state: "detached" });
+    await page.getByRole("textbox").fill("");
+    await page.locator(".fit-whole").waitFor();
+    if (form === "Deny…") await click(page, "Cancel");
+  }
+  await click(page, "Approve and allow");
+  await page.locator("#endings", { hasText: "exactly this command" }).waitFor();
+  await go(page, "Stats");
+  await page.getByText("exactly this command").waitFor();
 });
 
 test("a rejection can store a denial", async (t) => {
@@ -100,7 +118,10 @@ test("away refuses what would ask, and back lists it", async (t) => {
   const page = await inbox.paired(PHONE);
   await button(page, "Away…").dblclick();
   await page.getByLabel("How long").selectOption("For some hours");
+  await inbox.hold(page, "make early");
   await click(page, "Go away");
+  await page.locator("#endings", { hasText: "while you were away" }).waitFor();
+  await page.getByText("Nothing is waiting").waitFor();
   await page.getByText("59m left").waitFor();
   assert.equal((await inbox.bash("make deploy")).permissionDecision, "deny");
   await click(page, "I am back");

@@ -31,22 +31,50 @@ test("a request says where, why and what is behind it", async (t) => {
   await fact("A grant would allow").getByText("Bash(npm run ship").waitFor();
   assert.match(await page.locator("#groups h2").textContent(), /fix-cart.*Ship the cart fix/);
   assert.match(await page.locator(".where").textContent(), /fix-cart.*Ship the cart fix/);
+
+  await click(page, "Amend…");
+  await page.getByRole("textbox").fill("npm test");
+  await fact("What is behind it").waitFor({ state: "detached" });
+});
+
+test("on a phone the worst reason is above a long diff", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired(PHONE);
+  inbox.call("Write", { file_path: inbox.home.file("~/other/a.txt"), content: "text\n".repeat(80) });
+  await click(page, /a\.txt/);
+  await ready(page, "Reject");
+  assert.ok(await isInSight(page.locator(".reasons li").first()));
+});
+
+test("Approve waits for the end of a command in which nothing is marked", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  await inbox.hold(page, `${"echo fine\n".repeat(150)}echo 'open`);
+  await ready(page, "Reject");
+  assert.equal(await page.locator("mark").count(), 0);
+  assert.equal(await button(page, /^Approve/).count(), 0);
+  await inbox.home.until("the end to be seen", async () => {
+    await page.keyboard.press("m");
+    return button(page, "Approve once").isVisible();
+  });
+  assert.ok(await isInSight(page.locator(".call .line").last()));
 });
 
 test("on a phone the command comes first, Approve waits for its marks, and Back leads to the list", async (t) => {
   const inbox = await Inbox.start(t);
   const page = await inbox.paired(PHONE);
   await inbox.hold(page, RELEASE, "make other");
+  assert.equal(await page.locator("#groups .worst").textContent(), "git push --force origin main");
   await click(page, /^echo/);
   await ready(page, "Reject");
   assert.ok(await isInSight(page.locator(".call .program").first()));
   assert.ok(!(await isInSight(page.locator("mark").first())));
   assert.equal(await button(page, /^Approve/).count(), 0);
   await click(page, "Session…");
-  await page.getByText("First see each marked part").waitFor();
+  await page.getByText("First see all that matters").waitFor();
   await click(page, "Cancel");
 
-  await click(page, "Show the next marked part");
+  await click(page, "Show the next unseen part");
   await ready(page, "Approve once");
   assert.ok(await isInSight(page.locator("mark").first()));
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);

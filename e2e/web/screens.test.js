@@ -36,6 +36,10 @@ test("one early call among 600 can be reached by filter and by paging", async (t
   await showsOnly(1);
   await page.getByLabel("Search the history").fill("no such words");
   await showsOnly(0);
+  await go(page, "Inbox");
+  await page.getByText("Nothing is waiting").waitFor();
+  await page.evaluate(() => history.back());
+  assert.equal(await page.getByLabel("Search the history").inputValue(), "no such words");
 });
 
 test("sessions follow the shell, a mode can lapse, and a live one outlasts 100 newer ones", async (t) => {
@@ -100,4 +104,39 @@ test("a call and a session show what they changed, and can be undone", async (t)
   await click(page, "Undo");
   await page.getByText("These were changed later").waitFor();
   assert.equal(home.read("notes.txt"), "later\n");
+});
+
+test("an undo takes back no more than was shown", async (t) => {
+  const inbox = await Inbox.start(t);
+  const { home } = inbox;
+  home.write("~/.config/sayso/config.toml", "checkpoints = true");
+  home.setPolicy('allow = ["Bash", "Edit"]');
+  await home.sayso("daemon", "stop");
+  async function write(name) {
+    const call = { tool_name: "Write", tool_input: { file_path: home.file(name), content: name }, tool_use_id: name };
+    await inbox.hook(["claude", "--wait"], call);
+    home.write(name, name);
+    await inbox.hook(["claude", "--wait"], { ...call, hook_event_name: "PostToolUse" });
+  }
+  await write("first.txt");
+  const page = await inbox.paired();
+  await go(page, "Sessions");
+  await page.getByText("What it changed").click();
+  await page.locator(".line.added", { hasText: "first.txt" }).waitFor();
+  await write("second.txt");
+  await click(page, "Undo");
+  await page.getByRole("alert").getByText("nothing was undone").waitFor();
+  assert.equal(home.read("second.txt"), "second.txt");
+  await page.locator(".line.added", { hasText: "second.txt" }).waitFor();
+  await click(page, "Undo");
+  await page.getByText("Took back the changes to 2 paths:").waitFor();
+});
+
+test("a call with no checkpoint says how to get them", async (t) => {
+  const inbox = await Inbox.start(t);
+  await inbox.bash("ls");
+  const page = await inbox.paired();
+  await go(page, "History");
+  await page.locator("button.row").click();
+  await page.getByText("checkpoints = true").waitFor();
 });

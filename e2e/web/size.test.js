@@ -36,5 +36,6 @@ test("a crowd is listed a page at a time", async (t) => {
   await more.waitFor({ state: "detached" });
   assert.equal(await page.locator("#groups li").count(), 2200);
   door.close();
+  await click(page, "Move on");
   await page.locator("#empty").waitFor();
 });

@@ -124,3 +124,57 @@ test("a group is selected in one step, and answered only once each of it has bee
   await page.locator(".call", { hasText: "make other" }).waitFor();
   assert.deepEqual(await inbox.waitingIds(), ["other"]);
 });
+
+test("a lone request that ends elsewhere stays when the next arrives", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  const door = await inbox.hold(page, "make one");
+  await inbox.home.sayso("reject", "r0");
+  await page.getByText("This request has ended.").waitFor();
+  door.ask("next", "make two");
+  await ready(page, /^make two/);
+  await page.keyboard.press("y", SLOWLY);
+  assert.equal(await page.locator(".call").textContent(), "make one");
+  assert.deepEqual(await inbox.waitingIds(), ["next"]);
+});
+
+test("on a phone an answer leads back to the list", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired(PHONE);
+  await inbox.hold(page, "make one", "make two");
+  await click(page, /^make one/);
+  await click(page, "Approve once");
+  await ready(page, /^make two/);
+  assert.ok(await page.locator("#detail").isHidden());
+});
+
+test("a row or a select that has just come under the finger takes no tap", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  await inbox.hold(page, "make one", "make two", "make three");
+  await ready(page, /^make three/);
+  /** Notes whether a tap would reach the element, just after children of the other have changed. */
+  const watch = (parent, target) =>
+    page.evaluate(
+      ({ parent, target }) => {
+        window.reached = new Promise((resolve) => {
+          function look() {
+            const element = document.querySelector(target);
+            const { x, y, width, height } = element.getBoundingClientRect();
+            resolve(element.contains(document.elementFromPoint(x + width / 2, y + height / 2)));
+          }
+          new MutationObserver(look).observe(document.querySelector(parent), { childList: true });
+        });
+      },
+      { parent, target },
+    );
+  await watch("#groups ul", "#groups li:last-child input");
+  await inbox.home.sayso("reject", "r1");
+  assert.equal(await page.evaluate(() => window.reached), false);
+  await page.getByRole("checkbox", { name: "make three" }).check();
+
+  await watch("#detail", "#detail select");
+  await click(page, "Project…");
+  assert.equal(await page.evaluate(() => window.reached), false);
+  await page.getByLabel("How long").click({ trial: true });
+});

@@ -4,7 +4,6 @@ import { notify } from "../state/notice.js";
 import { Lines } from "../ui/lines.js";
 import { fetchPart } from "../wire/connection.js";
 
-/** @import { ComponentChildren } from "preact" */
 /** @import { Line, Mark } from "wire-schema" */
 /** @import { Request } from "../wire/types.js" */
 
@@ -56,8 +55,8 @@ function isSeenAtAGlance(lines) {
   return lines.length === 1 && lines[0].spans.map(({ text }) => text).join("").length <= GLANCE_CHARACTERS;
 }
 
-/** @param {{request: Request, children?: ComponentChildren}} props The children are the reasons. */
-export function Call({ request, children }) {
+/** @param {{request: Request}} props */
+export function Call({ request }) {
   const { marks } = request.sayso.view;
   const { lines, hasMore, isLoading, loadThrough } = useParts(request);
   const [jump, setJump] = useState(/** @type {Mark | null} */ (null));
@@ -84,12 +83,14 @@ export function Call({ request, children }) {
   );
   const isLong = lines.length > FEW_LINES;
   const hasJumps = marks.length > 1 || (marks.length === 1 && !isSeenAtAGlance(lines));
+  // Where nothing in a command is marked, what matters may be anywhere in it.
+  const needsEnd = marks.length === 0 && lines.some(({ kind }) => kind === "command");
+  const end = needsEnd && h("div", { class: "end", "data-unloaded": hasMore ? "" : undefined });
   return h(
     Fragment,
     null,
-    h("div", { class: "why" }, children),
     hasJumps && h(Jumps, { marks, onJump: jumpTo }),
     hasMore ? partNotice : isLong && h("p", { class: "soft size" }, `${count} lines`),
-    h("div", { ref: box, class: "call" }, h(Lines, { lines })),
+    h("div", { ref: box, class: "call" }, h(Lines, { lines }), end),
   );
 }

@@ -40,8 +40,14 @@ function Offer({ view }) {
   return h(Fact, { name: "A grant would allow" }, h("p", { class: "rules" }, rules));
 }
 
-/** @param {{request: Request, hasEnded: boolean}} props */
-export function Card({ request, hasEnded }) {
+/** @param {{reasons: string[], kind: "worst" | "lesser"}} props */
+function Reasons({ reasons, kind }) {
+  const items = reasons.map((reason) => h("li", null, reason));
+  return items.length > 0 ? h("ul", { class: `reasons ${kind}` }, items) : null;
+}
+
+/** @param {{request: Request, hasEnded: boolean, isAmended: boolean}} props */
+export function Card({ request, hasEnded, isAmended }) {
   const { view, session } = request.sayso;
   const where = h(
     "p",
@@ -50,15 +56,17 @@ export function Card({ request, hasEnded }) {
     view.title && h("span", null, view.title),
     h(Timing, { request, hasEnded }),
   );
-  const reasons = view.reasons.map((reason) => h("li", null, reason));
+  const hasBehind = view.behind.length > 0 && !isAmended;
   return h(
     "article",
     { class: hasEnded ? "ended" : undefined },
     h("header", null, h("h2", null, h("b", null, view.asker), ` wants to ${view.wish}`), where),
-    h(Call, { request }, h("ul", { class: "reasons" }, reasons)),
-    view.behind.length > 0 && h(Fact, { name: "What is behind it" }, h(Lines, { lines: view.behind })),
+    h(Reasons, { reasons: view.reasons.slice(0, 1), kind: "worst" }),
+    h(Reasons, { reasons: view.reasons.slice(1), kind: "lesser" }),
+    h(Call, { request }),
+    hasBehind && h(Fact, { name: "What is behind it" }, h(Lines, { lines: view.behind })),
     view.prompt && h(Fact, { name: "You asked" }, h("blockquote", null, view.prompt)),
     view.claim && h(Fact, { name: "The agent’s claim, not checked" }, h("blockquote", { class: "claim" }, view.claim)),
-    h(Offer, { view }),
+    !isAmended && h(Offer, { view }),
   );
 }

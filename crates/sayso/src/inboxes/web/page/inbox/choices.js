@@ -3,7 +3,7 @@ import { h } from "../preact.js";
 import { moveOnFrom, setDraft } from "../state/selection.js";
 import { isWaiting, outcomeOf } from "../state/waiting.js";
 import { Button } from "../ui/button.js";
-import { SCOPES, newDraft } from "./drafts.js";
+import { SCOPES, isOffered, newDraft } from "./drafts.js";
 import { Ending } from "./endings.js";
 
 /** @import { Scope } from "wire-schema" */
@@ -18,7 +18,7 @@ import { Ending } from "./endings.js";
  * @param {{requests: Request[]}} props
  */
 export function Unseen({ requests }) {
-  const words = requests.length > 1 ? "First see each selected request" : "First see each marked part";
+  const words = requests.length > 1 ? "First see each selected request" : "First see all that matters";
   return h("p", { class: "withheld main" }, words);
 }
 
@@ -48,8 +48,6 @@ export function Choices({ requests, answering, hasSeenAll }) {
   const waiting = requests.filter(isWaiting);
   const isSeveral = requests.length > 1;
   const count = isSeveral ? ` ${waiting.length}` : "";
-  const mayGrant = waiting.every(({ sayso }) => !sayso.view.once_only);
-  const mayAmend = !isSeveral && typeof requests[0].sayso.view.amendable === "string";
   const sending = { needsGate: true, disabled: answering.isSending };
 
   /**
@@ -70,8 +68,8 @@ export function Choices({ requests, answering, hasSeenAll }) {
     "div",
     { class: "buttons" },
     hasSeenAll ? h(Button, approval, `Approve${count} once`) : h(Unseen, { requests }),
-    mayAmend && h(Button, { shortcut: "e", onPress: opening("amend") }, "Amend…"),
-    mayGrant &&
+    isOffered("amend", requests) && h(Button, { shortcut: "e", onPress: opening("amend") }, "Amend…"),
+    isOffered("allow", requests) &&
       SCOPES.map(({ value, label, shortcut }) =>
         h(Button, { shortcut, onPress: opening("allow", value) }, `${label}…`),
       ),

@@ -4,6 +4,7 @@ import { stopReading } from "../state/route.js";
 import { draftOnShow } from "../state/selection.js";
 import { useStore } from "../state/store.js";
 import { isWaiting, list } from "../state/waiting.js";
+import { useShortcut } from "../ui/shortcuts.js";
 import { useAnswering } from "./answering.js";
 import { Card } from "./card.js";
 import { Choices, Gone } from "./choices.js";
@@ -12,19 +13,21 @@ import { useSight } from "./sight.js";
 
 /** @import { Request } from "../wire/types.js" */
 
-const MARKS = "article:not(.ended) .call mark";
-const MARKS_AND_CALLS = `${MARKS}, article:not(.ended) .call`;
+const GROUNDS = "article:not(.ended) :is(.reasons li, .call mark, .call .end)";
+const GROUNDS_AND_CALLS = `${GROUNDS}, article:not(.ended) .call`;
 
 /** @param {{requests: Request[]}} props */
 export function Detail({ requests }) {
   const isSeveral = requests.length > 1;
   const waitingCount = useStore(list, () => requests.filter(isWaiting).length);
-  const { sight, hasSeenAll } = useSight(isSeveral ? MARKS_AND_CALLS : MARKS);
+  const { sight, hasSeenAll } = useSight(isSeveral ? GROUNDS_AND_CALLS : GROUNDS);
   const answering = useAnswering(requests);
   const draft = draftOnShow();
   // One's own answer ends a request a moment before the gate's reply says so.
   const hasEnded = waitingCount === 0 && !answering.isSending;
   const standing = { requests, answering, hasSeenAll, hasEnded };
+  const isAmended = draft?.form === "amend" && draft.text !== null && draft.text !== requests[0].sayso.view.amendable;
+  useShortcut("m", { isReady: () => true, press: () => sight.showNext() });
 
   function footer() {
     if (draft) return h(Form, { key: draft.form, draft, ...standing });
@@ -33,11 +36,11 @@ export function Detail({ requests }) {
   const readOn = h(
     "button",
     { class: "read-on", "aria-keyshortcuts": "m", onClick: () => sight.showNext() },
-    isSeveral ? "Show the next unseen request" : "Show the next marked part",
+    isSeveral ? "Show the next unseen request" : "Show the next unseen part",
     h("kbd", { "aria-hidden": true }, "m"),
   );
   const cards = requests.map((request) =>
-    h(Card, { key: request.id, request, hasEnded: !isWaiting(request) && !answering.isSending }),
+    h(Card, { key: request.id, request, isAmended, hasEnded: !isWaiting(request) && !answering.isSending }),
   );
   return h(
     "div",

@@ -6,11 +6,26 @@ import { visible } from "../ui/text.js";
 /** @import { Outcome } from "wire-schema" */
 /** @import { Ended } from "../state/waiting.js" */
 
+/** The reasons for these are written for the model. */
+const BY_MODE = new Map([
+  ["away", "while you were away"],
+  ["afk", "by afk mode"],
+]);
+
 /** @param {Outcome} outcome */
-function howItEnded({ answered_by, feedback, granted = [], denied = [], stands_for = {}, amended, reason }) {
+function howItEnded({
+  approval_mode,
+  answered_by,
+  feedback,
+  granted = [],
+  denied = [],
+  stands_for = {},
+  amended,
+  reason,
+}) {
   const listed = (/** @type {string[]} */ rules) =>
     rules.map((rule) => (stands_for[rule] ? `exactly this command: ${stands_for[rule]}` : rule)).join(", ");
-  if (!answered_by) return reason;
+  if (!answered_by) return BY_MODE.get(approval_mode) ?? reason;
   if (amended) return `by ${answered_by}, amended`;
   if (feedback) return `by ${answered_by}: “${feedback}”`;
   if (granted.length > 0) return `by ${answered_by}: ${listed(granted)}`;
@@ -26,7 +41,12 @@ export function Ending({ outcome }) {
 /** @param {{endings: Ended[]}} props */
 export function Endings({ endings }) {
   const items = endings.map(({ request, outcome }) =>
-    h("li", { key: request.id }, h("code", null, request.sayso.view.summary), h("p", null, h(Ending, { outcome }))),
+    h(
+      "li",
+      { key: request.id },
+      h("code", null, outcome.amended ? visible(outcome.amended) : request.sayso.view.summary),
+      h("p", null, h(Ending, { outcome })),
+    ),
   );
   return h(
     "section",

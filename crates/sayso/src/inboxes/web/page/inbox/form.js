@@ -7,11 +7,14 @@ import { valueOf } from "../ui/field.js";
 import { SpanPicker, isValid } from "../ui/span-picker.js";
 import { visible } from "../ui/text.js";
 import { EndedNotice, MoveOn, Unseen } from "./choices.js";
-import { SCOPES, replyOf, textOf } from "./drafts.js";
-import { usePreview } from "./preview.js";
+import { SCOPES, keptExact, replyOf, textOf } from "./drafts.js";
+import { usePreview, useSuggested } from "./preview.js";
 
+/** @import { Preview } from "wire-schema" */
 /** @import { Draft } from "../state/selection.js" */
+/** @import { Reply } from "./answering.js" */
 /** @import { Standing } from "./choices.js" */
+/** @import { Suggested } from "./drafts.js" */
 
 const FEWEST_ROWS = 2;
 const MOST_ROWS = 6;
@@ -30,9 +33,9 @@ const FORMS = {
  * @param {string} props.text
  * @param {boolean} props.isFixed
  * @param {(text: string) => void} props.onInput
- * @param {() => void} props.onEnter
+ * @param {string} [props.placeholder]
  */
-function TextBox({ form, text, isFixed, onInput, onEnter }) {
+function TextBox({ form, text, isFixed, onInput, placeholder }) {
   const { label, stores } = FORMS[form];
   const isProse = form === "feedback";
   const box = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
@@ -41,13 +44,6 @@ function TextBox({ form, text, isFixed, onInput, onEnter }) {
     if (!stores || HAS_KEYBOARD.matches) box.current?.focus();
   }, [stores]);
 
-  /** @param {KeyboardEvent} event */
-  function onKeyDown(event) {
-    const isSending = isProse && event.key === "Enter" && !event.shiftKey && !event.isComposing;
-    if (!isSending) return;
-    event.preventDefault();
-    if (!event.repeat) onEnter();
-  }
   const textarea = h("textarea", {
     ref: box,
     class: isProse ? "prose" : undefined,
@@ -57,7 +53,7 @@ function TextBox({ form, text, isFixed, onInput, onEnter }) {
     spellcheck: isProse,
     autocapitalize: isProse ? "sentences" : "off",
     onInput: (/** @type {Event} */ event) => onInput(valueOf(event)),
-    onKeyDown,
+    placeholder,
   });
   return h("label", null, label, textarea);
 }
@@ -72,46 +68,75 @@ function Reach({ draft, onChange }) {
   );
 }
 
-/** @param {Standing & {draft: Draft}} props */
-export function Form({ draft, requests, answering, hasSeenAll, hasEnded }) {
-  const { action, approves, stores } = FORMS[draft.form];
-  const isSeveral = requests.length > 1;
-  const reply = replyOf(draft, requests);
-  const hasPreview = draft.form !== "feedback" && !hasEnded;
+/** @param {{draft: Draft, suggested: Suggested}} props */
+function ExactRules({ draft, suggested }) {
+  const rules = keptExact(draft, suggested).map(({ words }) => h("code", { class: "rule" }, words));
+  return rules.length > 0 ? h("p", { class: "rules exact" }, rules) : null;
+}
+
+/**
+ * Asks the gate what the reply would do, and says whether it can be sent.
+ * @param {Draft} draft
+ * @param {Reply} reply
+ * @param {Standing["requests"]} requests
+ */
+function useVerdict(draft, reply, requests) {
   const isComplete = isValid(draft.span);
-  const previewed = hasPreview && isComplete ? requests.filter(isWaiting) : [];
+  const previewed = draft.form !== "feedback" && isComplete ? requests.filter(isWaiting) : [];
   const { preview, isCurrent } = usePreview(previewed.map(({ id }) => ({ ...reply, request_id: id })));
-  const text = textOf(draft, requests, preview?.rules ?? []);
-  // Several requests may be of different sessions, so each keeps the rules that are suggested for it.
-  const isFixed = stores && isSeveral;
-  const mustSeeMore = !hasSeenAll && (approves || isSeveral);
-  const isReady = isComplete && isCurrent && !mustSeeMore && !answering.isSending;
+  return { preview, isSound: isComplete && isCurrent && preview?.fit !== "refused" };
+}
 
+/** @param {Standing & {form: Draft["form"], reply: Reply, preview: Preview | undefined, isSound: boolean}} props */
+function MainButton({ form, reply, preview, isSound, requests, answering, hasSeenAll, hasEnded }) {
+  const { action, approves, stores } = FORMS[form];
+  if (hasEnded) return h(MoveOn, { requests });
+  const mustSeeAll = approves || requests.length > 1;
+  if (mustSeeAll && !hasSeenAll) return h(Unseen, { requests });
+
+  const label = stores && preview?.fit === "partial" ? `${action} anyway` : action;
+  const look = { class: approves ? "primary main" : "danger main", shortcut: "Control+Enter" };
+  const sending = { needsGate: true, disabled: !isSound || answering.isSending, onPress: () => answering.send(reply) };
+  // With other words it is another button, which is not steady until there was time to read them.
+  return h(Button, { ...look, ...sending, key: label, approves }, label);
+}
+
+/** @param {Standing & {draft: Draft}} props */
+export function Form({ draft, ...standing }) {
+  const { requests, hasEnded } = standing;
+  const { form } = draft;
+  const { stores } = FORMS[form];
+  const suggested = useSuggested(form, requests);
+  const reply = replyOf(draft, requests, suggested);
+  const { preview, isSound } = useVerdict(draft, reply, requests);
   const change = (/** @type {Partial<Draft>} */ changes) => setDraft(requests, { ...draft, ...changes });
-  async function submit() {
-    if (isReady) await answering.send(reply);
-  }
-  function mainButton() {
-    if (hasEnded) return h(MoveOn, { requests });
-    if (mustSeeMore) return h(Unseen, { requests });
-    const label = stores && preview?.fit === "partial" ? `${action} anyway` : action;
-    const look = { class: approves ? "primary main" : "danger main", shortcut: "Control+Enter" };
-    // With other words it is another button, which is not steady until there was time to read them.
-    return h(Button, { ...look, key: label, approves, needsGate: true, disabled: !isReady, onPress: submit }, label);
-  }
 
+  // Several requests may be of different sessions, so each keeps the rules that are suggested for it.
+  const isFixed = stores && requests.length > 1;
+  const box = h(TextBox, {
+    form,
+    text: textOf(draft, requests, suggested),
+    isFixed,
+    placeholder: suggested.exact.length > 0 && !isFixed ? "Or type a rule instead" : undefined,
+    onInput: (text) => change({ text }),
+  });
+  const verdict = h(
+    "p",
+    { class: `preview fit-${preview?.fit ?? "unknown"}`, role: "status" },
+    visible(preview?.words ?? ""),
+  );
   return h(
     "footer",
     { class: "form" },
     hasEnded && h(EndedNotice, { requests }),
-    h(TextBox, { form: draft.form, text, isFixed, onInput: (text) => change({ text }), onEnter: submit }),
-    hasPreview &&
-      h("p", { class: `preview fit-${preview?.fit ?? "unknown"}`, role: "status" }, visible(preview?.words ?? "")),
+    box,
+    h(ExactRules, { draft, suggested }),
+    form !== "feedback" && !hasEnded && verdict,
     stores && h(Reach, { draft, onChange: change }),
     h(
       "div",
       { class: "buttons" },
-      mainButton(),
+      h(MainButton, { ...standing, form, reply, preview, isSound }),
       !hasEnded && h(Button, { onPress: () => setDraft(requests, undefined) }, "Cancel"),
     ),
   );

@@ -1,26 +1,45 @@
 // The list of waiting requests, beside those that are on show.
-import { h, useLayoutEffect } from "../preact.js";
+import { Fragment, h, useLayoutEffect } from "../preact.js";
+import { useFresh } from "../screens/fresh.js";
 import { useIsOnline } from "../state/link.js";
 import { READING, route, stopReading } from "../state/route.js";
 import { keyOf, onShow, selection } from "../state/selection.js";
 import { useStore } from "../state/store.js";
 import { list } from "../state/waiting.js";
+import { query } from "../wire/connection.js";
 import { Detail } from "./detail.js";
 import { onKey } from "./keys.js";
 import { Queue } from "./queue.js";
+import { stopTyping, typing } from "./typing.js";
 
-function Empty() {
-  if (!useIsOnline()) return null;
+function FirstSteps() {
   return h(
-    "div",
-    { id: "empty", class: "blank" },
-    h("img", { src: "icon.svg", alt: "", width: 48, height: 48 }),
-    h("h2", null, "Nothing is waiting"),
+    Fragment,
+    null,
     h("p", null, "Connect an agent, and its requests appear here."),
     h("pre", null, "sayso install claude"),
     h("p", { class: "soft" }, "Add --help to list the other agents. To try it now:"),
     h("pre", null, "sayso exec -- touch hello.txt"),
   );
+}
+
+function Empty() {
+  const { value: sessions } = useFresh(() => query("sayso/sessions", {}));
+  if (!useIsOnline()) return null;
+  const hasNoAgent = sessions?.every(({ activity = "idle" }) => activity === "idle");
+  return h(
+    "div",
+    { id: "empty", class: "blank" },
+    h("img", { src: "icon.svg", alt: "", width: 48, height: 48 }),
+    h("h2", null, "Nothing is waiting"),
+    hasNoAgent && h(FirstSteps, null),
+  );
+}
+
+function TypingNotice() {
+  const isTyping = useStore(typing, ({ isTyping }) => isTyping);
+  const words = "That looked like typing, so the keys are off. Press Esc or click.";
+  return h("p", { id: "typing", role: "status", hidden: !isTyping }, isTyping && words);
 }
 
 function Announcer() {
@@ -38,7 +57,12 @@ export function Inbox() {
   }, [isEmpty, isReading]);
   useLayoutEffect(() => {
     addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
+    addEventListener("pointerdown", stopTyping);
+    return () => {
+      removeEventListener("keydown", onKey);
+      removeEventListener("pointerdown", stopTyping);
+      stopTyping();
+    };
   }, []);
 
   return h(
@@ -48,5 +72,6 @@ export function Inbox() {
     // Other requests get other buttons, which are not steady yet.
     isEmpty ? h(Empty, null) : h(Detail, { key: keyOf(requests), requests }),
     h(Announcer, null),
+    h(TypingNotice, null),
   );
 }

@@ -1,4 +1,5 @@
 // The keys of the inbox.
+import { startReading } from "../state/route.js";
 import {
   clearChecks,
   draftOnShow,
@@ -9,103 +10,134 @@ import {
   toggleGroupOfCursor,
 } from "../state/selection.js";
 import { isWaiting } from "../state/waiting.js";
+import { controlFor } from "../ui/shortcuts.js";
 import { unsettleAll } from "../ui/steadiness.js";
-import { newDraft } from "./drafts.js";
+import { SCOPES, isOffered, newDraft } from "./drafts.js";
+import { dropHeldKey, isPartOfWord, pressUnlessTyping, startTyping, stopTyping, typing } from "./typing.js";
+
+/** @import { Draft } from "../state/selection.js" */
+
+/**
+ * @typedef {object} Shortcut
+ * @property {() => unknown} run
+ * @property {boolean} [decides] It counts only if it is pressed alone.
+ * @property {boolean} [worksInForm] While a form is open too, unless the focus is in a field.
+ */
 
 /** In pixels. */
 const LINE_HEIGHT = 48;
 const PAGE_SHARE = 0.85;
 
-/** @param {(cards: Element) => number} distance */
+/**
+ * @param {(cards: Element) => number} distance
+ * @returns {Shortcut}
+ */
 function scrolling(distance) {
-  return () => {
+  function run() {
     const cards = document.querySelector(".cards");
     cards?.scrollBy(0, distance(cards));
-  };
+  }
+  return { run, worksInForm: true };
+}
+
+/**
+ * Such a key is never too soon: the words that follow it must find their form.
+ * @param {Draft} draft
+ * @returns {Shortcut}
+ */
+function opening(draft) {
+  function run() {
+    const requests = onShow();
+    const hasEnded = !requests.some(isWaiting);
+    if (requests.length === 0 || (!hasEnded && !isOffered(draft.form, requests))) {
+      startTyping();
+      return;
+    }
+    // Somebody who has not noticed the end types on.
+    setDraft(requests, hasEnded ? newDraft("feedback") : draft);
+    startReading();
+  }
+  return { run };
+}
+
+/**
+ * @param {string} key
+ * @returns {Shortcut}
+ */
+function deciding(key) {
+  return { run: () => pressUnlessTyping(key), decides: true };
 }
 
 const toTop = scrolling(({ scrollHeight }) => -scrollHeight);
 const toBottom = scrolling(({ scrollHeight }) => scrollHeight);
 
-const SCROLLS = new Map([
-  ["d", scrolling(({ clientHeight }) => clientHeight / 2)],
-  ["u", scrolling(({ clientHeight }) => -clientHeight / 2)],
-  ["PageDown", scrolling(({ clientHeight }) => clientHeight * PAGE_SHARE)],
-  ["PageUp", scrolling(({ clientHeight }) => -clientHeight * PAGE_SHARE)],
-  ["ArrowDown", scrolling(() => LINE_HEIGHT)],
-  ["ArrowUp", scrolling(() => -LINE_HEIGHT)],
-  ["g", toTop],
-  ["Home", toTop],
-  ["G", toBottom],
-  ["End", toBottom],
-]);
+/** @type {Record<string, Shortcut | undefined>} */
+const KEYS = {
+  y: deciding("y"),
+  n: deciding("n"),
+  f: opening(newDraft("feedback")),
+  e: opening(newDraft("amend")),
+  N: opening(newDraft("deny")),
+  ...Object.fromEntries(SCOPES.map(({ value, shortcut }) => [shortcut, opening(newDraft("allow", value))])),
+  j: { run: () => step("below") },
+  k: { run: () => step("above") },
+  x: { run: toggleCursor },
+  "*": { run: toggleGroupOfCursor },
+  m: { run: () => controlFor("m")?.current.press(), worksInForm: true },
+  d: scrolling(({ clientHeight }) => clientHeight / 2),
+  u: scrolling(({ clientHeight }) => -clientHeight / 2),
+  PageDown: scrolling(({ clientHeight }) => clientHeight * PAGE_SHARE),
+  PageUp: scrolling(({ clientHeight }) => -clientHeight * PAGE_SHARE),
+  ArrowDown: scrolling(() => LINE_HEIGHT),
+  ArrowUp: scrolling(() => -LINE_HEIGHT),
+  g: toTop,
+  Home: toTop,
+  G: toBottom,
+  End: toBottom,
+};
 
-const MOVES = new Map([
-  ["j", () => step("below")],
-  ["k", () => step("above")],
-  ["x", toggleCursor],
-  ["*", toggleGroupOfCursor],
-  ["Escape", clearChecks],
-]);
-
-/** The shortcuts that are followed by typing. */
-const FORM_KEYS = ["f", "e", "s", "p", "a", "N"];
-
-function hasAllEnded() {
-  const requests = onShow();
-  return requests.length > 0 && !requests.some(isWaiting);
+/** @param {KeyboardEvent} event */
+function isInField({ target }) {
+  return target instanceof Element && target.matches("textarea, select, input[type=text]");
 }
 
-/** @param {string} shortcut */
-function buttonFor(shortcut) {
-  const buttons = [...document.querySelectorAll("#detail button")];
-  const button = buttons.find((button) => button.getAttribute("aria-keyshortcuts") === shortcut);
-  return button instanceof HTMLElement && button.checkVisibility() ? button : undefined;
-}
-
-/**
- * While a form is open, a letter is never a shortcut, wherever the focus is.
- * @param {KeyboardEvent} event
- */
-function onKeyInForm(event) {
-  if (event.key === "Escape") {
+/** @param {KeyboardEvent} event */
+function onEscape(event) {
+  const wasTyping = typing.value.isTyping;
+  stopTyping();
+  if (draftOnShow()) {
     setDraft(onShow(), undefined);
-  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
-    buttonFor("Control+Enter")?.click();
+  } else if (!wasTyping && !isInField(event)) {
+    clearChecks();
   }
 }
 
 /** @param {KeyboardEvent} event */
-function onShortcut(event) {
-  const move = MOVES.get(event.key);
-  const button = buttonFor(event.key);
-  if (move) {
-    move();
-  } else if (FORM_KEYS.includes(event.key) && hasAllEnded()) {
-    // Somebody who has not noticed yet types on. The words must go to a form, and not act as keys.
+function onPlainKey(event) {
+  const shortcut = KEYS[event.key];
+  const isText = [...event.key].length === 1;
+  if (event.repeat && shortcut?.decides) return;
+  if (draftOnShow() && !shortcut?.worksInForm) {
+    // These are words that miss their box, and a space among them would press a button.
+    if (isText && event.key !== " ") unsettleAll();
+  } else if (isText && isPartOfWord(event, shortcut)) {
+    startTyping();
+  } else if (shortcut) {
     event.preventDefault();
-    setDraft(onShow(), newDraft("feedback"));
-  } else if (button && button.getAttribute("aria-disabled") !== "true" && !event.repeat) {
-    event.preventDefault();
-    button.click();
-  } else if (event.key.length === 1 && event.key !== " ") {
-    // Somebody who is still typing has not seen what is on show.
-    unsettleAll();
+    shortcut.run();
   }
 }
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
-  if (event.isComposing) return;
-  const isInField = event.target instanceof Element && event.target.matches("textarea, select, input[type=text]");
-  const isPlain = !isInField && !event.ctrlKey && !event.metaKey && !event.altKey;
-  const scroll = SCROLLS.get(event.key);
-  if (isPlain && scroll) {
-    event.preventDefault();
-    scroll();
-  } else if (draftOnShow()) {
-    onKeyInForm(event);
-  } else if (isPlain) {
-    onShortcut(event);
+  const hasControl = event.ctrlKey || event.metaKey;
+  if (event.isComposing || event.key === "Backspace" || event.key === "Dead") {
+    dropHeldKey();
+  } else if (event.key === "Escape") {
+    onEscape(event);
+  } else if (event.key === "Enter" && hasControl) {
+    if (!event.repeat) controlFor("Control+Enter")?.current.press();
+  } else if (!hasControl && !event.altKey && !isInField(event)) {
+    onPlainKey(event);
   }
 }

@@ -4,16 +4,34 @@ import { startReading } from "../state/route.js";
 import { selection, showAlone, toggleChecks } from "../state/selection.js";
 import { useStore } from "../state/store.js";
 import { list, listMore } from "../state/waiting.js";
+import { useSteadyProps, useSteadyRows } from "../ui/steadiness.js";
 import { Age, TimeLeft } from "../ui/time.js";
 import { Endings } from "./endings.js";
 
 /** @import { Request } from "../wire/types.js" */
+
+/**
+ * The command, and its worst part if the start of it does not show that.
+ * @param {{view: Request["sayso"]["view"]}} props
+ */
+function Summary({ view }) {
+  const worst = view.marks.at(0)?.text;
+  const isFurtherOn = worst !== undefined && !view.summary.startsWith(worst.replace(/…$/, ""));
+  return h(
+    "span",
+    { class: "summary" },
+    h("code", null, view.summary),
+    isFurtherOn && h("code", { class: "worst" }, worst),
+  );
+}
 
 /** @param {{request: Request}} props */
 function Row({ request }) {
   const { view, asked_at } = request.sayso;
   const isCursor = useStore(selection, ({ cursor }) => cursor?.id === request.id);
   const isChecked = useStore(selection, ({ checked }) => checked.has(request.id));
+  // Only the rows that an answer goes to are highlighted.
+  const isOnShow = useStore(selection, ({ checked }) => (checked.size > 0 ? isChecked : isCursor));
   const row = useRef(/** @type {HTMLLIElement | null} */ (null));
   useLayoutEffect(() => {
     if (isCursor) row.current?.scrollIntoView({ block: "nearest" });
@@ -32,9 +50,9 @@ function Row({ request }) {
   const time = view.deadline ? h(TimeLeft, { until: view.deadline }) : h(Age, { since: asked_at });
   return h(
     "li",
-    { ref: row, class: isCursor ? "cursor" : undefined },
-    h("label", null, box),
-    h("button", { "aria-current": isCursor || undefined, onClick: open }, h("code", null, view.summary), time),
+    { ref: row, class: isOnShow ? "on-show" : undefined },
+    h("label", { class: isCursor ? "cursor" : undefined }, box),
+    h("button", { "aria-current": isOnShow || undefined, onClick: open }, h(Summary, { view }), time),
   );
 }
 
@@ -88,12 +106,14 @@ function Hints() {
 export function Queue() {
   const { groups, count, unlisted, endings } = useStore(list, (value) => value);
   const checks = useStore(selection, ({ checked }) => checked.size);
+  const steady = useSteadyProps();
+  useSteadyRows(steady.ref, "header, li", groups);
   return h(
     "div",
     { id: "queue", class: count === 0 ? "idle" : undefined, hidden: count === 0 && endings.length === 0 },
     h(
       "div",
-      { id: "groups" },
+      { ...steady, id: "groups" },
       groups.map(({ key, requests }) => h(Group, { key, requests })),
       unlisted > 0 &&
         h("button", { id: "unlisted", onClick: listMore }, `${unlisted.toLocaleString()} more are waiting`),

@@ -30,6 +30,7 @@ class Sight {
     if (!frame || frame.height === 0) return false;
     const isInFrame = (/** @type {number} */ y) => y >= frame.top - 1 && y <= frame.bottom + 1;
     for (const element of this.#unseen()) {
+      if (element.hasAttribute("data-unloaded")) continue;
       const { top, bottom } = element.getBoundingClientRect();
       if (isInFrame(top)) this.#seenTops.add(element);
       if (isInFrame(bottom)) this.#seenBottoms.add(element);
@@ -65,7 +66,10 @@ export function useSight(selector) {
     for (const element of [scroller, ...scroller.children]) resizes.observe(element);
     scroller.addEventListener("scroll", look, { passive: true });
     look();
-    return () => resizes.disconnect();
+    return () => {
+      resizes.disconnect();
+      scroller.removeEventListener("scroll", look);
+    };
   }, [sight]);
   return { sight, hasSeenAll };
 }

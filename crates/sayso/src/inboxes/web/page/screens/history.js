@@ -1,5 +1,6 @@
 // The calls that were decided, the latest first, each with why it went as it did.
 import { Fragment, h, useState } from "../preact.js";
+import { Store, useStore } from "../state/store.js";
 import { Select, valueOf } from "../ui/field.js";
 import { ENDINGS, RecordSummary } from "../ui/record.js";
 import { counted, visible } from "../ui/text.js";
@@ -14,6 +15,9 @@ import { Rows, Screen } from "./screen.js";
 /** @typedef {{text: string, agent: string, result: string, project: string}} Search An empty field takes all. */
 
 const PAGE_ROWS = 100;
+
+/** It outlasts a visit to another screen. */
+const lastSearch = new Store({ text: "", agent: "", result: "", project: "" });
 
 /**
  * @param {Search} search
@@ -106,14 +110,14 @@ function withOpened(entries, opened) {
 }
 
 export function History() {
-  const [search, setSearch] = useState({ text: "", agent: "", result: "", project: "" });
+  const search = useStore(lastSearch, (value) => value);
   const [pages, setPages] = useState(1);
   const [opened, setOpened] = useState(/** @type {Entry | null} */ (null));
   const { value: found, problem } = useFresh(() => load(search, pages), JSON.stringify([search, pages]));
 
   /** @param {Partial<Search>} changes */
   function narrow(changes) {
-    setSearch({ ...search, ...changes });
+    lastSearch.set(changes);
     setPages(1);
     setOpened(null);
   }

@@ -38,7 +38,10 @@ function Tile({ name, value }) {
 
 /** @param {Awaited<ReturnType<typeof load>>} props */
 function Figures({ stats, buckets }) {
-  const asking = Object.entries(stats.asks_most).map(([name, count]) => ({ name, count }));
+  const asking = Object.entries(stats.asks_most).map(([name, count]) => ({
+    name: stats.in_words?.[name] ?? name,
+    count,
+  }));
   const avoiding = Object.entries(stats.avoided_by).map(([by, count]) => ({ name: AVOIDED_BY.get(by) ?? by, count }));
   return h(
     Fragment,

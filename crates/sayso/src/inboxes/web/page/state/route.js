@@ -27,6 +27,11 @@ export function startReading() {
   if (NARROW.matches) location.hash = READING;
 }
 
+/** Whether the list has the screen to itself. */
+export function isOnlyListing() {
+  return NARROW.matches && route.value.hash !== READING;
+}
+
 export function stopReading() {
   if (route.value.hash !== READING) return;
   // The address follows a moment later, and a second step back would leave the page.

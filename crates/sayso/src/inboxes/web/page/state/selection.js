@@ -2,6 +2,7 @@
 //
 // Only the person puts one request in the place of another. One that ends elsewhere stays, with its draft, so that
 // what was meant for it reaches no other.
+import { isOnlyListing, stopReading } from "./route.js";
 import { Store } from "./store.js";
 import * as waiting from "./waiting.js";
 
@@ -84,7 +85,26 @@ export function toggleChecks(requests) {
   for (const request of checked.values()) {
     if (!waiting.isWaiting(request)) checked.delete(request.id);
   }
+  const before = onShow();
   selection.set({ checked });
+  carryDraft(before, onShow());
+}
+
+/**
+ * A draft follows a selection that grows or shrinks, unless it was written for one request's command or rules.
+ * @param {Request[]} from
+ * @param {Request[]} to
+ */
+function carryDraft(from, to) {
+  const { drafts } = selection.value;
+  const draft = drafts.get(keyOf(from));
+  if (!draft || drafts.has(keyOf(to))) return;
+  const earlier = new Set(from.map(({ id }) => id));
+  const overlaps = to.some(({ id }) => earlier.has(id));
+  const suitsAny = draft.form === "feedback" || (draft.form !== "amend" && draft.text === null);
+  if (!overlaps || !suitsAny) return;
+  setDraft(from, undefined);
+  setDraft(to, draft);
 }
 
 export function clearChecks() {
@@ -122,7 +142,7 @@ export function step(side) {
 }
 
 /**
- * Leaves requests that are done with, for the next that waits.
+ * Leaves requests that are done with, for the next that waits. On a narrow screen that is by way of the list.
  * @param {Request[]} requests
  */
 export function moveOnFrom(requests) {
@@ -130,6 +150,7 @@ export function moveOnFrom(requests) {
   const hasMovedAlready = keyOf(requests) !== keyOf(onShow());
   if (hasMovedAlready) return;
   clearChecks();
+  stopReading();
   const { cursor } = selection.value;
   if (!cursor || !waiting.isWaiting(cursor)) step("below");
 }
@@ -144,9 +165,9 @@ export function noteArrival(request) {
   if (checked.has(request.id)) selection.set({ checked: new Map(checked).set(request.id, request) });
 }
 
-/** With no draft to keep and no other request to slip onto, the inbox is simply empty. */
+/** Only a request that was never in sight goes by itself. */
 export function noteEnding() {
-  if (waiting.isEmpty() && !draftOnShow()) forgetAll();
+  if (isOnlyListing() && waiting.isEmpty() && !draftOnShow()) forgetAll();
 }
 
 export function forgetAll() {

@@ -2,6 +2,7 @@
 import { h, useLayoutEffect, useRef, useState } from "../preact.js";
 import { useIsOnline } from "../state/link.js";
 import { notify } from "../state/notice.js";
+import { useShortcut } from "./shortcuts.js";
 import { useFooting } from "./steadiness.js";
 
 /** @import { ComponentChildren } from "preact" */
@@ -32,10 +33,11 @@ export function Button(props) {
   const isDisabled = Boolean(props.disabled) || isCutOff || isBusy;
   useLayoutEffect(() => footing.unsettle(), [footing, isCutOff]);
 
-  /** @param {MouseEvent} event Its `detail` counts the clicks in a row, and is 0 for a key. */
-  async function onClick({ detail }) {
-    const isSlip = detail > 1 || (detail === 1 && wasTouchedEarly.current) || !footing.isSteady();
-    if (isSlip || isDisabled) return;
+  const isReady = () => !isDisabled && footing.isSteady() && Boolean(footing.ref.current?.checkVisibility());
+  useShortcut(props.shortcut, { isReady, press });
+
+  async function press() {
+    if (!isReady()) return;
     footing.unsettle();
     setBusy(true);
     try {
@@ -45,6 +47,12 @@ export function Button(props) {
     }
     setBusy(false);
     footing.unsettle();
+  }
+
+  /** @param {MouseEvent} event Its `detail` counts the clicks in a row, and is 0 for a key. */
+  function onClick({ detail }) {
+    const isSlip = detail > 1 || (detail === 1 && wasTouchedEarly.current);
+    if (!isSlip) press();
   }
 
   /** @param {KeyboardEvent} event */

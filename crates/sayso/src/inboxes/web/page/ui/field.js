@@ -1,5 +1,6 @@
 // What the page's fields share.
 import { h } from "../preact.js";
+import { useSteadyProps } from "./steadiness.js";
 
 /** @param {Event} event An event of a field. */
 export function valueOf(event) {
@@ -14,9 +15,10 @@ export function valueOf(event) {
  * @param {(value: string) => void} props.onChange
  */
 export function Select({ label, value, options, onChange }) {
+  const steady = useSteadyProps();
   return h(
     "select",
-    { value, "aria-label": label, onChange: (/** @type {Event} */ event) => onChange(valueOf(event)) },
+    { ...steady, value, "aria-label": label, onChange: (/** @type {Event} */ event) => onChange(valueOf(event)) },
     options.map((option) => h("option", { key: option.value, value: option.value }, option.label)),
   );
 }

@@ -1,6 +1,6 @@
 // A control is steady once it has stood in one place for half a second. Until then, a click on it was meant for what
 // was there before: the second half of a double click, or a tap on a list that has just moved.
-import { useLayoutEffect, useMemo, useState } from "../preact.js";
+import { useLayoutEffect, useMemo, useRef, useState } from "../preact.js";
 
 const SETTLING_MS = 500;
 /** In pixels. Less than this is a neighbour's text growing by a letter. */
@@ -11,7 +11,7 @@ const footings = new Set();
 let isLookDue = false;
 
 class Footing {
-  /** @type {{current: HTMLButtonElement | null}} */
+  /** @type {{current: HTMLElement | null}} */
   ref = { current: null };
   /** @type {DOMRect | undefined} */
   #place;
@@ -94,4 +94,33 @@ export function useFooting() {
     };
   }, [footing]);
   return { footing, isSteady };
+}
+
+/**
+ * The same for the rows of a list, which may be too many to measure. A row that takes the place of another has
+ * `data-unsteady` for a moment.
+ * @param {{current: HTMLElement | null}} list
+ * @param {string} selector Its rows.
+ * @param {unknown} contents It differs whenever the rows may.
+ */
+export function useSteadyRows(list, selector, contents) {
+  const before = useRef(/** @type {Element[]} */ ([]));
+  useLayoutEffect(() => {
+    const rows = [...(list.current?.querySelectorAll(selector) ?? [])];
+    const moved = rows.filter((row, place) => place < before.current.length && before.current[place] !== row);
+    before.current = rows;
+    const stamp = String(performance.now());
+    for (const row of moved) row.setAttribute("data-unsteady", stamp);
+    setTimeout(() => {
+      for (const row of moved) {
+        if (row.getAttribute("data-unsteady") === stamp) row.removeAttribute("data-unsteady");
+      }
+    }, SETTLING_MS);
+  }, [contents]);
+}
+
+/** The props with which an element that is no `Button` takes no click or tap until it is steady. */
+export function useSteadyProps() {
+  const { footing, isSteady } = useFooting();
+  return { ref: footing.ref, "data-unsteady": isSteady ? undefined : "" };
 }
