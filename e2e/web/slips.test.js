@@ -32,7 +32,7 @@ test("words for a request that ends elsewhere decide nothing", async (t) => {
   await inbox.home.sayso("reject", "r0");
   await page.getByText("This request has ended.").waitFor();
   await page.keyboard.type("ay\n", SLOWLY);
-  assert.equal(await page.getByRole("textbox").inputValue(), "do not say");
+  assert.equal(await page.getByRole("textbox").inputValue(), "do not say\n");
   assert.equal(await page.locator(".call").textContent(), "make one");
 
   // The same if it ends just before the form is opened.

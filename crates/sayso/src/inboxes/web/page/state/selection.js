@@ -165,7 +165,7 @@ export function noteArrival(request) {
   if (checked.has(request.id)) selection.set({ checked: new Map(checked).set(request.id, request) });
 }
 
-/** Only a request that was never in sight goes by itself. */
+/** Only a request that is out of sight, behind the list, goes by itself. */
 export function noteEnding() {
   if (isOnlyListing() && waiting.isEmpty() && !draftOnShow()) forgetAll();
 }
