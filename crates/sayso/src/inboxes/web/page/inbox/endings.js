@@ -19,12 +19,11 @@ function howItEnded({
   feedback,
   granted = [],
   denied = [],
-  stands_for = {},
+  in_words = {},
   amended,
   reason,
 }) {
-  const listed = (/** @type {string[]} */ rules) =>
-    rules.map((rule) => (stands_for[rule] ? `exactly this command: ${stands_for[rule]}` : rule)).join(", ");
+  const listed = (/** @type {string[]} */ rules) => rules.map((rule) => in_words[rule] ?? rule).join(", ");
   if (!answered_by) return BY_MODE.get(approval_mode) ?? reason;
   if (amended) return `by ${answered_by}, amended`;
   if (feedback) return `by ${answered_by}: “${feedback}”`;
