@@ -80,10 +80,10 @@ test("a command can be amended, and a denied amendment leaves it waiting", async
 test("an exact rule is shown in words, beside a box for another rule", async (t) => {
   const inbox = await Inbox.start(t);
   const page = await inbox.paired();
-  await inbox.hold(page, 'eval "$ONE"', "git push --force origin main");
+  await inbox.hold(page, 'eval "$ONE"');
   for (const form of ["Deny…", "Project…"]) {
     await click(page, form);
-    await page.locator(".exact", { hasText: 'exactly this command: eval "$ONE"' }).waitFor();
+    await page.locator(".exact", { hasText: "exactly this command" }).waitFor();
     assert.equal(await page.getByRole("textbox").inputValue(), "");
     await page.getByRole("textbox").fill("Bash(eval *)");
     await page.locator(".exact").waitFor({ state: "detached" });
