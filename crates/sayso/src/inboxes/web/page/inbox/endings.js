@@ -6,10 +6,25 @@ import { visible } from "../ui/text.js";
 /** @import { Outcome } from "wire-schema" */
 /** @import { Ended } from "../state/waiting.js" */
 
+/** The reasons for these are written for the model. */
+const BY_MODE = new Map([
+  ["away", "while you were away"],
+  ["afk", "by afk mode"],
+]);
+
 /** @param {Outcome} outcome */
-function howItEnded({ answered_by, feedback, granted = [], denied = [], in_words = {}, amended, reason }) {
+function howItEnded({
+  approval_mode,
+  answered_by,
+  feedback,
+  granted = [],
+  denied = [],
+  in_words = {},
+  amended,
+  reason,
+}) {
   const listed = (/** @type {string[]} */ rules) => rules.map((rule) => in_words[rule] ?? rule).join(", ");
-  if (!answered_by) return reason;
+  if (!answered_by) return BY_MODE.get(approval_mode) ?? reason;
   if (amended) return `by ${answered_by}, amended`;
   if (feedback) return `by ${answered_by}: “${feedback}”`;
   if (granted.length > 0) return `by ${answered_by}: ${listed(granted)}`;
@@ -25,7 +40,12 @@ export function Ending({ outcome }) {
 /** @param {{endings: Ended[]}} props */
 export function Endings({ endings }) {
   const items = endings.map(({ request, outcome }) =>
-    h("li", { key: request.id }, h("code", null, request.sayso.view.summary), h("p", null, h(Ending, { outcome }))),
+    h(
+      "li",
+      { key: request.id },
+      h("code", null, outcome.amended ? visible(outcome.amended) : request.sayso.view.summary),
+      h("p", null, h(Ending, { outcome })),
+    ),
   );
   return h(
     "section",
