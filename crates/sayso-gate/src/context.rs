@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::binding::BoundFile;
+use crate::hazard::Hazard;
 
 /// Its texts are masked, and none of them goes to a webhook.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +23,9 @@ pub struct Context {
     /// The agent's own reason for the call, which nothing has checked.
     pub claim: Option<String>,
     pub behind: Vec<Behind>,
+    /// The worst commands in the shell scripts, entries and recipes of `behind`, the worst first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hazards: Vec<Hazard>,
     /// The files whose text is in `behind`. If one changes before a person approves, the call is refused.
     #[serde(skip)]
     pub bound_to: Vec<BoundFile>,

@@ -78,6 +78,7 @@ impl ApprovalRuntime {
         context.claim = shown(purpose.claim, MAX_CLAIM_BYTES);
         context.behind = findings.behind;
         context.bound_to = findings.files;
+        self.add_hazards(request).await;
     }
 
     async fn look_behind(&self, request: &Request, secrets: &Secrets, deadline: Instant) -> Findings {
@@ -105,7 +106,10 @@ async fn with_transcript(purpose: Purpose, deadline: Instant) -> Purpose {
 }
 
 /// A look that crashes or hangs finds nothing.
-async fn aside<T: Default + Send + 'static>(deadline: Instant, look: impl FnOnce() -> T + Send + 'static) -> T {
+pub(super) async fn aside<T: Default + Send + 'static>(
+    deadline: Instant,
+    look: impl FnOnce() -> T + Send + 'static,
+) -> T {
     match tokio::time::timeout_at((deadline + OVERTIME).into(), tokio::task::spawn_blocking(look)).await {
         Ok(Ok(found)) => found,
         Ok(Err(_)) | Err(_) => T::default(),

@@ -11,6 +11,7 @@ mod deciding;
 mod ending;
 mod explaining;
 mod granting;
+mod hazards;
 mod hub;
 mod judging;
 mod modes;

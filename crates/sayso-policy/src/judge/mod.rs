@@ -11,11 +11,13 @@ mod files_under;
 mod floor;
 mod folder_above;
 mod footprint;
+mod hazards;
 mod lookup;
 mod refusing;
 mod sandbox;
 mod showing;
 mod table;
+mod verbs;
 mod way_round;
 
 use std::cell::OnceCell;
@@ -295,7 +297,7 @@ impl<'a> Case<'a> {
         if verdict != Verdict::Allow {
             part.range = effect.range.clone();
             part.danger = if basis == Basis::ChangesGate { Danger::Grave } else { self.danger_of(effect) };
-            part.on_path = effect.kind.on_path();
+            part.on_path = self.on_path(effect);
         }
         self.parts.push(part);
     }

@@ -73,6 +73,7 @@ fn an_edit_of_another_worktree_never_looks_local() {
     let view = wire.request()["sayso"]["view"].clone();
     assert_eq!(view["place"], "fix (fix)");
     assert_eq!(view["summary"], "Edit file ../work/lib/a.ts");
+    assert_eq!(view["wish"], "edit a file in another checkout");
     assert_contains(string(&view["reasons"][0]), "It writes ../work/lib/a.ts: ");
     sandbox.answer(&["reject"]);
     verdict(hook);

@@ -18,9 +18,8 @@ use std::iter::{empty, once};
 
 pub use behind::behind_lines;
 pub use blocks::block_lines;
-pub use reasons::reasons;
 use sayso_common::{is_hidden, one_line};
-use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words};
+use sayso_gate::{Ask, Call, Hazard, Outcome, Request, description_of, rule_in_words};
 use sayso_policy::{MAX_COMMAND_BYTES, McpName, mask_secrets};
 use sayso_wire::view::{Extent, Line, LineKind, Mark, View};
 
@@ -65,7 +64,7 @@ fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
     View {
         summary: summary(request),
         asker: asker(request),
-        wish: wish(ask, &call) + confinement(request),
+        wish: wish(ask, &call) + other_checkout(request) + confinement(request),
         place: place(request),
         title: title(request),
         prompt: passage(context.prompt.as_deref(), PASSAGE_WIDTH),
@@ -80,6 +79,17 @@ fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
         lines: Vec::new(),
         next: None,
     }
+}
+
+/// Why it asks, the worst first. What its scripts run comes before its own worst reason, unless that is graver.
+pub fn reasons(request: &Request) -> Vec<String> {
+    let mut reasons = reasons::reasons(request);
+    let own_danger = reasons::worst_first(&request.decision).first().map(|worst| worst.danger).unwrap_or_default();
+    for (index, Hazard { body, command, danger }) in request.context.hazards.iter().enumerate() {
+        let at = if *danger < own_danger { index + 1 } else { index };
+        reasons.insert(at.min(reasons.len()), one_line(&format!("`{body}` runs {command}"), SUMMARY_WIDTH));
+    }
+    reasons
 }
 
 /// All that a request has to show. Each line is made when it is taken.
@@ -160,6 +170,19 @@ pub fn asker(request: &Request) -> String {
     let agent = &request.session.key.agent;
     let words = if subagent.is_empty() { agent.clone() } else { format!("{agent} › {subagent}") };
     one_line(&words, NAME_WIDTH)
+}
+
+/// What to add to the words for a request from a worktree, if it reaches back to the main checkout.
+fn other_checkout(request: &Request) -> &'static str {
+    let Whereabouts { top, project, .. } = Whereabouts::of_request(request);
+    let mut paths = request.decision.parts.iter().filter_map(|part| Some(&part.on_path.as_ref()?.path));
+    if !paths.any(|path| path.starts_with(project) && !path.starts_with(top)) {
+        ""
+    } else if request.ask.call().command().is_some() {
+        " that reaches into another checkout"
+    } else {
+        " in another checkout"
+    }
 }
 
 /// What to add to the words for a request, if its command will run confined.

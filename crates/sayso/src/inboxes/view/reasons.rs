@@ -33,7 +33,7 @@ pub fn reasons(request: &Request) -> Vec<String> {
         }
         let room = if part.danger == Danger::Grave { MOST_GRAVE_REASONS } else { USUAL_REASONS };
         if reasons.len() >= room {
-            more = Some(format!("And more: {} parts need approval in all", asking.len()));
+            more = Some("And more reasons, none of them worse".to_owned());
             break;
         }
         reasons.push(reason);

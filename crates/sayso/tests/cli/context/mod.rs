@@ -2,6 +2,7 @@
 
 mod behind;
 mod purpose;
+mod scripts;
 
 use serde_json::{Value, json};
 

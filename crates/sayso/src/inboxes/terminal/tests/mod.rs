@@ -246,6 +246,7 @@ fn a_request_says_where_why_and_how_long() {
         bound_to: Vec::new(),
         deadline: Some(190_000),
         may_be_amended: true,
+        hazards: Vec::new(),
     };
     desk.arrive_with("a", "shop", Ask::about("Bash", Call::shell("npm run build")), context);
     insta::assert_snapshot!("context", desk.screen(80, 24));
