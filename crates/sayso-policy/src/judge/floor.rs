@@ -118,7 +118,7 @@ fn spells_recursive_delete(command: &str) -> bool {
     let is_recursive = |flag: &str| flag == "--recursive" || (!flag.starts_with("--") && flag.contains(['r', 'R']));
     let removes_tree = |at: usize| {
         let mut flags = words[at + 1..].iter().take_while(|word| word.starts_with('-'));
-        matches!(words[at], "rm" | "/bin/rm" | "/usr/bin/rm") && flags.any(|flag| is_recursive(flag))
+        is_rm(words[at]) && flags.any(|flag| is_recursive(flag))
     };
     match words.first() {
         // Nearly every trap clears away the command's own temporary folder.
@@ -126,6 +126,13 @@ fn spells_recursive_delete(command: &str) -> bool {
         Some(&"find") if words.contains(&"-delete") => true,
         _ => (0..words.len()).any(removes_tree),
     }
+}
+
+/// By its name, or by a variable's that says so, as `$RM` does.
+fn is_rm(word: &str) -> bool {
+    let variable = word.strip_prefix('$').map(|name| name.trim_matches(['{', '}']).to_lowercase());
+    let is_named_so = variable.is_some_and(|name| name.split(['_', ':']).any(|part| part == "rm"));
+    is_named_so || matches!(word, "rm" | "/bin/rm" | "/usr/bin/rm")
 }
 
 /// `rm -r link` removes only the link, but `rm -r link/` what it leads to.
