@@ -206,7 +206,8 @@ fn the_demo_finishes_on_piped_or_closed_input() {
         assert!(output.status.success(), "with the input {input:?}: {said}");
         assert_contains(&said, "git push origin main");
         assert_contains(&said, "README.md is back");
-        let approvals = said.lines().filter(|line| line.starts_with("approved") && !is_scripted(line));
+        let is_approval = |line: &str| line.starts_with("approved") || line.starts_with("granted");
+        let approvals = said.lines().filter(|line| is_approval(line) && !is_scripted(line));
         assert_eq!(approvals.count(), approved, "{said}");
     }
     assert_eq!(sandbox.home.read_dir().unwrap().count(), 0);

@@ -12,7 +12,7 @@ use crate::support::{Sandbox, assert_contains, string, verdict, wait_until};
 
 const PROJECT: &str = "/tmp/one/shop";
 const PROJECT_POLICY: &str = "allow = [\"Bash(npm test *)\"]\n";
-const ADDED_SINCE: [&str; 2] = ["active_at", "activity"];
+const ADDED_SINCE: [&str; 3] = ["by_quarter_hour", "active_at", "activity"];
 
 #[derive(Deserialize)]
 struct Printed {
