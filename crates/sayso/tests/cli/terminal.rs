@@ -236,7 +236,7 @@ fn history_finds_an_early_call_and_keeps_up() {
     inbox.press("jj");
     inbox.press_for(ENTER, "Only codex");
     inbox.wait_for("1 of 1 call ");
-    assert!(inbox.shows("ls early"));
+    inbox.wait_for("ls early");
 }
 
 #[test]
@@ -267,5 +267,5 @@ fn coming_back_lists_what_was_refused() {
     inbox.press_for(ENTER, "You are away");
     assert_eq!(verdict(sandbox.hook(&["claude", "--wait"], &sandbox.bash("make one"))), "deny");
     inbox.press_for("b", "Refused while you were away: 1 call");
-    assert!(inbox.shows("make one"));
+    inbox.wait_for("make one");
 }
