@@ -43,8 +43,17 @@ pub enum Behind {
         text: String,
         /// There is more than `text`.
         is_cut: bool,
+        /// The target's own rules could not be picked out, so `text` is the file itself.
+        #[serde(default)]
+        has_other_rules: bool,
+        /// Something that runs before it may change the file.
+        #[serde(default)]
+        may_change: bool,
     },
     Deletion {
+        /// The parts of the command that are counted. Others may remove more. Empty for a tool.
+        #[serde(default)]
+        commands: Vec<String>,
         files: usize,
         /// Those of them that git cannot bring back as they are. `None` if that cannot be told.
         uncommitted: Option<usize>,
@@ -59,7 +68,7 @@ pub enum Behind {
         commits: Vec<String>,
         /// How many commits of the destination it would drop, as far as they have been fetched.
         dropped: usize,
-        /// The command commits first, and what it commits is not counted.
+        /// The command may commit first, and what it commits is not counted.
         #[serde(default)]
         follows_commit: bool,
     },

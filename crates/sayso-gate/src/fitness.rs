@@ -28,6 +28,7 @@ pub(crate) fn vetted(request: Request) -> Request {
         footprint: None,
         leads: Vec::new(),
         parts: Vec::new(),
+        links: Vec::new(),
     };
     Request {
         session: request.session.in_utf8(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sayso_policy::{Call, MASK, MAX_COMMAND_BYTES, Secrets};
+use sayso_policy::{Call, Link, MASK, MAX_COMMAND_BYTES, Secrets};
 use serde_json::{Map, Value};
 
 use crate::ask::{Ask, description_of};
@@ -32,9 +32,15 @@ pub(crate) fn excerpt(text: &str, secrets: &Secrets, limit: usize) -> String {
 }
 
 /// A session's title, on one line.
-pub(crate) fn title_from(heading: &str) -> String {
-    let start = excerpt(heading, &Secrets::default(), MAX_TITLE_BYTES);
+pub(crate) fn title_from(heading: &str, secrets: &Secrets) -> String {
+    let start = excerpt(heading, secrets, MAX_TITLE_BYTES);
     start.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a title is this heading with secrets hidden, which a later call may know nothing of.
+pub(crate) fn is_masked_from(title: &str, heading: &str) -> bool {
+    let mut words = title.trim_end_matches('…').split(MASK).flat_map(str::split_whitespace);
+    title.contains(MASK) && words.all(|word| heading.contains(word) || MASK.starts_with(word))
 }
 
 /// A request's description as it may be stored or sent on.
@@ -58,6 +64,11 @@ pub(crate) fn kept_call(call: &Call, secrets: &Secrets) -> Option<Call> {
     let mut masker = Masker::new(secrets);
     let masked = masker.call(call);
     (!masker.is_spent()).then_some(masked)
+}
+
+pub(crate) fn kept_link(link: &Link, secrets: &Secrets) -> Link {
+    let mut masker = Masker::new(secrets);
+    Link { written: masker.path(&link.written), real: masker.path(&link.real) }
 }
 
 /// Makes a masked copy of a call, and drops what comes after its budget of bytes.

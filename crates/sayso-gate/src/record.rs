@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Basis, Call, Decision, RuleRef, Secrets, Verdict};
+use sayso_policy::{Basis, Call, Decision, Link, RuleRef, Secrets, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::display::{Block, DisplayBlock};
-use crate::masking::{kept_call, kept_description, stored};
+use crate::masking::{kept_call, kept_description, kept_link, stored};
 use crate::outcome::{Ending, Outcome};
 use crate::request::Request;
 
@@ -150,6 +150,9 @@ pub struct Record {
     pub suggested: Vec<String>,
     /// The call itself, for replaying it under other rules. Absent if it was too large.
     pub call: Option<Call>,
+    /// Where the call's paths led, if through links.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Link>,
 }
 
 /// The record of a request that has not ended, with what must be kept out of all that is still to be added to it.
@@ -217,6 +220,9 @@ impl Record {
             call: kept_call(&call, &secrets),
             ..Self::default()
         };
+        if record.call.is_some() {
+            record.links = decision.links.iter().map(|link| kept_link(link, &secrets)).collect();
+        }
         record.credit(decision, &secrets);
         Asked { record, secrets }
     }

@@ -72,11 +72,11 @@ impl fmt::Display for RuleRef {
 pub enum Danger {
     #[default]
     Usual,
-    /// It is not understood, or reaches a secret, another machine or a file outside the workspace.
+    /// It is not understood, or reaches another machine or a file outside the workspace.
     Notable,
     /// It is a riskier form of its program, or leaves a sandbox.
     Risky,
-    /// It may do what cannot be taken back, or changes the gate.
+    /// It may do what cannot be taken back, reads a secret file, or changes the gate.
     Grave,
 }
 
@@ -93,6 +93,14 @@ pub struct PathEffect {
     pub verb: String,
     /// With no link in it.
     pub path: PathBuf,
+}
+
+/// A path of a tool's call that leads elsewhere than it seems to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Link {
+    pub written: PathBuf,
+    /// With no link in it.
+    pub real: PathBuf,
 }
 
 /// One effect of a call, and how it was judged.
@@ -136,6 +144,9 @@ pub struct Decision {
     #[serde(skip)]
     pub denials: Vec<String>,
     pub parts: Vec<Part>,
+    /// Empty for a command.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Link>,
     /// If it runs, a sandbox holds it in.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sandboxed: bool,
@@ -160,6 +171,7 @@ impl Decision {
             suggested: Vec::new(),
             denials: Vec::new(),
             parts: Vec::new(),
+            links: Vec::new(),
             sandboxed: false,
             bounds: None,
             footprint: None,

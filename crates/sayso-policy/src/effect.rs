@@ -8,7 +8,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::call::Call;
-use crate::decision::PathEffect;
+use crate::decision::{Link, PathEffect};
 use crate::place::{Place, Target, depends_on_process};
 use crate::run::Run;
 use crate::shell::{self, Dialect};
@@ -127,6 +127,12 @@ pub(crate) struct UntoldPath {
 impl Kind<'_> {
     pub fn not_understood(why: impl Into<String>) -> Self {
         Self::NotUnderstood { why: why.into(), hides_program: false }
+    }
+
+    pub fn link(&self) -> Option<Link> {
+        let Self::Path(_, target, _) = self else { return None };
+        let in_utf8 = |path: &Path| path.to_string_lossy().into_owned().into();
+        (target.written != target.real).then(|| Link { written: in_utf8(&target.written), real: in_utf8(&target.real) })
     }
 
     pub fn on_path(&self) -> Option<PathEffect> {

@@ -84,6 +84,7 @@ impl ApprovalRequest {
     pub(crate) fn outline(request: &Request, view: View) -> Self {
         let decision = &request.decision;
         let decision = Decision {
+            links: Vec::new(),
             verdict: decision.verdict,
             basis: decision.basis,
             reason: decision.reason.clone(),

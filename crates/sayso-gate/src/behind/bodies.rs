@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use sayso_policy::{Call, Lead, PackageScript, Runner, Secrets, Targets, disk, resolve};
+use sayso_policy::{Lead, PackageScript, Script, Targets, disk, mask_script, resolve};
 use serde::Deserialize;
 
 use super::Look;
-use super::recipes::Recipes;
+use super::recipes::rules_for;
 use crate::binding::BoundFile;
 use crate::context::Behind;
 use crate::fitness::in_utf8;
@@ -17,67 +17,77 @@ use crate::masking::excerpt;
 const MAX_SHOWN_BYTES: usize = 16 << 10;
 const MAX_NAME_BYTES: usize = 200;
 const MAX_READ_BYTES: u64 = 1 << 20;
-/// In the order that they are looked for.
-const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
-const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
+/// A command that runs more scripts than this shows only the first.
+const MAX_BODIES: usize = 16;
 
 impl Look<'_> {
-    pub(super) fn add_bodies(&mut self, lead: &Lead) {
+    pub(super) fn add_bodies(&mut self, lead: Lead) {
         if !self.has_room() {
             return;
         }
-        // `None` only says that there is nothing to show.
-        let _ = match lead {
-            Lead::Script { name, file } => self.add_script(name, file),
-            Lead::PackageScript(script) => self.add_package_script(script),
-            Lead::Targets(targets) => self.add_targets(targets),
-            Lead::Removal(_) | Lead::Push(_) => None,
-        };
+        match lead {
+            Lead::Script(script) => self.add_script(&script),
+            Lead::PackageScript(script) => self.add_package_script(&script),
+            Lead::Targets(targets) => self.add_targets(&targets),
+            Lead::Removal(_) | Lead::Push(_) => {}
+        }
     }
 
-    fn add_script(&mut self, name: &str, file: &Path) -> Option<()> {
-        let source = self.read(file)?;
-        self.show(name, &source, &source.text, source.is_cut)
+    fn has_room(&self) -> bool {
+        let bodies = self.found.behind.iter().filter(|found| matches!(found, Behind::Body { .. }));
+        bodies.count() < MAX_BODIES && !self.is_late()
+    }
+
+    fn add_script(&mut self, Script { name, file, is_sourced, follows_program }: &Script) {
+        // Such a file often holds secrets under names that do not give them away.
+        if *is_sourced && !self.judge.place.contains(&resolve(file)) {
+            return;
+        }
+        let Some(source) = self.read(file) else { return };
+        self.show(&source, Piece { name, text: &source.text, has_other_rules: false, may_change: *follows_program });
     }
 
     /// With the entries that run before and after it, and with what each of them runs in turn.
-    fn add_package_script(&mut self, script: &PackageScript) -> Option<()> {
-        #[derive(Deserialize)]
-        struct Package {
-            scripts: HashMap<String, String>,
+    fn add_package_script(&mut self, script: &PackageScript) {
+        let PackageScript { runner, entry, folder, follows_write, follows_program } = script;
+        let Some(file) = self.first_of(upwards(folder, "package.json")) else { return };
+        let Some(folder) = file.parent() else { return };
+        let Some(source) = self.read(&file) else { return };
+        let scripts = entries_of(&source.text);
+        if !scripts.contains_key(entry) {
+            return;
         }
-        let PackageScript { runner, entry, folder, follows_write } = script;
-        let file = self.first_of(upwards(folder, &["package.json"]))?;
-        let folder = file.parent()?;
-        let source = self.read(&file)?;
-        let Package { scripts } = serde_json::from_str(&source.text).ok()?;
-        scripts.get(entry)?;
-        let is_later_yarn = runner == "yarn" && upwards(folder, &[".yarnrc.yml"]).any(|file| file.exists());
+        let is_later_yarn = runner == "yarn" && upwards(folder, ".yarnrc.yml").any(|file| file.exists());
         let prefixes: &[&str] = if is_later_yarn { &[""] } else { &["pre", "", "post"] };
+        let mut has_run_program = *follows_program;
         for prefix in prefixes {
-            let name = format!("{prefix}{entry}");
-            let Some(command) = scripts.get(&name) else { continue };
-            self.show(&format!("{runner} run {name}"), &source, command, source.is_cut)?;
-            if *follows_write {
-                continue;
+            let Some(command) = scripts.get(&format!("{prefix}{entry}")) else { continue };
+            let name = &format!("{runner} run {prefix}{entry}");
+            let piece = Piece { name, text: command, has_other_rules: false, may_change: *follows_program };
+            if self.show(&source, piece) != Shown::Added {
+                return;
             }
-            for lead in self.judge.leads_in(command, folder) {
-                self.add_bodies(&lead);
+            if !follows_write {
+                for lead in self.judge.leads_in(command, folder) {
+                    self.add_bodies(if has_run_program { after_program(lead) } else { lead });
+                }
             }
+            has_run_program = true;
         }
-        Some(())
     }
 
-    fn add_targets(&mut self, Targets { runner, folder, file, names }: &Targets) -> Option<()> {
-        let file = match (file, runner) {
-            (Some(file), _) => file.clone(),
-            (None, Runner::Make) => self.first_of(MAKEFILES.iter().map(|name| folder.join(name)))?,
-            (None, Runner::Just) => self.first_of(upwards(folder, JUSTFILES))?,
-        };
-        let source = self.read(&file)?;
-        let rules = Recipes::parse(*runner, &source.text).rules_for(names)?;
+    fn add_targets(&mut self, Targets { runner, folder, file, names, follows_program }: &Targets) {
+        let file = file.clone().or_else(|| self.first_of(runner.files_from(folder).into_iter()));
+        let Some(source) = file.and_then(|file| self.read(&file)) else { return };
+        let rules = if source.is_cut { None } else { rules_for(*runner, &source.bound.path, &source.text, names) };
         let name = format!("{runner} {}", names.join(" "));
-        self.show(name.trim_end(), &source, &rules.text, rules.is_partial || source.is_cut)
+        let piece = Piece {
+            name: name.trim_end(),
+            text: rules.as_ref().unwrap_or(&source.text),
+            has_other_rules: rules.is_none(),
+            may_change: *follows_program,
+        };
+        self.show(&source, piece);
     }
 
     /// The first that exists. One before it that appears later would take its place, so those are bound too.
@@ -110,27 +120,55 @@ impl Look<'_> {
         Some(Source { bound, text, is_cut: size as u64 == MAX_READ_BYTES })
     }
 
-    /// `None` if it is shown already, which ends a circle of entries, or if there is no room.
-    fn show(&mut self, name: &str, source: &Source, text: &str, is_partial: bool) -> Option<()> {
-        let start = &text[..text.floor_char_boundary(2 * MAX_SHOWN_BYTES)];
-        let masked = Secrets::of(&Call::shell(start)).mask(start);
-        let masked = self.secrets.mask(&masked);
-        let shown = &masked[..masked.floor_char_boundary(MAX_SHOWN_BYTES)];
-        let body = Behind::Body {
-            name: excerpt(name, self.secrets, MAX_NAME_BYTES),
-            file: in_utf8(&resolve(&source.bound.path)),
-            text: shown.to_owned(),
-            is_cut: is_partial || start.len() < text.len() || shown.len() < masked.len(),
-        };
-        if !self.has_room() || self.found.behind.contains(&body) {
-            return None;
+    fn show(&mut self, source: &Source, piece: Piece<'_>) -> Shown {
+        let start = &piece.text[..piece.text.floor_char_boundary(2 * MAX_SHOWN_BYTES)];
+        let masked = mask_script(start);
+        let shown = &masked.text[..masked.text.floor_char_boundary(MAX_SHOWN_BYTES)];
+        let own_name = excerpt(piece.name, self.secrets, MAX_NAME_BYTES);
+        let own_file = in_utf8(&resolve(&source.bound.path));
+        for earlier in &mut self.found.behind {
+            if let Behind::Body { name, file, text, may_change, .. } = earlier
+                && *name == own_name
+                && *file == own_file
+                && text == shown
+            {
+                *may_change |= piece.may_change;
+                return Shown::Already;
+            }
         }
-        self.found.behind.push(body);
+        if !self.has_room() {
+            return Shown::NoRoom;
+        }
+        let is_shortened = start.len() < piece.text.len() || shown.len() < masked.text.len();
+        self.found.behind.push(Behind::Body {
+            name: own_name,
+            file: own_file,
+            text: shown.to_owned(),
+            is_cut: source.is_cut || masked.is_cut || is_shortened,
+            has_other_rules: piece.has_other_rules,
+            may_change: piece.may_change,
+        });
         if !self.found.files.contains(&source.bound) {
             self.found.files.push(source.bound.clone());
         }
-        Some(())
+        Shown::Added
     }
+}
+
+/// What is to be shown of a file.
+struct Piece<'a> {
+    name: &'a str,
+    text: &'a str,
+    has_other_rules: bool,
+    may_change: bool,
+}
+
+#[derive(PartialEq)]
+enum Shown {
+    Added,
+    /// This ends a circle of entries.
+    Already,
+    NoRoom,
 }
 
 /// A file's text, and the file as it was when that was read.
@@ -140,6 +178,24 @@ struct Source {
     is_cut: bool,
 }
 
-fn upwards(folder: &Path, names: &[&str]) -> impl Iterator<Item = PathBuf> {
-    folder.ancestors().flat_map(move |above| names.iter().map(move |name| above.join(name)))
+/// Empty if the file is broken.
+fn entries_of(package: &str) -> HashMap<String, String> {
+    #[derive(Default, Deserialize)]
+    struct Package {
+        scripts: HashMap<String, String>,
+    }
+    serde_json::from_str::<Package>(package.trim_start_matches('\u{feff}')).unwrap_or_default().scripts
+}
+
+fn after_program(lead: Lead) -> Lead {
+    match lead {
+        Lead::Script(script) => Lead::Script(Script { follows_program: true, ..script }),
+        Lead::PackageScript(script) => Lead::PackageScript(PackageScript { follows_program: true, ..script }),
+        Lead::Targets(targets) => Lead::Targets(Targets { follows_program: true, ..targets }),
+        Lead::Removal(_) | Lead::Push(_) => lead,
+    }
+}
+
+fn upwards(folder: &Path, name: &str) -> impl Iterator<Item = PathBuf> {
+    folder.ancestors().map(move |above| above.join(name))
 }

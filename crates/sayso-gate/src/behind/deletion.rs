@@ -11,9 +11,11 @@ use sayso_policy::{Removal, Removed, disk, git_root, resolve};
 
 use super::Look;
 use crate::context::Behind;
+use crate::masking::excerpt;
 
 const MAX_FILES: usize = 100_000;
 const MAX_HASHED_BYTES: u64 = 32 << 20;
+const MAX_COMMAND_BYTES: usize = 100;
 const SHA1_DIGITS: usize = 40;
 
 /// All but folders, and each only once.
@@ -41,7 +43,10 @@ impl Look<'_> {
         if removals.is_empty() || (is_cut && files.is_empty()) {
             return None;
         }
-        Some(Behind::Deletion { files: files.len(), uncommitted: self.uncommitted(&files), is_cut })
+        let mut counted: Vec<&str> = removals.iter().filter_map(|removal| removal.command.as_deref()).collect();
+        counted.dedup();
+        let commands = counted.iter().map(|command| excerpt(command, self.secrets, MAX_COMMAND_BYTES)).collect();
+        Some(Behind::Deletion { commands, files: files.len(), uncommitted: self.uncommitted(&files), is_cut })
     }
 
     fn paths_of(&self, removed: &Removed) -> Option<Vec<PathBuf>> {

@@ -13,9 +13,6 @@ use sayso_policy::{Judge, Lead, Secrets, disk};
 use crate::binding::BoundFile;
 use crate::context::Behind;
 
-/// A command that runs more scripts or pushes than this shows only the first.
-const MAX_FINDINGS: usize = 16;
-
 #[derive(Default)]
 pub(crate) struct Findings {
     pub behind: Vec<Behind>,
@@ -30,21 +27,23 @@ struct Look<'a> {
     found: Findings,
 }
 
+/// Whether following it may start another program or walk a folder.
+pub(crate) fn is_costly(lead: &Lead) -> bool {
+    matches!(lead, Lead::Push(_) | Lead::Removal(_))
+}
+
 /// It blocks, until the deadline at most.
 pub(crate) fn find(leads: &[Lead], judge: &Judge<'_>, secrets: &Secrets, deadline: Instant) -> Findings {
     let mut look = Look { judge, secrets, deadline, found: Findings::default() };
-    // The quickest come first, and counting gets the time that is left.
-    for lead in leads {
-        look.add_bodies(lead);
-    }
     let mut removals = Vec::new();
     for lead in leads {
         match lead {
             Lead::Push(push) => look.add_push(push),
             Lead::Removal(removal) => removals.push(removal),
-            Lead::Script { .. } | Lead::PackageScript(_) | Lead::Targets(_) => {}
+            Lead::Script(_) | Lead::PackageScript(_) | Lead::Targets(_) => look.add_bodies(lead.clone()),
         }
     }
+    // Counting gets the time that is left.
     let deletion = look.deletion(&removals);
     look.found.behind.extend(deletion);
     look.found
@@ -53,10 +52,6 @@ pub(crate) fn find(leads: &[Lead], judge: &Judge<'_>, secrets: &Secrets, deadlin
 impl Look<'_> {
     fn is_late(&self) -> bool {
         Instant::now() >= self.deadline
-    }
-
-    fn has_room(&self) -> bool {
-        self.found.behind.len() < MAX_FINDINGS && !self.is_late()
     }
 }
 

@@ -21,6 +21,8 @@ impl Look<'_> {
         let mut git = system_program("git", folder);
         git.env("HOME", self.judge.place.home());
         git.env("GIT_OPTIONAL_LOCKS", "0");
+        // A push sends the real commits, whatever `git replace` has put in their place.
+        git.env("GIT_NO_REPLACE_OBJECTS", "1");
         // A partial clone fetches what it lacks, with a program that its settings name. Older gits know only the second.
         git.env("GIT_NO_LAZY_FETCH", "1");
         git.env("GIT_ALLOW_PROTOCOL", "");

@@ -12,6 +12,7 @@ use crate::masking::excerpt;
 const MAX_COMMITS: &str = "--max-count=10";
 const MAX_LINE_BYTES: usize = 200;
 const BRANCHES: &str = "refs/heads/";
+const REF_STARTS: &[&str] = &["refs/", "heads/", "tags/", "remotes/"];
 
 /// Git's settings for pushes, by their names.
 struct Settings {
@@ -35,7 +36,7 @@ impl Look<'_> {
             refspecs.push("HEAD");
         }
         for refspec in refspecs {
-            if self.has_room()
+            if !self.is_late()
                 && let Some(update) = self.update_of(push, refspec, &settings)
                 && let Some(behind) = self.commits_of(push, &update)
             {
@@ -66,13 +67,14 @@ impl Look<'_> {
         if !has("url") || has("push") || has("mirror") || is_tag {
             return None;
         }
-        let is_bare_head = source == "HEAD" && !push.refspecs.is_empty();
+        let is_bare_head = matches!(source, "HEAD" | "@") && !push.refspecs.is_empty();
         let branch = match destination {
             "" if is_bare_head => local_branch?,
+            "" if source.contains("@{") => return None,
             "" => settings.destination_of(local_branch?)?,
             named => named.strip_prefix(BRANCHES).unwrap_or(named),
         };
-        if branch.starts_with("refs/") || branch.contains('*') {
+        if !self.is_surely_branch(&push.folder, branch) {
             return None;
         }
         let commit = match source {
@@ -80,6 +82,13 @@ impl Look<'_> {
             source => Some(self.commit_named(&push.folder, source)?),
         };
         Some(Update { remote: remote.to_owned(), branch: branch.to_owned(), commit, is_forced })
+    }
+
+    /// The remote completes a short name to any ref that it has, so `heads/main` may be `main`, and `v1` a tag.
+    fn is_surely_branch(&self, folder: &Path, name: &str) -> bool {
+        let is_partial_ref = REF_STARTS.iter().any(|start| name.starts_with(start));
+        let is_special = name.contains('*') || matches!(name, "HEAD" | "@");
+        !is_partial_ref && !is_special && self.commit_named(folder, &format!("refs/tags/{name}")).is_none()
     }
 
     fn commits_of(&self, push: &Push, Update { remote, branch, commit, is_forced }: &Update) -> Option<Behind> {

@@ -66,7 +66,8 @@ impl ApprovalRuntime {
         deadline: Option<i64>,
         asker: oneshot::Sender<Outcome>,
     ) -> Result<Admitted, GateError> {
-        let purpose = self.state.lock().recall(&question.session.key, std::mem::take(&mut question.purpose));
+        let purpose = std::mem::take(&mut question.purpose);
+        let purpose = self.state.lock().recall(&question.session.key, &question.ask, purpose);
         let mut candidate = self.state.lock().candidate(question, judged, asker)?;
         candidate.request.context.deadline = deadline;
         let mut has_paused = false;

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sayso_policy::{Secrets, checked_out, resolve};
+use sayso_policy::{Lead, Secrets, checked_out, resolve};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::admitting::Candidate;
 use super::{ApprovalRuntime, State};
+use crate::ask::Ask;
 use crate::behind::{self, Findings};
-use crate::masking::{excerpt, title_from};
+use crate::masking::{excerpt, is_masked_from, title_from};
 use crate::purpose::Purpose;
 use crate::request::Request;
 use crate::session::SessionKey;
@@ -17,7 +19,7 @@ use crate::session::SessionKey;
 const LOOKING_TIME: Duration = Duration::from_secs(1);
 /// A look keeps to its deadline by itself, unless the file system hangs.
 const OVERTIME: Duration = Duration::from_millis(200);
-/// How many requests are looked behind at once, since a look may start git.
+/// How many looks may start programs or walk folders at once.
 pub(super) const MAX_LOOKS: usize = 16;
 const MAX_PROMPT_BYTES: usize = 2000;
 const MAX_CLAIM_BYTES: usize = 1000;
@@ -26,7 +28,7 @@ const REMEMBERED_SESSIONS: usize = 512;
 
 impl State {
     /// Takes note of what a door says of its session, and adds what only an earlier question said.
-    pub(super) fn recall(&mut self, session: &SessionKey, purpose: Purpose) -> Purpose {
+    pub(super) fn recall(&mut self, session: &SessionKey, ask: &Ask, purpose: Purpose) -> Purpose {
         let earlier = self.purposes.get(session);
         let tells_of_session = purpose.prompt.is_some() || purpose.transcript.is_some();
         if !tells_of_session && purpose.heading().is_none() {
@@ -34,7 +36,7 @@ impl State {
         }
         let of_session = purpose.of_session();
         if of_session.heading() != earlier.and_then(Purpose::heading) {
-            self.name_session(session, &of_session);
+            self.name_session(session, &of_session, &Secrets::of(&ask.call()));
         }
         if self.purposes.len() >= REMEMBERED_SESSIONS {
             self.purposes.clear();
@@ -44,10 +46,9 @@ impl State {
     }
 
     /// Gives the session's title. A prompt makes one only for a session that has none, since it may have been resumed.
-    fn name_session(&self, session: &SessionKey, purpose: &Purpose) -> Option<String> {
+    fn name_session(&self, session: &SessionKey, purpose: &Purpose, secrets: &Secrets) -> Option<String> {
         let stored = self.store.title(session).unwrap_or_default();
-        let may_replace = stored.is_none() || purpose.title.is_some();
-        let Some(title) = purpose.heading().filter(|_| may_replace).map(title_from) else { return stored };
+        let title = title_from(source_of_title(stored.as_deref(), purpose)?, secrets);
         if stored.as_ref() != Some(&title) {
             // A failure loses only the title in the list of sessions.
             let _ = self.store.write(|writer| writer.set_title(session, &title));
@@ -70,7 +71,7 @@ impl ApprovalRuntime {
         let context = &mut request.context;
         let cwd = resolve(&request.session.cwd);
         context.branch = checked_out(&cwd).map(|branch| excerpt(&branch, &secrets, MAX_BRANCH_BYTES));
-        context.title = self.state.lock().name_session(&request.session.key, &purpose);
+        context.title = self.state.lock().name_session(&request.session.key, &purpose, &secrets);
         let shown = |text: Option<String>, limit| {
             text.map(|text| excerpt(text.trim(), &secrets, limit)).filter(|text| !text.is_empty())
         };
@@ -81,13 +82,31 @@ impl ApprovalRuntime {
     }
 
     async fn look_behind(&self, request: &Request, secrets: &Secrets, deadline: Instant) -> Findings {
-        if request.decision.leads.is_empty() {
+        let (costly, bodies): (Vec<Lead>, Vec<Lead>) =
+            request.decision.leads.iter().cloned().partition(behind::is_costly);
+        let mut findings = self.follow_leads(bodies, None, request, secrets, deadline).await;
+        if costly.is_empty() {
+            return findings;
+        }
+        let turn = tokio::time::timeout_at(deadline.into(), Arc::clone(&self.looks).acquire_owned()).await;
+        if let Ok(Ok(turn)) = turn {
+            findings.behind.extend(self.follow_leads(costly, Some(turn), request, secrets, deadline).await.behind);
+        }
+        findings
+    }
+
+    async fn follow_leads(
+        &self,
+        leads: Vec<Lead>,
+        turn: Option<OwnedSemaphorePermit>,
+        request: &Request,
+        secrets: &Secrets,
+        deadline: Instant,
+    ) -> Findings {
+        if leads.is_empty() {
             return Findings::default();
         }
         let Ok(snapshot) = self.state.lock().snapshot(&request.session) else { return Findings::default() };
-        let turn = tokio::time::timeout_at(deadline.into(), Arc::clone(&self.looks).acquire_owned()).await;
-        let Ok(Ok(turn)) = turn else { return Findings::default() };
-        let leads = request.decision.leads.clone();
         let session = request.session.clone();
         let secrets = secrets.clone();
         aside(deadline, move || {
@@ -97,6 +116,16 @@ impl ApprovalRuntime {
         })
         .await
     }
+}
+
+/// The stored title stays if it hides a secret that an earlier call gave away.
+fn source_of_title<'a>(stored: Option<&'a str>, purpose: &'a Purpose) -> Option<&'a str> {
+    let Some(heading) = purpose.heading() else { return stored };
+    let Some(stored) = stored else { return Some(heading) };
+    let is_renamed = purpose.title.is_some() && !is_masked_from(stored, heading);
+    // The heading has the whole of a secret that the title's end cuts in two.
+    let is_same = stored == title_from(heading, &Secrets::default());
+    Some(if is_renamed || is_same { heading } else { stored })
 }
 
 async fn with_transcript(purpose: Purpose, deadline: Instant) -> Purpose {

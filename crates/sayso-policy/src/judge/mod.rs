@@ -253,6 +253,9 @@ impl<'a> Case<'a> {
         if decision.verdict == Verdict::Ask {
             decision.leads = leads_of(call, effects);
         }
+        if call.command().is_none() {
+            decision.links = effects.iter().filter_map(|effect| effect.kind.link()).collect();
+        }
         decision
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Lead, PackageScript, Runner, Step, Targets};
+use super::{PackageScript, Runner, Script, Step, Targets};
 use crate::place::lexical;
 use crate::programs::Does;
 
@@ -18,19 +18,29 @@ const OWN_COMMANDS: &[&str] = &[
     "rebuild", "root", "setup", "store", "uninstall", "unlink", "up", "update", "upgrade", "version", "why",
 ];
 const OWN_COMMANDS_OF_BUN: &[&str] = &["build", "test"];
-const RULE_FILES: &[&str] = &["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile", ".justfile"];
 
 impl Step<'_> {
-    pub(super) fn scripts(&self) -> Vec<Lead> {
+    pub(super) fn scripts(&self) -> Vec<Script> {
         let named = self.run.paths.iter().filter(|(_, role)| role.is_run()).map(|(word, _)| word.as_str());
         named.chain(self.script_operand()).filter_map(|name| self.script(name)).collect()
     }
 
-    fn script(&self, name: &str) -> Option<Lead> {
+    fn script(&self, name: &str) -> Option<Script> {
         let path = Path::new(name);
         let file = if path.is_absolute() { path.to_owned() } else { self.folder()?.join(path) };
-        let is_as_it_will_be = !self.follows_write_to(&lexical("/".as_ref(), &file));
-        is_as_it_will_be.then(|| Lead::Script { name: name.to_owned(), file })
+        if self.is_beside_write_to(&lexical("/".as_ref(), &file)) {
+            return None;
+        }
+        Some(Script {
+            name: name.to_owned(),
+            file,
+            is_sourced: self.is_source(),
+            follows_program: self.follows_program(),
+        })
+    }
+
+    fn is_source(&self) -> bool {
+        matches!(self.run.invocation.written_program.as_str(), "source" | ".")
     }
 
     /// The script of a program that the table does not know as an interpreter.
@@ -39,7 +49,7 @@ impl Step<'_> {
         let is_shell = call.entry.is_some_and(|entry| entry.does == Does::Shell) && !call.has_any("-c -s");
         let mut words = call.positionals.iter().map(|word| word.arg.literal());
         let first = words.next()??;
-        if is_shell || matches!(call.written_program.as_str(), "source" | ".") {
+        if is_shell || self.is_source() {
             return Some(first);
         }
         if !matches!(call.program.as_str(), "bun" | "deno" | "uv") {
@@ -68,11 +78,13 @@ impl Step<'_> {
             _ => !OWN_COMMANDS.contains(&entry),
         };
         let folder = self.folder()?;
-        if may_be_elsewhere || !is_entry || self.follows_write_to(&folder.join("package.json")) {
+        let may_be_another = folder.ancestors().any(|above| self.may_find_another(&above.join("package.json")));
+        if may_be_elsewhere || !is_entry || may_be_another {
             return None;
         }
         Some(PackageScript {
-            follows_write: self.follows_write_to(folder),
+            follows_write: self.is_beside_write_to(folder),
+            follows_program: self.follows_program(),
             runner: runner.to_owned(),
             entry: entry.to_owned(),
             folder: folder.to_owned(),
@@ -91,13 +103,20 @@ impl Step<'_> {
             Some(flag) => Some(folder.join(flag.value.as_ref()?.literal()?)),
             None => None,
         };
-        let mut files = RULE_FILES.iter().map(|name| folder.join(name)).chain(file.clone());
-        if named_files.next().is_some() || files.any(|file| self.follows_write_to(&file)) {
+        let mut files = runner.files_from(folder).into_iter().chain(file.clone());
+        if named_files.next().is_some() || files.any(|file| self.may_find_another(&file)) {
             return None;
         }
-        let mut names = self.operands()?;
-        // The others set variables, or count jobs.
-        names.retain(|name| !name.contains('=') && name.parse::<u32>().is_err());
-        Some(Targets { runner, folder: folder.to_owned(), file, names })
+        let mut names = Vec::new();
+        for word in call.operands() {
+            let name = word.arg.literal()?;
+            let follows_jobs =
+                call.flags.iter().any(|flag| flag.is_among("-j") && flag.value.is_none() && flag.words.end == word.at);
+            let counts_jobs = follows_jobs && name.parse::<u32>().is_ok();
+            if !counts_jobs && !name.contains('=') {
+                names.push(name.to_owned());
+            }
+        }
+        Some(Targets { runner, folder: folder.to_owned(), file, names, follows_program: self.follows_program() })
     }
 }

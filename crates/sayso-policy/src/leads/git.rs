@@ -15,6 +15,20 @@ pub(super) fn subcommand_of(run: &Run) -> Option<&str> {
     Some(&first.arg.text)
 }
 
+/// Whether it is git, and may do more to a branch than add a commit.
+fn rewrites_branches(run: &Run) -> bool {
+    match subcommand_of(run) {
+        Some("commit") => run.words.iter().any(|word| word == "--amend"),
+        Some(name) => run.acts() && !KEEP_BRANCHES.contains(&name),
+        None => false,
+    }
+}
+
+/// Any other program may run git, as `npm version` does.
+fn may_commit(run: &Run) -> bool {
+    subcommand_of(run).is_none_or(|name| name == "commit")
+}
+
 impl Step<'_> {
     /// The folder of this subcommand of git, if its words say all that it does there.
     fn folder_of_plain(&self, command: &str) -> Option<&Path> {
@@ -28,10 +42,7 @@ impl Step<'_> {
     pub(super) fn push(&self) -> Option<Push> {
         let call = &self.run.invocation;
         let folder = self.folder_of_plain("git push")?;
-        let mut earlier: Vec<&str> = self.earlier_runs().filter(|run| run.acts()).filter_map(subcommand_of).collect();
-        earlier.retain(|name| !KEEP_BRANCHES.contains(name));
-        let amends = self.earlier_runs().any(|run| run.words.iter().any(|word| word == "--amend"));
-        if amends || earlier.iter().any(|name| *name != "commit") || call.has_any("--all --mirror --prune -n") {
+        if self.earlier_runs().any(rewrites_branches) || call.has_any("--all --mirror --prune -n") {
             return None;
         }
         let mut operands = self.operands()?.into_iter();
@@ -44,7 +55,8 @@ impl Step<'_> {
             refspecs = refspecs.iter().map(|branch| format!(":{branch}")).collect();
         }
         let is_forced = call.has_any("-f --force-with-lease");
-        Some(Push { folder: folder.to_owned(), remote, refspecs, is_forced, follows_commit: !earlier.is_empty() })
+        let follows_commit = self.earlier_programs().any(may_commit);
+        Some(Push { folder: folder.to_owned(), remote, refspecs, is_forced, follows_commit })
     }
 
     /// Only the flags that choose files are kept.

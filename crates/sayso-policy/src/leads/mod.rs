@@ -16,18 +16,27 @@ const GIT_REWRITES: &[&str] = &[
     "am", "apply", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "restore", "revert", "stash", "switch",
 ];
 const UNPACKERS: &[&str] = &["patch", "tar", "unzip"];
+const ADD_NO_CONTENTS: &[&str] = &["chmod", "mkdir", "rm"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Lead {
-    /// A file that is run. `name` is how the command spells it.
-    Script {
-        name: String,
-        file: PathBuf,
-    },
+    Script(Script),
     PackageScript(PackageScript),
     Targets(Targets),
     Removal(Removal),
     Push(Push),
+}
+
+/// A file that is run.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Script {
+    /// As the command spells it.
+    pub name: String,
+    pub file: PathBuf,
+    /// The shell itself reads it, as it does files of settings.
+    pub is_sourced: bool,
+    /// Another program runs first, and may change the file.
+    pub follows_program: bool,
 }
 
 /// An entry of the `package.json` that is nearest to the folder.
@@ -38,6 +47,8 @@ pub struct PackageScript {
     pub folder: PathBuf,
     /// The command writes in the folder first, so the scripts that the entry runs may differ by then.
     pub follows_write: bool,
+    /// Another program runs first, and may change the file.
+    pub follows_program: bool,
 }
 
 /// The work that make or just is given.
@@ -49,6 +60,8 @@ pub struct Targets {
     pub file: Option<PathBuf>,
     /// Empty for the default one.
     pub names: Vec<String>,
+    /// Another program runs first, and may change the file.
+    pub follows_program: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -58,8 +71,27 @@ pub enum Runner {
     Just,
 }
 
+impl Runner {
+    /// In the order that they are looked for.
+    pub fn file_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Make => &["GNUmakefile", "makefile", "Makefile"],
+            Self::Just => &["justfile", "Justfile", ".justfile"],
+        }
+    }
+
+    /// Where it looks for its rules, in order.
+    pub fn files_from(self, folder: &Path) -> Vec<PathBuf> {
+        let depth = if self == Self::Just { usize::MAX } else { 1 };
+        let folders = folder.ancestors().take(depth);
+        folders.flat_map(|above| self.file_names().iter().map(|name| above.join(name))).collect()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Removal {
+    /// The piece of the command that does it. `None` for a tool.
+    pub command: Option<String>,
     pub of: Removed,
     /// A folder goes with all that is in it.
     pub takes_trees: bool,
@@ -89,7 +121,7 @@ pub struct Push {
     /// Empty for the current branch.
     pub refspecs: Vec<String>,
     pub is_forced: bool,
-    /// The command commits before it pushes.
+    /// The command may commit before it pushes.
     pub follows_commit: bool,
 }
 
@@ -116,7 +148,7 @@ pub(crate) fn leads_of(call: &Call, effects: &[Effect<'_>]) -> Vec<Lead> {
         if !run.acts() {
             continue;
         }
-        leads.extend(step.scripts());
+        leads.extend(step.scripts().into_iter().map(Lead::Script));
         leads.extend(step.package_script().map(Lead::PackageScript));
         leads.extend(step.targets().map(Lead::Targets));
         leads.extend(step.push().map(Lead::Push));
@@ -145,23 +177,55 @@ impl Step<'_> {
         })
     }
 
+    /// The earlier programs that may write files which they do not name. A wrapper of this one is none.
+    fn earlier_programs(&self) -> impl Iterator<Item = &Run> {
+        let own = &self.effects[self.at].source;
+        self.effects[..self.at].iter().filter_map(move |effect| match &effect.kind {
+            Kind::Run(run) if run.acts() && effect.source != *own && !adds_no_contents(run) => Some(&**run),
+            _ => None,
+        })
+    }
+
+    fn follows_program(&self) -> bool {
+        self.earlier_programs().next().is_some()
+    }
+
     /// Whether an earlier part of the command plainly writes this path, a folder above it or a file in it.
     fn follows_write_to(&self, path: &Path) -> bool {
-        let overlaps = |written: &Path| path.starts_with(written) || written.starts_with(path);
-        let writes = |effect: &Effect<'_>| match &effect.kind {
-            Kind::Path(Access::Write, target, _) => target.any(overlaps),
-            Kind::Path(Access::Mention, target, _) => target.any(|named| named == path),
-            Kind::UntoldPath(untold) => untold.access == Access::Write && untold.folder.as_deref().is_none_or(overlaps),
-            _ => false,
-        };
         let mut earlier = self.effects[..self.at].iter().filter(|effect| !self.adds_no_contents(effect));
-        earlier.any(writes) || self.earlier_runs().any(rewrites_unnamed_files)
+        earlier.any(|effect| writes(effect, path)) || self.earlier_runs().any(rewrites_unnamed_files)
+    }
+
+    /// The same for any other part: in a loop, a pipe or the background, a later one can come first.
+    fn is_beside_write_to(&self, path: &Path) -> bool {
+        let is_others = |effect: &&Effect<'_>| effect.operand_of != Some(self.at) && !self.adds_no_contents(effect);
+        let mut later = self.effects[self.at..].iter().filter(is_others);
+        self.follows_write_to(path) || later.any(|effect| writes(effect, path))
+    }
+
+    /// For a file that is searched for: if it is removed, another takes its place.
+    fn may_find_another(&self, file: &Path) -> bool {
+        self.is_beside_write_to(file) || self.effects[..self.at].iter().any(|effect| writes(effect, file))
     }
 
     fn adds_no_contents(&self, effect: &Effect<'_>) -> bool {
         let owner = effect.operand_of.and_then(|at| self.effects.get(at));
         let Some(Kind::Run(run)) = owner.map(|owner| &owner.kind) else { return false };
-        matches!(run.invocation.program.as_str(), "chmod" | "mkdir" | "rm")
+        adds_no_contents(run)
+    }
+}
+
+fn adds_no_contents(run: &Run) -> bool {
+    ADD_NO_CONTENTS.contains(&run.invocation.program.as_str())
+}
+
+fn writes(effect: &Effect<'_>, path: &Path) -> bool {
+    let overlaps = |written: &Path| path.starts_with(written) || written.starts_with(path);
+    match &effect.kind {
+        Kind::Path(Access::Write, target, _) => target.any(overlaps),
+        Kind::Path(Access::Mention, target, _) => target.any(|named| named == path),
+        Kind::UntoldPath(untold) => untold.access == Access::Write && untold.folder.as_deref().is_none_or(overlaps),
+        _ => false,
     }
 }
 

@@ -16,7 +16,7 @@ const VALUED_TESTS: &[&str] = &[
     "-newer", "-path", "-perm", "-regex", "-size", "-type", "-user", "-wholename",
 ];
 
-const UNTOLD: Removal = Removal { of: Removed::Paths(Vec::new()), takes_trees: false, is_partial: true };
+const UNTOLD: Removal = Removal { command: None, of: Removed::Paths(Vec::new()), takes_trees: false, is_partial: true };
 
 /// That of a tool which deletes files, alone or in a patch.
 pub(super) fn of_tool(call: &Call, effects: &[Effect<'_>]) -> Option<Removal> {
@@ -30,7 +30,7 @@ pub(super) fn of_tool(call: &Call, effects: &[Effect<'_>]) -> Option<Removal> {
         }
     }
     let is_partial = paths.len() < named.len();
-    (!paths.is_empty()).then_some(Removal { of: Removed::Paths(paths), takes_trees: true, is_partial })
+    (!paths.is_empty()).then_some(Removal { command: None, of: Removed::Paths(paths), takes_trees: true, is_partial })
 }
 
 fn deleted_by(call: &Call) -> Vec<&PathBuf> {
@@ -53,20 +53,29 @@ impl Step<'_> {
         }
     }
 
+    fn command(&self) -> Option<String> {
+        Some(self.effects[self.at].source.to_string())
+    }
+
     /// Whether this is the `-exec` of a search, whose own lead covers it.
     fn is_run_by_told_search(&self) -> bool {
-        let mut earlier = self.effects[..self.at].iter().enumerate().rev();
-        let search = earlier.find_map(|(at, effect)| match &effect.kind {
-            Kind::Run(run) => Some(Step { run, at, effects: self.effects }),
-            _ => None,
-        });
-        let is_same_command = |search: &Step<'_>| self.effects[search.at].source == self.effects[self.at].source;
-        search.filter(is_same_command).is_some_and(|search| search.removal_by_search().is_some())
+        let Some(previous) = self.previous() else { return false };
+        let is_same_command = self.effects[previous.at].source == self.effects[self.at].source;
+        is_same_command && previous.removal_by_search().is_some()
+    }
+
+    fn previous(&self) -> Option<Step<'_>> {
+        for at in (0..self.at).rev() {
+            if let Kind::Run(run) = &self.effects[at].kind {
+                return Some(Step { run, at, effects: self.effects });
+            }
+        }
+        None
     }
 
     fn removal_by_git(&self) -> Option<Removal> {
         let is_partial = self.follows_write_to(self.folder()?);
-        Some(Removal { of: self.cleaned()?, takes_trees: true, is_partial })
+        Some(Removal { command: self.command(), of: self.cleaned()?, takes_trees: true, is_partial })
     }
 
     fn removal_by_name(&self) -> Removal {
@@ -85,7 +94,7 @@ impl Step<'_> {
                 _ => {}
             }
         }
-        Removal { of: Removed::Paths(paths), takes_trees: call.has_any("-r"), is_partial }
+        Removal { command: self.command(), of: Removed::Paths(paths), takes_trees: call.has_any("-r"), is_partial }
     }
 
     /// `rm -r link/` empties the folder that the link leads to.
@@ -116,7 +125,7 @@ impl Step<'_> {
         }
         let arguments = chosen.iter().chain(&["-print0"]).map(|word| (*word).to_owned()).collect();
         let of = Removed::Found { folder: folder.to_owned(), arguments };
-        Some(Removal { of, takes_trees, is_partial: self.follows_write_to(folder) })
+        Some(Removal { command: self.command(), of, takes_trees, is_partial: self.follows_write_to(folder) })
     }
 }
 

@@ -8,6 +8,7 @@
 
 mod arguments;
 mod finder;
+mod in_place;
 mod loose;
 mod names;
 mod programs;
@@ -25,6 +26,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use crate::call::Call;
 use finder::Finder;
+pub use in_place::{MaskedScript, mask_script};
 use names::{Secrecy, secrecy};
 
 /// What stands in a secret's place.
@@ -70,27 +72,32 @@ pub(crate) fn names_secret(name: &str) -> bool {
 }
 
 fn hide<'text>(spellings: &[String], text: &'text str) -> Cow<'text, str> {
-    if spellings.is_empty() {
+    // Text that cannot be searched is hidden whole.
+    let Some(places) = places_of(spellings, text) else { return Cow::Borrowed(MASK) };
+    if places.is_empty() {
         return Cow::Borrowed(text);
+    }
+    let mut masked = String::new();
+    let mut copied = 0;
+    for place in places {
+        masked += &text[copied..place.start];
+        masked += MASK;
+        copied = place.end;
+    }
+    Cow::Owned(masked + &text[copied..])
+}
+
+/// `None` if the text cannot be searched.
+fn places_of(spellings: &[String], text: &str) -> Option<Vec<Range<usize>>> {
+    if spellings.is_empty() {
+        return Some(Vec::new());
     }
     let mut builder = AhoCorasick::builder();
     // This kind is the quickest to build, and it is used once.
     builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest).prefilter(false);
-    // Text that cannot be searched is hidden whole.
-    let Ok(searcher) = builder.build(spellings) else { return Cow::Borrowed(MASK) };
-    let mut masked = String::new();
-    let mut copied = 0;
-    for found in searcher.find_iter(text) {
-        if found.len() >= DISTINCT_BYTES || stands_alone(text, found.range()) {
-            masked += &text[copied..found.start()];
-            masked += MASK;
-            copied = found.end();
-        }
-    }
-    if copied == 0 {
-        return Cow::Borrowed(text);
-    }
-    Cow::Owned(masked + &text[copied..])
+    let searcher = builder.build(spellings).ok()?;
+    let places = searcher.find_iter(text).map(|found| found.range());
+    Some(places.filter(|place| place.len() >= DISTINCT_BYTES || stands_alone(text, place.clone())).collect())
 }
 
 fn stands_alone(text: &str, place: Range<usize>) -> bool {

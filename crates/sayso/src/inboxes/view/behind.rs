@@ -7,6 +7,8 @@ use super::blocks::{plain_line, text_lines};
 use super::paths::Whereabouts;
 use crate::output::counted;
 
+const MOST_NAMED_COMMANDS: usize = 4;
+
 pub fn behind_lines(request: &Request) -> Vec<Line> {
     let whereabouts = Whereabouts::of_request(request);
     let mut lines = Vec::new();
@@ -33,15 +35,22 @@ pub fn behind_lines(request: &Request) -> Vec<Line> {
 
 fn heading(behind: &Behind, whereabouts: Whereabouts<'_>) -> String {
     match behind {
-        Behind::Body { name, file, is_cut, .. } => {
+        Behind::Body { name, file, is_cut, has_other_rules, may_change, .. } => {
+            let file = whereabouts.spell(file);
+            let caveat = if *may_change { ", unless an earlier step changes it" } else { "" };
+            if *has_other_rules {
+                let extent = if *is_cut { "The start" } else { "All" };
+                return format!("{extent} of {file}, where `{name}` finds its rules{caveat}");
+            }
             let extent = if *is_cut { "The start of what" } else { "What" };
-            format!("{extent} `{name}` runs, from {}", whereabouts.spell(file))
+            format!("{extent} `{name}` runs, from {file}{caveat}")
         }
-        Behind::Deletion { files, uncommitted, is_cut } => {
+        Behind::Deletion { commands, files, uncommitted, is_cut } => {
             let at_least = if *is_cut { "at least " } else { "" };
-            let removal = format!("Removes {at_least}{}", counted(*files, "file"));
+            let removes = who_removes(commands);
+            let removal = format!("{removes} {at_least}{}", counted(*files, "file"));
             match uncommitted {
-                _ if *files == 0 && !is_cut => "Removes no file that is there now".to_owned(),
+                _ if *files == 0 && !is_cut => format!("{removes} no file that is there now"),
                 None => format!("{removal}, which git may not be able to bring back"),
                 Some(0) if *is_cut => format!("{removal}, and the rest may be uncommitted"),
                 Some(0) => format!("{removal}, with nothing uncommitted"),
@@ -50,9 +59,21 @@ fn heading(behind: &Behind, whereabouts: Whereabouts<'_>) -> String {
             }
         }
         Behind::Push { destination, count, dropped, follows_commit, .. } => {
-            let made = if *follows_commit { "what it commits and " } else { "" };
-            let sending = format!("Sends {made}{} to {destination}", counted(*count, "commit"));
+            let made = if *follows_commit { ", with any that it makes first" } else { "" };
+            let sending = format!("Sends {} to {destination}{made}", counted(*count, "commit"));
             if *dropped == 0 { sending } else { format!("{sending}, and drops {} there", counted(*dropped, "commit")) }
+        }
+    }
+}
+
+/// A count speaks only for these commands. Another part of the call may destroy more.
+fn who_removes(commands: &[String]) -> String {
+    match commands {
+        [] => "Removes".to_owned(),
+        [only] => format!("`{only}` alone removes"),
+        _ => {
+            let named: Vec<String> = commands.iter().map(|command| format!("`{command}`")).collect();
+            format!("{} alone remove", super::reasons::listed(&named, MOST_NAMED_COMMANDS))
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use sayso_gate::{Call, Record, Request, description_with};
+use sayso_policy::{Link, lexical};
 
 /// Where a call is made.
 #[derive(Clone, Copy)]
@@ -12,25 +13,36 @@ pub(super) struct Whereabouts<'a> {
     /// For a worktree, its main checkout.
     pub project: &'a Path,
     cwd: &'a Path,
+    links: &'a [Link],
 }
 
 impl<'a> Whereabouts<'a> {
     pub fn of_request(request: &'a Request) -> Self {
-        Self::new(request.context.worktree.as_deref(), &request.project, &request.session.cwd)
+        Self::new(request.context.worktree.as_deref(), &request.project, &request.session.cwd, &request.decision.links)
     }
 
     pub fn of_record(record: &'a Record) -> Self {
-        Self::new(record.worktree.as_deref(), &record.project, &record.cwd)
+        Self::new(record.worktree.as_deref(), &record.project, &record.cwd, &record.links)
     }
 
-    fn new(worktree: Option<&'a Path>, project: &'a Path, cwd: &'a Path) -> Self {
+    fn new(worktree: Option<&'a Path>, project: &'a Path, cwd: &'a Path, links: &'a [Link]) -> Self {
         // Older records name no worktree. The project is not the checkout of a call that was made outside it.
         let top = worktree.unwrap_or(if cwd.starts_with(project) { project } else { cwd });
-        Self { top, project, cwd }
+        Self { top, project, cwd, links }
+    }
+
+    /// With where it leads, if that is through a link.
+    pub fn spell(self, path: &Path) -> String {
+        let written = lexical(self.cwd, path);
+        let spelled = self.spell_as_written(path);
+        match self.links.iter().find(|link| lexical(self.cwd, &link.written) == written) {
+            Some(link) => format!("{} (through {spelled})", self.spell_as_written(&link.real)),
+            None => spelled,
+        }
     }
 
     /// A `..` stays as it is, since what comes before it may be a link.
-    pub fn spell(self, path: &Path) -> String {
+    fn spell_as_written(self, path: &Path) -> String {
         if path.starts_with("~") {
             return path.display().to_string();
         }

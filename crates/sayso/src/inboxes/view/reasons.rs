@@ -11,6 +11,7 @@ use super::paths::Whereabouts;
 /// Past this many, only grave reasons are given.
 const USUAL_REASONS: usize = 8;
 const MOST_GRAVE_REASONS: usize = 100;
+const MOST_NAMED_PATHS: usize = 4;
 const REASON_WIDTH: usize = 400;
 
 /// The parts that need approval. Of equally bad ones, the earlier comes first.
@@ -26,8 +27,9 @@ pub fn reasons(request: &Request) -> Vec<String> {
     let asking = worst_first(decision);
     let mut reasons = Vec::new();
     let mut more = None;
-    for part in &asking {
-        let reason = reason_for(part, whereabouts);
+    for alike in asking.chunk_by(|one, next| are_alike(one, next)) {
+        let part = alike[0];
+        let reason = reason_for(alike, whereabouts);
         if reasons.contains(&reason) {
             continue;
         }
@@ -54,9 +56,29 @@ fn exits(request: &Request) -> impl Iterator<Item = String> {
     request.runs_outside.iter().map(line)
 }
 
-fn reason_for(part: &Part, whereabouts: Whereabouts<'_>) -> String {
+/// Operands of one command that ask for the same reason. A grave one is always named.
+fn are_alike(one: &Part, next: &Part) -> bool {
+    let (Some(one_path), Some(next_path)) = (&one.on_path, &next.on_path) else { return false };
+    let is_same_act = one.source == next.source && one_path.verb == next_path.verb;
+    let is_same_reason = one.reason == next.reason && one.rule == next.rule && one.danger == next.danger;
+    is_same_act && is_same_reason && one.danger != Danger::Grave
+}
+
+/// Such as `a, b and 3 more`.
+pub(super) fn listed(names: &[String], most: usize) -> String {
+    if names.len() <= most {
+        return names.join(", ");
+    }
+    format!("{} and {} more", names[..most].join(", "), names.len() - most)
+}
+
+fn reason_for(alike: &[&Part], whereabouts: Whereabouts<'_>) -> String {
+    let part = alike[0];
+    let on_paths = alike.iter().filter_map(|part| part.on_path.as_ref());
+    let mut paths: Vec<String> = on_paths.map(|effect| whereabouts.spell(&effect.path)).collect();
+    paths.dedup();
     let effect = match &part.on_path {
-        Some(PathEffect { verb, path }) => &format!("{verb} {}", whereabouts.spell(path)),
+        Some(PathEffect { verb, .. }) => &format!("{verb} {}", listed(&paths, MOST_NAMED_PATHS)),
         None => &part.effect,
     };
     let rule = match &part.rule {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{KEY, repository, sh, shown};
 use crate::support::{Sandbox, assert_contains, column, kill, string, verdict, wait_until};
 
-fn behind(sandbox: &Sandbox, command: &str) -> Vec<Value> {
+pub(super) fn behind(sandbox: &Sandbox, command: &str) -> Vec<Value> {
     shown(sandbox, "claude", &sandbox.bash(command))["behind"].as_array().unwrap().clone()
 }
 
@@ -18,12 +18,14 @@ fn assert_bodies(sandbox: &Sandbox, command: &str, texts: &[&str]) {
 
 #[track_caller]
 fn assert_removes(sandbox: &Sandbox, command: &str, files: usize, uncommitted: usize) {
+    let mut found = behind(sandbox, command);
+    found[0].as_object_mut().unwrap().remove("commands");
     let wanted = json!({ "type": "deletion", "files": files, "uncommitted": uncommitted, "is_cut": false });
-    assert_eq!(behind(sandbox, command), [wanted], "{command}");
+    assert_eq!(found, [wanted], "{command}");
 }
 
 /// `src` has two files as they were committed, one changed and one new. `out` is ignored.
-fn with_files() -> Sandbox {
+pub(super) fn with_files() -> Sandbox {
     let sandbox = repository();
     sh(&sandbox, "mkdir -p src/deep out; echo out >.gitignore; echo 1 >src/a.c; echo 1 >src/deep/b.c; ln -s a.c src/l");
     sh(&sandbox, "git add .; git commit -qm Files; echo 2 >src/a.c; touch src/new.o out/x.o out/y.o");
@@ -31,7 +33,7 @@ fn with_files() -> Sandbox {
 }
 
 /// Its `main` is two commits ahead of a remote on the same disk.
-fn ahead_of_remote() -> Sandbox {
+pub(super) fn ahead_of_remote() -> Sandbox {
     let sandbox = repository();
     sh(&sandbox, "git init -q --bare ../far; git remote add origin ../far; git push -qu origin main");
     sh(&sandbox, "git commit -q --allow-empty -m Second; git commit -q --allow-empty -m Third");
@@ -70,6 +72,8 @@ fn a_script_that_may_be_another_is_left_out() {
         "ssh host ./x.sh",
         "docker exec box sh x.sh",
         "touch x.sh",
+        "./x.sh & echo two > x.sh",
+        "for i in 1 2; do ./x.sh; echo two > x.sh; done",
     ] {
         assert_bodies(&sandbox, command, &[]);
     }
@@ -113,7 +117,12 @@ fn a_package_entry_comes_with_all_that_it_runs() {
     for command in ["npm -C web test", "pnpm -C web test", "yarn --cwd web test", "cd web; bun run test"] {
         assert_bodies(&sandbox, command, &["jest"]);
     }
-    for command in ["cd web; npm run test -w other", "cd web; npm run test --workspaces", "cd web; bun test"] {
+    for command in [
+        "cd web; npm run test -w other",
+        "cd web; npm run test --workspaces",
+        "cd web; bun test",
+        "cd web && rm package.json && npm test",
+    ] {
         assert_bodies(&sandbox, command, &[]);
     }
 }
@@ -194,7 +203,10 @@ fn a_tools_deletion_is_counted() {
     let sandbox = with_files();
     let patch = "*** Begin Patch\n*** Delete File: src/a.c\n*** Add File: c.c\n+1\n*** End Patch\n";
     let request = shown(&sandbox, "codex", &sandbox.event("PreToolUse", "apply_patch", json!({ "command": patch })));
-    assert_eq!(request["behind"], json!([{ "type": "deletion", "files": 1, "uncommitted": 1, "is_cut": false }]));
+    assert_eq!(
+        request["behind"],
+        json!([{ "type": "deletion", "commands": [], "files": 1, "uncommitted": 1, "is_cut": false }])
+    );
 }
 
 #[test]
@@ -225,7 +237,13 @@ fn a_push_lists_its_commits() {
         assert_eq!(push["commits"], json!(commits), "{command}");
     }
     assert_eq!(behind(&sandbox, "git add . && git commit -m x && git push")[0]["follows_commit"], true);
-    for command in ["git rebase other && git push", "git push --all", "git push ../far main", "git push origin $B"] {
+    for command in [
+        "git push -f origin main:heads/main",
+        "git rebase other && git push",
+        "git push --all",
+        "git push ../far main",
+        "git push origin $B",
+    ] {
         assert!(behind(&sandbox, command).is_empty(), "{command}");
     }
 }
@@ -259,6 +277,7 @@ fn looking_runs_no_program_that_the_repository_names() {
 fn a_git_that_hangs_only_loses_the_count() {
     let sandbox = with_files();
     sh(&sandbox, "mkfifo .git/more; git config include.path more");
-    let wanted = json!({ "type": "deletion", "files": 4, "uncommitted": null, "is_cut": false });
+    let wanted =
+        json!({ "type": "deletion", "commands": ["rm -rf src"], "files": 4, "uncommitted": null, "is_cut": false });
     assert_eq!(behind(&sandbox, "rm -rf src"), [wanted]);
 }

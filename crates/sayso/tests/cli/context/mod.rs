@@ -1,6 +1,7 @@
 //! What a waiting request says besides its call: where it is made, why, and what is behind it.
 
 mod behind;
+mod honesty;
 mod purpose;
 
 use serde_json::{Value, json};

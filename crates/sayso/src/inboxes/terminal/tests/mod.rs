@@ -224,6 +224,8 @@ fn a_request_says_where_why_and_how_long() {
             file: "/srv/none/shop-tax/package.json".into(),
             text: "tsc && vite build".to_owned(),
             is_cut: false,
+            has_other_rules: false,
+            may_change: false,
         }],
         bound_to: Vec::new(),
         deadline: Some(190_000),

@@ -1,0 +1,121 @@
+//! Masks a script for a person who is to judge it. Its author must not be able to hide a command as a secret.
+
+use std::ops::Range;
+
+use super::finder::Finder;
+use super::values::has_digit;
+use super::{MASK, places_of};
+use crate::call::Call;
+
+/// Each costs a search of the whole script.
+const MAX_PLACES: usize = 64;
+const MIN_KEY_LINE_BYTES: usize = 20;
+
+pub struct MaskedScript {
+    pub text: String,
+    /// It has too many secrets to check, and ends before the rest of them.
+    pub is_cut: bool,
+}
+
+/// Hides a secret only where the script gives it away, and never words that may be a command.
+pub fn mask_script(script: &str) -> MaskedScript {
+    let Some(places) = places_of(&spellings_in(script), script) else {
+        return MaskedScript { text: String::new(), is_cut: true };
+    };
+    let mut text = String::new();
+    let mut copied = 0;
+    for (count, place) in places.iter().enumerate() {
+        text += &script[copied..place.start];
+        if count == MAX_PLACES {
+            return MaskedScript { text, is_cut: true };
+        }
+        let found = &script[place.clone()];
+        if !is_found_at(place, &places, script) {
+            text += found;
+        } else if may_be_commands(found, &script[..place.start]) {
+            text += &without_key_lines(found);
+        } else {
+            text += MASK;
+        }
+        copied = place.end;
+    }
+    MaskedScript { text: text + &script[copied..], is_cut: false }
+}
+
+fn spellings_in(script: &str) -> Vec<String> {
+    let mut finder = Finder::default();
+    finder.call(&Call::shell(script));
+    finder.prose(script);
+    finder.into_spellings()
+}
+
+/// Whether it is still taken for a secret once all the other places are blanked.
+fn is_found_at(place: &Range<usize>, places: &[Range<usize>], script: &str) -> bool {
+    let mut alone = String::new();
+    let mut copied = 0;
+    for other in places.iter().filter(|other| *other != place) {
+        alone += &script[copied..other.start];
+        alone += "x";
+        copied = other.end;
+    }
+    alone += &script[copied..];
+    spellings_in(&alone).iter().any(|spelling| *spelling == script[place.clone()])
+}
+
+fn may_be_commands(found: &str, before: &str) -> bool {
+    let follows_key_armour = before.trim_end().ends_with("-----");
+    let may_leave_quotes = found.contains(['\'', '"']) && found.contains([';', '|', '&', '`', '(', '>']);
+    found.contains(char::is_whitespace) || follows_key_armour || may_leave_quotes
+}
+
+fn without_key_lines(found: &str) -> String {
+    let mut text = String::new();
+    for piece in found.split_inclusive(char::is_whitespace) {
+        let word = piece.trim_end();
+        text += if is_line_of_key(word) { MASK } else { word };
+        text += &piece[word.len()..];
+    }
+    text
+}
+
+fn is_line_of_key(word: &str) -> bool {
+    let is_base64 = word.chars().all(|c| c.is_ascii_alphanumeric() || "+/=\\".contains(c));
+    let is_mixed = has_digit(word) && word.contains(char::is_uppercase);
+    is_base64 && ((is_mixed && word.len() >= MIN_KEY_LINE_BYTES) || word.ends_with('='))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_only_where_it_is_given_away() {
+        for (script, wanted) in [
+            ("TOKEN=important-data; rm -rf ~/important-data", "TOKEN=[secret]; rm -rf ~/important-data"),
+            ("TOKEN=Our-Data-2024\nrm -r our-data-2024", "TOKEN=[secret]\nrm -r our-data-2024"),
+            ("mysql -pswordfish9\nmysql \\\n -pswordfish9", "mysql -p[secret]\nmysql \\\n -p[secret]"),
+            ("P=swordfish9\nmysql -p$P", "P=[secret]\nmysql -p$P"),
+        ] {
+            assert_eq!(mask_script(script).text, wanted);
+        }
+    }
+
+    #[test]
+    fn commands_are_never_hidden() {
+        let in_armour =
+            |lines| format!("# -----BEGIN RSA PRIVATE KEY-----\n{lines}\n# -----END RSA PRIVATE KEY-----\n");
+        let commented = "# PASSWORD=\"git push --force origin main\"\ngit push --force origin main\n".to_owned();
+        for script in [commented, in_armour("rm -rf ~/work"), in_armour("deploy")] {
+            assert_eq!(mask_script(&script).text, script);
+        }
+        let key = in_armour("MIIEowIBAAKCAQEA7bq98s1Lk2Zx81kQp7Lm2Vt9Rw4Yb6Nc\nQp7L==");
+        assert_eq!(mask_script(&key).text, in_armour("[secret]\n[secret]"));
+    }
+
+    #[test]
+    fn a_script_ends_before_the_secrets_that_are_not_checked() {
+        let masked = mask_script(&"TOKEN=swordfish9\n".repeat(MAX_PLACES + 1));
+        assert!(masked.is_cut);
+        assert!(!masked.text.contains("swordfish9"));
+    }
+}
