@@ -73,6 +73,7 @@ fn an_edit_of_another_worktree_never_looks_local() {
     let view = wire.request()["sayso"]["view"].clone();
     assert_eq!(view["place"], "fix (fix)");
     assert_eq!(view["summary"], "Edit file ../work/lib/a.ts");
+    assert_eq!(view["wish"], "edit a file in another checkout");
     assert_contains(string(&view["reasons"][0]), "It writes ../work/lib/a.ts: ");
     sandbox.answer(&["reject"]);
     verdict(hook);
@@ -91,7 +92,7 @@ fn a_person_is_shown_a_command_in_place_of_its_digest() {
     let mut wire = inbox(&sandbox);
     let hook = sandbox.hook(&["claude", "--wait"], &sandbox.bash(command));
     let request = wire.request();
-    assert_eq!(request["sayso"]["view"]["grants"], json!([words]));
+    assert_eq!(request["sayso"]["view"]["grants"], json!(["exactly this command"]));
 
     assert_contains(&sandbox.ok(&["approve", string(&request["id"]), "--for", "project"]), words);
     verdict(hook);

@@ -18,9 +18,8 @@ use std::iter::{empty, once};
 
 pub use behind::behind_lines;
 pub use blocks::block_lines;
-pub use reasons::reasons;
 use sayso_common::{is_hidden, one_line};
-use sayso_gate::{Ask, Call, Outcome, Request, description_of, rule_in_words_for};
+use sayso_gate::{Ask, Call, Hazard, Outcome, Request, description_of, rule_in_words};
 use sayso_policy::{MAX_COMMAND_BYTES, McpName, mask_secrets};
 use sayso_wire::view::{Extent, Line, LineKind, Mark, View};
 
@@ -29,6 +28,11 @@ use blocks::{LineStream, owned_lines, plain_line, shown, text_lines};
 use marks::Marking;
 use parts::Shown;
 use paths::Whereabouts;
+
+/// How the log names a person at the command line.
+pub const SHELL_USER: &str = "command line";
+/// The agent that the sessions of `sayso exec` have.
+pub const EXEC_AGENT: &str = "exec";
 
 const SUMMARY_WIDTH: usize = 200;
 const ENDING_WIDTH: usize = 300;
@@ -60,7 +64,7 @@ fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
     View {
         summary: summary(request),
         asker: asker(request),
-        wish: wish(ask, &call) + confinement(request),
+        wish: wish(ask, &call) + other_checkout(request) + confinement(request),
         place: place(request),
         title: title(request),
         prompt: passage(context.prompt.as_deref(), PASSAGE_WIDTH),
@@ -69,12 +73,23 @@ fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
         reasons: reasons(request),
         marks,
         behind: behind_lines(request),
-        grants: decision.suggested.iter().map(|rule| rule_line(&rule_in_words_for(rule, &call))).collect(),
+        grants: decision.suggested.iter().map(|rule| rule_line(&rule_in_words(rule, None))).collect(),
         amendable: amendable(request),
         once_only: decision.once_only(),
         lines: Vec::new(),
         next: None,
     }
+}
+
+/// Why it asks, the worst first. What its scripts run comes before its own worst reason, unless that is graver.
+pub fn reasons(request: &Request) -> Vec<String> {
+    let mut reasons = reasons::reasons(request);
+    let own_danger = reasons::worst_first(&request.decision).first().map(|worst| worst.danger).unwrap_or_default();
+    for (index, Hazard { body, command, danger }) in request.context.hazards.iter().enumerate() {
+        let at = if *danger < own_danger { index + 1 } else { index };
+        reasons.insert(at.min(reasons.len()), one_line(&format!("`{body}` runs {command}"), SUMMARY_WIDTH));
+    }
+    reasons
 }
 
 /// All that a request has to show. Each line is made when it is taken.
@@ -157,6 +172,19 @@ pub fn asker(request: &Request) -> String {
     one_line(&words, NAME_WIDTH)
 }
 
+/// What to add to the words for a request from a worktree, if it reaches back to the main checkout.
+fn other_checkout(request: &Request) -> &'static str {
+    let Whereabouts { top, project, .. } = Whereabouts::of_request(request);
+    let mut paths = request.decision.parts.iter().filter_map(|part| Some(&part.on_path.as_ref()?.path));
+    if !paths.any(|path| path.starts_with(project) && !path.starts_with(top)) {
+        ""
+    } else if request.ask.call().command().is_some() {
+        " that reaches into another checkout"
+    } else {
+        " in another checkout"
+    }
+}
+
 /// What to add to the words for a request, if its command will run confined.
 fn confinement(request: &Request) -> &'static str {
     if !request.decision.sandboxed {
@@ -207,6 +235,7 @@ fn wish(ask: &Ask, call: &Call) -> String {
 /// How a request ended, in a few words.
 pub fn ending(outcome: &Outcome) -> String {
     let by = match &outcome.answered_by {
+        Some(who) if who == SHELL_USER => " in the shell".to_owned(),
         Some(who) => format!(" by {who}"),
         None => format!(": {}", outcome.reason),
     };
@@ -218,7 +247,7 @@ pub fn ending(outcome: &Outcome) -> String {
     } else if !outcome.denied.is_empty() {
         format!("rejected{by}, denying {}", listed(&outcome.denied))
     } else {
-        format!("{}{by}", outcome.result.name().replace('_', " "))
+        format!("{}{by}", stored::result_in_words(outcome.result))
     };
     one_line(&words, ENDING_WIDTH)
 }

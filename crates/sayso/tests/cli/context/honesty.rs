@@ -100,3 +100,11 @@ fn an_edit_through_a_link_says_where_it_lands() {
     verdict(hook);
     assert_contains(&sandbox.ok(&["log"]), "outside/f (through lnk/f)");
 }
+
+#[test]
+fn another_targets_command_is_no_reason() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Makefile", "include x.mk\na:\n\tone\nb:\n\tgit reset --hard\n");
+    let reasons = shown(&sandbox, "claude", &sandbox.bash("make a"))["reasons"].to_string();
+    assert!(!reasons.contains("reset"), "{reasons}");
+}

@@ -3,6 +3,7 @@
 mod behind;
 mod honesty;
 mod purpose;
+mod scripts;
 
 use serde_json::{Value, json};
 
