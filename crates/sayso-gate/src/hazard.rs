@@ -27,7 +27,8 @@ pub struct Hazard {
 pub(crate) fn hazards_in(behind: &[Behind], judge: &Judge<'_>, cwd: &Path, deadline: Instant) -> Vec<Hazard> {
     let mut found = Vec::new();
     for body in behind {
-        let Behind::Body { name, file, text, .. } = body else { continue };
+        // In a whole file of rules, it is not known which of them run.
+        let Behind::Body { name, file, text, has_other_rules: false, .. } = body else { continue };
         for script in shell_scripts(name, file, text).iter().take_while(|_| Instant::now() < deadline) {
             for (danger, command) in judge.hazards_in(script, cwd) {
                 found.push(Hazard { body: name.clone(), command, danger });
