@@ -58,6 +58,9 @@ pub struct Conduct {
     pub tool_names: Vec<String>,
     #[serde(skip)]
     pub cover: Cover,
+    /// Have the decision suggest `denials`. Few answers need them, and they take a third of its time.
+    #[serde(skip)]
+    pub wants_denials: bool,
 }
 
 impl Conduct {

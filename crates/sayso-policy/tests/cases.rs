@@ -80,7 +80,8 @@ impl World {
                 rule => policy.add(parse_rule(rule)),
             }
         }
-        let conduct = Conduct { confinement: confinement.unwrap_or_default(), ..Conduct::default() };
+        let conduct =
+            Conduct { confinement: confinement.unwrap_or_default(), wants_denials: true, ..Conduct::default() };
         Judge { place: &self.place, policies: &[&policy], mode }.decide_for(&conduct, &parse_call(call), &self.work)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sayso_policy::{Decision, Part, Policy, Verdict};
+use sayso_policy::{Conduct, Decision, Part, Policy, Verdict};
 
 use super::ApprovalRuntime;
 use super::deciding::Waiting;
@@ -19,6 +19,7 @@ pub(super) const MOST_NAMED: usize = 3;
 
 impl ApprovalRuntime {
     pub(super) async fn preview_answer(&self, answer: &Answer) -> Result<Preview, GateError> {
+        self.suggest_denials_for(answer).await?;
         let Some(waiting) = self.state.lock().waiting(&answer.request_id) else {
             return Ok(Preview::new(Fit::Refused, "that request is not waiting any more"));
         };
@@ -36,12 +37,29 @@ impl ApprovalRuntime {
         if answer.rules.is_none() && !answer.denies {
             return Ok(());
         }
+        self.suggest_denials_for(answer).await?;
         let Some(waiting) = self.state.lock().waiting(&answer.request_id) else { return Ok(()) };
         let preview = self.try_out(answer, &waiting).await?;
         match preview.fit {
             Fit::Whole | Fit::Partial => Ok(()),
             Fit::Refused => Err(GateError::Invalid(format!("{}. The request is still waiting", preview.words))),
         }
+    }
+
+    /// They are kept with the request, so that an answer stores those that its preview showed.
+    async fn suggest_denials_for(&self, answer: &Answer) -> Result<(), GateError> {
+        let Some(Waiting { request, conduct, .. }) = self.state.lock().waiting(&answer.request_id) else {
+            return Ok(());
+        };
+        if !answer.denies || !request.decision.denials.is_empty() {
+            return Ok(());
+        }
+        let conduct = Conduct { wants_denials: true, ..conduct };
+        let judged = self.judge(&Case::new(&request.session, &request.ask, &conduct)).await?;
+        if let Some(pending) = self.state.lock().pending.get_mut(request.id.as_str()) {
+            Arc::make_mut(&mut pending.request).decision.denials = judged.decision.denials;
+        }
+        Ok(())
     }
 
     async fn try_out(&self, answer: &Answer, waiting: &Waiting) -> Result<Preview, GateError> {

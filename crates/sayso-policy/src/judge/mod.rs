@@ -281,7 +281,7 @@ impl<'a> Case<'a> {
                 None => suggest(effect, self),
             };
             self.suggested.push(rule);
-            if self.denials.len() <= MOST_SUGGESTED {
+            if self.conduct.wants_denials && self.denials.len() <= MOST_SUGGESTED {
                 self.denials.push(denial(effect, basis, self));
             }
         }
