@@ -211,7 +211,7 @@ impl Warden<'_> {
         if is_draft && is_lasting_log && self.guard.is_in_repository(&destination.path) {
             return self.keep_log(&source, &destination);
         }
-        if is_draft && self.is_stored_pack(&destination)? {
+        if is_draft && git::is_draft(&source.name.to_string_lossy()) && self.is_stored_pack(&destination)? {
             self.check(&source, Change::Remove)?;
             unlinkat(&source.folder, &source.name, AtFlags::empty())?;
             return Ok(Reply::Done);

@@ -17,6 +17,7 @@ const EVERYDAY_SETTINGS: &[(&str, &[&str])] = &[
     ("[branch \"", &["remote", "merge", "rebase", "vscode-merge-base", "gh-merge-base"]),
     ("[user]", &["name", "email"]),
 ];
+const SETTINGS_FILES: [&str; 3] = ["config", "config.worktree", "commondir"];
 /// Of the names under which git writes in `objects`.
 const DRAFT_STARTS: [&str; 3] = ["tmp_", ".tmp-", "bitmap-ref-tips_"];
 
@@ -46,6 +47,10 @@ fn may_change_named(path: &Path, names: &[&str], change: Change) -> bool {
 
 /// A submodule's name may have any number of parts, and its own folder follows.
 fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool {
+    // `.gitmodules` can name any folder in here as a submodule's own, also one among another's refs.
+    if names.last().is_some_and(|name| SETTINGS_FILES.contains(name)) || names.contains(&"hooks") {
+        return false;
+    }
     // No command can make the settings that mark that folder.
     for start in 1..names.len() {
         if path.ancestors().nth(names.len() - start).is_some_and(|folder| folder.join("config").is_file()) {
@@ -59,7 +64,6 @@ fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool 
 }
 
 fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
-    let is_draft = |name: &str| DRAFT_STARTS.iter().any(|start| name.starts_with(start));
     let is_passing = names.last().is_some_and(|name| name.ends_with(".lock") || is_draft(name));
     let adds = matches!(change, Change::Make | Change::MakeFolder);
     // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
@@ -106,6 +110,10 @@ pub(super) fn worktree_records<'path>(path: &'path Path, inner: &Path) -> Option
         return None;
     }
     path.ancestors().nth(1 + names.count())
+}
+
+pub(super) fn is_draft(name: &str) -> bool {
+    DRAFT_STARTS.iter().any(|start| name.starts_with(start))
 }
 
 fn is_locked(path: &Path) -> bool {

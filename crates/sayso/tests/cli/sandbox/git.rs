@@ -110,6 +110,8 @@ fn commits_leave_no_log_of_the_sandboxs_own() {
         site.inside("echo two > a; git commit -qam two; git switch -qc other; git commit -q --amend -m three");
         site.outside("git gc -q");
         site.inside("git gc -q; git tag v1; git pack-refs --all; git commit -q --allow-empty -m four");
+        site.inside("git switch -qc objects/pack/pack-1; git commit -q --allow-empty -m five");
+        assert_eq!(site.outside("git log -1 --format=%s"), "five\n");
         assert!(!site.path(".git/logs/refs/sayso-kept").exists());
     }
 }
@@ -181,6 +183,14 @@ fn a_submodule_takes_a_commit_and_no_setting() {
         site.outside(&format!("{ONE_COMMIT}; {SUBMODULE}"));
         assert_eq!(site.inside("echo two > sub/a; git -C sub commit -qam two; git commit -qam newer"), "");
         assert_contains(&attempt(&site, "git -C sub config core.fsmonitor true"), "refused a change");
+        for file in ["worktrees/x/commondir", "made/config", "refs/made/config", "made/hooks/post-checkout"] {
+            let file = format!(".git/modules/sub/{file}");
+            attempt(
+                &site,
+                &format!("mkdir -p $(dirname {file}); echo > {file}.lock; mv {file}.lock {file} || echo > {file}"),
+            );
+            assert!(!site.path(&file).exists(), "{file}");
+        }
     }
 }
 
