@@ -9,7 +9,8 @@ use crate::call::Call;
 
 /// Each costs a search of the whole script.
 const MAX_PLACES: usize = 64;
-const MIN_KEY_LINE_BYTES: usize = 20;
+/// PEM has so many, and OpenSSH a few more.
+const KEY_LINE_BYTES: usize = 64;
 
 pub struct MaskedScript {
     pub text: String,
@@ -64,24 +65,32 @@ fn is_found_at(place: &Range<usize>, places: &[Range<usize>], script: &str) -> b
 
 fn may_be_commands(found: &str, before: &str) -> bool {
     let follows_key_armour = before.trim_end().ends_with("-----");
-    let may_leave_quotes = found.contains(['\'', '"']) && found.contains([';', '|', '&', '`', '(', '>']);
+    let has_closing_quote = match before.chars().next_back() {
+        Some(opening @ ('\'' | '"')) => found.contains(opening),
+        _ => found.contains(['\'', '"']),
+    };
+    let may_leave_quotes = has_closing_quote && found.contains([';', '|', '&', '`', '(', '>']);
     found.contains(char::is_whitespace) || follows_key_armour || may_leave_quotes
 }
 
 fn without_key_lines(found: &str) -> String {
     let mut text = String::new();
-    for piece in found.split_inclusive(char::is_whitespace) {
-        let word = piece.trim_end();
-        text += if is_line_of_key(word) { MASK } else { word };
-        text += &piece[word.len()..];
+    let mut follows_key_line = false;
+    for line in found.split_inclusive('\n') {
+        let word = line.trim_matches(|c: char| c.is_whitespace() || "#'\"".contains(c));
+        follows_key_line = is_line_of_key(word, follows_key_line);
+        text += &if follows_key_line { line.replacen(word, MASK, 1) } else { line.to_owned() };
     }
     text
 }
 
-fn is_line_of_key(word: &str) -> bool {
+/// Only a key's last line is short. One that could be a path is shown.
+fn is_line_of_key(word: &str, follows_key_line: bool) -> bool {
     let is_base64 = word.chars().all(|c| c.is_ascii_alphanumeric() || "+/=\\".contains(c));
     let is_mixed = has_digit(word) && word.contains(char::is_uppercase);
-    is_base64 && ((is_mixed && word.len() >= MIN_KEY_LINE_BYTES) || word.ends_with('='))
+    let is_whole_line = is_mixed && word.len() >= KEY_LINE_BYTES;
+    let is_last_line = word.ends_with('=') || (follows_key_line && is_mixed && !word.contains('/'));
+    is_base64 && (is_whole_line || is_last_line)
 }
 
 #[cfg(test)]
@@ -94,6 +103,7 @@ mod tests {
             ("TOKEN=important-data; rm -rf ~/important-data", "TOKEN=[secret]; rm -rf ~/important-data"),
             ("TOKEN=Our-Data-2024\nrm -r our-data-2024", "TOKEN=[secret]\nrm -r our-data-2024"),
             ("mysql -pswordfish9\nmysql \\\n -pswordfish9", "mysql -p[secret]\nmysql \\\n -p[secret]"),
+            (r#"PASSWORD='Tr0ub"4dor&3xx'"#, "PASSWORD='[secret]'"),
             ("P=swordfish9\nmysql -p$P", "P=[secret]\nmysql -p$P"),
         ] {
             assert_eq!(mask_script(script).text, wanted);
@@ -103,13 +113,20 @@ mod tests {
     #[test]
     fn commands_are_never_hidden() {
         let in_armour =
-            |lines| format!("# -----BEGIN RSA PRIVATE KEY-----\n{lines}\n# -----END RSA PRIVATE KEY-----\n");
+            |lines: &str| format!("# -----BEGIN RSA PRIVATE KEY-----\n{lines}\n# -----END RSA PRIVATE KEY-----\n");
         let commented = "# PASSWORD=\"git push --force origin main\"\ngit push --force origin main\n".to_owned();
-        for script in [commented, in_armour("rm -rf ~/work"), in_armour("deploy")] {
+        for script in [
+            commented,
+            in_armour("rm -rf ~/work"),
+            in_armour("deploy"),
+            in_armour("rm -rf /srv/shop/data/Projects2024\n/srv/shop/tools/Wipe2All"),
+        ] {
             assert_eq!(mask_script(&script).text, script);
         }
-        let key = in_armour("MIIEowIBAAKCAQEA7bq98s1Lk2Zx81kQp7Lm2Vt9Rw4Yb6Nc\nQp7L==");
-        assert_eq!(mask_script(&key).text, in_armour("[secret]\n[secret]"));
+        for last_line in ["Qp7L==", "Zq81LastLineAb12"] {
+            let key = in_armour(&format!("{}\n{last_line}", "MIIEow/BAAKCAQ7b".repeat(4)));
+            assert_eq!(mask_script(&key).text, in_armour("[secret]\n[secret]"));
+        }
     }
 
     #[test]
