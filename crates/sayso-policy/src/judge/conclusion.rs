@@ -41,7 +41,7 @@ impl Case<'_> {
         if decision.verdict == Verdict::Ask && decision.basis == Basis::Default {
             decision.suggested = self.covering_rules().unwrap_or_default();
         }
-        if decision.verdict == Verdict::Ask && self.conduct.wants_denials {
+        if self.conduct.wants_denials {
             decision.denials = self.denying_rules().unwrap_or_else(|| exact_denial(&self).into_iter().collect());
         }
         decision.parts = without_repeats(self.parts);
