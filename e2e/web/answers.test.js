@@ -116,13 +116,13 @@ test("a rejection can store a denial", async (t) => {
 test("an exact denial is shown in words", async (t) => {
   const inbox = await Inbox.start(t);
   const page = await inbox.paired();
-  const call = inbox.bash("python3 -c 'print(1)'");
+  const call = inbox.bash("mysql -pswordfish9 shop");
   await click(page, "Deny…");
   await ready(page, "Reject and deny");
-  assert.equal(await page.getByPlaceholder("exactly this command").inputValue(), "");
+  await page.locator(".exact", { hasText: "exactly this command" }).waitFor();
   await click(page, "Reject and deny");
   assert.equal((await call).permissionDecision, "deny");
-  await page.locator("#endings p", { hasText: "deny exactly this command: python3" }).waitFor();
+  await page.locator("#endings p", { hasText: "deny exactly this command: mysql" }).waitFor();
 });
 
 test("away refuses what would ask, and back lists it", async (t) => {
