@@ -2,31 +2,37 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sayso_gate::Home;
 
 use crate::daemon;
 use crate::doors::exec::{self, Options};
+use crate::span::span_ms;
 
 pub const EXAMPLES: &str = "\
-Example:
-  sayso exec -- terraform apply";
+Examples:
+  sayso exec -- terraform apply
+  sayso exec --timeout 30m -- ./deploy.sh";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Commands with one name share session grants. By default those of one script or shell do
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
+    /// Refuse if nobody has answered after this long, such as 10m. It does not limit the command itself
+    #[arg(long, value_name = "SPAN", value_parser = span_ms)]
+    timeout: Option<u64>,
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<String>,
 }
 
 /// Inside the sandbox there is no daemon to reach, so the sandbox asks, and runs the command outside.
-pub fn leave_sandbox(args: &Args) -> ExitCode {
-    sayso_sandbox::leave(&args.command)
+pub fn leave_sandbox(args: &Args) -> Result<ExitCode> {
+    ensure!(args.timeout.is_none(), "--timeout does not work inside the sandbox. Leave it out");
+    Ok(sayso_sandbox::leave(&args.command))
 }
 
 pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
-    let options = Options { session: args.session, command: args.command };
+    let options = Options { session: args.session, timeout_ms: args.timeout, command: args.command };
     exec::run(options, daemon::gate(home, "terminal"), home).await
 }

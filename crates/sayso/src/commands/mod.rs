@@ -193,7 +193,7 @@ impl Cli {
             Command::Check(args) => return check::run(&args, &home()?),
             Command::Daemon(command) => return daemon::run(command, home()?),
             Command::Doctor => return block_on(doctor::run(&home()?)),
-            Command::Exec(args) if sayso_sandbox::is_inside() => return Ok(exec::leave_sandbox(&args)),
+            Command::Exec(args) if sayso_sandbox::is_inside() => return exec::leave_sandbox(&args),
             Command::Exec(args) => return block_on(exec::run(args, &home()?)),
             Command::Hook(args) => return Ok(hook::run(&args)),
             Command::Mcp(args) => return block_on(mcp::run(args, &home()?)),

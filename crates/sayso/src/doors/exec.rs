@@ -4,14 +4,15 @@ use std::io::ErrorKind;
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, poll_fn, select_all};
 use rustix::process::{Pid, Signal, kill_process};
 use sayso_gate::{
-    Amendable, Ask, Call, Confinement, Dialect, Gate, Home, Origin, Outcome, Question, Session, Ticket, Tickets,
-    Update, Watch,
+    Amendable, ApprovalMode, Ask, Call, Confinement, Dialect, Ending, Gate, Home, Origin, Outcome, Question, Session,
+    Ticket, Tickets, Update, Watch,
 };
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -28,6 +29,7 @@ const REFUSED: u8 = 126;
 const NOT_FOUND: u8 = 127;
 /// The number of the signal that Ctrl-C sends.
 const INTERRUPT: u8 = 2;
+const OVERTIME: Duration = Duration::from_secs(1);
 /// Runs a command that a person has typed, as the policy reads it.
 const PLAIN_BASH: [&str; 8] = ["env", "-u", "BASH_ENV", "-u", "CDPATH", "bash", "-c", "--"];
 const PASSED_ON: [Signal; 4] = [Signal::TERM, Signal::USR1, Signal::USR2, Signal::ALARM];
@@ -37,6 +39,8 @@ const PASSED_ON_ONCE_STARTED: [Signal; 3] = [Signal::HUP, Signal::INT, Signal::Q
 pub struct Options {
     /// Commands with one name share session grants. Without one, those of one script or shell do.
     pub session: Option<String>,
+    /// It is refused if nobody has answered by then.
+    pub timeout_ms: Option<u64>,
     /// The program, and then its arguments.
     pub command: Vec<String>,
 }
@@ -50,6 +54,7 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
     question.conduct.shell = Dialect::Bash;
     question.conduct.confinement = Confinement::Sayso;
     question.tells_end = true;
+    question.timeout_ms = options.timeout_ms;
     question.amendable = Some(Amendable::default());
     let draft = Ticket::draft(&question, home);
     let id = question.id.clone();
@@ -58,6 +63,7 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
     let outcome = tokio::select! {
         biased;
         outcome = gate.ask(question) => outcome,
+        outcome = overtime(&id, options.timeout_ms) => outcome,
         signal = prompt(gate.as_ref(), updates, &id, &mut keyboard) => return Ok(ExitCode::from(SIGNALLED + signal)),
     };
     if let Some(keyboard) = keyboard
@@ -88,6 +94,13 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>, home: &Home) -> Result<E
             Ok(ExitCode::from(REFUSED))
         }
     }
+}
+
+/// The gate keeps the time itself, but one that restarts counts anew.
+async fn overtime(id: &str, timeout_ms: Option<u64>) -> Outcome {
+    let Some(limit) = timeout_ms else { return std::future::pending().await };
+    tokio::time::sleep(Duration::from_millis(limit) + OVERTIME).await;
+    Outcome::new(id, Ending::TimedOut, ApprovalMode::Cancelled, "nobody answered in time")
 }
 
 /// A process number comes round again, but hardly on the same day and in the same project.

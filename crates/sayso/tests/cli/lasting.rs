@@ -196,3 +196,13 @@ fn a_session_in_a_mode_never_drops_off_the_list() {
     assert_eq!(first["session"], "s1");
     assert_eq!(first["activity"], "active");
 }
+
+#[test]
+fn exec_refuses_when_its_time_is_up() {
+    let sandbox = Sandbox::new();
+    let output = sandbox.command(&["exec", "--timeout", "200ms", "--", "touch", "made"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(126));
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "nobody answered in time");
+    assert!(!sandbox.work.join("made").exists());
+    assert_eq!(column(&sandbox.rows(&["log"]), "result"), ["timed_out"]);
+}
