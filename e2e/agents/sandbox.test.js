@@ -3,8 +3,6 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { Readable, Writable } from "node:stream";
 import { test } from "node:test";
 
@@ -20,6 +18,7 @@ import { trustCodexHooks } from "./codex-trust.js";
 import { denyTouch, sandboxObstacle } from "./guards.js";
 import { answerAll, APPROVE } from "./person.js";
 import { Home } from "../support/home.js";
+import { freePort } from "../support/port.js";
 
 const SECRET = "made-up-private-key";
 const PUSH = "git push -q origin HEAD:main && echo pushed";
@@ -81,14 +80,6 @@ function session(agent, home, port) {
     shell(PUSH, /pushed/),
     shell("git status --short | wc -l", /0/),
   ];
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 async function furnished(t, agent) {

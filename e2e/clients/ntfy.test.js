@@ -2,23 +2,14 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { test } from "node:test";
 
 import { Home, SAYSO } from "../support/home.js";
+import { freePort } from "../support/port.js";
 
 const TOPIC = "approvals";
 const INBOX = "https://inbox.example/";
 const WRONG_TOKEN = `tk_${"w".repeat(29)}`;
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** Gives the topic's address, and a token that may use it. */
 async function startNtfy(home) {
