@@ -48,10 +48,13 @@ impl ApprovalRuntime {
 
     /// They are kept with the request, so that an answer stores those that its preview showed.
     async fn suggest_denials_for(&self, answer: &Answer) -> Result<(), GateError> {
+        if !answer.denies {
+            return Ok(());
+        }
         let Some(Waiting { request, conduct, .. }) = self.state.lock().waiting(&answer.request_id) else {
             return Ok(());
         };
-        if !answer.denies || !request.decision.denials.is_empty() {
+        if !request.decision.denials.is_empty() {
             return Ok(());
         }
         let conduct = Conduct { wants_denials: true, ..conduct };
