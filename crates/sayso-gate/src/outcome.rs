@@ -8,6 +8,7 @@ use sayso_policy::{Decision, mask_secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::answer::Answer;
 use crate::record::ApprovalMode;
 use crate::step::OpenStep;
 
@@ -109,6 +110,15 @@ impl Outcome {
             sandboxed: false,
             bounds: None,
             step: None,
+        }
+    }
+
+    /// As a person has ended it.
+    pub(crate) fn of_answer(answer: &Answer, result: Ending, reason: impl Into<String>) -> Self {
+        Self {
+            feedback: answer.feedback.as_deref().unwrap_or_default().trim().to_owned(),
+            answered_by: Some(answer.by.clone()).filter(|by| !by.is_empty()),
+            ..Self::new(&answer.request_id, result, ApprovalMode::Manual, reason)
         }
     }
 

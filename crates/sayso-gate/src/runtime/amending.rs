@@ -15,7 +15,7 @@ use super::{ApprovalRuntime, Pending, State};
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
-use crate::record::{ApprovalMode, Record};
+use crate::record::Record;
 use crate::request::{Amendable, Request, Stage};
 use crate::sandbox::runs_outside;
 
@@ -144,11 +144,9 @@ impl State {
         let original = pending.request.ask.call();
         let reason = format!("amended from `{}`; {}", original.command().unwrap_or_default(), request.decision.reason);
         let outcome = Outcome {
-            feedback: answer.feedback.unwrap_or_default().trim().to_owned(),
-            answered_by: Some(answer.by).filter(|by| !by.is_empty()),
             guarded: is_guarded(&request, &conduct),
             amended: Some(command),
-            ..Outcome::new(&request.id, Ending::Approved, ApprovalMode::Manual, reason)
+            ..Outcome::of_answer(&answer, Ending::Approved, reason)
         };
         let mut asked = Record::amended(&request, &original);
         // To the agent's own prompt, which may run the old command all the same, that one was rejected.

@@ -77,8 +77,6 @@ impl State {
             Reply::Approve | Reply::ApproveForSession => Ending::ApprovedForSession,
         };
         let outcome = Outcome {
-            feedback: answer.feedback.unwrap_or_default().trim().to_owned(),
-            answered_by: Some(answer.by).filter(|by| !by.is_empty()),
             granted: grants.iter().filter(|grant| !grant.denies).map(|grant| grant.rule.clone()).collect(),
             denied: grants.iter().filter(|grant| grant.denies).map(|grant| grant.rule.clone()).collect(),
             in_words: grants
@@ -86,7 +84,7 @@ impl State {
                 .map(|grant| (grant.rule.clone(), grant.words()))
                 .filter(|(rule, words)| rule != words)
                 .collect(),
-            ..Outcome::new(id, result, ApprovalMode::Manual, &pending.request.decision.reason)
+            ..Outcome::of_answer(&answer, result, &pending.request.decision.reason)
         };
         let may_come_again = result.may_run() && matches!(pending.stage, Stage::Opening | Stage::Repeat);
         let to_carry = may_come_again.then(|| pending.request.clone());
