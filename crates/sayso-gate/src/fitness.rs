@@ -23,6 +23,7 @@ pub(crate) fn vetted(request: Request) -> Request {
         rule: None,
         suggested: Vec::new(),
         denials: Vec::new(),
+        quorums: Vec::new(),
         sandboxed: false,
         bounds: None,
         footprint: None,

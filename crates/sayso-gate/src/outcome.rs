@@ -44,6 +44,8 @@ pub enum Ending {
     Error,
     /// Left to the agent's own prompt.
     Deferred,
+    /// A member's approval was counted, and the request waits for others. Only that member's inboxes are told so.
+    Counted,
 }
 
 impl Ending {
@@ -175,6 +177,7 @@ impl Outcome {
             Ending::TimedOut => "This call timed out: nobody answered in time, so it did not run.".to_owned(),
             Ending::Error => format!("Sayso could not decide this call, so it did not run: {reason}"),
             Ending::Deferred => format!("Sayso leaves this call to the user, because {reason}."),
+            Ending::Counted => "This call still waits for others to approve it.".to_owned(),
         }
     }
 }

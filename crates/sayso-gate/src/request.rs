@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Conduct, Decision};
+use sayso_policy::{Conduct, Decision, Quorum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ask::Ask;
 use crate::context::Context;
 use crate::landmark::Landmark;
+use crate::machine::Machine;
 use crate::purpose::Purpose;
 use crate::session::Session;
 
@@ -167,4 +168,17 @@ pub struct Request {
     pub runs_outside: Vec<String>,
     #[serde(default)]
     pub context: Context,
+    /// The group that `ask` names under `[team]`. One of them can answer, as can the asker's own person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub also_asks: Option<Quorum>,
+    /// `None` if it waits at this gate. Otherwise its paths mean nothing here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
+}
+
+impl Request {
+    /// The groups of the team that it goes to.
+    pub fn quorums(&self) -> impl Iterator<Item = &Quorum> {
+        self.decision.quorums.iter().chain(&self.also_asks)
+    }
 }

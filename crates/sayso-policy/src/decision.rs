@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::bounds::Bounds;
 use crate::footprint::Footprint;
 use crate::leads::Lead;
+use crate::quorum::Quorum;
 
 /// Ordered from the most to the least permissive.
 #[derive(
@@ -147,6 +148,9 @@ pub struct Decision {
     /// Empty for a command.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<Link>,
+    /// One for each group that a matching rule names with `by`. All must be met, and nobody else can approve.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quorums: Vec<Quorum>,
     /// If it runs, a sandbox holds it in.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sandboxed: bool,
@@ -172,6 +176,7 @@ impl Decision {
             denials: Vec::new(),
             parts: Vec::new(),
             links: Vec::new(),
+            quorums: Vec::new(),
             sandboxed: false,
             bounds: None,
             footprint: None,

@@ -33,6 +33,7 @@ mod leads;
 mod mask;
 mod place;
 mod programs;
+mod quorum;
 mod repository;
 mod rules;
 mod run;
@@ -55,6 +56,7 @@ pub use leads::{Lead, PackageScript, Push, Removal, Removed, Runner, Script, Tar
 pub use mask::{MASK, MaskedScript, Secrets, mask_script, mask_secrets};
 pub use place::{Place, git_root, is_under, lexical, resolve, try_resolve};
 pub use programs::is_known_program;
+pub use quorum::{Approver, Quorum};
 pub use repository::checked_out;
 pub use rules::{Digested, McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
 pub use shell::{Dialect, MAX_COMMAND_BYTES, Piece, pieces};

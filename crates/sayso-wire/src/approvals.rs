@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use sayso_gate::{Ask, Call, Context, DisplayBlock, Ending, Origin, Outcome, Reply, Request, Session, SourceKind};
-use sayso_policy::Decision;
+use sayso_gate::{
+    Ask, Call, Context, DisplayBlock, Ending, Machine, Origin, Outcome, Reply, Request, Session, SourceKind,
+};
+use sayso_policy::{Decision, Quorum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +45,12 @@ pub struct Details {
     pub runs_outside: Vec<String>,
     #[serde(default)]
     pub context: Context,
+    /// The group of the team that can answer too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub also_asks: Option<Quorum>,
+    /// Only for a request that waits on another machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
     /// Only for clients that ask for views.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<View>,
@@ -62,6 +70,8 @@ impl ApprovalRequest {
             decision: request.decision.clone(),
             runs_outside: request.runs_outside.clone(),
             context: request.context.clone(),
+            also_asks: request.also_asks.clone(),
+            machine: request.machine.clone(),
             view,
         };
         Self {
@@ -90,6 +100,7 @@ impl ApprovalRequest {
             reason: decision.reason.clone(),
             rule: decision.rule.clone(),
             suggested: decision.suggested.clone(),
+            quorums: decision.quorums.clone(),
             sandboxed: decision.sandboxed,
             bounds: None,
             footprint: None,
@@ -107,6 +118,8 @@ impl ApprovalRequest {
             decision,
             runs_outside: Vec::new(),
             context: Context { behind: Vec::new(), ..request.context.clone() },
+            also_asks: request.also_asks.clone(),
+            machine: request.machine.clone(),
         };
         Self::new(&outline, true, Some(view))
     }
@@ -141,6 +154,8 @@ impl ApprovalRequest {
             decision: details.decision,
             runs_outside: details.runs_outside,
             context: details.context,
+            also_asks: details.also_asks,
+            machine: details.machine,
         })
     }
 }

@@ -127,6 +127,8 @@ impl State {
             decision,
             runs_outside,
             context: Default::default(),
+            also_asks: None,
+            machine: None,
         });
         request.context.worktree = worktree;
         request.context.may_be_amended = amendable.is_some();

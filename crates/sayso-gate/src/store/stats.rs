@@ -113,7 +113,9 @@ impl Tally {
             Ending::Approved | Ending::ApprovedForSession if was_held(decision.approval_mode) => self.approved += 1,
             Ending::Approved | Ending::ApprovedForSession => self.automatic += 1,
             Ending::Rejected | Ending::Denied => self.refused += 1,
-            Ending::Deferred | Ending::Cancelled | Ending::TimedOut | Ending::Error => self.other += 1,
+            Ending::Deferred | Ending::Cancelled | Ending::TimedOut | Ending::Error | Ending::Counted => {
+                self.other += 1
+            }
         }
     }
 }

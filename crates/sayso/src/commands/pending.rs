@@ -48,7 +48,7 @@ struct Waiting<'a> {
 
 impl<'a> Waiting<'a> {
     fn of(request: &'a Request) -> Self {
-        let Request { id, session, origin, ask, project, asked_at, decision, runs_outside, context } = request;
+        let Request { id, session, origin, ask, project, asked_at, decision, runs_outside, context, .. } = request;
         Self {
             id,
             session: &session.key.session,

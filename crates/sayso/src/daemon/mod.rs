@@ -5,6 +5,7 @@ mod caller;
 pub mod control;
 mod events;
 mod export;
+mod far;
 mod room;
 pub mod serve;
 mod tenure;

@@ -276,6 +276,6 @@ fn told(outcome: &Outcome) -> Told {
         Ending::Deferred if outcome.guarded => Told::MustAsk(why),
         Ending::Deferred => Told::Nothing,
         Ending::Rejected | Ending::Denied | Ending::Cancelled | Ending::TimedOut => Told::Refused(why),
-        Ending::Error => Told::Failed(why),
+        Ending::Error | Ending::Counted => Told::Failed(why),
     }
 }

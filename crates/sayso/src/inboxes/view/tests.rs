@@ -22,6 +22,8 @@ fn request(ask: Ask) -> Request {
         project: "/srv/none/shop".into(),
         asked_at: 0,
         runs_outside: Vec::new(),
+        also_asks: None,
+        machine: None,
         context: Context { worktree: Some(WORKTREE.into()), ..Context::default() },
     }
 }

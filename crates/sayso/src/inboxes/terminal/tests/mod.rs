@@ -47,6 +47,8 @@ impl Desk {
             asked_at: 0,
             decision,
             runs_outside: Vec::new(),
+            also_asks: None,
+            machine: None,
             context,
         };
         self.app.take_update(Update::Requested(Arc::new(request)), self.now);
