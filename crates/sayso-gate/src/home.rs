@@ -66,6 +66,16 @@ impl Home {
         self.config.join("config.toml")
     }
 
+    /// The links to other machines' gates.
+    pub fn links_file(&self) -> PathBuf {
+        self.config.join("links.toml")
+    }
+
+    /// The private key that signs this person's answers to a team.
+    pub fn team_key_file(&self) -> PathBuf {
+        self.data.join("team.key")
+    }
+
     pub fn store_file(&self) -> PathBuf {
         self.data.join("sayso.db")
     }

@@ -41,6 +41,8 @@ struct Granted {
 /// The rules in force for one call.
 #[derive(Clone, Default)]
 pub struct PolicySet {
+    /// The administrator's file.
+    pub admin: Option<Arc<Policy>>,
     pub user: Option<Arc<Policy>>,
     pub project: Option<Arc<Policy>>,
     /// These allow nothing: the file of a worktree's main checkout, and what files held before a save.
@@ -55,7 +57,8 @@ pub struct PolicySet {
 impl PolicySet {
     pub fn all(&self) -> Vec<&Policy> {
         let files = self.user.iter().chain(&self.project).chain(&self.private);
-        self.on_trial.iter().chain(files).chain(&self.refusals).chain(&self.grants).map(Arc::as_ref).collect()
+        let others = self.on_trial.iter().chain(files).chain(&self.refusals).chain(&self.grants);
+        self.admin.iter().chain(others).map(Arc::as_ref).collect()
     }
 
     /// Whether they ask for `default = "sandbox"`.

@@ -46,6 +46,7 @@ pub struct Policy {
     /// The MCP servers that are believed when they say that a tool only reads.
     pub(crate) trusted_servers: Vec<String>,
     pub(crate) problems: Vec<Problem>,
+    is_admins: bool,
 }
 
 /// Equal policies decide alike.
@@ -61,6 +62,7 @@ impl PartialEq for Policy {
             && self.wants_sandbox == other.wants_sandbox
             && self.trusted_servers == other.trusted_servers
             && self.problems == other.problems
+            && self.is_admins == other.is_admins
     }
 }
 
@@ -171,6 +173,17 @@ impl Policy {
 
     pub fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+
+    /// Makes it the administrator's, which no other file can loosen.
+    #[must_use]
+    pub fn into_admins(mut self) -> Self {
+        self.is_admins = true;
+        self
+    }
+
+    pub fn is_admins(&self) -> bool {
+        self.is_admins
     }
 
     /// Drops all that allows: what is left of a project's file before the person trusts it.
