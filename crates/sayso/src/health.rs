@@ -28,6 +28,8 @@ pub enum Part {
     /// The desktop's notifier, or the person's own command.
     Notifier,
     Webhook,
+    /// The connection to the team's broker.
+    Team,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -22,6 +22,8 @@ pub(super) fn started(home: &Home) {
     let wanted = Targets::new()
         .with_default(Level::WARN)
         .with_target(STORE_TARGET, Level::DEBUG)
+        // It would repeat itself at each attempt to connect. `Part::Team` says it once.
+        .with_target("async_nats", LevelFilter::OFF)
         .with_target("sayso::telemetry", LevelFilter::OFF);
     // It fails only if there is a subscriber already.
     let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(Listener).with(wanted));

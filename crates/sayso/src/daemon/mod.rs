@@ -1,13 +1,16 @@
 //! The one gate that all of a person's doors and front-ends share.
 
+mod back_off;
 mod broken;
 mod caller;
 pub mod control;
 mod events;
 mod export;
 mod far;
+mod following;
 mod room;
 pub mod serve;
+pub mod team;
 mod tenure;
 pub mod troubles;
 mod watched;

@@ -29,6 +29,7 @@ use super::broken::Broken;
 use super::caller::Caller;
 use super::control::{Method, Status};
 use super::room::{Room, Seat};
+use super::team::Membership;
 use super::tenure::Tenure;
 use super::{events, export, troubles};
 use crate::doors::hook;
@@ -235,7 +236,9 @@ impl Daemon {
 
     async fn chores(&self) {
         if let Some(runtime) = &self.runtime {
+            let membership = Membership { home: self.home.clone(), runtime: runtime.clone() };
             tokio::join!(
+                membership.run(),
                 runtime.outlive_crashes(GRACE),
                 notify::run(runtime, &self.home),
                 export::run(&self.home),

@@ -2,6 +2,7 @@
 
 mod variables;
 
+use std::net::Ipv4Addr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -95,7 +96,8 @@ fn with_certificates(mut builder: ClientBuilder, settings: &Network, variables: 
 
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
+        // Under a scheme that is not the web's, an IPv4 address is left as a name.
+        Some(Host::Domain(name)) => name == "localhost" || name.parse().is_ok_and(|ip: Ipv4Addr| ip.is_loopback()),
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,

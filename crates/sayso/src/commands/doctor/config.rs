@@ -10,7 +10,7 @@ use crate::doors::setup::Finding;
 use crate::network::{certificates_in, proxy_url, web_url};
 use crate::settings::{self, Settings};
 
-const DAEMONS_KEYS: &[&str] = &["checkpoints", "network", "notify", "otlp", "web"];
+const DAEMONS_KEYS: &[&str] = &["checkpoints", "network", "notify", "otlp", "team", "web"];
 const AGENTS_KEYS: &[&str] = &["default_model", "default_thinking", "loop_control", "models", "providers"];
 const MOST_SLIPS: usize = 2;
 

@@ -15,6 +15,8 @@ use tokio::time::sleep;
 
 use self::collector::Collector;
 use self::exporter::{Exporter, Next};
+use super::back_off::BackOff;
+use super::following::follow;
 use crate::health::{self, Part};
 use crate::settings::{Network, Otlp, Settings};
 
@@ -23,7 +25,7 @@ const PAUSE: Duration = Duration::from_millis(300);
 /// Keeps a run of refused records from flooding the collector.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-const BETWEEN_LOOKS_AT_SETTINGS: Duration = Duration::from_secs(1);
+const BACK_OFF: BackOff = BackOff { first: PAUSE, longest: LONGEST_PAUSE };
 
 #[derive(PartialEq)]
 enum Destination {
@@ -37,13 +39,7 @@ enum Destination {
 pub async fn run(home: &Home) {
     // The call that started the daemon comes first.
     sleep(PAUSE).await;
-    loop {
-        let destination = Destination::read(home);
-        tokio::select! {
-            () = destination.changed(home) => {}
-            never = destination.serve(home) => match never {},
-        }
-    }
+    follow(|| Destination::read(home), async |destination| destination.serve(home).await).await;
 }
 
 impl Destination {
@@ -52,15 +48,6 @@ impl Destination {
             Ok(Settings { otlp: Some(otlp), network, .. }) => Self::Collector(otlp, network),
             Ok(_) => Self::Nowhere,
             Err(_) => Self::Unknown,
-        }
-    }
-
-    async fn changed(&self, home: &Home) {
-        loop {
-            sleep(BETWEEN_LOOKS_AT_SETTINGS).await;
-            if Self::read(home) != *self {
-                return;
-            }
         }
     }
 
@@ -82,25 +69,19 @@ impl Destination {
 async fn export(otlp: &Otlp, network: &Network, home: &Home) -> Result<Infallible> {
     let collector = Collector::new(otlp, network, home).await?;
     let mut exporter = Exporter::new(collector, Store::open(&home.store_file())?);
-    let mut back_off = PAUSE;
+    let mut failures = 0_u32;
     loop {
         let next = exporter.step().await?;
         let pause = match next {
             Next::AtOnce => SHORTEST_PAUSE,
             Next::Idle => PAUSE,
-            Next::BackOff(asked) => with_jitter(back_off).max(asked.unwrap_or_default()),
+            Next::BackOff(asked) => BACK_OFF.pause(failures).max(asked.unwrap_or_default()),
         };
-        back_off = match next {
-            Next::BackOff(_) => LONGEST_PAUSE.min(back_off * 2),
-            Next::AtOnce => back_off,
-            Next::Idle => PAUSE,
+        failures = match next {
+            Next::BackOff(_) => failures.saturating_add(1),
+            Next::AtOnce => failures,
+            Next::Idle => 0,
         };
         sleep(pause).await;
     }
-}
-
-/// Between half of it and all of it, so that a team's daemons do not come back together.
-fn with_jitter(pause: Duration) -> Duration {
-    let share = f64::from(getrandom::u32().unwrap_or(u32::MAX)) / f64::from(u32::MAX);
-    pause.mul_f64(0.5 + share / 2.0)
 }

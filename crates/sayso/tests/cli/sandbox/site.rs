@@ -10,11 +10,10 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use super::{POLICY, SAYSO_RUN};
+pub use crate::support::skip;
 use crate::support::{SAYSO, Sandbox, text};
 
 const NOBODY: u32 = 65534;
-/// With this variable, a test fails where it would skip.
-const NO_SKIPPING: &str = "SAYSO_TEST_NO_SKIPPING";
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// A compiler on a busy machine may be silent for long.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
@@ -28,11 +27,6 @@ impl Deref for Site {
     fn deref(&self) -> &Sandbox {
         &self.0
     }
-}
-
-pub fn skip(why: &str) {
-    assert!(std::env::var_os(NO_SKIPPING).is_none(), "{why}");
-    eprintln!("skipped, since {why}");
 }
 
 /// One site of an ordinary user's, and then one of root's if the tests run as root.

@@ -1,6 +1,7 @@
 //! What the tests and the benchmarks share.
 
 pub mod http;
+pub mod nats;
 pub mod peer;
 pub mod pty;
 
@@ -15,6 +16,8 @@ use serde_json::{Value, json};
 
 pub const SAYSO: &str = env!("CARGO_BIN_EXE_sayso");
 pub const PATIENCE: Duration = Duration::from_secs(30);
+/// With this variable, a test fails where it would skip.
+const NO_SKIPPING: &str = "SAYSO_TEST_NO_SKIPPING";
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(5);
 
 /// A home and a project folder that last for one test.
@@ -28,6 +31,11 @@ pub struct Sandbox {
     pub search_path: OsString,
     /// The user and group of its programs and files, if not the test's own.
     pub owner: Option<u32>,
+}
+
+pub fn skip(why: &str) {
+    assert!(std::env::var_os(NO_SKIPPING).is_none(), "{why}");
+    eprintln!("skipped, since {why}");
 }
 
 /// Waits for something that another process does.

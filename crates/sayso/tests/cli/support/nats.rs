@@ -1,0 +1,147 @@
+//! Real NATS servers with JetStream, on loopback.
+
+use std::fs::File;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use super::{Sandbox, kill, skip, wait_until};
+
+const READY: &str = "Server is ready";
+const HAS_LEADER: [&str; 2] =
+    ["JetStream cluster new metadata leader", "Self is new JetStream cluster metadata leader"];
+
+/// One server. It is killed when dropped.
+pub struct Nats {
+    folder: tempfile::TempDir,
+    program: PathBuf,
+    pub port: u16,
+    process: Option<Child>,
+}
+
+impl Nats {
+    /// One that lets anybody in. `None` if the test must be skipped.
+    pub fn start() -> Option<Self> {
+        Self::with("")
+    }
+
+    /// With more lines for its configuration. Its address and its store are set already.
+    pub fn with(settings: &str) -> Option<Self> {
+        let mut server = Self::prepare(settings)?;
+        server.start_again();
+        Some(server)
+    }
+
+    /// Three servers that have chosen a leader.
+    pub fn cluster() -> Option<Vec<Self>> {
+        let held = [(); 3].map(|()| hold_port());
+        let ports = held.each_ref().map(port_of);
+        let routes = ports.map(|port| format!("\"nats://127.0.0.1:{port}\"")).join(", ");
+        let mut servers = Vec::new();
+        for (listener, port) in held.into_iter().zip(ports) {
+            let settings = format!("cluster {{ name: test, listen: \"127.0.0.1:{port}\", routes: [{routes}] }}");
+            let mut server = Self::prepare(&settings)?;
+            drop(listener);
+            server.start_again();
+            servers.push(server);
+        }
+        wait_until(|| servers.iter().any(|server| HAS_LEADER.iter().any(|words| server.log().contains(words))));
+        Some(servers)
+    }
+
+    fn prepare(settings: &str) -> Option<Self> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let folders = std::env::split_paths(&path).chain([PathBuf::from("/usr/sbin")]);
+        let Some(program) = folders.map(|folder| folder.join("nats-server")).find(|file| file.is_file()) else {
+            skip("nats-server is not installed");
+            return None;
+        };
+        let server = Self { folder: tempfile::tempdir().unwrap(), program, port: port_of(&hold_port()), process: None };
+        server.configure(settings);
+        Some(server)
+    }
+
+    /// Holds from its next start.
+    pub fn configure(&self, settings: &str) {
+        std::fs::write(self.folder.path().join("nats.conf"), settings).unwrap();
+    }
+
+    /// Starts it on the same port, with what it had stored. Returns when it takes clients.
+    pub fn start_again(&mut self) {
+        self.kill();
+        let log = File::create(self.folder.path().join("log")).unwrap();
+        let port = self.port.to_string();
+        let mut command = Command::new(&self.program);
+        command.args(["-c", "nats.conf", "-js", "-sd", "store", "-a", "127.0.0.1", "-p", &port]);
+        command.args(["-n", &format!("n{port}")]).current_dir(self.folder.path());
+        self.process = Some(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap());
+        wait_until(|| {
+            let ended = self.process.as_mut().and_then(|process| process.try_wait().unwrap());
+            assert!(ended.is_none(), "nats-server ended:\n{}", self.log());
+            self.log().contains(READY)
+        });
+    }
+
+    /// Lets it shut down in order.
+    pub fn stop(&mut self) {
+        self.signal("INT");
+        if let Some(mut process) = self.process.take() {
+            process.wait().unwrap();
+        }
+    }
+
+    pub fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+
+    /// `STOP` makes a black hole of it, until `CONT`.
+    pub fn signal(&self, name: &str) {
+        if let Some(process) = &self.process {
+            kill(name, process.id());
+        }
+    }
+
+    /// Kills it, and deletes its streams.
+    pub fn wipe(&mut self) {
+        self.kill();
+        std::fs::remove_dir_all(self.folder.path().join("store")).unwrap();
+    }
+
+    pub fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    /// What it has said since its last start.
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.folder.path().join("log")).unwrap_or_default()
+    }
+}
+
+impl Drop for Nats {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// The value of `url` for a cluster.
+pub fn urls(servers: &[Nats]) -> String {
+    servers.iter().map(Nats::url).collect::<Vec<_>>().join(",")
+}
+
+fn hold_port() -> TcpListener {
+    TcpListener::bind("127.0.0.1:0").unwrap()
+}
+
+fn port_of(listener: &TcpListener) -> u16 {
+    listener.local_addr().unwrap().port()
+}
+
+impl Sandbox {
+    /// Writes a `config.toml` with this `url` under `[team]`, and then more lines.
+    pub fn join_team(&self, url: &str, more: &str) {
+        self.write("~/.config/sayso/config.toml", &format!("[team]\nurl = \"{url}\"\n{more}\n"));
+    }
+}
