@@ -43,6 +43,10 @@ pub trait Gate: Send + Sync + 'static {
         std::future::ready(Ok(false)).boxed()
     }
 
+    /// Says that a notification of this request has gone out, so it no longer ends for want of an open inbox after a
+    /// while. Only a gate in this process takes note.
+    fn person_was_told(&self, _id: &str) {}
+
     /// Whether other processes cannot reach it.
     fn is_in_this_process(&self) -> bool {
         false

@@ -3,6 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The start of the id, and of the session's name, of each request from beyond this machine, and of no other.
+pub const FAR: &str = "far:";
+
 /// The gate that shows the request fills this in, so an asker cannot choose it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Machine {

@@ -41,7 +41,7 @@ pub struct Page {
     pub next: Option<Cursor>,
 }
 
-pub(crate) struct Placed<'a> {
+pub struct Placed<'a> {
     pub place: Cursor,
     pub request: &'a Arc<Request>,
 }

@@ -15,6 +15,15 @@ use crate::store::Absence;
 const LARGEST_REVISION: u64 = (1 << 53) - 1;
 
 impl ApprovalRuntime {
+    /// Refuses one request, whose person is away from another machine. `by` names that.
+    pub fn refuse_for_absence(&self, id: &str, by: String) {
+        let mut state = self.state.lock();
+        let Some(pending) = state.pending.get(id) else { return };
+        let outcome = Outcome { answered_by: Some(by), ..refusal(&pending.request) };
+        state.settle_pending(outcome);
+        state.commit();
+    }
+
     pub(super) async fn end_absence(&self, comeback: Return) -> Result<Missed, GateError> {
         let Some(absence) = self.state.lock().come_back(&comeback)? else { return Ok(Missed::default()) };
         self.read(move |store| store.missed_in(absence)).await

@@ -13,6 +13,7 @@ use super::{ApprovalRuntime, Pending, State};
 use crate::binding::first_changed;
 use crate::fitness::vetted;
 use crate::gate::{GateError, Update};
+use crate::machine::FAR;
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
 use crate::request::{Amendable, Question, Request, Stage, Wait};
@@ -54,6 +55,10 @@ pub(super) fn check_form(question: &Question) -> Result<(), GateError> {
     if !question.session.cwd.is_absolute() || !(1..=MAX_ID_BYTES).contains(&question.id.len()) {
         let needs = "a question needs an absolute `cwd`, and an `id` of at most 128 bytes";
         return Err(GateError::Invalid(needs.to_owned()));
+    }
+    if question.id.starts_with(FAR) || question.session.key.session.starts_with(FAR) {
+        let why = format!("an `id` or a `session` that starts with `{FAR}` is only for other machines' requests");
+        return Err(GateError::Invalid(why));
     }
     Ok(())
 }

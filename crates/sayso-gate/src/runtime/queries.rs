@@ -47,6 +47,10 @@ impl Gate for ApprovalRuntime {
         self.end_call(end).map(Ok).boxed()
     }
 
+    fn person_was_told(&self, id: &str) {
+        self.hold_until_answered(id);
+    }
+
     fn is_in_this_process(&self) -> bool {
         true
     }
@@ -56,7 +60,7 @@ impl Gate for ApprovalRuntime {
     }
 
     fn pending_page(&self, query: PageQuery) -> GateFuture<'_, Page> {
-        async move { Ok(self.state.lock().page(&query)) }.boxed()
+        async move { Ok(self.page_with(&query, Vec::new())) }.boxed()
     }
 
     fn grants(&self) -> GateFuture<'_, Vec<Grant>> {
@@ -118,6 +122,21 @@ impl Gate for ApprovalRuntime {
 }
 
 impl ApprovalRuntime {
+    /// A page of its own waiting requests and of `others`, as one list.
+    pub fn page_with(&self, query: &PageQuery, others: Vec<Placed<'_>>) -> Page {
+        let state = self.state.lock();
+        let own = state.pending.values().map(|pending| Placed {
+            place: Cursor { asked_at: pending.request.asked_at, arrival: pending.arrival },
+            request: &pending.request,
+        });
+        query.page_of(own.chain(others))
+    }
+
+    /// When the oldest of the waiting requests was asked.
+    pub fn first_asked_at(&self) -> Option<i64> {
+        self.state.lock().pending.values().map(|pending| pending.request.asked_at).min()
+    }
+
     /// Reads the log on another thread, so that a long search delays no decision.
     pub(super) async fn read<T: Send + 'static>(
         &self,
@@ -135,13 +154,6 @@ impl State {
         let mut pending: Vec<_> = self.pending.values().collect();
         pending.sort_unstable_by_key(|pending| pending.seniority());
         pending.into_iter().map(|pending| pending.request.clone()).collect()
-    }
-
-    fn page(&self, query: &PageQuery) -> Page {
-        query.page_of(self.pending.values().map(|pending| Placed {
-            place: Cursor { asked_at: pending.request.asked_at, arrival: pending.arrival },
-            request: &pending.request,
-        }))
     }
 
     fn revoke(&mut self, Revocation { id, by }: &Revocation) -> Result<Grant, GateError> {

@@ -108,8 +108,8 @@ impl ApprovalRuntime {
         yield_in_order().await;
     }
 
-    /// A notification of this request has gone out, so it no longer ends for want of an open inbox after a while.
-    pub fn person_was_told(&self, id: &str) {
+    /// It no longer ends for want of an open inbox after a while.
+    pub(super) fn hold_until_answered(&self, id: &str) {
         if let Some(pending) = self.state.lock().pending.get_mut(id)
             && pending.wait == Wait::HoldAWhile
         {

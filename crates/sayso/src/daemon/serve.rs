@@ -28,6 +28,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 use super::broken::Broken;
 use super::caller::Caller;
 use super::control::{Method, Status};
+use super::far::{Board, Gathered};
 use super::room::{Room, Seat};
 use super::tenure::Tenure;
 use super::{events, export, troubles};
@@ -52,6 +53,9 @@ struct Daemon {
     home: Home,
     /// `None` if the store cannot be opened. `gate` then says why.
     runtime: Option<ApprovalRuntime>,
+    /// The requests that wait on other machines.
+    board: Board,
+    /// The runtime and the board together.
     gate: Arc<dyn Gate>,
     room: Arc<Room>,
     /// Resolves when the last daemon's askers are back, or have had their time.
@@ -144,13 +148,14 @@ impl Daemon {
         if let Err(why) = &opened {
             tracing::error!("the store does not open: {why}");
         }
-        let gate = match &opened {
-            Ok(runtime) => runtime.shared(),
+        let board = Board::default();
+        let gate: Arc<dyn Gate> = match &opened {
+            Ok(runtime) => Arc::new(Gathered::new(runtime.clone(), board.clone())),
             Err(why) => Arc::new(Broken { why: why.to_string() }),
         };
         let runtime = opened.ok();
         let restored = roll_call(runtime.clone()).boxed().shared();
-        Self { home, runtime, gate, room, restored, stop: Notify::new() }
+        Self { home, runtime, board, gate, room, restored, stop: Notify::new() }
     }
 
     /// Returns when the daemon is idle, broken, or no longer the one that its home leads to.
@@ -237,7 +242,7 @@ impl Daemon {
         if let Some(runtime) = &self.runtime {
             tokio::join!(
                 runtime.outlive_crashes(GRACE),
-                notify::run(runtime, &self.home),
+                notify::run(&self.gate, &self.home),
                 export::run(&self.home),
                 runtime.tend_checkpoints(),
                 self.sweep_tickets()
@@ -268,7 +273,7 @@ impl Daemon {
         if method.parse::<Method>().ok()? == Method::Stop {
             self.stop.notify_one();
         }
-        let pending = self.runtime.as_ref().map_or(0, ApprovalRuntime::pending_count);
+        let pending = self.runtime.as_ref().map_or(0, ApprovalRuntime::pending_count) + self.board.count();
         Some(json!(Status { running: true, pid: std::process::id(), version: VERSION.to_owned(), pending }))
     }
 

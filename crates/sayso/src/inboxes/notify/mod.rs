@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::{Stream, StreamExt};
 use sayso_common::one_line;
-use sayso_gate::{ApprovalRuntime, Gate, Home, Request, Update, Watch};
+use sayso_gate::{Gate, Home, Request, Update, Watch};
 use sayso_policy::mask_secrets;
 
 use super::{view, web};
@@ -33,14 +33,14 @@ struct Notification {
     link: Option<String>,
 }
 
-pub async fn run(runtime: &ApprovalRuntime, home: &Home) {
-    let mut updates = runtime.watch(Watch::Quietly);
+pub async fn run(gate: &Arc<dyn Gate>, home: &Home) {
+    let mut updates = gate.watch(Watch::Quietly);
     while let Some(first) = updates.next().await {
         let waiting = waiting_after_burst(first, &mut updates).await;
         if waiting.is_empty() {
             continue;
         }
-        tokio::spawn(send(waiting, runtime.clone(), home.clone()));
+        tokio::spawn(send(waiting, gate.clone(), home.clone()));
     }
 }
 
@@ -104,13 +104,13 @@ fn without_markup(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-async fn send(waiting: Vec<Arc<Request>>, runtime: ApprovalRuntime, home: Home) {
+async fn send(waiting: Vec<Arc<Request>>, gate: Arc<dyn Gate>, home: Home) {
     let settings = Settings::read(&home).unwrap_or_default();
     let (is_shown, is_posted) =
         tokio::join!(show_on_desktop(&waiting, &settings, &home), post_to_webhook(&waiting, &settings, &home));
     if is_shown || is_posted {
         for request in &waiting {
-            runtime.person_was_told(&request.id);
+            gate.person_was_told(&request.id);
         }
     }
 }
