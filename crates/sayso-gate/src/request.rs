@@ -126,6 +126,9 @@ pub struct Question {
     pub conduct: Conduct,
     #[serde(default)]
     pub timeout_ms: Option<u64>,
+    /// When it times out at the latest, in milliseconds since 1970. Unlike a span, it holds when it is asked again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<i64>,
     /// What the asker finds at the session's folders and at its home. The daemon needs them from an asker whose mounts
     /// may not be its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -147,6 +150,7 @@ impl Question {
             amendable: None,
             conduct: Conduct::default(),
             timeout_ms: None,
+            deadline: None,
             landmarks: Vec::new(),
         }
     }

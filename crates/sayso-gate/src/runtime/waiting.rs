@@ -28,8 +28,7 @@ const CROWD: usize = 256;
 
 impl ApprovalRuntime {
     pub(super) async fn decide(&self, mut question: Question) -> Outcome {
-        let timeout = question.timeout_ms.map(Duration::from_millis);
-        let expires_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let expires_at = time_left(&question).and_then(|timeout| Instant::now().checked_add(timeout));
         let (judged, plan) = match self.weigh(&mut question).await {
             Ok(weighed) => weighed,
             Err(error) => {
@@ -143,6 +142,13 @@ fn looks_before_ending(wait: Wait) -> Option<u32> {
         Wait::HoldAWhile => Some(LOOKS_FOR_A_WHILE),
         Wait::Hold | Wait::Race | Wait::Defer | Wait::Refuse => None,
     }
+}
+
+/// The earlier of its two limits counts.
+fn time_left(question: &Question) -> Option<Duration> {
+    let until = |deadline: i64| deadline.saturating_sub(jiff::Timestamp::now().as_millisecond()).max(0).unsigned_abs();
+    let limits = [question.timeout_ms, question.deadline.map(until)];
+    limits.into_iter().flatten().min().map(Duration::from_millis)
 }
 
 /// In milliseconds since 1970.
