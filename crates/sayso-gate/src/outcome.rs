@@ -7,6 +7,7 @@ use sayso_policy::bounds::Bounds;
 use sayso_policy::{Decision, mask_secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::answer::Answer;
 use crate::record::ApprovalMode;
@@ -25,7 +26,7 @@ use crate::step::OpenStep;
     JsonSchema,
     strum::EnumString,
     strum::IntoStaticStr,
-    strum::VariantNames,
+    VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -55,6 +56,11 @@ impl Ending {
 
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// Those that a record can have.
+    pub fn logged() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied().filter(|ending| *ending != Self::Counted)
     }
 }
 

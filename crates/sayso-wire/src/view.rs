@@ -83,6 +83,14 @@ pub enum Extent {
 pub struct View {
     /// One line for a list.
     pub summary: String,
+    /// Where a far request waits, such as "on box". Show it, in a list too, where no other text can imitate it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    /// Who of the team is asked, in a sentence or two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<String>,
+    #[serde(default)]
+    pub answers: Answers,
     /// The agent and its subagent.
     pub asker: String,
     /// What it wants to do, such as "run a command".
@@ -113,6 +121,18 @@ pub struct View {
     /// There if this is not the end of the request. `sayso/view` gives the part that starts here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<usize>,
+}
+
+/// Which answers the person can give, from the most to the fewest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Answers {
+    #[default]
+    Any,
+    /// It is another member's: an approval or a rejection, which stores no rule and amends nothing.
+    YesOrNo,
+    /// It is the person's own, and others must approve it.
+    OnlyNo,
 }
 
 /// A place to jump to.

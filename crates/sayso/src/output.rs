@@ -126,12 +126,12 @@ pub fn span(milliseconds: i64) -> String {
 }
 
 pub fn time_left(until_ms: i64) -> String {
-    close_span(until_ms - jiff::Timestamp::now().as_millisecond())
+    close_span(until_ms.saturating_sub(jiff::Timestamp::now().as_millisecond()))
 }
 
 /// A span of time in up to two units, such as `1h 30m`. It is rounded up.
 pub fn close_span(milliseconds: i64) -> String {
-    let seconds = (milliseconds + 999).max(0) / 1000;
+    let seconds = milliseconds.saturating_add(999).max(0) / 1000;
     let (large, small) = match seconds {
         ..MINUTE => return format!("{seconds}s"),
         MINUTE..FIVE_MINUTES => (MINUTE, 1),
@@ -140,7 +140,8 @@ pub fn close_span(milliseconds: i64) -> String {
     };
     let rounded = (seconds + small - 1) / small * small;
     let parts = [rounded - rounded % large, rounded % large];
-    let named: Vec<String> = parts.into_iter().filter(|part| *part > 0).map(|part| span(part * 1000)).collect();
+    let named: Vec<String> =
+        parts.into_iter().filter(|part| *part > 0).map(|part| span(part.saturating_mul(1000))).collect();
     named.join(" ")
 }
 
@@ -151,7 +152,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 pub fn age(since_ms: i64) -> String {
-    span(jiff::Timestamp::now().as_millisecond() - since_ms)
+    span(jiff::Timestamp::now().as_millisecond().saturating_sub(since_ms))
 }
 
 pub fn local_time(time: jiff::Timestamp) -> String {

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use sayso_common::one_line;
-use sayso_gate::{Context, DisplayBlock, Home, PageQuery, Request};
+use sayso_gate::{Context, DisplayBlock, Home, Machine, PageQuery, Request};
+use sayso_policy::Quorum;
+use sayso_wire::view::Answers;
 use serde::Serialize;
 
 use super::shared::{Listing, away_in_words, gate};
-use crate::inboxes::view;
+use crate::inboxes::view::{self, far};
 use crate::output::{age, print_json, print_table, say, short_id};
 
 const TITLE_WIDTH: usize = 32;
@@ -42,6 +44,15 @@ struct Waiting<'a> {
     suggested: &'a [String],
     /// The worst first.
     reasons: Vec<String>,
+    /// Only for a request that waits on another machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machine: Option<&'a Machine>,
+    /// The groups that must approve it.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    quorums: &'a [Quorum],
+    /// The group that can answer too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    also_asks: Option<&'a Quorum>,
     #[serde(flatten)]
     context: &'a Context,
 }
@@ -64,11 +75,14 @@ impl<'a> Waiting<'a> {
             project,
             asked_at: *asked_at,
             reason: &decision.reason,
-            once_only: decision.once_only(),
+            once_only: view::is_once_only(request),
             sandboxed: decision.sandboxed,
             runs_outside,
-            suggested: &decision.suggested,
+            suggested: view::suggested(request),
             reasons: view::reasons(request),
+            machine: request.machine.as_ref(),
+            quorums: &decision.quorums,
+            also_asks: request.also_asks.as_ref(),
             context,
         }
     }
@@ -101,19 +115,41 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
     if rows.is_empty() {
         say!("Nothing is waiting.");
     } else {
-        print_table(["ID", "AGE", "WHERE", "SESSION", "AGENT", "CALL"], rows)?;
+        print_rows(rows)?;
         say!("\n`sayso inbox` shows each in full. `sayso approve ID` and `sayso reject ID` answer one.");
     }
     Ok(())
 }
 
-fn row(request: &Request) -> [String; 6] {
-    [
+struct Row {
+    machine: Option<String>,
+    cells: [String; 6],
+}
+
+/// Machines have a column of their own, which no request's text can reach, once there is a far request.
+fn print_rows(rows: Vec<Row>) -> std::io::Result<()> {
+    if rows.iter().all(|row| row.machine.is_none()) {
+        return print_table(["ID", "AGE", "WHERE", "SESSION", "AGENT", "CALL"], rows.into_iter().map(|row| row.cells));
+    }
+    let widened = rows.into_iter().map(|Row { machine, cells: [id, age, place, session, agent, call] }| {
+        [id, age, machine.unwrap_or_else(|| far::HERE.to_owned()), place, session, agent, call]
+    });
+    print_table(["ID", "AGE", "MACHINE", "WHERE", "SESSION", "AGENT", "CALL"], widened)
+}
+
+fn row(request: &Request) -> Row {
+    let needs = match far::quorums(request) {
+        Some(quorums) if far::answers(request) == Answers::Any => format!("(also asks {quorums}) "),
+        Some(quorums) => format!("(needs {quorums}) "),
+        None => String::new(),
+    };
+    let cells = [
         short_id(&request.id).to_owned(),
         age(request.asked_at),
         view::place(request),
         one_line(&view::title(request).unwrap_or_default(), TITLE_WIDTH),
         view::asker(request),
-        view::summary(request) + &view::confinement_with_exits(request),
-    ]
+        needs + &view::summary(request) + &view::confinement_with_exits(request),
+    ];
+    Row { machine: far::machine(request), cells }
 }

@@ -3,21 +3,25 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use sayso_common::one_line;
 use sayso_gate::{
-    Answer, Answered, Ending, Filter, Fit, Gate, Holder, Home, Outcome, PageQuery, Reply, Scope, SessionKey, Store,
+    Answer, Answered, Ending, FAR, Filter, Fit, Gate, Holder, Home, Outcome, PageQuery, Reply, Request, Scope,
+    SessionKey, Store,
 };
 
 use super::gate;
-use crate::inboxes::view::ending;
 use crate::inboxes::view::stored::rule_of;
-use crate::output::{say, time_left, warn};
+use crate::inboxes::view::{ending, far};
+use crate::output::{close_span, say, time_left, warn};
 
 /// An id of such a length is taken for the end of a UUID.
 const SHORT_ID_BYTES: Range<usize> = 4..36;
 /// How far back in the log a short id is looked for.
 const RECENT_RECORDS: usize = 1000;
+const WORDS_WIDTH: usize = 2000;
 
 pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     ensure!(!answer.request_id.trim().is_empty(), "the id is empty. `sayso pending` lists the requests that wait");
@@ -27,10 +31,23 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     {
         answer.request_id = whole;
     }
+    let far_request = far_request(&answer.request_id, gate.as_ref()).await?;
+    let machine = far_request.as_deref().and_then(far::machine);
+    // It comes before any word that the far gate has a say in.
+    let named = machine.as_ref().map(|machine| format!(" {machine}")).unwrap_or_default();
     let reply = answer.response;
     let preview = if answer.stores_rules() { Some(gate.preview(answer.clone()).await?) } else { None };
     let amends = answer.command.is_some();
     let Answered { first, outcome } = gate.answer(answer.clone()).await?;
+    if let Some(words) = far_request.and_then(|request| far::out_of_reach(&request, &outcome)) {
+        warn(format_args!("that request{named} is {words}"));
+        return Ok(ExitCode::FAILURE);
+    }
+    if outcome.result == Ending::Counted {
+        ensure!(reply == Reply::Approve, "you have approved that request already, and cannot take it back");
+        say!("For the request{named}, {}.", ending(&outcome));
+        return Ok(ExitCode::SUCCESS);
+    }
     let ended_as_wanted = match reply {
         Reply::Reject => outcome.result == Ending::Rejected,
         Reply::Approve | Reply::ApproveForSession => outcome.result.may_run(),
@@ -38,11 +55,12 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     // An earlier answer may have approved another command than this one does.
     let is_of_other_command = !first && (amends || outcome.amended.is_some());
     if !ended_as_wanted || is_of_other_command {
-        warn(format_args!("that request has ended otherwise: {}", ending(&outcome)));
+        warn(format_args!("that request{named} has ended otherwise: {}", ending(&outcome)));
         return Ok(ExitCode::FAILURE);
     }
     let verb = if first { "is" } else { "was already" };
-    say!("It {verb} {}.", ending(&outcome));
+    let subject = if machine.is_some() { "The request" } else { "It" };
+    say!("{subject}{named} {verb} {}.", ending(&outcome));
     let Some(preview) = preview else { return Ok(ExitCode::SUCCESS) };
     if reply == Reply::Reject && outcome.denied.is_empty() {
         warn("no denial was stored, since the request had ended. Add a deny rule to your policy file");
@@ -54,10 +72,38 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if preview.fit == Fit::Partial {
-        say!("That {}.", preview.words);
+        say!("That {}.", one_line(&preview.words, WORDS_WIDTH));
     }
-    say_what_is_stored(&answer, &outcome, home)?;
+    match machine {
+        Some(machine) => say_what_is_stored_on(&machine, &answer)?,
+        None if answer.request_id.starts_with(FAR) => {}
+        None => say_what_is_stored(&answer, &outcome, home)?,
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The request with this id, if it waits on another machine.
+async fn far_request(id: &str, gate: &(dyn Gate + 'static)) -> Result<Option<Arc<Request>>> {
+    if !id.starts_with(FAR) {
+        return Ok(None);
+    }
+    let page = gate.pending_page(PageQuery { id_ends_with: id.to_owned(), after: None }).await?;
+    Ok(page.requests.into_iter().find(|request| request.id == id))
+}
+
+fn reach(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Session => "this session",
+        Scope::Project => "this project",
+        Scope::Always => "every project",
+    }
+}
+
+/// The store of this machine knows nothing of it.
+fn say_what_is_stored_on(machine: &str, answer: &Answer) -> Result<()> {
+    let term = answer.lasts_ms.map(|span| format!(", for {}", close_span(span.cast_signed()))).unwrap_or_default();
+    say!("That is stored {machine}, for {}{term}. There, `sayso grants` lists it.", reach(answer.scope));
+    Ok(())
 }
 
 /// A rule that was there already may last longer than the answer said.
@@ -66,11 +112,7 @@ fn say_what_is_stored(answer: &Answer, outcome: &Outcome, home: &Home) -> Result
     let Some(record) = store.decision(&outcome.request_id)? else { return Ok(()) };
     let key = SessionKey { agent: record.agent, session: record.session };
     let holder = Holder::new(answer.scope, &key, &record.project);
-    let reach = match answer.scope {
-        Scope::Session => "this session",
-        Scope::Project => "this project",
-        Scope::Always => "every project",
-    };
+    let reach = reach(answer.scope);
     for grant in store.grants()? {
         let stored = if grant.denies { &outcome.denied } else { &outcome.granted };
         if grant.holder != holder || !stored.contains(&grant.rule) {

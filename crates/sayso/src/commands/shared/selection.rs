@@ -6,7 +6,6 @@ use anyhow::{Context, Result, anyhow};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime, civil};
 use sayso_gate::{Ending, Filter, Home, project_of};
-use strum::VariantNames;
 
 use super::sessions_named;
 
@@ -74,7 +73,8 @@ fn local_date(text: &str) -> Option<Timestamp> {
 }
 
 fn ending(text: &str) -> Result<Ending> {
-    text.parse().map_err(|_| anyhow!("use one of {}", Ending::VARIANTS.join(", ")))
+    let names: Vec<&str> = Ending::logged().map(Ending::name).collect();
+    Ending::logged().find(|ending| ending.name() == text).ok_or_else(|| anyhow!("use one of {}", names.join(", ")))
 }
 
 /// `start` itself, unless it is the start of just one session's id.

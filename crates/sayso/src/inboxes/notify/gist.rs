@@ -6,6 +6,8 @@
 use sayso_gate::Request;
 use sayso_policy::{Call, Decision, Verdict, is_known_program, mask_secrets, pieces};
 
+use crate::inboxes::view::far;
+
 const MOST_PROGRAMS: usize = 3;
 const LONGEST_NAME: usize = 30;
 
@@ -14,6 +16,14 @@ pub(super) fn of(request: &Request) -> String {
     let folder = request.project.file_name().and_then(|name| name.to_str());
     let project = folder.and_then(plain).unwrap_or("a project");
     format!("{agent} wants to {} in {project}", deed(&request.ask.call(), &request.decision))
+}
+
+/// The person has named each link, but the words for a member come from elsewhere.
+pub(super) fn machine(request: &Request) -> Option<String> {
+    if far::is_teams(request) {
+        return Some("from the team".to_owned());
+    }
+    far::machine(request)
 }
 
 /// A name that can be neither a link, markup, a sentence nor a key that we know of.

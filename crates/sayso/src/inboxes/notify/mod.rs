@@ -14,7 +14,8 @@ use sayso_common::one_line;
 use sayso_gate::{Gate, Home, Request, Update, Watch};
 use sayso_policy::mask_secrets;
 
-use super::{view, web};
+use super::view::{self, far};
+use super::web;
 use crate::health::{self, Part};
 use crate::project_files::Project;
 use crate::settings::Settings;
@@ -32,6 +33,16 @@ struct Notification {
     /// The web inbox, if there is one.
     link: Option<String>,
 }
+
+/// How much a notification says of each request.
+struct Wording {
+    call: fn(&Request) -> String,
+    machine: fn(&Request) -> Option<String>,
+}
+
+const DESKTOP: Wording = Wording { call: for_desktop, machine: far::machine };
+const WEBHOOK_TEXT: Wording = Wording { call: for_webhook, machine: far::machine };
+const WEBHOOK_GIST: Wording = Wording { call: gist::of, machine: gist::machine };
 
 pub async fn run(gate: &Arc<dyn Gate>, home: &Home) {
     let mut updates = gate.watch(Watch::Quietly);
@@ -61,27 +72,52 @@ async fn waiting_after_burst(first: Update, updates: &mut (impl Stream<Item = Up
 }
 
 impl Notification {
-    fn about(waiting: &[Arc<Request>], line: fn(&Request) -> String, settings: &Settings, home: &Home) -> Self {
-        let title = match waiting.len() {
-            1 => "Sayso: a request is waiting".to_owned(),
-            count => format!("Sayso: {count} requests are waiting"),
-        };
+    fn about(waiting: &[Arc<Request>], wording: &Wording, settings: &Settings, home: &Home) -> Self {
+        let has_far = waiting.iter().any(|request| request.machine.is_some());
         let mut lines = Vec::new();
         for request in waiting.iter().take(MOST_LISTED) {
-            lines.push(line(request));
-            let start = request.session.start.as_ref().unwrap_or(&request.session.cwd);
+            let line = (wording.call)(request);
+            if has_far {
+                // Each line then starts with our own words, so none can pass for another machine's.
+                let machine = (wording.machine)(request).unwrap_or_else(|| far::HERE.to_owned());
+                lines.push(format!("[{machine}] {line}"));
+            } else {
+                lines.push(line);
+            }
             let is_said = lines.iter().any(|line| line == LAPSED);
-            if !is_said && Project::around(start, home).has_lapsed(home) {
+            if !is_said && has_trust_lapsed(request, home) {
                 lines.push(LAPSED.to_owned());
             }
         }
         let link = settings.web.public_url.clone().or_else(|| web::address(home));
-        Self { title, text: lines.join("\n"), link }
+        Self { title: title(waiting), text: lines.join("\n"), link }
     }
 
     fn where_to_answer(&self) -> &str {
         self.link.as_deref().unwrap_or("Run `sayso inbox` to answer.")
     }
+}
+
+/// It has no text of any request, so that none can imitate where it waits.
+fn title(waiting: &[Arc<Request>]) -> String {
+    let what = match waiting.len() {
+        1 => "a request is waiting".to_owned(),
+        count => format!("{count} requests are waiting"),
+    };
+    let machine = match waiting.first() {
+        Some(first) if far::share_a_machine(waiting) => gist::machine(first),
+        _ => Some("on several machines".to_owned()),
+    };
+    match machine {
+        Some(machine) => format!("Sayso: {what} {machine}"),
+        None => format!("Sayso: {what}"),
+    }
+}
+
+/// A far request's folders mean nothing here.
+fn has_trust_lapsed(request: &Request, home: &Home) -> bool {
+    let start = request.session.start.as_ref().unwrap_or(&request.session.cwd);
+    request.machine.is_none() && Project::around(start, home).has_lapsed(home)
 }
 
 fn for_desktop(request: &Request) -> String {
@@ -120,7 +156,7 @@ async fn show_on_desktop(waiting: &[Arc<Request>], settings: &Settings, home: &H
     if !settings.notify.desktop {
         return false;
     }
-    let notification = Notification::about(waiting, for_desktop, settings, home);
+    let notification = Notification::about(waiting, &DESKTOP, settings, home);
     report(Part::Notifier, desktop::show(&settings.notify, &notification).await)
 }
 
@@ -128,8 +164,8 @@ async fn show_on_desktop(waiting: &[Arc<Request>], settings: &Settings, home: &H
 async fn post_to_webhook(waiting: &[Arc<Request>], settings: &Settings, home: &Home) -> bool {
     let Some(url) = settings.notify.webhook_url() else { return false };
     // It leaves the machine, and masking can never be complete.
-    let line = if settings.notify.webhook_text { for_webhook } else { gist::of };
-    let notification = Notification::about(waiting, line, settings, home);
+    let wording = if settings.notify.webhook_text { &WEBHOOK_TEXT } else { &WEBHOOK_GIST };
+    let notification = Notification::about(waiting, wording, settings, home);
     let posted = match url {
         Ok(url) => webhook::post(url, &notification, settings, home).await,
         Err(why) => Err(why),

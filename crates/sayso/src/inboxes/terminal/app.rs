@@ -17,7 +17,7 @@ use super::guard::{Guard, SETTLING_TIME};
 use super::history::Log;
 use super::queue::Queue;
 use super::rows::Rows;
-use crate::inboxes::view;
+use crate::inboxes::view::{self, far};
 
 const RECENT_NOTICES: usize = 3;
 const NOTICE_WIDTH: usize = 300;
@@ -87,6 +87,8 @@ pub struct Gone {
 
 pub struct Notice {
     pub text: String,
+    /// That of its request, in words.
+    pub machine: Option<String>,
     /// The request whose ending it tells of.
     about: Option<String>,
 }
@@ -160,8 +162,13 @@ impl App {
         let summary = request.map(|request| one_line(&view::summary(request), SUMMARY_WIDTH) + ": ");
         let text = one_line(&(summary.unwrap_or_default() + text), NOTICE_WIDTH);
         let about = request.map(|request| request.id.clone());
-        self.notices.retain(|earlier| earlier.text != text && (about.is_none() || earlier.about != about));
-        self.notices.push_front(Notice { text, about });
+        let machine = request.and_then(far::machine);
+        self.notices.retain(|earlier| {
+            let says_the_same = earlier.text == text && earlier.machine == machine;
+            let is_outdated = about.is_some() && earlier.about == about;
+            !says_the_same && !is_outdated
+        });
+        self.notices.push_front(Notice { text, machine, about });
         self.notices.truncate(RECENT_NOTICES);
     }
 
@@ -205,7 +212,8 @@ impl App {
         let was_on_show = self.gone.is_none() && self.queue.is_target(id);
         let was_answered_here = self.answered.remove(id);
         let Some(request) = self.queue.remove(id) else { return };
-        self.notice_about(Some(&request), &view::ending(&outcome));
+        let words = far::out_of_reach(&request, &outcome).unwrap_or_else(|| view::ending(&outcome));
+        self.notice_about(Some(&request), &words);
         if let Some(form) = self.form() {
             form.take_outcome(&outcome);
         }

@@ -1,7 +1,6 @@
 //! The calls that the History tab has fetched, and its filter.
 
 use sayso_gate::{Ending, Filter, History, HistoryQuery, Record};
-use strum::VariantNames;
 
 use super::rows::Rows;
 use crate::inboxes::view::stored::result_in_words;
@@ -102,7 +101,7 @@ impl Log {
 
     pub fn results(&self) -> Vec<Choice> {
         let mut choices = vec![self.choice("every result", |filter| filter.result = None)];
-        for result in Ending::VARIANTS.iter().filter_map(|name| name.parse().ok()) {
+        for result in Ending::logged() {
             choices.push(self.choice(result_in_words(result), |filter| filter.result = Some(result)));
         }
         choices

@@ -14,6 +14,7 @@ use super::input::{Input, is_control, is_plain};
 use super::queue::Queue;
 use super::rows::Rows;
 use super::wrap::plain;
+use crate::inboxes::view::far;
 
 /// Past any last line, with room to add a page. Drawing brings it back to the end.
 const SCROLLED_TO_END: usize = usize::MAX / 2;
@@ -216,12 +217,14 @@ impl App {
             Purpose::Reject => Some(|id| Answer::reject(id, None)),
             _ => None,
         };
-        // Marked requests that the person may have lost sight of are listed first.
+        // Marked requests that the person may have lost sight of are listed first, as are those of several machines.
         let are_plain_to_see = self.queue.marked_count() == 0 || (self.pane.shows_all && self.queue.is_on_a_mark());
+        let is_on_one_machine = far::share_a_machine(&targets);
+        let is_offered = targets.iter().all(|request| purpose.objection(request).is_none());
         match at_once {
             _ if targets.is_empty() => {}
             Some(_) if self.gone.is_some() => {}
-            Some(answer) if are_plain_to_see => {
+            Some(answer) if is_offered && are_plain_to_see && is_on_one_machine => {
                 for request in targets {
                     self.answered.insert(request.id.clone());
                     self.outgoing.push(Errand::Answer(answer(&request.id)));

@@ -12,7 +12,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::visible;
 use sayso_gate::{Answer, Gate, Request};
-use sayso_wire::view::View;
+use sayso_wire::view::{Answers, View};
 
 use super::echo::Echo;
 use super::editor::Editor;
@@ -49,7 +49,10 @@ fn key_line(keys: &[(&'static str, &'static str)]) -> Line<'static> {
 }
 
 fn key_lines(view: &View) -> Vec<Line<'static>> {
-    let mut first = vec![("y", " approve once   "), ("n", " reject   "), ("f", " reject with feedback   ")];
+    let mut first = vec![("n", " reject   "), ("f", " reject with feedback   ")];
+    if view.answers != Answers::OnlyNo {
+        first.insert(0, ("y", " approve once   "));
+    }
     if view.amendable.is_some() {
         first.push(("e", " edit, then approve"));
     }
@@ -61,7 +64,9 @@ fn key_lines(view: &View) -> Vec<Line<'static>> {
         allowing.push_span(view.grants.join(", ").cyan());
         lines.push(allowing);
     }
-    lines.push(key_line(&[("S", " this session, "), ("P", " this project, "), ("A", " always: deny")]));
+    if view.answers == Answers::Any {
+        lines.push(key_line(&[("S", " this session, "), ("P", " this project, "), ("A", " always: deny")]));
+    }
     lines
 }
 
@@ -174,6 +179,7 @@ impl Keyboard {
             }
             self.guard.restart(Instant::now());
             match self.purpose().await? {
+                purpose if let Some(why) = purpose.objection(request) => self.show(&Line::from(why).yellow())?,
                 Purpose::Approve => return Ok(Answer::approve(&request.id)),
                 Purpose::Reject => return Ok(Answer::reject(&request.id, None)),
                 purpose => match Form::new(purpose, vec![request.clone()]) {

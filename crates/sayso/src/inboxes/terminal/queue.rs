@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use sayso_gate::Request;
 
-use crate::inboxes::view;
+use crate::inboxes::view::{self, far};
 
 /// The requests of one group are listed under one heading.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
+    /// In words. It comes first, so that this machine's requests do, and each machine's stay together.
+    pub machine: Option<String>,
     project: PathBuf,
     /// The worktree and its branch.
     pub place: String,
@@ -101,6 +103,7 @@ impl Queue {
     pub fn add(&mut self, request: Arc<Request>) {
         self.arrivals += 1;
         let group = Group {
+            machine: far::machine(&request),
             project: request.project.clone(),
             place: view::place(&request),
             asker: view::asker(&request),

@@ -6,7 +6,7 @@ use std::time::Instant;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::one_line;
-use sayso_gate::{Answered, GateError, Missed, Mode, ModeSwitch, Session, SessionInfo, Status};
+use sayso_gate::{Answered, Ending, GateError, Missed, Mode, ModeSwitch, Outcome, Session, SessionInfo, Status};
 
 use super::app::{App, Tab};
 use super::errand::{Errand, Report};
@@ -87,7 +87,7 @@ impl App {
         match (answered, form) {
             (Ok(answered), Some(form)) if !answered.first => form.take_lateness(&Arc::new(answered.outcome)),
             (Ok(answered), None) if !answered.first => {
-                self.notice(&format!("That was already {}", view::ending(&answered.outcome)));
+                self.notice(&lateness_words(&answered.outcome));
             }
             (Ok(_), Some(form)) => {
                 if form.take_receipt() {
@@ -118,6 +118,15 @@ impl App {
             self.revision = Some(revision);
             self.refresh();
         }
+    }
+}
+
+fn lateness_words(outcome: &Outcome) -> String {
+    let ending = view::ending(outcome);
+    match outcome.result {
+        Ending::Counted => format!("You had answered that already: {ending}"),
+        Ending::Error => format!("Your answer was not taken: {ending}"),
+        _ => format!("That was already {ending}"),
     }
 }
 

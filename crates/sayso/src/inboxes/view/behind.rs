@@ -8,32 +8,39 @@ use super::paths::Whereabouts;
 use crate::output::counted;
 
 const MOST_NAMED_COMMANDS: usize = 4;
+/// A gate finds fewer, but a far one may say anything.
+const MOST_LINES: usize = 20_000;
+const MORE: &str = "… and more, which is not shown";
 
 pub fn behind_lines(request: &Request) -> Vec<Line> {
     let whereabouts = Whereabouts::of_request(request);
     let mut lines = Vec::new();
     for behind in &request.context.behind {
-        lines.push(plain_line(LineKind::Heading, None, &heading(behind, whereabouts)));
+        lines.push(plain_line(LineKind::Heading, None, &heading(behind, &whereabouts)));
         match behind {
             Behind::Body { text, is_cut, .. } => {
-                lines.extend(text_lines(text.trim_end_matches('\n')));
+                lines.extend(text_lines(text.trim_end_matches('\n')).take(MOST_LINES));
                 if *is_cut {
-                    lines.extend(text_lines("… and more, which is not shown"));
+                    lines.extend(text_lines(MORE));
                 }
             }
             Behind::Deletion { .. } => {}
             Behind::Push { count, commits, .. } => {
-                lines.extend(commits.iter().map(|commit| plain_line(LineKind::Text, None, commit)));
+                lines.extend(commits.iter().take(MOST_LINES).map(|commit| plain_line(LineKind::Text, None, commit)));
                 if *count > commits.len() {
                     lines.extend(text_lines(&format!("… and {} more", count - commits.len())));
                 }
             }
         }
+        if lines.len() > MOST_LINES {
+            lines.extend(text_lines(MORE));
+            break;
+        }
     }
     lines
 }
 
-fn heading(behind: &Behind, whereabouts: Whereabouts<'_>) -> String {
+fn heading(behind: &Behind, whereabouts: &Whereabouts<'_>) -> String {
     match behind {
         Behind::Body { name, file, is_cut, has_other_rules, may_change, .. } => {
             let file = whereabouts.spell(file);

@@ -7,7 +7,7 @@ use sayso_gate::{Block, DisplayBlock, Request, TodoItem, TodoStatus};
 use sayso_wire::view::{Line, LineKind, Span, TokenKind};
 
 use super::command::command_lines;
-use super::diff::Hunk;
+use super::diff::{Effort, Hunk};
 use super::marks::Marking;
 use super::paths::Whereabouts;
 
@@ -43,20 +43,21 @@ pub fn block_lines<'a>(blocks: &'a [DisplayBlock], request: Option<&'a Request>)
     let marking = request.map(Marking::of).unwrap_or_default();
     let whereabouts = request.map(Whereabouts::of_request);
     let mut last_path = None;
+    let mut effort = Effort::default();
     blocks.iter().flat_map(move |block| -> LineStream<'a> {
         match block {
             DisplayBlock::Known(Block::Shell { command, .. }) => {
                 command_lines(command, if command == marking.command { &marking.ranges } else { &[] })
             }
             DisplayBlock::Known(Block::Diff { path, old_text, new_text, old_start, new_start, .. }) => {
-                let heading = match whereabouts {
+                let heading = match &whereabouts {
                     _ if last_path == Some(path) => "⋯",
                     Some(whereabouts) => &whereabouts.spell(path.as_ref()),
                     None => path,
                 };
                 last_path = Some(path);
                 let hunk = Hunk { old_text, new_text, old_start: *old_start, new_start: *new_start };
-                Box::new(once(plain_line(LineKind::Heading, None, heading)).chain(hunk.lines()))
+                Box::new(once(plain_line(LineKind::Heading, None, heading)).chain(hunk.lines(&mut effort)))
             }
             DisplayBlock::Known(Block::Todo { items }) => Box::new(items.iter().map(todo_line)),
             DisplayBlock::Known(Block::Brief { text }) => Box::new(text_lines(text)),

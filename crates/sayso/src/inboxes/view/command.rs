@@ -104,8 +104,14 @@ enum Marked {
 
 fn marks_by_byte(command: &str, marked: &[Range<usize>]) -> Vec<Marked> {
     let mut marks = vec![Marked::No; command.len()];
-    for range in marked {
-        marks[range.clone()].fill(Marked::Still);
+    let mut in_order = marked.to_vec();
+    in_order.sort_by_key(|range| range.start);
+    // Each byte is filled once, however many ranges overlap there.
+    let mut filled = 0;
+    for range in in_order {
+        let start = range.start.max(filled);
+        filled = range.end.max(filled);
+        marks[start..filled].fill(Marked::Still);
     }
     for range in marked {
         marks[range.start] = Marked::FromHere;

@@ -13,6 +13,14 @@ use super::whitespace::{bare, spans};
 
 /// Comparing can take the square of this. A longer hunk is still shown right, only less tightly.
 const MAX_COMPARED_LINES: usize = 10_000;
+/// All the hunks of a request may take as much as two of the longest.
+const MAX_EFFORT: usize = 2 * MAX_COMPARED_LINES.pow(2);
+
+/// What comparing has taken so far, at worst.
+#[derive(Default)]
+pub(super) struct Effort {
+    spent: usize,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Hunk<'a> {
@@ -23,9 +31,14 @@ pub(super) struct Hunk<'a> {
 }
 
 impl<'a> Hunk<'a> {
-    pub fn lines(self) -> LineStream<'a> {
-        let is_long = lines_of(self.old_text).chain(lines_of(self.new_text)).nth(MAX_COMPARED_LINES).is_some();
-        if is_long { Box::new(self.replaced()) } else { Box::new(self.compared().into_iter()) }
+    pub fn lines(self, effort: &mut Effort) -> LineStream<'a> {
+        let count = lines_of(self.old_text).chain(lines_of(self.new_text)).take(MAX_COMPARED_LINES + 1).count();
+        let spent = effort.spent + count.pow(2);
+        if count > MAX_COMPARED_LINES || spent > MAX_EFFORT {
+            return Box::new(self.replaced());
+        }
+        effort.spent = spent;
+        Box::new(self.compared().into_iter())
     }
 
     fn compared(self) -> Vec<Line> {

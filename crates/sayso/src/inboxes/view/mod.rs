@@ -5,13 +5,14 @@ mod blocks;
 pub mod changes;
 mod command;
 mod diff;
+pub mod far;
 mod marks;
 mod parts;
 mod paths;
 mod reasons;
 pub mod stored;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod whitespace;
 
 use std::iter::{empty, once};
@@ -19,9 +20,9 @@ use std::iter::{empty, once};
 pub use behind::behind_lines;
 pub use blocks::block_lines;
 use sayso_common::{is_hidden, one_line};
-use sayso_gate::{Ask, Call, Hazard, Outcome, Request, description_of, rule_in_words};
+use sayso_gate::{Ask, Call, Ending, Hazard, Outcome, Request, description_of, rule_in_words};
 use sayso_policy::{MAX_COMMAND_BYTES, McpName, mask_secrets};
-use sayso_wire::view::{Extent, Line, LineKind, Mark, View};
+use sayso_wire::view::{Answers, Extent, Line, LineKind, Mark, View};
 
 use crate::output::folder_name;
 use blocks::{LineStream, owned_lines, plain_line, shown, text_lines};
@@ -39,6 +40,8 @@ const ENDING_WIDTH: usize = 300;
 const NAME_WIDTH: usize = 80;
 /// For a prompt, a claim or the words for a rule.
 const PASSAGE_WIDTH: usize = 1000;
+/// A gate names far fewer.
+const MOST_HAZARDS: usize = 100;
 
 pub fn of(request: &Request, extent: Extent) -> View {
     let Shown { lines: shown, next, notices_before } = parts::cut(lines(request), extent);
@@ -59,10 +62,14 @@ pub fn without_lines(request: &Request) -> View {
 }
 
 fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
-    let Request { ask, decision, context, .. } = request;
+    let Request { ask, context, .. } = request;
     let call = ask.call();
+    let answers = far::answers(request);
     View {
         summary: summary(request),
+        machine: far::machine(request),
+        needs: far::needs(request),
+        answers,
         asker: asker(request),
         wish: wish(ask, &call) + other_checkout(request) + confinement(request),
         place: place(request),
@@ -73,19 +80,29 @@ fn with_marks(request: &Request, marks: Vec<Mark>) -> View {
         reasons: reasons(request),
         marks,
         behind: behind_lines(request),
-        grants: decision.suggested.iter().map(|rule| rule_line(&rule_in_words(rule, None))).collect(),
-        amendable: amendable(request),
-        once_only: decision.once_only(),
+        grants: suggested(request).iter().map(|rule| rule_line(&rule_in_words(rule, None))).collect(),
+        amendable: amendable(request).filter(|_| answers == Answers::Any),
+        once_only: is_once_only(request),
         lines: Vec::new(),
         next: None,
     }
+}
+
+/// Whether no grant can cover it.
+pub fn is_once_only(request: &Request) -> bool {
+    request.decision.once_only() || far::answers(request) != Answers::Any
+}
+
+/// The rules that a grant would store.
+pub fn suggested(request: &Request) -> &[String] {
+    if far::answers(request) == Answers::Any { &request.decision.suggested } else { &[] }
 }
 
 /// Why it asks, the worst first. What its scripts run comes before its own worst reason, unless that is graver.
 pub fn reasons(request: &Request) -> Vec<String> {
     let mut reasons = reasons::reasons(request);
     let own_danger = reasons::worst_first(&request.decision).first().map(|worst| worst.danger).unwrap_or_default();
-    for (index, Hazard { body, command, danger }) in request.context.hazards.iter().enumerate() {
+    for (index, Hazard { body, command, danger }) in request.context.hazards.iter().take(MOST_HAZARDS).enumerate() {
         let at = if *danger < own_danger { index + 1 } else { index };
         reasons.insert(at.min(reasons.len()), one_line(&format!("`{body}` runs {command}"), SUMMARY_WIDTH));
     }
@@ -234,6 +251,9 @@ fn wish(ask: &Ask, call: &Call) -> String {
 
 /// How a request ended, in a few words.
 pub fn ending(outcome: &Outcome) -> String {
+    if outcome.result == Ending::Counted {
+        return "your approval is counted; it waits for others".to_owned();
+    }
     let by = match &outcome.answered_by {
         Some(who) if who == SHELL_USER => " in the shell".to_owned(),
         Some(who) => format!(" by {who}"),

@@ -6,11 +6,14 @@ use sayso_common::one_line;
 use sayso_gate::{Request, rule_in_words};
 use sayso_policy::{Danger, Decision, Part, PathEffect, Verdict};
 
+use super::far;
 use super::paths::Whereabouts;
 
 /// Past this many, only grave reasons are given.
 const USUAL_REASONS: usize = 8;
 const MOST_GRAVE_REASONS: usize = 100;
+/// Each takes some work, though it may only repeat a reason.
+const MOST_READ_PARTS: usize = 10_000;
 const MOST_NAMED_PATHS: usize = 4;
 const REASON_WIDTH: usize = 400;
 
@@ -26,16 +29,17 @@ pub fn reasons(request: &Request) -> Vec<String> {
     let whereabouts = Whereabouts::of_request(request);
     let asking = worst_first(decision);
     let mut reasons = Vec::new();
-    let mut more = None;
-    for alike in asking.chunk_by(|one, next| are_alike(one, next)) {
+    let read = &asking[..asking.len().min(MOST_READ_PARTS)];
+    let mut has_more = read.len() < asking.len();
+    for alike in read.chunk_by(|one, next| are_alike(one, next)) {
         let part = alike[0];
-        let reason = reason_for(alike, whereabouts);
+        let reason = reason_for(alike, &whereabouts);
         if reasons.contains(&reason) {
             continue;
         }
         let room = if part.danger == Danger::Grave { MOST_GRAVE_REASONS } else { USUAL_REASONS };
         if reasons.len() >= room {
-            more = Some("And more reasons, none of them worse".to_owned());
+            has_more = true;
             break;
         }
         reasons.push(reason);
@@ -45,14 +49,17 @@ pub fn reasons(request: &Request) -> Vec<String> {
         reasons.insert(0, one_line(&capitalised(&decision.reason), REASON_WIDTH));
     }
     reasons.extend(exits(request));
-    reasons.extend(more);
+    if has_more {
+        reasons.push("And more reasons, none of them worse".to_owned());
+    }
     reasons
 }
 
 /// No limit on their number: each is something that the person allows.
 fn exits(request: &Request) -> impl Iterator<Item = String> {
+    let whose = if far::is_teams(request) { "its asker's" } else { "your" };
     let line =
-        |exit: &String| one_line(&format!("This runs outside the sandbox, with your rights: {exit}"), REASON_WIDTH);
+        move |exit| one_line(&format!("This runs outside the sandbox, with {whose} rights: {exit}"), REASON_WIDTH);
     request.runs_outside.iter().map(line)
 }
 
@@ -72,7 +79,7 @@ pub(super) fn listed(names: &[String], most: usize) -> String {
     format!("{} and {} more", names[..most].join(", "), names.len() - most)
 }
 
-fn reason_for(alike: &[&Part], whereabouts: Whereabouts<'_>) -> String {
+fn reason_for(alike: &[&Part], whereabouts: &Whereabouts<'_>) -> String {
     let part = alike[0];
     let on_paths = alike.iter().filter_map(|part| part.on_path.as_ref());
     let mut paths: Vec<String> = on_paths.map(|effect| whereabouts.spell(&effect.path)).collect();

@@ -31,6 +31,7 @@ const FILES: &[File] = files![
     "inbox/inbox.css",
     "inbox/inbox.js",
     "inbox/keys.js",
+    "inbox/machines.js",
     "inbox/preview.js",
     "inbox/queue.js",
     "inbox/sight.js",

@@ -4,11 +4,13 @@ use ratatui::layout::Size;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use sayso_common::one_line;
+use sayso_wire::view::Answers;
 use strum::VariantArray;
 
-use crate::inboxes::terminal::app::{App, Tab};
-use crate::inboxes::terminal::sheet::countdown;
+use crate::inboxes::terminal::app::{App, Notice, Tab};
+use crate::inboxes::terminal::sheet::{badged, countdown};
 use crate::inboxes::terminal::wrap::Wrapped;
+use crate::inboxes::view::far;
 
 /// A lower screen shows only the newest notice.
 const ALL_NOTICES_HEIGHT: u16 = 30;
@@ -63,7 +65,7 @@ fn tabs(app: &App) -> Line<'static> {
 pub fn bottom(app: &App, screen: Size) -> Vec<Line<'static>> {
     let count = if screen.height >= ALL_NOTICES_HEIGHT { app.notices.len() } else { 1 };
     let notices = app.notices.iter().take(count);
-    let mut rows: Vec<_> = notices.map(|notice| Line::from(format!(" {}", notice.text)).italic()).collect();
+    let mut rows: Vec<_> = notices.map(notice_line).collect();
     if app.was_too_soon {
         rows.pop();
         rows.push(Line::from(" That key came too soon, or among others, to count. Press it again, alone.").yellow());
@@ -75,16 +77,26 @@ pub fn bottom(app: &App, screen: Size) -> Vec<Line<'static>> {
     fitted(&rows, screen)
 }
 
+fn notice_line(notice: &Notice) -> Line<'static> {
+    let mut line = badged(notice.machine.as_deref(), Line::from(notice.text.clone()).italic());
+    line.spans.insert(0, " ".into());
+    line
+}
+
 fn hints(app: &App) -> Vec<Line<'static>> {
     let mut rows = Vec::new();
     let mut last: Vec<Hint> = match app.tab {
         Tab::Inbox if app.gone.is_some() => vec![("Esc", "go on")],
         Tab::Inbox if app.queue.is_empty() => vec![("Tab", "next view")],
-        Tab::Inbox => {
-            let grants = [("s", "session"), ("p", "project"), ("a", "always"), ("t", "for a time")];
-            rows.push(hint_line(&[&[("y", "approve once")], &grants[..], &[("e", "edit first")]].concat()));
-            vec![("n", "reject"), ("f", "with feedback"), ("S P A", "reject and deny")]
-        }
+        Tab::Inbox => match app.queue.targets().iter().map(|request| far::answers(request)).max().unwrap_or_default() {
+            Answers::Any => {
+                let grants = [("s", "session"), ("p", "project"), ("a", "always"), ("t", "for a time")];
+                rows.push(hint_line(&[&[("y", "approve once")], &grants[..], &[("e", "edit first")]].concat()));
+                vec![("n", "reject"), ("f", "with feedback"), ("S P A", "reject and deny")]
+            }
+            Answers::YesOrNo => vec![("y", "approve once"), ("n", "reject"), ("f", "with feedback")],
+            Answers::OnlyNo => vec![("n", "reject"), ("f", "with feedback")],
+        },
         Tab::History => vec![("a", "agent"), ("r", "result"), ("p", "project"), ("/", "text")],
         Tab::Grants => vec![("x", "revoke")],
         Tab::Sessions => {

@@ -10,9 +10,9 @@ use sayso_gate::{Grant, Record, SessionInfo};
 use super::{pane, request};
 use crate::inboxes::terminal::app::{App, Gone, LaidOut, Pane, Tab};
 use crate::inboxes::terminal::rows::Rows;
-use crate::inboxes::terminal::sheet::{countdown, ended_words};
+use crate::inboxes::terminal::sheet::{badge, badged, countdown, parting_words};
 use crate::inboxes::terminal::wrap::{Wrapped, plain, prose_rows};
-use crate::inboxes::view::{self, stored};
+use crate::inboxes::view::{self, far, stored};
 use crate::output::{local_time, span};
 
 /// How many rows of a long request are laid out to begin with.
@@ -62,7 +62,11 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, area: Rect, now_ms: i64) {
     app.pane.page = app.pane.page.saturating_sub(1).max(1);
     app.pane.shows_all = top == 0 && rows_below == 0;
 
-    let mut block = border(&laid_out, top, rows_below);
+    let mut block = pane();
+    if shows_requests {
+        block = with_machine(block, app);
+    }
+    block = with_warnings(block, &laid_out, top, rows_below);
     if shows_requests {
         block = with_request_titles(block, app, &laid_out, now_ms);
     }
@@ -86,9 +90,21 @@ fn scroll(pane: &mut Pane, laid_out: &LaidOut, height: usize) -> bool {
     laid_out.has_more && pane.scroll == furthest
 }
 
+/// On the border it stays in sight, and no text of a request can stand there.
+fn with_machine(block: Block<'static>, app: &App) -> Block<'static> {
+    match far::machines(app.queue.targets().iter().map(AsRef::as_ref)) {
+        Some(words) => block.title(badge(&words)),
+        None => block,
+    }
+}
+
 /// It warns of what is out of sight.
-fn border(laid_out: &LaidOut, rows_above: usize, rows_below: usize) -> Block<'static> {
-    let mut block = pane();
+fn with_warnings(
+    mut block: Block<'static>,
+    laid_out: &LaidOut,
+    rows_above: usize,
+    rows_below: usize,
+) -> Block<'static> {
     if rows_above > 0 {
         block = block.title(warning(format!(" {rows_above} more above: u scrolls ")));
     }
@@ -137,10 +153,11 @@ fn other_rows(app: &App, width: usize, now_ms: i64) -> Vec<Line<'static>> {
 fn gone_lines(gone: &Gone, app: &App) -> Vec<Line<'static>> {
     let Gone { request, outcome } = gone;
     let who = format!("{} in {} asked for:", view::asker(request), view::place(request));
-    let mut lines = vec![Line::from(who).dim(), Line::from(view::summary(request))];
+    let who = badged(far::machine(request).as_deref(), Line::from(who).dim());
+    let mut lines = vec![who, Line::from(view::summary(request))];
     // A dialog says so itself.
     if app.dialog.is_none() {
-        lines.push(Line::from(ended_words(outcome)).yellow().bold());
+        lines.push(Line::from(parting_words(request, outcome)).yellow().bold());
         lines.push(Line::from(if app.queue.is_empty() { "Esc clears this." } else { "Esc or j shows the next." }));
     }
     lines

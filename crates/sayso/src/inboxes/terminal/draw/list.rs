@@ -13,7 +13,7 @@ use crate::inboxes::terminal::app::{App, Tab};
 use crate::inboxes::terminal::history::Log;
 use crate::inboxes::terminal::queue::{Entry, Group};
 use crate::inboxes::terminal::rows::Rows;
-use crate::inboxes::terminal::sheet::countdown;
+use crate::inboxes::terminal::sheet::{badged, countdown};
 use crate::inboxes::view::{self, stored};
 use crate::output::{counted, folder_name, span};
 
@@ -155,12 +155,12 @@ fn heading(group: &Group) -> Line<'static> {
     if let Some(title) = &group.title {
         line.push_span(format!(" · {title}"));
     }
-    line
+    badged(group.machine.as_deref(), line)
 }
 
 fn request_row(entry: &Entry<'_>, now_ms: i64) -> Line<'static> {
     let mark = if entry.is_marked { "●".yellow() } else { " ".into() };
-    Line::from_iter([mark, age(now_ms - entry.request.asked_at), view::summary(entry.request).into()])
+    Line::from_iter([mark, age(now_ms.saturating_sub(entry.request.asked_at)), view::summary(entry.request).into()])
 }
 
 /// The call is cut before its place is, and that keeps its end, which names the worktree.

@@ -35,6 +35,7 @@ fn push_request(laid_out: &mut LaidOut, request: &Request, jumps: Option<usize>,
         laid_out.rows.push(Line::default());
     }
     laid_out.rows.extend(prose_rows(&sheet::opening(request, &view), width));
+    laid_out.rows.extend(prose_rows(sheet::needs(&view).as_slice(), width));
     let mut chosen = None;
     if let Some(jumps) = jumps {
         laid_out.marks = view.marks.len();

@@ -59,6 +59,9 @@ pub struct Form {
 impl Form {
     /// The error says why these requests cannot be answered so.
     pub fn new(purpose: Purpose, requests: Vec<Arc<Request>>) -> Result<Self, &'static str> {
+        if let Some(why) = requests.iter().find_map(|request| purpose.objection(request)) {
+            return Err(why);
+        }
         let grants = purpose.grants();
         if grants && requests.iter().any(|request| request.decision.once_only()) {
             return Err("No grant can cover that: it must be answered each time.");
@@ -134,9 +137,13 @@ impl Form {
         }
     }
 
-    /// After the gate has restarted, a request comes again under its id.
+    /// After a gate has restarted, or a link is back, a request comes again under its id.
     pub fn take_request(&mut self, request: &Arc<Request>) {
-        let is_same = |known: &Request| known.id == request.id && known.ask.call == request.ask.call;
+        let is_same = |known: &Request| {
+            // Nothing ties what a far gate shows to its call.
+            let looks_same = known.machine.is_none() || known.ask == request.ask;
+            known.id == request.id && known.ask.call == request.ask.call && looks_same
+        };
         if let Some(target) = self.targets.iter_mut().find(|target| is_same(&target.request)) {
             *target = Target { request: request.clone(), ending: None };
             self.check = None;

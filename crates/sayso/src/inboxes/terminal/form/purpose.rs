@@ -1,6 +1,9 @@
 //! The ways to answer a request, and their keys.
 
-use sayso_gate::Scope;
+use sayso_gate::{Request, Scope};
+use sayso_wire::view::Answers;
+
+use crate::inboxes::view::far;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -37,6 +40,19 @@ impl Purpose {
     /// Whether its key is the answer. The others only open a form, so they never come too soon.
     pub fn decides_at_once(self) -> bool {
         matches!(self, Self::Approve | Self::Reject)
+    }
+
+    /// Why a request cannot be answered so, because of whose it is.
+    pub fn objection(self, request: &Request) -> Option<&'static str> {
+        match (far::answers(request), self) {
+            (Answers::Any, _) | (_, Self::Reject | Self::Feedback) | (Answers::YesOrNo, Self::Approve) => None,
+            (Answers::YesOrNo, _) => Some("A request from the team takes only yes or no."),
+            (Answers::OnlyNo, _) => Some("Others must approve that. You can only reject it, with n or f."),
+        }
+    }
+
+    pub(super) fn stores_rules(self) -> bool {
+        self.grants() || matches!(self, Self::Deny(_))
     }
 
     pub(super) fn grants(self) -> bool {

@@ -3,19 +3,20 @@
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::one_line;
-use sayso_gate::{Fit, Preview, Request, Scope};
+use sayso_gate::{Ending, Fit, Preview, Request, Scope};
 
-use super::{Form, Purpose, Stage, refusal};
-use crate::inboxes::terminal::sheet::ended_words;
+use super::{Form, Purpose, Stage, Target, refusal};
+use crate::inboxes::terminal::sheet::{badged, parting_words};
 use crate::inboxes::terminal::wrap::Page;
-use crate::inboxes::view;
+use crate::inboxes::view::{self, far};
 
 const VERDICT_WIDTH: usize = 400;
 
 impl Form {
     pub fn title(&self) -> String {
         if self.has_ended() {
-            return "This request has ended: what you type decides nothing".to_owned();
+            let state = if self.targets.iter().any(Target::still_waits) { "has left" } else { "has ended" };
+            return format!("This request {state}: what you type decides nothing");
         }
         let title = match self.purpose {
             Purpose::Approve => "Approve once".to_owned(),
@@ -26,7 +27,17 @@ impl Form {
             Purpose::GrantAWhile => "Approve, and allow in this project for a time".to_owned(),
             Purpose::Deny(scope) => format!("Reject, and deny {}", reach(scope)),
         };
+        let title = title + &self.whereabouts();
         if self.lists_requests() { format!("{title} ({} marked)", self.waiting().count()) } else { title }
+    }
+
+    /// What to add to the title, unless the answer stays on this machine.
+    fn whereabouts(&self) -> String {
+        match far::machines(self.waiting()) {
+            Some(machine) if self.purpose.stores_rules() => format!(", stored {machine}"),
+            Some(machine) => format!(" · {machine}"),
+            None => String::new(),
+        }
     }
 
     pub fn keys(&self) -> &'static str {
@@ -78,14 +89,14 @@ impl Form {
         if self.purpose.grants() {
             line.push_span(format!(" → {}", view::without_lines(request).grants.join(", ")).cyan());
         }
-        line
+        badged(far::machine(request).as_deref(), line)
     }
 
     /// What would come of Enter.
     pub fn outlook(&self) -> Option<Line<'static>> {
         if self.has_ended() {
-            let outcome = self.targets.last()?.ending.as_ref()?;
-            return Some(Line::from(ended_words(outcome)).yellow().bold());
+            let Target { request, ending } = self.targets.last()?;
+            return Some(Line::from(parting_words(request, ending.as_ref()?)).yellow().bold());
         }
         let wrong_span = self.answers().err().map(refusal);
         let Some(Preview { fit, words, .. }) = wrong_span.as_ref().or(self.verdict()) else {
@@ -97,6 +108,14 @@ impl Form {
             Fit::Partial => Line::from(format!("! {words}")).yellow().bold(),
             Fit::Refused => Line::from(format!("✗ {words}")).red().bold(),
         })
+    }
+}
+
+impl Target {
+    /// Whether it may be waiting yet where it was asked, though it has left this inbox.
+    fn still_waits(&self) -> bool {
+        let Some(outcome) = &self.ending else { return true };
+        outcome.result == Ending::Counted || far::out_of_reach(&self.request, outcome).is_some()
     }
 }
 

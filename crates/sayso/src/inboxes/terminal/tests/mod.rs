@@ -14,6 +14,7 @@ use super::guard::WORD_GAP;
 use super::input::Input;
 
 mod answers;
+mod far;
 mod slips;
 mod tabs;
 

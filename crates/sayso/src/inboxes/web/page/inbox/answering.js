@@ -2,15 +2,24 @@
 import { useState } from "../preact.js";
 import { notify } from "../state/notice.js";
 import { moveOnFrom } from "../state/selection.js";
-import { end, isWaiting } from "../state/waiting.js";
+import { end, isOutOfReach, isWaiting } from "../state/waiting.js";
 import { messageOf } from "../ui/text.js";
 import { decide } from "../wire/connection.js";
 
-/** @import { Answer } from "wire-schema" */
+/** @import { Answer, Outcome } from "wire-schema" */
 /** @import { Request } from "../wire/types.js" */
 
 /** @typedef {Omit<Answer, "request_id">} Reply */
 /** @typedef {ReturnType<typeof useAnswering>} Answering */
+
+/**
+ * @param {Request} request
+ * @param {Outcome} outcome
+ */
+function whyNotTaken(request, outcome) {
+  if (isOutOfReach(request, outcome)) return "is out of reach";
+  return outcome.result === "counted" ? "has your approval already" : "had ended otherwise";
+}
 
 /**
  * @param {Request} request
@@ -21,7 +30,8 @@ async function answer(request, reply) {
   try {
     const { first, outcome } = await decide("sayso/answer", { ...reply, request_id: request.id });
     end(outcome);
-    return first ? null : `Your answer was not taken: “${request.sayso.view.summary}” had ended otherwise.`;
+    if (first) return null;
+    return `Your answer was not taken: “${request.sayso.view.summary}” ${whyNotTaken(request, outcome)}.`;
   } catch (error) {
     return messageOf(error);
   }

@@ -6,6 +6,7 @@ import { visible } from "../ui/text.js";
 import { Age, TimeLeft } from "../ui/time.js";
 import { Call } from "./call.js";
 import { Ending } from "./endings.js";
+import { Machine } from "./machines.js";
 
 /** @import { ComponentChildren } from "preact" */
 /** @import { View } from "wire-schema" */
@@ -16,7 +17,7 @@ function Timing({ request, hasEnded }) {
   const { view, asked_at } = request.sayso;
   if (hasEnded) {
     const outcome = outcomeOf(request);
-    return h("span", null, outcome ? h(Ending, { outcome }) : "no longer waiting");
+    return h("span", null, outcome ? h(Ending, { request, outcome }) : "no longer waiting");
   }
   return h(
     "span",
@@ -34,10 +35,12 @@ function Fact({ name, children }) {
 
 /** @param {{view: View}} props */
 function Offer({ view }) {
+  if (view.answers !== "any") return null;
   if (view.once_only) return h("p", { class: "soft" }, "This must be answered each time.");
   if (view.grants.length === 0) return null;
   const rules = view.grants.map((rule) => h("code", { class: "rule" }, rule));
-  return h(Fact, { name: "A grant would allow" }, h("p", { class: "rules" }, rules));
+  const name = view.machine ? `A grant, stored ${view.machine}, would allow` : "A grant would allow";
+  return h(Fact, { name }, h("p", { class: "rules" }, rules));
 }
 
 /** @param {{reasons: string[], kind: "worst" | "lesser"}} props */
@@ -56,16 +59,19 @@ export function Card({ request, hasEnded, isAmended }) {
     view.title && h("span", null, view.title),
     h(Timing, { request, hasEnded }),
   );
+  const heading = h("h2", null, h("b", null, view.asker), ` wants to ${view.wish}`);
+  const needs = view.needs && h("p", { class: "needs" }, view.needs);
+  const whoAsked = view.answers === "yes_or_no" ? "They asked" : "You asked";
   const hasBehind = view.behind.length > 0 && !isAmended;
   return h(
     "article",
     { class: hasEnded ? "ended" : undefined },
-    h("header", null, h("h2", null, h("b", null, view.asker), ` wants to ${view.wish}`), where),
+    h("header", null, h(Machine, { words: view.machine }), heading, where, needs),
     h(Reasons, { reasons: view.reasons.slice(0, 1), kind: "worst" }),
     h(Reasons, { reasons: view.reasons.slice(1), kind: "lesser" }),
     h(Call, { request }),
     hasBehind && h(Fact, { name: "What is behind it" }, h(Lines, { lines: view.behind })),
-    view.prompt && h(Fact, { name: "You asked" }, h("blockquote", null, view.prompt)),
+    view.prompt && h(Fact, { name: whoAsked }, h("blockquote", null, view.prompt)),
     view.claim && h(Fact, { name: "The agent’s claim, not checked" }, h("blockquote", { class: "claim" }, view.claim)),
     !isAmended && h(Offer, { view }),
   );

@@ -1,9 +1,9 @@
 // The answers to choose from.
 import { h } from "../preact.js";
 import { moveOnFrom, setDraft } from "../state/selection.js";
-import { isWaiting, outcomeOf } from "../state/waiting.js";
+import { isOutOfReach, isWaiting, outcomeOf } from "../state/waiting.js";
 import { Button } from "../ui/button.js";
-import { SCOPES, isOffered, newDraft } from "./drafts.js";
+import { SCOPES, isOffered, mayBeApproved, newDraft } from "./drafts.js";
 import { Ending } from "./endings.js";
 
 /** @import { Scope } from "wire-schema" */
@@ -22,12 +22,25 @@ export function Unseen({ requests }) {
   return h("p", { class: "withheld main" }, words);
 }
 
+/** @param {Request[]} requests */
+function partingWords(requests) {
+  const isSeveral = requests.length > 1;
+  if (requests.some((request) => isOutOfReach(request, outcomeOf(request)))) {
+    if (isSeveral) return "These requests have left. Those that are only out of reach come back.";
+    return "This request is out of reach. If it still waits, it comes back.";
+  }
+  if (requests.some((request) => outcomeOf(request)?.result === "counted")) {
+    return isSeveral ? "These requests need no more from you." : "This request needs no more from you.";
+  }
+  return isSeveral ? "These requests have ended." : "This request has ended.";
+}
+
 /** @param {{requests: Request[]}} props */
 export function EndedNotice({ requests }) {
-  const isSeveral = requests.length > 1;
-  const outcome = isSeveral ? undefined : outcomeOf(requests[0]);
-  const words = isSeveral ? "These requests have ended." : "This request has ended.";
-  return h("p", { class: "over", role: "status" }, h("b", null, words), " ", outcome && h(Ending, { outcome }));
+  const [request] = requests;
+  const outcome = requests.length > 1 ? undefined : outcomeOf(request);
+  const ending = outcome && h(Ending, { request, outcome });
+  return h("p", { class: "over", role: "status" }, h("b", null, partingWords(requests)), " ", ending);
 }
 
 /** @param {{requests: Request[]}} props */
@@ -79,7 +92,7 @@ export function Choices({ requests, answering, hasSeenAll }) {
     { class: "buttons" },
     h(Button, rejection, `Reject${count}`),
     h(Button, { class: "danger", shortcut: "f", onPress: opening("feedback") }, "Feedback…"),
-    h(Button, { class: "danger", shortcut: "N", onPress: opening("deny") }, "Deny…"),
+    isOffered("deny", requests) && h(Button, { class: "danger", shortcut: "N", onPress: opening("deny") }, "Deny…"),
   );
-  return h("footer", { class: "choices" }, allowing, refusing);
+  return h("footer", { class: "choices" }, mayBeApproved(requests) && allowing, refusing);
 }

@@ -9,6 +9,7 @@ import { useAnswering } from "./answering.js";
 import { Card } from "./card.js";
 import { Choices, Gone } from "./choices.js";
 import { Form } from "./form.js";
+import { Destination } from "./machines.js";
 import { useSight } from "./sight.js";
 
 /** @import { Request } from "../wire/types.js" */
@@ -23,6 +24,7 @@ export function Detail({ requests }) {
   const { sight, hasSeenAll } = useSight(isSeveral ? GROUNDS_AND_CALLS : GROUNDS);
   const answering = useAnswering(requests);
   const draft = draftOnShow();
+  const storesRules = draft?.form === "allow" || draft?.form === "deny";
   // One's own answer ends a request a moment before the gate's reply says so.
   const hasEnded = waitingCount === 0 && !answering.isSending;
   const standing = { requests, answering, hasSeenAll, hasEnded };
@@ -52,6 +54,7 @@ export function Detail({ requests }) {
       cards,
     ),
     !hasSeenAll && !hasEnded && h("div", { class: "more" }, readOn),
+    h(Destination, { requests, storesRules }),
     footer(),
   );
 }

@@ -37,7 +37,13 @@ export function newDraft(form, scope = "session") {
 export function isOffered(form, requests) {
   if (form === "amend") return requests.length === 1 && typeof requests[0].sayso.view.amendable === "string";
   if (form === "allow") return requests.filter(isWaiting).every(({ sayso }) => !sayso.view.once_only);
+  if (form === "deny") return requests.filter(isWaiting).every(({ sayso }) => sayso.view.answers === "any");
   return true;
+}
+
+/** @param {Request[]} requests */
+export function mayBeApproved(requests) {
+  return requests.filter(isWaiting).every(({ sayso }) => sayso.view.answers !== "only_no");
 }
 
 /**

@@ -1,10 +1,14 @@
 // Who answered the latest requests, and how.
 import { Fragment, h } from "../preact.js";
+import { isOutOfReach } from "../state/waiting.js";
 import { Badge } from "../ui/record.js";
 import { visible } from "../ui/text.js";
+import { Machine } from "./machines.js";
 
 /** @import { Outcome } from "wire-schema" */
 /** @import { Ended } from "../state/waiting.js" */
+
+const COUNTED = "Your approval is counted; it waits for others.";
 
 /** The reasons for these are written for the model. */
 const BY_MODE = new Map([
@@ -32,9 +36,11 @@ function howItEnded({
   return `by ${answered_by}`;
 }
 
-/** @param {{outcome: Outcome}} props */
-export function Ending({ outcome }) {
-  return h(Fragment, null, h(Badge, { result: outcome.result }), " ", visible(howItEnded(outcome)));
+/** @param {Ended} props */
+export function Ending({ request, outcome }) {
+  if (isOutOfReach(request, outcome)) return h(Fragment, null, visible(outcome.reason));
+  const words = outcome.result === "counted" ? COUNTED : visible(howItEnded(outcome));
+  return h(Fragment, null, h(Badge, { result: outcome.result }), " ", words);
 }
 
 /** @param {{endings: Ended[]}} props */
@@ -44,7 +50,7 @@ export function Endings({ endings }) {
       "li",
       { key: request.id },
       h("code", null, outcome.amended ? visible(outcome.amended) : request.sayso.view.summary),
-      h("p", null, h(Ending, { outcome })),
+      h("p", null, h(Machine, { words: request.sayso.view.machine }), " ", h(Ending, { request, outcome })),
     ),
   );
   return h(

@@ -5,7 +5,7 @@ import { useIsOnline } from "../state/link.js";
 import { READING, route, stopReading } from "../state/route.js";
 import { keyOf, onShow, selection } from "../state/selection.js";
 import { useStore } from "../state/store.js";
-import { list } from "../state/waiting.js";
+import { arrivalOf, list } from "../state/waiting.js";
 import { query } from "../wire/connection.js";
 import { Detail } from "./detail.js";
 import { onKey } from "./keys.js";
@@ -44,7 +44,8 @@ function TypingNotice() {
 
 function Announcer() {
   const view = useStore(list, ({ latest }) => latest?.sayso.view);
-  return h("p", { class: "unseen", "aria-live": "polite" }, view && `${view.asker} asks: ${view.summary}`);
+  const where = view?.machine ? `A request ${view.machine}. ` : "";
+  return h("p", { class: "unseen", "aria-live": "polite" }, view && `${where}${view.asker} asks: ${view.summary}`);
 }
 
 export function Inbox() {
@@ -52,6 +53,8 @@ export function Inbox() {
   const isReading = useStore(route, ({ hash }) => hash === READING);
   const requests = onShow();
   const isEmpty = requests.length === 0;
+  // A far request that comes back under its id may show something else.
+  const farArrivals = requests.filter(({ sayso }) => sayso.machine).map(arrivalOf);
   useLayoutEffect(() => {
     if (isEmpty) stopReading();
   }, [isEmpty, isReading]);
@@ -70,7 +73,7 @@ export function Inbox() {
     { id: "inbox", class: isReading ? "reading" : undefined, "aria-label": "Inbox" },
     h(Queue, null),
     // Other requests get other buttons, which are not steady yet.
-    isEmpty ? h(Empty, null) : h(Detail, { key: keyOf(requests), requests }),
+    isEmpty ? h(Empty, null) : h(Detail, { key: keyOf(requests) + farArrivals.join(), requests }),
     h(Announcer, null),
     h(TypingNotice, null),
   );

@@ -7,6 +7,7 @@ import { list, listMore } from "../state/waiting.js";
 import { useSteadyProps, useSteadyRows } from "../ui/steadiness.js";
 import { Age, TimeLeft } from "../ui/time.js";
 import { Endings } from "./endings.js";
+import { Machine } from "./machines.js";
 
 /** @import { Request } from "../wire/types.js" */
 
@@ -72,16 +73,25 @@ class KeptRow extends /** @type {typeof Component<{request: Request}>} */ (Compo
 
 /** @param {{requests: Request[]}} props */
 function Group({ requests }) {
-  const { place, asker, title } = requests[requests.length - 1].sayso.view;
+  const { machine, place, asker, title } = requests[requests.length - 1].sayso.view;
   const checks = useStore(selection, ({ checked }) => requests.filter(({ id }) => checked.has(id)).length);
   const box = h("input", {
     type: "checkbox",
     checked: checks === requests.length,
     indeterminate: checks > 0 && checks < requests.length,
-    "aria-label": `Select all of ${asker} in ${place}`,
+    "aria-label": `Select all of ${asker} in ${place} ${machine ?? ""}`.trimEnd(),
     onChange: () => toggleChecks(requests),
   });
-  const heading = h("h2", null, h("b", null, place), " ", asker, title && h("span", { class: "note", title }, title));
+  const note = title && h("span", { class: "note", title }, title);
+  const heading = h(
+    "h2",
+    null,
+    machine && [h(Machine, { words: machine }), " "],
+    h("b", null, place),
+    " ",
+    asker,
+    note,
+  );
   const rows = requests.map((request) => h(KeptRow, { key: request.id, request }));
   return h("section", null, h("header", null, h("label", null, box), heading), h("ul", null, rows));
 }

@@ -73,7 +73,8 @@ function EntryRow({ record, isOpen, onToggle }) {
 /** @param {{search: Search, found: Found | undefined, onChange: (changes: Partial<Search>) => void}} props */
 function Filters({ search, found, onChange }) {
   const named = (/** @type {string} */ value) => ({ value, label: visible(value) });
-  const results = Object.entries(ENDINGS).map(([value, { label }]) => ({ value, label }));
+  const logged = Object.entries(ENDINGS).filter(([value]) => value !== "counted");
+  const results = logged.map(([value, { label }]) => ({ value, label }));
   /**
    * @param {keyof Search} field
    * @param {string} label

@@ -102,7 +102,8 @@ function carryDraft(from, to) {
   const earlier = new Set(from.map(({ id }) => id));
   const overlaps = to.some(({ id }) => earlier.has(id));
   const suitsAny = draft.form === "feedback" || (draft.form !== "amend" && draft.text === null);
-  if (!overlaps || !suitsAny) return;
+  const isTakenByAll = draft.form === "feedback" || to.every(({ sayso }) => sayso.view.answers === "any");
+  if (!overlaps || !suitsAny || !isTakenByAll) return;
   setDraft(from, undefined);
   setDraft(to, draft);
 }

@@ -4,7 +4,7 @@ import { Store } from "./store.js";
 /** @import { Outcome } from "wire-schema" */
 /** @import { Request } from "../wire/types.js" */
 
-/** @typedef {{key: string, requests: Request[]}} Group The requests of one asker in one place and session. */
+/** @typedef {{key: string, requests: Request[]}} Group The requests of one asker in one place and session, on one machine. */
 /** @typedef {{request: Request, outcome: Outcome}} Ended */
 
 const RECENT_ENDINGS = 5;
@@ -18,6 +18,9 @@ const PAGE_ROWS = 2000;
 const requests = new Map();
 /** @type {WeakMap<Request, Outcome>} */
 const outcomes = new WeakMap();
+/** @type {WeakMap<Request, number>} */
+const arrivals = new WeakMap();
+let arrivalCount = 0;
 /** @type {Ended[]} */
 let endings = [];
 /** @type {Request | undefined} */
@@ -30,7 +33,9 @@ export const list = new Store(listed());
 
 /** @param {Request} request */
 function groupKey({ sayso }) {
-  return [sayso.project, sayso.view.place, sayso.view.asker, sayso.session.session].join("\0");
+  return [sayso.view.machine ?? "", sayso.project, sayso.view.place, sayso.view.asker, sayso.session.session].join(
+    "\0",
+  );
 }
 
 /** @returns {Group[]} */
@@ -90,9 +95,29 @@ export function outcomeOf(request) {
   return outcomes.get(request);
 }
 
+/**
+ * Whether a far request has left because its gate cannot be heard. For all we know it still waits.
+ * @param {Request} request
+ * @param {Outcome | undefined} outcome
+ */
+export function isOutOfReach(request, outcome) {
+  return Boolean(request.sayso.machine) && outcome?.result === "error";
+}
+
+/**
+ * A number that tells a request from an earlier one with its id.
+ * @param {Request} request
+ */
+export function arrivalOf(request) {
+  return arrivals.get(request);
+}
+
 /** @param {Request} request */
 export function add(request) {
   requests.set(request.id, request);
+  arrivalCount += 1;
+  arrivals.set(request, arrivalCount);
+  endings = endings.filter((ended) => ended.request.id !== request.id);
   latest = request;
   listSoon();
 }
@@ -103,7 +128,7 @@ export function end(outcome) {
   if (!request) return;
   requests.delete(request.id);
   outcomes.set(request, outcome);
-  endings = [{ request, outcome }, ...endings].slice(0, RECENT_ENDINGS);
+  if (!isOutOfReach(request, outcome)) endings = [{ request, outcome }, ...endings].slice(0, RECENT_ENDINGS);
   listSoon();
 }
 

@@ -18,6 +18,7 @@ export const ENDINGS = {
   cancelled: { label: "cancelled", tone: "" },
   timed_out: { label: "timed out", tone: "" },
   deferred: { label: "deferred", tone: "" },
+  counted: { label: "counted", tone: "good" },
 };
 
 /** @param {{result: Ending}} props */
