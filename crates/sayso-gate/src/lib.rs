@@ -58,6 +58,7 @@ mod saving;
 mod session;
 mod step;
 mod store;
+mod vote;
 mod wording;
 
 pub use answer::{Answer, Answered, Fit, Preview, Reply};
@@ -89,6 +90,7 @@ pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};
 pub use session::{Activity, ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use step::{CallEnd, OpenStep};
 pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
+pub use vote::{Counted, Vote};
 pub use wording::{rule_in_words, rule_in_words_for};
 
 /// The `tracing` target for the store's health: an error when it fails, and a debug event when it has written.

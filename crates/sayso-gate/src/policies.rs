@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, digest, disk};
+use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, Quorum, digest, disk};
 
 use crate::clock;
 use crate::gate::GateError;
@@ -64,6 +64,17 @@ impl PolicySet {
     /// Whether they ask for `default = "sandbox"`.
     pub fn wants_sandbox(&self) -> bool {
         Policy::is_sandbox_on(&self.all())
+    }
+
+    /// `None` if the group has nobody in it, or there is no such group.
+    pub(crate) fn any_one_of(&self, group: &str) -> Option<Quorum> {
+        let approvers = Policy::group(group, &self.all())?.to_vec();
+        Some(Quorum { group: group.to_owned(), approvals: 1, approvers }).filter(Quorum::can_be_met)
+    }
+
+    /// For a call that could not be judged, which any rule might match.
+    pub(crate) fn doubt(&self, why: &str) -> Decision {
+        Decision { quorums: Policy::every_quorum(&self.all()), ..Decision::doubt(why) }
     }
 
     pub fn decide(&self, call: &Call, cwd: &Path, place: &Place, mode: Mode) -> Decision {

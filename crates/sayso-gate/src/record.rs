@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sayso_policy::{Basis, Call, Decision, Link, RuleRef, Secrets, Verdict};
+use sayso_policy::{Approver, Basis, Call, Decision, Link, RuleRef, Secrets, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -131,6 +131,9 @@ pub struct Record {
     pub rules: Vec<DecidingRule>,
     pub reason: String,
     pub answered_by: Option<String>,
+    /// The members of a team who approved it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<Approver>,
     pub duration_ms: i64,
     pub session_cache_written: bool,
     pub has_feedback: bool,

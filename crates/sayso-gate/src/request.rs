@@ -116,6 +116,9 @@ pub struct Question {
     pub wait_if_guarded: Wait,
     #[serde(default)]
     pub stage: Stage,
+    /// For a piece of a running call: the id of the request that approved that call. A team is not asked twice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved_as: Option<String>,
     /// The asker will say when the call has ended, so its session's next call is no sign of that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tells_end: bool,
@@ -143,6 +146,7 @@ impl Question {
             wait: Wait::Hold,
             wait_if_guarded: Wait::Hold,
             stage: Stage::Sole,
+            approved_as: None,
             tells_end: false,
             amendable: None,
             conduct: Conduct::default(),

@@ -1,14 +1,16 @@
 //! Reads a policy file.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use toml::Spanned;
 
+use crate::approvers::{Demand, check_group_name, lines_on_approvers, parse_approver, without_seeds};
 use crate::decision::Verdict;
 use crate::glossary::Glossary;
-use crate::rules::{Policy, Rule, RuleError};
+use crate::rules::{Policy, Rule, Unread};
 
 /// Something wrong in a policy file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,6 +38,8 @@ struct File {
     deny: Vec<Spanned<Entry>>,
     #[serde(default)]
     trust_read_only: Vec<String>,
+    #[serde(default)]
+    approvers: BTreeMap<String, Spanned<Vec<Spanned<String>>>>,
 }
 
 /// What becomes of a call that nothing covers.
@@ -49,18 +53,32 @@ enum Fallback {
 
 #[derive(Deserialize)]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = r#"write a rule as "Bash(ls *)" or { rule = "…", reason = "…" }"#)]
+#[serde(
+    expecting = r#"write a rule as "Bash(ls *)" or { rule = "…", reason = "…" }, with `by` and `approvals` if any"#
+)]
 enum Entry {
     Bare(String),
-    Explained { rule: String, reason: Option<String> },
+    Explained { rule: String, reason: Option<String>, by: Option<String>, approvals: Option<i64> },
 }
 
 impl Entry {
-    fn into_rule(self, verdict: Verdict, glossary: &Glossary) -> Result<Rule, RuleError> {
+    fn into_rule(self, verdict: Verdict, glossary: &Glossary) -> Result<Rule, String> {
+        let parse = |text: &str| Rule::parse(text, verdict, glossary).map_err(|error| error.to_string());
         match self {
-            Self::Bare(rule) => Rule::parse(&rule, verdict, glossary),
-            Self::Explained { rule, reason } => Ok(Rule::parse(&rule, verdict, glossary)?.with_reason(reason)),
+            Self::Bare(rule) => parse(&rule),
+            Self::Explained { rule, reason, by, approvals } => {
+                let rule = parse(&rule)?;
+                let demand = Demand::parse(by, approvals, verdict)?;
+                if demand.is_some() && rule.is_exception() {
+                    return Err("an exception takes no `by`".to_owned());
+                }
+                Ok(rule.with_reason(reason).with_demand(demand))
+            }
         }
+    }
+
+    fn names_others(&self) -> bool {
+        matches!(self, Self::Explained { by: Some(_), .. } | Self::Explained { approvals: Some(_), .. })
     }
 }
 
@@ -98,7 +116,10 @@ impl Policy {
             Ok(file) => file,
             Err(error) => {
                 let offset = error.span().map_or(0, |span| span.start);
-                return Self::broken(lines.origin(offset), with_likely_fix(error.message()));
+                let mut policy = Self::broken(lines.origin(offset), with_likely_fix(&without_seeds(error.message())));
+                let has_sign = lines_on_approvers(text).next().is_some();
+                policy.others.unread = if has_sign { Unread::TextOnApprovers } else { Unread::PlainText };
+                return policy;
             }
         };
         let mut policy = Self::default();
@@ -108,23 +129,48 @@ impl Policy {
         policy.add_list(Verdict::Deny, file.deny, &lines, glossary);
         policy.add_list(Verdict::Ask, file.ask, &lines, glossary);
         policy.add_list(Verdict::Allow, file.allow, &lines, glossary);
+        for (name, entries) in file.approvers {
+            policy.add_group(name, entries, &lines);
+        }
         policy
     }
 
     fn add_list(&mut self, verdict: Verdict, entries: Vec<Spanned<Entry>>, lines: &Lines<'_>, glossary: &Glossary) {
         for entry in entries {
             let origin = lines.origin(entry.span().start);
+            let names_others = entry.get_ref().names_others();
             match entry.into_inner().into_rule(verdict, glossary) {
                 Ok(rule) => self.add(rule.with_origin(origin)),
-                Err(error) => self.problems.push(Problem { origin, message: error.to_string() }),
+                Err(message) => {
+                    self.problems.push(Problem { origin, message });
+                    if names_others {
+                        self.others.unread = Unread::TextOnApprovers;
+                    }
+                }
             }
         }
+    }
+
+    fn add_group(&mut self, name: String, entries: Spanned<Vec<Spanned<String>>>, lines: &Lines<'_>) {
+        if let Err(message) = check_group_name(&name) {
+            self.add_problem(lines.origin(entries.span().start), message);
+            return;
+        }
+        let mut approvers = Vec::new();
+        for entry in entries.into_inner() {
+            match parse_approver(entry.get_ref(), &approvers) {
+                Ok(approver) => approvers.push(approver),
+                Err(message) => self.add_problem(lines.origin(entry.span().start), message),
+            }
+        }
+        self.others.groups.insert(name, approvers);
     }
 
     /// The policy of a file that could not be read.
     pub fn broken(origin: String, message: String) -> Self {
         let mut policy = Self::default();
         policy.problems.push(Problem { origin, message });
+        policy.others.unread = Unread::Everything;
         policy
     }
 }

@@ -17,6 +17,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod approvers;
 pub mod bounds;
 mod call;
 mod checkout;
@@ -44,6 +45,7 @@ mod toolchains;
 mod walk;
 mod workspace;
 
+pub use approvers::lines_on_approvers;
 pub use call::{Call, Mode, tool_fingerprint};
 pub use checkout::Checkout;
 pub use conduct::{Conduct, Confinement};

@@ -53,7 +53,10 @@ impl State {
             writer.append(&mut Record::change(RecordKind::Mode, format!("Go away{}", clock::until(until)), by))
         })?;
         for request in self.waiting_requests() {
-            self.settle_pending(refusal(&request));
+            let is_with_team = request.quorums().next().is_some();
+            if !is_with_team {
+                self.settle_pending(refusal(&request));
+            }
         }
         self.commit();
         Ok(away)

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use sayso_policy::{Conduct, Confinement, Verdict};
+use sayso_policy::{Approver, Conduct, Confinement, Verdict};
 use tokio::sync::{Notify, oneshot};
 
 use super::carrying::Approved;
 use super::deciding::automatic;
 use super::judging::Judged;
+use super::routing::{Approach, Route, meets_quorums};
 use super::settle::Settlement;
 use super::{ApprovalRuntime, Pending, State};
 use crate::binding::first_changed;
@@ -44,6 +45,7 @@ pub(super) struct Candidate {
     pub was_noted: bool,
     is_explained: bool,
     guarded: bool,
+    route: Route,
     wait: Wait,
     stage: Stage,
     conduct: Conduct,
@@ -116,7 +118,9 @@ impl State {
         judged: Judged,
         asker: oneshot::Sender<Outcome>,
     ) -> Result<Candidate, GateError> {
-        let Question { id, session, origin, ask, wait, wait_if_guarded, stage, conduct, amendable, .. } = question;
+        let Question {
+            id, session, origin, ask, wait, wait_if_guarded, stage, approved_as, conduct, amendable, ..
+        } = question;
         let amendable = amendable.filter(|_| ask.call().command().is_some());
         let Judged { decision, project, worktree, .. } = judged;
         let first_asked = if decision.verdict == Verdict::Ask { self.store.noted_time(&id)? } else { None };
@@ -136,15 +140,29 @@ impl State {
             machine: None,
         });
         request.context.worktree = worktree;
-        request.context.may_be_amended = amendable.is_some();
+        request.context.may_be_amended = amendable.is_some() && request.decision.quorums.is_empty();
         let guarded = is_guarded(&request, &conduct);
         let wait = if guarded { wait_if_guarded } else { wait };
+        let route = self.route(&mut request, &Approach { wait, stage, approved_as })?;
+        let wait = route.wait(wait);
         let was_noted = first_asked.is_some();
-        Ok(Candidate { request, was_noted, is_explained: false, guarded, wait, stage, conduct, amendable, asker })
+        Ok(Candidate {
+            request,
+            was_noted,
+            is_explained: false,
+            guarded,
+            route,
+            wait,
+            stage,
+            conduct,
+            amendable,
+            asker,
+        })
     }
 
     fn admit(&mut self, candidate: Candidate) -> Result<Attempt, GateError> {
-        let Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, amendable, asker } = candidate;
+        let Candidate { request, was_noted, is_explained, guarded, route, wait, stage, conduct, amendable, asker } =
+            candidate;
         let mut unsaved = self.unsaved.iter().rev().take(UNSAVED_SEARCHED);
         if unsaved.any(|settlement| settlement.outcome.request_id == request.id) {
             self.commit();
@@ -173,8 +191,11 @@ impl State {
         let carried = self.approvals.take_for(&request, stage);
         if let Some(approved) = carried
             && request.decision.verdict != Verdict::Deny
+            && let Some(approvers) = self.approvers_if_enough(&approved, &request)?
         {
-            self.carry(approved, &request).asker = Some(asker);
+            let settlement = self.carry(approved, &request);
+            settlement.credit_members(&approvers);
+            settlement.asker = Some(asker);
             return Ok(Attempt::Admitted(Admitted::Ended));
         }
         // After a restart the asker can be back before the inbox is.
@@ -182,7 +203,14 @@ impl State {
         let awaits_inbox = may_be_early || wait == Wait::HoldAWhile;
         let mut at_once = automatic(&request.id, &request.decision);
         if at_once.is_none() {
-            at_once = self.refusal_if_away(&request)?;
+            at_once = match &route {
+                Route::Local => self.refusal_if_away(&request)?,
+                Route::Team => None,
+                Route::Refused { why } => {
+                    let reason = format!("{}; {why}", request.decision.reason);
+                    Some(Outcome::new(&request.id, Ending::Denied, ApprovalMode::Rule, reason))
+                }
+            };
         }
         if at_once.is_none() && !awaits_inbox {
             at_once = self.unattended(&request, wait);
@@ -197,7 +225,7 @@ impl State {
         }
         if !is_explained {
             let candidate =
-                Candidate { request, was_noted, is_explained, guarded, wait, stage, conduct, amendable, asker };
+                Candidate { request, was_noted, is_explained, guarded, route, wait, stage, conduct, amendable, asker };
             return Ok(Attempt::Unexplained(candidate.into()));
         }
         let arrival = self.arrivals;
@@ -209,10 +237,19 @@ impl State {
             stage,
             conduct,
             amendable,
+            approving_keys: Vec::new(),
             asker,
             review: review.clone(),
         });
         Ok(Attempt::Admitted(Admitted::Waiting { arrival, review }))
+    }
+
+    /// The members who gave an earlier approval, which are none for a local one. `None` if the request needs more.
+    fn approvers_if_enough(&self, approved: &Approved, request: &Request) -> Result<Option<Vec<Approver>>, GateError> {
+        Ok(match self.store.decision(&approved.request.id)? {
+            Some(record) => meets_quorums(&record, request).then_some(record.approvers),
+            None => request.decision.quorums.is_empty().then(Vec::new),
+        })
     }
 
     /// Ends a request as the person ended an earlier one for the same call.
@@ -285,10 +322,16 @@ fn outcome_again(request: &Request, conduct: &Conduct, record: Record) -> Result
         again.session == record.session && again.description == record.description && again.call == record.call;
     // A record that is masked or cut could be of another call, so it lets nothing run.
     let is_proven = record.call.as_ref() == Some(&request.ask.call());
+    let has_its_approvals = meets_quorums(&record, request);
     let outcome = record.outcome().filter(|outcome| is_same && (is_proven || !outcome.result.may_run()));
     let outcome = outcome.ok_or_else(|| id_is_taken(request))?;
     if !outcome.result.may_run() && outcome.result != Ending::Deferred {
         return Ok(outcome);
+    }
+    if !has_its_approvals {
+        return Err(GateError::Invalid(
+            "it needs approvals that it did not have when it was decided. Try again".to_owned(),
+        ));
     }
     if !has_same_terms(&outcome, request) {
         return Err(GateError::Invalid("its sandbox has changed since it was decided. Try again".to_owned()));

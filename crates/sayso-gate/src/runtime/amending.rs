@@ -4,13 +4,14 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use sayso_policy::{Basis, Conduct, Confinement, Cover, Danger, Decision, MAX_COMMAND_BYTES, Part, Verdict};
+use sayso_policy::{Basis, Conduct, Confinement, Cover, Danger, Decision, MAX_COMMAND_BYTES, Part, Quorum, Verdict};
 use tokio::sync::oneshot;
 
 use super::admitting::is_guarded;
 use super::deciding::Waiting;
 use super::judging::Case;
 use super::previewing::MOST_NAMED;
+use super::routing::check_local_yes;
 use super::{ApprovalRuntime, Pending, State};
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
@@ -44,6 +45,7 @@ impl ApprovalRuntime {
         check_form(answer, typed)?;
         let Some(waiting) = self.state.lock().waiting(&answer.request_id) else { return Ok(None) };
         let Waiting { request, conduct, amendable } = waiting;
+        check_local_yes(&request.decision)?;
         let command = with_lead(typed, amendable.as_ref());
         if request.ask.call().command() == Some(&command) {
             return Ok(None);
@@ -55,6 +57,12 @@ impl ApprovalRuntime {
         if decision.verdict == Verdict::Deny {
             let reason = decision.reason.trim_end_matches('.');
             return Err(GateError::Invalid(format!("the new command is denied, because {reason}")));
+        }
+        if !decision.quorums.is_empty() {
+            return Err(GateError::Invalid(format!(
+                "the new command needs the approval of {}. Reject this one with feedback that says what to run",
+                Quorum::in_words(&decision.quorums)
+            )));
         }
         let request = Request { ask, runs_outside: runs_outside(&decision), decision, ..Request::clone(&request) };
         Ok(Some(Amendment { command, request, conduct }))

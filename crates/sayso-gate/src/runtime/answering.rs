@@ -1,9 +1,11 @@
 //! Takes a person's answer.
 
-use sayso_policy::Verdict;
+use sayso_policy::Decision;
 use tokio::sync::oneshot;
 
 use super::granting::grants_for;
+use super::routing::check_local_yes;
+use super::settle::Settlement;
 use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Answered, Reply};
 use crate::binding::first_changed;
@@ -18,10 +20,11 @@ impl ApprovalRuntime {
         let id = answer.request_id.clone();
         // Trying rules out can take a while, so the look at what has changed comes after it.
         let fitting = self.refuse_if_amiss(&answer).await;
-        if answer.response != Reply::Reject {
-            self.refuse_if_outdated(&id).await?;
-        }
+        let decision = if answer.response == Reply::Reject { None } else { self.refuse_if_outdated(&id).await? };
         if self.state.lock().pending.contains_key(id.as_str()) {
+            if let Some(decision) = &decision {
+                check_local_yes(decision)?;
+            }
             fitting?;
         }
         let told = match self.amendment_in(&answer).await? {
@@ -41,23 +44,20 @@ impl ApprovalRuntime {
         }
     }
 
-    /// A deny rule or plan mode may have come while the request waited, and its files may have changed.
-    async fn refuse_if_outdated(&self, id: &str) -> Result<(), GateError> {
-        if let Some(decision) = self.judge_again(id).await
-            && decision.verdict == Verdict::Deny
-        {
-            self.state.lock().settle_by_policy(id, &decision);
-        }
-        let Some(waiting) = self.state.lock().waiting(id) else { return Ok(()) };
+    /// A deny rule or plan mode may have come while the request waited, and its files may have changed. Gives what the
+    /// policy says now.
+    pub(super) async fn refuse_if_outdated(&self, id: &str) -> Result<Option<Decision>, GateError> {
+        let decision = self.reconsider(id).await;
+        let Some(waiting) = self.state.lock().waiting(id) else { return Ok(decision) };
         let reason = if let Some(file) = first_changed(&waiting.request.ask.bound_to).await? {
             format!("{} changed while the edit waited. Read it again", file.display())
         } else if let Some(file) = first_changed(&waiting.request.context.bound_to).await? {
             format!("{} changed after the user was shown it. Try again", file.display())
         } else {
-            return Ok(());
+            return Ok(decision);
         };
         self.state.lock().settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
-        Ok(())
+        Ok(decision)
     }
 }
 
@@ -69,6 +69,9 @@ impl State {
         // The request may have come only after the answer's command was looked at.
         if answer.command.as_ref().is_some_and(|command| !pending.has_command(command)) {
             return Err(GateError::Invalid("that request has only just come. Answer it again".to_owned()));
+        }
+        if answer.response != Reply::Reject {
+            check_local_yes(&pending.request.decision)?;
         }
         let grants = grants_for(&pending.request, &answer, self.glossary())?;
         let result = match answer.response {
@@ -86,13 +89,20 @@ impl State {
                 .collect(),
             ..Outcome::of_answer(&answer, result, &pending.request.decision.reason)
         };
-        let may_come_again = result.may_run() && matches!(pending.stage, Stage::Opening | Stage::Repeat);
-        let to_carry = may_come_again.then(|| pending.request.clone());
-        let Some(settlement) = self.settle_pending(outcome) else { return Ok(None) };
-        settlement.to_carry = to_carry;
+        let Some(settlement) = self.settle_answered(outcome) else { return Ok(None) };
         let (listener, told) = oneshot::channel();
         settlement.grants = grants;
         settlement.answerer = Some(listener);
         Ok(Some(told))
+    }
+
+    /// An approval is kept for the agent's later checks of the same call.
+    pub(super) fn settle_answered(&mut self, outcome: Outcome) -> Option<&mut Settlement> {
+        let pending = self.pending.get(outcome.request_id.as_str())?;
+        let may_come_again = outcome.result.may_run() && matches!(pending.stage, Stage::Opening | Stage::Repeat);
+        let to_carry = may_come_again.then(|| pending.request.clone());
+        let settlement = self.settle_pending(outcome)?;
+        settlement.to_carry = to_carry;
+        Some(settlement)
     }
 }

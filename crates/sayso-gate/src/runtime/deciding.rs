@@ -130,9 +130,9 @@ impl State {
         })
     }
 
-    /// Settles a waiting request, unless the decision is still to ask.
+    /// Settles a waiting request, unless the decision is still to ask the same people.
     pub(super) fn settle_by_policy(&mut self, id: &str, decision: &Decision) {
-        let Some(outcome) = automatic(id, decision) else { return };
+        let Some(outcome) = automatic(id, decision) else { return self.end_if_misdirected(id, decision) };
         // Its asker was put on one course, and the person was shown that one.
         let is_confined_alike = |pending: &Pending| pending.request.decision.sandboxed == decision.sandboxed;
         if outcome.result.may_run() && !self.pending.get(id).is_some_and(is_confined_alike) {

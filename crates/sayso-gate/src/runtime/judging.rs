@@ -74,7 +74,7 @@ impl ApprovalRuntime {
                 break decision;
             }
             if Instant::now() > deadline {
-                break Decision::doubt("the rules kept changing while it was judged");
+                break snapshot.rules.doubt("the rules kept changing while it was judged");
             }
         };
         let worktree = snapshot.known.checkout_of(&case.session.cwd);
@@ -120,7 +120,7 @@ impl Snapshot {
         });
         match tokio::time::timeout_at((deadline + OVERTIME).into(), deciding).await {
             Ok(decided) => decided.map_err(|_| crashed())?,
-            Err(_) => Ok(Decision::doubt("the file system did not answer in time")),
+            Err(_) => Ok(self.rules.doubt("the file system did not answer in time")),
         }
     }
 

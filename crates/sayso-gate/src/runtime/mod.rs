@@ -19,9 +19,11 @@ mod own_prompt;
 mod previewing;
 mod queries;
 mod restarts;
+mod routing;
 mod settle;
 mod steps;
 mod undoing;
+mod voting;
 mod waiting;
 
 use std::collections::HashMap;
@@ -80,6 +82,8 @@ struct State {
     watched: Vec<SessionKey>,
     recent: own_prompt::Recent,
     approvals: carrying::Approvals,
+    /// Somebody carries requests to a team.
+    serves_team: bool,
 }
 
 struct Pending {
@@ -89,6 +93,8 @@ struct Pending {
     stage: Stage,
     conduct: Conduct,
     amendable: Option<Amendable>,
+    /// Of the members who have approved it. Whether each counts is told anew with every vote.
+    approving_keys: Vec<String>,
     asker: oneshot::Sender<Outcome>,
     /// Tells the asker's task to judge it again.
     review: Arc<Notify>,
@@ -133,6 +139,7 @@ impl ApprovalRuntime {
             watched: Vec::new(),
             recent: own_prompt::Recent::default(),
             approvals: carrying::Approvals::default(),
+            serves_team: false,
         };
         Self {
             state: Arc::new(Mutex::new(state)),

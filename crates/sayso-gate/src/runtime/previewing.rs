@@ -8,6 +8,7 @@ use super::ApprovalRuntime;
 use super::deciding::Waiting;
 use super::granting::{grants_for, rules_for};
 use super::judging::Case;
+use super::routing::check_local_yes;
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
 use crate::grant::Grant;
@@ -67,6 +68,9 @@ impl ApprovalRuntime {
 
     async fn try_out(&self, answer: &Answer, waiting: &Waiting) -> Result<Preview, GateError> {
         answer.check()?;
+        if answer.response != Reply::Reject {
+            check_local_yes(&waiting.request.decision)?;
+        }
         if let Some(amendment) = self.amendment_in(answer).await? {
             return Ok(amendment.preview(&waiting.request));
         }

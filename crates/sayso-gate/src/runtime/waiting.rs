@@ -65,6 +65,7 @@ impl ApprovalRuntime {
                     biased;
                     outcome = &mut told => outcome,
                     () = expiry(expires_at) => {
+                        self.reconsider_before_deferring(&id).await;
                         withdrawal.end(Ending::TimedOut, "nobody answered in time");
                         told.await
                     }
@@ -117,11 +118,23 @@ impl ApprovalRuntime {
         }
     }
 
+    /// A rule with `by` may have come, and then the agent's own prompt must not get the call.
+    async fn reconsider_before_deferring(&self, id: &str) {
+        let would_defer = self.state.lock().pending.get(id).is_some_and(|pending| pending.wait.shares_with_agent());
+        if would_defer {
+            self.reconsider(id).await;
+            self.state.lock().commit();
+        }
+    }
+
     async fn end_if_deserted(&self, id: &str) -> Infallible {
         let wait = self.state.lock().pending.get(id).map(|pending| pending.wait);
         let mut in_vain = 0;
         while let Some(most_looks) = wait.and_then(looks_before_ending) {
             tokio::time::sleep(INBOX_LOOK).await;
+            if in_vain + 1 >= most_looks {
+                self.reconsider_before_deferring(id).await;
+            }
             let mut state = self.state.lock();
             let ending = state.pending.get(id).and_then(|pending| state.unattended(&pending.request, pending.wait));
             in_vain = if ending.is_some() { in_vain + 1 } else { 0 };

@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use super::Case;
 use super::agents_checks::INSISTS;
 use crate::decision::{Basis, Decision, Part, Verdict};
+use crate::file::Problem;
 use crate::footprint::Cover;
 use crate::mask::Secrets;
+use crate::quorum::Quorum;
 use crate::rules::Rule;
 use crate::suggest::{exact, exact_denial};
 
@@ -14,10 +16,9 @@ use crate::suggest::{exact, exact_denial};
 pub(super) const MOST_SUGGESTED: usize = 24;
 
 impl Case<'_> {
-    pub(super) fn conclude(mut self) -> Decision {
+    pub(super) fn conclude(mut self, quorums: Vec<Quorum>) -> Decision {
         let mut decision = by_strictest(&self.parts);
-        let problem = self.judge.policies.iter().find_map(|policy| policy.problems.first());
-        if let Some(problem) = problem
+        if let Some(problem) = self.first_problem()
             && decision.verdict != Verdict::Deny
         {
             decision =
@@ -33,7 +34,8 @@ impl Case<'_> {
         {
             decision = Decision::new(Verdict::Ask, Basis::Doubt, why);
         }
-        if self.judge.mode.afk && decision.verdict == Verdict::Ask {
+        // Afk mode says nothing of whether others are there.
+        if self.judge.mode.afk && decision.verdict == Verdict::Ask && quorums.is_empty() {
             decision.verdict = Verdict::Deny;
             decision.basis = Basis::Afk;
             decision.reason.push_str("; nobody is there to ask in afk mode");
@@ -45,7 +47,14 @@ impl Case<'_> {
             decision.denials = self.denying_rules().unwrap_or_else(|| exact_denial(&self).into_iter().collect());
         }
         decision.parts = without_repeats(self.parts);
+        decision.quorums = quorums;
         decision
+    }
+
+    fn first_problem(&self) -> Option<Problem> {
+        let policies = self.judge.policies;
+        let in_file = policies.iter().find_map(|policy| policy.problems.first().cloned());
+        in_file.or_else(|| policies.iter().find_map(|policy| policy.group_problems(policies).into_iter().next()))
     }
 
     /// Those for the gravest parts. `None` if only a rule for the whole call will do.

@@ -25,7 +25,7 @@ struct Finding<'a> {
     ruling: Ruling<'a>,
 }
 
-struct RefusingPattern<'a> {
+pub(super) struct RefusingPattern<'a> {
     rule: &'a Rule,
     pattern: &'a PathPattern,
 }
@@ -88,7 +88,7 @@ impl<'a> Case<'a> {
     }
 
     /// The patterns of the deny and ask rules that speak of this access.
-    fn refusing_patterns(&self, access: Access) -> impl Iterator<Item = RefusingPattern<'a>> {
+    pub(super) fn refusing_patterns(&self, access: Access) -> impl Iterator<Item = RefusingPattern<'a>> {
         let rules = self.on(Verdict::Deny, Shelf::Paths).chain(self.on(Verdict::Ask, Shelf::Paths));
         rules.filter_map(move |rule| match &rule.pattern {
             Pattern::Path { edit, pattern } if !edit || access == Access::Write => {

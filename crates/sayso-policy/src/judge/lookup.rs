@@ -16,7 +16,20 @@ impl<'a> Case<'a> {
     ) -> impl Iterator<Item = &'a Rule> + use<'a, 'key> {
         let needs_session_grant = verdict == Verdict::Allow && self.agent_insists();
         let rules = self.judge.policies.iter().flat_map(move |policy| policy.on(verdict, shelf));
-        rules.filter(move |rule| !needs_session_grant || rule.is_session_grant())
+        let only = self.only;
+        rules
+            .filter(move |rule| !needs_session_grant || rule.is_session_grant())
+            .filter(move |rule| only.is_none() || rule.demand.as_ref() == only)
+    }
+
+    /// Whether there is a rule with this verdict for some command.
+    pub(super) fn has_commands(&self, verdict: Verdict) -> bool {
+        let mut policies = self.judge.policies.iter();
+        if self.only.is_none() {
+            return policies.any(|policy| policy.has_commands(verdict));
+        }
+        let mut seen = policies.flat_map(|policy| policy.rules()).filter(|rule| rule.demand.as_ref() == self.only);
+        seen.any(|rule| matches!(rule.pattern, Pattern::Command(_) | Pattern::Queries(_)))
     }
 
     /// The rules that may speak of this run.

@@ -13,6 +13,7 @@ mod folder_above;
 mod footprint;
 mod hazards;
 mod lookup;
+mod quorums;
 mod refusing;
 mod sandbox;
 mod showing;
@@ -32,6 +33,7 @@ use lookup::Digests;
 use sandbox::Suggestion;
 use table::{Ruling, ruling};
 
+use crate::approvers::Demand;
 use crate::call::{Call, Mode};
 use crate::conduct::{Conduct, Confinement};
 use crate::decision::{Basis, Danger, Decision, Part, Verdict};
@@ -53,7 +55,7 @@ const MAX_QUICK_BYTES: usize = 4096;
 /// Everything that a decision depends on, besides the call.
 pub struct Judge<'a> {
     pub place: &'a Place,
-    /// Policy files and sets of grants. Their order does not matter.
+    /// Policy files and sets of grants. Their order matters only to which of them defines a group of approvers.
     pub policies: &'a [&'a Policy],
     pub mode: Mode,
 }
@@ -67,6 +69,8 @@ pub(crate) struct Case<'a> {
     cwd: &'a Path,
     pub effects: &'a [Effect<'a>],
     pass: Pass,
+    /// It sees only the rules with this demand.
+    only: Option<&'a Demand>,
     /// What holds the call in, given the policies.
     confinement: Confinement,
     /// The `Unsandboxed` rule that takes the whole call out of Sayso's sandbox.
@@ -202,6 +206,7 @@ impl<'a> Case<'a> {
             cwd,
             effects,
             pass: Pass::Rules,
+            only: None,
             confinement: Confinement::None,
             taken_out_by: None,
             openings: Vec::new(),
@@ -248,10 +253,11 @@ impl<'a> Case<'a> {
         if let Some(failure) = disk::failure() {
             self.add_doubt(failure.why);
         }
+        let quorums = self.find_quorums();
         let is_held = self.is_command_held();
         let call = self.call;
         let effects = self.effects;
-        let mut decision = sandbox::with_confinement(Decision { footprint, ..self.conclude() }, is_held, bounds);
+        let mut decision = sandbox::with_confinement(Decision { footprint, ..self.conclude(quorums) }, is_held, bounds);
         if decision.verdict == Verdict::Ask {
             decision.leads = leads_of(call, effects);
         }

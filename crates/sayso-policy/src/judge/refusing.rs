@@ -51,9 +51,7 @@ impl<'a> Case<'a> {
                 refusal
             }
             Kind::UntoldPath(path) => Refusal::doubt(self.may_refuse(verdict, path)),
-            Kind::NotUnderstood { hides_program, .. } => {
-                Refusal::doubt(*hides_program && self.judge.policies.iter().any(|policy| policy.has_commands(verdict)))
-            }
+            Kind::NotUnderstood { hides_program, .. } => Refusal::doubt(*hides_program && self.has_commands(verdict)),
             _ => Refusal::default(),
         }
     }

@@ -4,6 +4,7 @@ mod command;
 mod condition;
 mod fit;
 mod frame;
+mod groups;
 mod host;
 mod notation;
 mod path;
@@ -23,6 +24,8 @@ use std::collections::HashMap;
 pub(crate) use command::{CommandPattern, filing_name};
 pub(crate) use fit::Fit;
 pub(crate) use frame::Frame;
+pub(crate) use groups::Unread;
+use groups::{Others, Standing};
 pub(crate) use host::is_loopback;
 pub(crate) use notation::Pattern;
 pub(crate) use path::PathPattern;
@@ -45,6 +48,7 @@ pub struct Policy {
     pub(crate) wants_sandbox: bool,
     /// The MCP servers that are believed when they say that a tool only reads.
     pub(crate) trusted_servers: Vec<String>,
+    pub(crate) others: Others,
     pub(crate) problems: Vec<Problem>,
     is_admins: bool,
 }
@@ -53,11 +57,15 @@ pub struct Policy {
 impl PartialEq for Policy {
     fn eq(&self, other: &Self) -> bool {
         let is_alike = |(one, other): (&Rule, &Rule)| {
-            one.text == other.text && one.verdict == other.verdict && one.fingerprint == other.fingerprint
+            one.text == other.text
+                && one.verdict == other.verdict
+                && one.fingerprint == other.fingerprint
+                && one.demand == other.demand
         };
         self.rules.len() == other.rules.len()
             && self.rules.iter().zip(&other.rules).all(is_alike)
             && self.allow == other.allow
+            && self.others == other.others
             && self.denies_by_default == other.denies_by_default
             && self.wants_sandbox == other.wants_sandbox
             && self.trusted_servers == other.trusted_servers
@@ -147,6 +155,9 @@ impl Policy {
             self.rules.push(rule);
             return;
         }
+        if let Some(demand) = rule.demand.as_ref().filter(|demand| !self.others.demands.contains(demand)) {
+            self.others.demands.push(demand.clone());
+        }
         let index = match rule.verdict {
             Verdict::Allow => &mut self.allow,
             Verdict::Ask => &mut self.ask,
@@ -191,6 +202,7 @@ impl Policy {
     pub fn without_allows(mut self) -> Self {
         self.allow = Index::default();
         self.trusted_servers.clear();
+        self.others.standing = Standing::Untrusted;
         self.wants_sandbox = false;
         self
     }
@@ -199,7 +211,10 @@ impl Policy {
     #[must_use]
     pub fn only_refusals(mut self) -> Self {
         self.problems.clear();
-        self.without_allows()
+        let mut former = self.without_allows();
+        former.others.standing = Standing::Former;
+        former.others.unread = Unread::Nothing;
+        former
     }
 
     /// Rules that can never decide anything, given all the `policies` in force.

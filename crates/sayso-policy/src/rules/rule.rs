@@ -4,6 +4,7 @@ use super::command::CommandPattern;
 use super::notation::{self, DIGEST_PREFIX, Parsed, Pattern};
 use super::tokens;
 use super::wildcard::matches;
+use crate::approvers::Demand;
 use crate::decision::{RuleRef, Verdict};
 use crate::effect::Kind;
 use crate::file::digest;
@@ -39,6 +40,8 @@ pub struct Rule {
     pub(crate) verdict: Verdict,
     pub(crate) origin: String,
     pub(crate) reason: Option<String>,
+    /// Who must approve what it matches, if not the asker's own person.
+    pub(crate) demand: Option<Demand>,
     pub(crate) pattern: Pattern,
     /// For a rule without a wildcard, the digest of the whole command that it spells.
     pub(crate) digest: Option<String>,
@@ -83,6 +86,7 @@ impl Rule {
             verdict,
             origin: String::new(),
             reason: None,
+            demand: None,
             pattern,
             digest,
             exceptions: Vec::new(),
@@ -178,6 +182,14 @@ impl Rule {
 
     pub(crate) fn with_reason(self, reason: Option<String>) -> Self {
         Self { reason, ..self }
+    }
+
+    pub(crate) fn with_demand(self, demand: Option<Demand>) -> Self {
+        Self { demand, ..self }
+    }
+
+    pub(crate) fn is_exception(&self) -> bool {
+        self.as_exception.is_some()
     }
 
     pub(crate) fn is_grant(&self) -> bool {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, Shared};
-use sayso_gate::{Answer, Approval, Gate, GateError, Question, Reply, Watch};
+use sayso_gate::{Answer, Approval, Fit, Gate, GateError, Question, Reply, Watch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -284,10 +284,15 @@ impl WireServer {
     fn take_answer(&mut self, id: &str, message: &Incoming<'_>) {
         let answer = self.read_answer(id, message).by(&self.name);
         let rejection = Answer::new(id, Reply::Reject).by(&self.name);
+        let is_rejection = answer.response == Reply::Reject;
         let gate = self.gate.clone();
         self.queries.spawn(async move {
             // A reply has no way to be told that its rule is wrong, so that counts as malformed too.
-            if let Err(GateError::Invalid(_)) = gate.answer(answer).await {
+            let Err(GateError::Invalid(_)) = gate.answer(answer).await else { return };
+            // A call that needs others takes no yes from here, however well formed, and goes on waiting for them.
+            let plain_yes = gate.preview(Answer::approve(&rejection.request_id)).await;
+            let needs_others = plain_yes.is_ok_and(|preview| preview.fit == Fit::Refused);
+            if is_rejection || !needs_others {
                 let _ = gate.answer(rejection).await;
             }
         });

@@ -50,6 +50,8 @@ struct Variable<'a> {
 
 /// A call that a person approved. Each piece of work that it stands for passes once.
 pub(super) struct Approved {
+    /// As the gate has it.
+    request_id: String,
     ask: Ask,
     /// The files that it may still write.
     unwritten: Vec<PathBuf>,
@@ -87,8 +89,10 @@ impl Proxy {
         };
         let ask = used.ask(Some(class)).unwrap_or_else(|_| used.opaque());
         let mut standing = Standing::Unrelated;
+        let mut last_tried = None;
         for (call, tracked) in &mut sessions.calls {
             if call.session == session_id && standing != Standing::Approved {
+                last_tried = tracked.approved.as_ref().map(|approved| approved.request_id.clone());
                 standing = standing.max(tracked.admit(method, &used, &ask));
             }
         }
@@ -100,7 +104,10 @@ impl Proxy {
         // An editor may hand a command to the person's shell, or to `sh`.
         question.conduct.shell = Dialect::Any;
         match standing {
-            Standing::Approved => question.wait_if_guarded = Wait::Defer,
+            Standing::Approved => {
+                question.wait_if_guarded = Wait::Defer;
+                question.approved_as = last_tried;
+            }
             Standing::Unrelated => question.wait_if_guarded = Wait::HoldOrRefuse,
             Standing::Altered => {
                 question.conduct.needs_person = Some(OTHER_CONTENT.to_owned());
@@ -150,8 +157,8 @@ fn terminal(used: &Use<'_>) -> Reading {
 }
 
 impl Approved {
-    pub fn new(ask: Ask) -> Self {
-        Self { unwritten: ask.bound_to.iter().map(|file| file.path.clone()).collect(), ask }
+    pub fn new(request_id: String, ask: Ask) -> Self {
+        Self { unwritten: ask.bound_to.iter().map(|file| file.path.clone()).collect(), request_id, ask }
     }
 }
 

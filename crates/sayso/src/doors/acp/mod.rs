@@ -14,6 +14,7 @@ use anyhow::Result;
 use editor_work::Method;
 use futures_util::StreamExt;
 use sayso_gate::{Gate, OpenStep, Update, Watch};
+use sayso_policy::Quorum;
 use sayso_wire::rpc::{self, Incoming};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -22,6 +23,7 @@ use tokio::sync::oneshot;
 
 use super::agent::Surroundings;
 use super::proxy::{self, Door, Relay, child, key};
+use crate::output::warn;
 
 const REQUEST_CANCELLED: i64 = -32800;
 
@@ -129,10 +131,15 @@ impl Proxy {
     async fn watch(&self) {
         let mut updates = self.gate.watch(Watch::Quietly);
         while let Some(update) = updates.next().await {
-            if let Update::Requested(request) = update
-                && let Some(waiting) = self.waiting.borrow_mut().undecided.remove(&request.id)
-            {
-                let _ = waiting.send(());
+            let Update::Requested(request) = update else { continue };
+            let mut waiting = self.waiting.borrow_mut();
+            let quorums = &request.decision.quorums;
+            if quorums.is_empty() {
+                if let Some(asks_editor) = waiting.undecided.remove(&request.id) {
+                    let _ = asks_editor.send(());
+                }
+            } else if waiting.undecided.contains_key(&request.id) {
+                warn(format_args!("a call waits for the approval of {}", Quorum::in_words(quorums)));
             }
         }
     }

@@ -131,7 +131,7 @@ impl Proxy {
         if is_a_persons_yes(&outcome)
             && let Some(tracked) = self.sessions.borrow_mut().calls.get_mut(&asking.call)
         {
-            tracked.approved = Some(Approved::new(ask));
+            tracked.approved = Some(Approved::new(gate_id, ask));
         }
         if matches!(outcome.result, Ending::Denied | Ending::Error) {
             warn(outcome.explanation());

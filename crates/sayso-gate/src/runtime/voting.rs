@@ -1,0 +1,140 @@
+//! Counts the answers of a team's members, by the policy as it is when each comes.
+
+use sayso_policy::{Approver, Decision, Policy, Quorum};
+use tokio::sync::oneshot;
+
+use super::routing::has_same_groups;
+use super::settle::Settlement;
+use super::{ApprovalRuntime, State};
+use crate::answer::{Answer, Reply};
+use crate::gate::GateError;
+use crate::outcome::{Ending, Outcome};
+use crate::record::Record;
+use crate::request::Request;
+use crate::vote::{Counted, Vote};
+
+enum Tally {
+    NotWaiting,
+    Short { approved_by: Vec<Approver> },
+    Decided(oneshot::Receiver<Outcome>),
+}
+
+/// Who can answer a request now.
+struct Electorate {
+    quorums: Vec<Quorum>,
+    /// The entries of the asker, whose person cannot approve.
+    barred: Vec<Approver>,
+}
+
+impl Electorate {
+    fn member(&self, key: &str) -> Option<&Approver> {
+        self.quorums.iter().find_map(|quorum| quorum.member(key))
+    }
+
+    fn is_barred(&self, key: &str) -> bool {
+        let mut entries = self.quorums.iter().filter_map(|quorum| quorum.member(key));
+        entries.any(|entry| self.barred.iter().any(|asker| asker.is_same_person(entry)))
+    }
+
+    /// Those of the keys that count.
+    fn counting(&self, keys: &[String]) -> Vec<Approver> {
+        keys.iter().filter(|key| !self.is_barred(key)).filter_map(|key| self.member(key)).cloned().collect()
+    }
+}
+
+impl ApprovalRuntime {
+    /// Says that somebody carries this gate's requests to a team. Until then, a call that needs others is refused.
+    pub fn serve_team(&self) {
+        self.state.lock().serves_team = true;
+    }
+
+    /// The error is [`GateError::Invalid`] for a vote that does not count, which leaves the request as it was.
+    pub async fn count_vote(&self, vote: Vote) -> Result<Counted, GateError> {
+        let id = vote.request_id.clone();
+        let decision = if vote.approves { self.refuse_if_outdated(&id).await? } else { self.reconsider(&id).await };
+        let tally = self.state.lock().tally(vote, decision.as_ref());
+        self.commit_soon().await;
+        match tally? {
+            Tally::Short { approved_by } => Ok(Counted::Waiting { approved_by }),
+            Tally::Decided(told) => {
+                told.await.map(Counted::Ended).map_err(|_| GateError::Unavailable("the gate stopped".to_owned()))
+            }
+            Tally::NotWaiting => {
+                let outcome = self.state.lock().store.decision(&id)?.and_then(Record::outcome);
+                outcome.map(Counted::Ended).ok_or_else(|| GateError::Invalid(format!("no request has the id {id}")))
+            }
+        }
+    }
+}
+
+impl State {
+    /// `decision` is what the policy says of the request now.
+    fn tally(&mut self, vote: Vote, decision: Option<&Decision>) -> Result<Tally, GateError> {
+        let Some(waiting) = self.waiting(&vote.request_id) else { return Ok(Tally::NotWaiting) };
+        let request = waiting.request;
+        let decision = decision.ok_or_else(|| GateError::Unavailable("the call could not be judged".to_owned()))?;
+        let electorate = self.electorate(&request, decision, &vote.asker)?;
+        let Some(member) = electorate.member(&vote.approver) else {
+            return Err(GateError::Invalid("that key is not among those who can answer this request".to_owned()));
+        };
+        if !vote.approves {
+            return Ok(self.end_by_vote(vote, &request, std::slice::from_ref(member)));
+        }
+        if electorate.is_barred(&vote.approver) {
+            return Err(GateError::Invalid("nobody can approve their own request".to_owned()));
+        }
+        let Some(pending) = self.pending.get_mut(request.id.as_str()) else { return Ok(Tally::NotWaiting) };
+        if !pending.approving_keys.contains(&vote.approver) {
+            pending.approving_keys.push(vote.approver.clone());
+        }
+        let approved_by = electorate.counting(&pending.approving_keys);
+        if electorate.quorums.iter().all(|quorum| quorum.is_met_by(&approved_by)) {
+            return Ok(self.end_by_vote(vote, &request, &approved_by));
+        }
+        Ok(Tally::Short { approved_by })
+    }
+
+    fn electorate(&mut self, request: &Request, decision: &Decision, asker: &str) -> Result<Electorate, GateError> {
+        if !has_same_groups(&request.decision, decision) {
+            return Err(GateError::Invalid(format!("no answer counts for now, because {}", decision.reason)));
+        }
+        let rules = self.snapshot(&request.session)?.rules;
+        let mut barred = vec![Approver { key: asker.to_owned(), name: None }];
+        if !decision.quorums.is_empty() {
+            barred.extend(Policy::entries_for(asker, &rules.all()));
+            return Ok(Electorate { quorums: decision.quorums.clone(), barred });
+        }
+        // The asker's person could answer this one at the gate, so they may from another machine too.
+        let asked_now = self.team_settings().ok().and_then(|team| team.ask);
+        let group = asked_now.filter(|_| request.also_asks.is_some());
+        let quorums = group.and_then(|group| rules.any_one_of(&group)).into_iter().collect();
+        Ok(Electorate { quorums, barred })
+    }
+
+    fn end_by_vote(&mut self, vote: Vote, request: &Request, answerers: &[Approver]) -> Tally {
+        let (reply, result) =
+            if vote.approves { (Reply::Approve, Ending::Approved) } else { (Reply::Reject, Ending::Rejected) };
+        let answer = Answer { feedback: vote.feedback, ..Answer::new(&request.id, reply) };
+        let outcome = Outcome::of_answer(&answer, result, &request.decision.reason);
+        let Some(settlement) = self.settle_answered(outcome) else { return Tally::NotWaiting };
+        settlement.credit_members(answerers);
+        let (listener, told) = oneshot::channel();
+        settlement.answerer = Some(listener);
+        Tally::Decided(told)
+    }
+}
+
+impl Settlement {
+    /// Their keys are public, and must not be masked as if they were secrets.
+    pub(super) fn credit_members(&mut self, members: &[Approver]) {
+        if members.is_empty() {
+            return;
+        }
+        let names: Vec<String> = members.iter().map(ToString::to_string).collect();
+        self.outcome.answered_by = Some(names.join(", "));
+        self.record.answered_by = self.outcome.answered_by.clone();
+        if self.outcome.result.may_run() {
+            self.record.approvers = members.to_vec();
+        }
+    }
+}
