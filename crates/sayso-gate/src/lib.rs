@@ -88,7 +88,7 @@ pub use sandbox::{Ticket, TicketError, TicketName, Tickets, probe_sandbox, run_p
 pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};
 pub use session::{Activity, ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use step::{CallEnd, OpenStep};
-pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
+pub use store::{Census, Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
 pub use wording::{rule_in_words, rule_in_words_for};
 
 /// The `tracing` target for the store's health: an error when it fails, and a debug event when it has written.

@@ -30,6 +30,8 @@ pub enum Part {
     Webhook,
     /// The connection to the team's broker.
     Team,
+    /// The export to the team's log.
+    TeamLog,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 
 use super::{ApprovalRuntime, State};
-use crate::gate::{Gate, Watch};
+use crate::gate::{Gate, GateError, Watch};
 use crate::outcome::{Ending, Outcome};
 use crate::record::{ApprovalMode, Record};
 use crate::request::Wait;
@@ -69,6 +69,13 @@ impl ApprovalRuntime {
         if !state.store.checkpoint().unwrap_or(false) {
             tracing::warn!("the latest records are still in the store's write-ahead log");
         }
+    }
+
+    /// Moves several of the store's cursors together. A write through another connection would make the next decision
+    /// wait for its lock, and read the grants anew.
+    pub fn set_cursors(&self, cursors: &[(&str, i64)]) -> Result<(), GateError> {
+        let state = self.state.lock();
+        state.store.write(|_| cursors.iter().try_for_each(|(name, seq)| state.store.set_cursor(name, *seq)))
     }
 }
 

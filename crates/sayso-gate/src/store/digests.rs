@@ -41,9 +41,12 @@ impl Store {
 
 fn note_words(in_words: &mut BTreeMap<String, String>, digests: &[&String], record: &Record) {
     let Some(rule) = record.suggested.first().filter(|rule| digests.contains(rule)) else { return };
-    let words = match &record.call {
+    in_words.insert(rule.clone(), words_for(rule, record));
+}
+
+pub(super) fn words_for(rule: &str, record: &Record) -> String {
+    match &record.call {
         Some(call) => rule_in_words_for(rule, call),
         None => rule_in_words(rule, Some(&record.description)),
-    };
-    in_words.insert(rule.clone(), words);
+    }
 }

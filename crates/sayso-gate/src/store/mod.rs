@@ -1,6 +1,7 @@
 //! Grants, modes, pending requests and the audit log, in SQLite.
 
 mod absence;
+mod census;
 mod chain;
 mod database;
 mod digests;
@@ -23,6 +24,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub(crate) use absence::Absence;
+pub use census::Census;
 use chain::Head;
 use database::BUSY_TIMEOUT;
 pub use database::{Migration, open_database};
@@ -147,7 +149,7 @@ impl Store {
     }
 
     pub fn set_cursor(&self, name: &str, seq: i64) -> Result<(), GateError> {
-        self.connection.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", params![name, seq])?;
+        self.connection.prepare_cached("INSERT OR REPLACE INTO cursors VALUES (?, ?)")?.execute(params![name, seq])?;
         Ok(())
     }
 

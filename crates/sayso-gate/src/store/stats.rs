@@ -123,7 +123,7 @@ impl Tally {
 impl Stats {
     pub(super) fn add(&mut self, decision: &Counted<'_>) {
         self.decisions += 1;
-        self.waited_ms += decision.waited_ms;
+        self.waited_ms = self.waited_ms.saturating_add(decision.waited_ms.max(0));
         *self.by_result.entry(decision.result).or_default() += 1;
         let quarter = decision.time.div_euclid(NANOSECONDS_PER_QUARTER_HOUR) * MS_PER_QUARTER_HOUR;
         self.by_quarter_hour.entry(quarter).or_default().count(decision);

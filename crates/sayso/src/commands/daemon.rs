@@ -10,8 +10,9 @@ use sayso_relay::socket::Claim;
 use serde::Serialize;
 
 use super::shared::Listing;
+use crate::daemon::team;
 use crate::daemon::{control, serve};
-use crate::output::{print_json, say};
+use crate::output::{counted, print_json, say};
 use crate::process::block_on;
 
 #[derive(clap::Subcommand)]
@@ -43,6 +44,9 @@ pub fn run(command: Command, home: Home) -> Result<ExitCode> {
                 Some(_) => say!("The daemon has stopped."),
                 None if has_ended_a_daemon() => say!("The daemon gave no sign of life, so it was ended."),
                 None => say!("The daemon was not running."),
+            }
+            if let Ok(count @ 1..) = team::log::backlog(&home) {
+                say!("The team's log still lacks {}, which the next daemon sends.", counted(count, "record"));
             }
             Store::make_whole(&home.store_file())?;
             Ok(ExitCode::SUCCESS)

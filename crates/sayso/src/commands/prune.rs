@@ -9,7 +9,7 @@ use sayso_gate::{Home, Pruning, Store};
 use super::doctor::config::has_mistyped_key;
 use super::shared::WHO;
 use super::shared::selection::moment;
-use crate::daemon::EXPORT_CURSOR;
+use crate::daemon::exported_through;
 use crate::output::{local_time, say};
 use crate::settings::Settings;
 
@@ -39,10 +39,10 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         !has_mistyped_key(home)?,
         "nothing was pruned, since config.toml has a section that may be meant for export. `sayso doctor` names it"
     );
-    let is_exporting = Settings::read(home)?.otlp.is_some();
+    let settings = Settings::read(home)?;
     let file = home.store_file();
     Store::release_reserve(&file);
-    let deleted = prune(&file, args.before, is_exporting);
+    let deleted = prune(&file, args.before, &settings);
     if file.exists() {
         Store::keep_reserve(&file);
     }
@@ -51,14 +51,14 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     if deleted > 0 {
         say!("A head of the deleted records no longer does. `sayso verify` prints a new one to keep.");
     }
-    if is_exporting {
+    if settings.otlp.is_some() || settings.team.is_some() {
         say!("Only records that are exported can be pruned.");
     }
     Ok(())
 }
 
-fn prune(file: &Path, before: jiff::Timestamp, keeps_unexported: bool) -> Result<usize> {
+fn prune(file: &Path, before: jiff::Timestamp, settings: &Settings) -> Result<usize> {
     let store = Store::open_or_empty(file)?;
-    let at_most_through = if keeps_unexported { Some(store.cursor(EXPORT_CURSOR)?) } else { None };
+    let at_most_through = exported_through(&store, settings)?;
     Ok(store.prune(&Pruning { before, at_most_through }, WHO)?)
 }

@@ -1,16 +1,20 @@
 //! `sayso stats`.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use sayso_gate::{Home, Stats, Store, Tally};
+use sayso_gate::{Census, Home, Stats, Store, Tally};
 
 use super::shared::Listing;
 use super::shared::selection::Selection;
+use super::shared::team_log::{Source, TeamLog};
+use crate::daemon::team::log::Order;
 use crate::output::{print_json, print_table, say, span};
+use crate::process::block_on;
 
 const DAYS_SHOWN: usize = 14;
 const ASKERS_SHOWN: usize = 10;
@@ -21,11 +25,17 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
     listing: Listing,
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<()> {
-    let stats = Store::open_or_empty(&home.store_file())?.stats(&args.selection.filter(home))?;
+    let stats = if args.source.team {
+        block_on(of_team(args, home))?
+    } else {
+        Store::open_or_empty(&home.store_file())?.stats(&args.selection.filter(home))?
+    };
     if args.listing.json {
         return print_json(&stats);
     }
@@ -39,6 +49,17 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         show_askers(&stats)?;
     }
     Ok(())
+}
+
+async fn of_team(args: &Args, home: &Home) -> Result<Stats> {
+    let mut log = TeamLog::open(&args.source, args.selection.filter_as_typed(home), home).await?;
+    let mut census = Census::default();
+    log.each(log.extent().await?, Order::OldestFirst, |entry| {
+        census.add(&entry.record);
+        Ok(ControlFlow::Continue(()))
+    })
+    .await?;
+    Ok(census.finish())
 }
 
 fn show_totals(stats: &Stats) -> Result<()> {

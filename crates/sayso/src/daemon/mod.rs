@@ -17,7 +17,7 @@ mod watched;
 
 use std::sync::Arc;
 
-pub use export::EXPORT_CURSOR;
+pub use export::exported_through;
 use sayso_gate::{Gate, GateError, Home};
 use sayso_relay::VERSION;
 use sayso_relay::socket::{Attempt, Connecting};

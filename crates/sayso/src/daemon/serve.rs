@@ -30,7 +30,7 @@ use super::caller::Caller;
 use super::control::{Method, Status};
 use super::far::{Board, Gathered};
 use super::room::{Room, Seat};
-use super::team::Membership;
+use super::team::{self, Membership};
 use super::tenure::Tenure;
 use super::{events, export, troubles};
 use crate::doors::hook;
@@ -104,8 +104,7 @@ pub async fn serve(home: Home, claim: Claim) -> Result<ExitCode> {
         biased;
         () = daemon.accept(listener, &tenure, &mut clients) => {}
         () = daemon.chores() => {}
-        _ = terminated => {}
-        () = daemon.stop.notified().then(|()| sleep(LAST_WORD)) => {}
+        () = daemon.dismissed(terminated) => {}
     }
     daemon.exit()
 }
@@ -171,7 +170,7 @@ impl Daemon {
             tokio::select! {
                 biased;
                 _ = ticks.tick() => {
-                    let is_idle = clients.is_empty() && last_left.elapsed() >= idle;
+                    let is_idle = clients.is_empty() && self.has_idled(last_left.elapsed(), idle);
                     if self.tick(tenure).is_break() {
                         return;
                     }
@@ -184,6 +183,20 @@ impl Daemon {
                 accepted = listener.accept(), if !awaits_seat => self.admit(accepted, clients).await,
             }
         }
+    }
+
+    fn has_idled(&self, alone: Duration, idle: Duration) -> bool {
+        let Some(overtime) = alone.checked_sub(idle) else { return false };
+        overtime >= team::log::LONGEST_FLUSH || !team::log::is_behind(&self.home)
+    }
+
+    /// Returns when the daemon was told to leave, and the team has its records. Calls are still served meanwhile.
+    async fn dismissed(&self, terminated: impl Future) {
+        tokio::select! {
+            _ = terminated => {}
+            () = self.stop.notified() => sleep(LAST_WORD).await,
+        }
+        team::log::flush(&self.home).await;
     }
 
     /// Shows life, unless the daemon should leave.

@@ -4,6 +4,7 @@
 mod agent;
 mod amending;
 mod audit;
+mod broker;
 mod check;
 mod checkpoints;
 mod context;

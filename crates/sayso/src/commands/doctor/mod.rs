@@ -2,6 +2,7 @@
 
 pub mod config;
 mod policies;
+mod team;
 mod troubles;
 
 use std::process::ExitCode;
@@ -59,7 +60,11 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     report.add_all("rule", Ok(policies::check_rules(home)))?;
     report.add_all("config", config::check(home))?;
     let settings = Settings::read(home).unwrap_or_default();
-    for (part, trouble) in crate::daemon::troubles::of(home).await {
+    let mut troubles = crate::daemon::troubles::of(home).await;
+    if let Some(settings) = &settings.team {
+        report.add_all("team", Ok(team::check(settings, home, &mut troubles).await))?;
+    }
+    for (part, trouble) in troubles {
         if let Some(finding) = troubles::finding(part, &trouble, &settings) {
             report.add(&part.to_string(), finding)?;
         }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use sayso_common::visible;
 use sayso_gate::{DecidingRule, Record};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::output::{local_time, say};
@@ -19,8 +20,9 @@ const NAME_WIDTH: usize = 22;
 /// A field that reads like this is left out.
 const SAYS_NOTHING: [&str; 3] = ["", "[]", "false"];
 
-pub(super) fn show(record: &Record) -> Result<()> {
-    let fields = serde_json::to_value(record)?;
+/// `listed` is the record, with whatever is known beside it.
+pub(super) fn show(record: &Record, listed: &impl Serialize) -> Result<()> {
+    let fields = serde_json::to_value(listed)?;
     let next_line = format!("\n{:NAME_WIDTH$}", "");
     for (name, value) in fields.as_object().into_iter().flatten() {
         let text = match name.as_str() {
@@ -40,17 +42,17 @@ fn rule_with_origin(DecidingRule { rule, origin, .. }: &DecidingRule) -> String 
     format!("{rule} ({origin})")
 }
 
-pub(super) fn csv_heading() -> Result<Vec<u8>> {
-    csv_line(CSV_COLUMNS.map(str::to_owned))
+pub(super) fn csv_heading(more_columns: &[&str]) -> Result<Vec<u8>> {
+    csv_line(CSV_COLUMNS.iter().chain(more_columns).map(|column| (*column).to_owned()))
 }
 
-pub(super) fn csv_row(record: &Record) -> Result<Vec<u8>> {
-    let fields = serde_json::to_value(record)?;
-    csv_line(CSV_COLUMNS.map(|column| csv_cell(&fields[column])))
+pub(super) fn csv_row(listed: &impl Serialize, more_columns: &[&str]) -> Result<Vec<u8>> {
+    let fields = serde_json::to_value(listed)?;
+    csv_line(CSV_COLUMNS.iter().chain(more_columns).map(|column| csv_cell(&fields[column])))
 }
 
 /// Every cell is quoted, so that one cannot be split where `;` is the separator.
-fn csv_line(cells: [String; CSV_COLUMNS.len()]) -> Result<Vec<u8>> {
+fn csv_line(cells: impl Iterator<Item = String>) -> Result<Vec<u8>> {
     let mut writer = csv::WriterBuilder::new()
         .buffer_capacity(CSV_BUFFER_BYTES)
         .quote_style(csv::QuoteStyle::NonNumeric)

@@ -1,6 +1,7 @@
 //! `sayso log`.
 
 mod fields;
+mod team;
 
 use std::io::{BufWriter, Write};
 use std::time::Duration;
@@ -8,11 +9,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use sayso_common::one_line;
 use sayso_gate::{Filter, Home, Record, Store};
+use serde::Serialize;
 
 use super::shared::each_record;
 use super::shared::selection::Selection;
+use super::shared::team_log::Source;
 use crate::inboxes::view::stored::{deciders, place, result_of, what};
 use crate::output::{json_line, local_time, print_json, print_table, say};
+use crate::process::block_on;
 
 const PAGE: usize = 50;
 const FOLLOW_EVERY: Duration = Duration::from_millis(100);
@@ -25,7 +29,8 @@ pub const EXAMPLES: &str = "\
 Examples:
   sayso log --since 2h --result denied
   sayso log --text 'git push' --csv
-  sayso log 1042";
+  sayso log 1042
+  sayso log --team --since 1d";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +38,8 @@ pub struct Args {
     record: Option<String>,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    source: Source,
     /// Grants, revocations and mode changes too
     #[arg(long)]
     all: bool,
@@ -57,6 +64,29 @@ enum Format {
     Csv,
 }
 
+/// A record as this machine's log or the team's lists it, in a table of `N` columns.
+trait Listed<const N: usize>: Serialize {
+    const HEADINGS: [&str; N];
+    /// The fields that CSV has after the usual ones.
+    const MORE_COLUMNS: &[&str];
+
+    fn record(&self) -> &Record;
+    fn row(&self) -> [String; N];
+}
+
+impl Listed<7> for Record {
+    const HEADINGS: [&str; 7] = ["#", "TIME", "AGENT", "PROJECT", "RESULT", "BY", "CALL"];
+    const MORE_COLUMNS: &[&str] = &[];
+
+    fn record(&self) -> &Record {
+        self
+    }
+
+    fn row(&self) -> [String; 7] {
+        row(self)
+    }
+}
+
 impl Args {
     fn format(&self) -> Format {
         if self.json {
@@ -77,12 +107,19 @@ impl Args {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<()> {
+    if args.source.team {
+        return block_on(team::run(args, home));
+    }
     let file = home.store_file();
     let store = if args.follow { Store::open(&file)? } else { Store::open_or_empty(&file)? };
     let Some(name) = &args.record else { return list(&store, args, home) };
     let record =
         find(&store, name)?.with_context(|| format!("there is no record {name}. `sayso log` shows their numbers"))?;
-    if args.json { print_json(&record) } else { fields::show(&record) }
+    show_one(&record, args)
+}
+
+fn show_one<const N: usize>(listed: &impl Listed<N>, args: &Args) -> Result<()> {
+    if args.json { print_json(listed) } else { fields::show(listed.record(), listed) }
 }
 
 /// `name` is a request's id, a record's number, or the end of an id.
@@ -113,9 +150,7 @@ fn numbered(store: &Store, seq: i64) -> Result<Option<Record>> {
 fn list(store: &Store, args: &Args, home: &Home) -> Result<()> {
     let mut filter = Filter { all_kinds: args.all, ..args.selection.filter(home) };
     let mut out = BufWriter::new(std::io::stdout());
-    if args.format() == Format::Csv {
-        out.write_all(&fields::csv_heading()?)?;
-    }
+    write_heading::<7, Record>(&mut out, args)?;
     filter.after = match args.page_size() {
         Some(size) => write_latest(&mut out, store, &filter, size, args)?,
         None => write_matching(&mut out, store, &filter, args.format())?,
@@ -136,13 +171,7 @@ fn write_latest(out: &mut impl Write, store: &Store, filter: &Filter, size: usiz
     let last = store.last_seq()?;
     let mut page = store.latest(filter, size)?;
     page.reverse();
-    if args.format() == Format::Table {
-        show_table(&page, args)?;
-    } else {
-        for record in &page {
-            write_record(out, record, args.format())?;
-        }
-    }
+    write_page(out, &page, args)?;
     Ok(page.last().map_or(last, |latest| latest.seq.max(last)))
 }
 
@@ -156,25 +185,43 @@ fn write_matching(out: &mut impl Write, store: &Store, filter: &Filter, format: 
     Ok(last)
 }
 
-fn show_table(page: &[Record], args: &Args) -> Result<()> {
-    if page.is_empty() && !args.follow {
-        say!("No record matches.");
-        return Ok(());
-    }
-    print_table(["#", "TIME", "AGENT", "PROJECT", "RESULT", "BY", "CALL"], page.iter().map(row))?;
-    let may_be_cut_short = args.limit.is_none() && page.len() == PAGE;
-    if may_be_cut_short && !args.follow {
-        say!("These are the latest {PAGE}. -n shows more, and `sayso log NUMBER` one in full.");
+fn write_heading<const N: usize, T: Listed<N>>(out: &mut impl Write, args: &Args) -> Result<()> {
+    if args.format() == Format::Csv {
+        out.write_all(&fields::csv_heading(T::MORE_COLUMNS)?)?;
     }
     Ok(())
 }
 
-fn write_record(out: &mut impl Write, record: &Record, format: Format) -> Result<()> {
+fn write_page<const N: usize>(out: &mut impl Write, page: &[impl Listed<N>], args: &Args) -> Result<()> {
+    if args.format() == Format::Table {
+        return show_table(page, args);
+    }
+    for listed in page {
+        write_record(out, listed, args.format())?;
+    }
+    Ok(())
+}
+
+fn show_table<const N: usize, T: Listed<N>>(page: &[T], args: &Args) -> Result<()> {
+    if page.is_empty() && !args.follow {
+        say!("No record matches.");
+        return Ok(());
+    }
+    print_table(T::HEADINGS, page.iter().map(T::row))?;
+    let may_be_cut_short = args.limit.is_none() && page.len() == PAGE;
+    if may_be_cut_short && !args.follow {
+        let command = if args.source.team { "sayso log --team" } else { "sayso log" };
+        say!("These are the latest {PAGE}. -n shows more, and `{command} NUMBER` one in full.");
+    }
+    Ok(())
+}
+
+fn write_record<const N: usize, T: Listed<N>>(out: &mut impl Write, record: &T, format: Format) -> Result<()> {
     match format {
         Format::Json => writeln!(out, "{}", json_line(record)?)?,
-        Format::Csv => out.write_all(&fields::csv_row(record)?)?,
+        Format::Csv => out.write_all(&fields::csv_row(record, T::MORE_COLUMNS)?)?,
         Format::Table => {
-            let cells = row(record).map(|cell| one_line(&cell, MAX_CELL_WIDTH));
+            let cells = record.row().map(|cell| one_line(&cell, MAX_CELL_WIDTH));
             writeln!(out, "{}", cells.join("  "))?;
         }
     }

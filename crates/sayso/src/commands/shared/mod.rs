@@ -7,6 +7,7 @@ pub mod policy_file;
 pub mod replayer;
 pub mod selection;
 pub mod steps;
+pub mod team_log;
 pub mod term;
 
 use std::sync::Arc;

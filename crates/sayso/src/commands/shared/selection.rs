@@ -41,12 +41,18 @@ pub struct Selection {
 
 impl Selection {
     pub fn filter(&self, home: &Home) -> Filter {
+        let session = self.session.as_deref().map(|start| whole_session(start, home));
+        Filter { session, ..self.filter_as_typed(home) }
+    }
+
+    /// The session is not looked up in this machine's store.
+    pub fn filter_as_typed(&self, home: &Home) -> Filter {
         Filter {
             since: self.since,
             until: self.until,
             project: self.project.as_ref().map(|folder| project_of(home.place(folder).root())),
             agent: self.agent.clone(),
-            session: self.session.as_deref().map(|start| whole_session(start, home)),
+            session: self.session.clone(),
             tool: self.tool.clone(),
             result: self.result,
             text: self.text.clone(),

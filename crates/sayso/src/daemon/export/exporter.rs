@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use reqwest::StatusCode;
-use sayso_gate::{Filter, Record, Store};
+use sayso_gate::{Record, Store};
 
-use super::EXPORT_CURSOR;
 use super::collector::{Answer, Collector, answered};
+use super::{EXPORT_CURSOR, records_after};
 use crate::health::{self, Part};
 
 const LARGEST_BATCH: usize = 256;
@@ -77,7 +77,7 @@ impl Exporter {
     fn next_batch(&self) -> Result<Vec<Record>> {
         let after = self.store.cursor(EXPORT_CURSOR)?.max(self.skipped);
         let mut records = Vec::new();
-        self.store.each(&Filter { after, all_kinds: true, ..Filter::default() }, |record| {
+        records_after(&self.store, after, |record| {
             records.push(record);
             records.len() < self.batch
         })?;

@@ -10,17 +10,18 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
-use sayso_gate::{Home, Store};
+use sayso_gate::{Filter, GateError, Home, Record, Store};
 use tokio::time::sleep;
 
 use self::collector::Collector;
 use self::exporter::{Exporter, Next};
 use super::back_off::BackOff;
 use super::following::follow;
+use super::team::log::TEAM_CURSOR;
 use crate::health::{self, Part};
 use crate::settings::{Network, Otlp, Settings};
 
-pub const EXPORT_CURSOR: &str = "otlp";
+const EXPORT_CURSOR: &str = "otlp";
 const PAUSE: Duration = Duration::from_millis(300);
 /// Keeps a run of refused records from flooding the collector.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
@@ -33,6 +34,23 @@ enum Destination {
     /// The settings cannot be read.
     Unknown,
     Collector(Otlp, Network),
+}
+
+/// The last record that has gone everywhere it has to go. `None` if nothing is exported.
+pub fn exported_through(store: &Store, settings: &Settings) -> Result<Option<i64>> {
+    let mut cursors = Vec::new();
+    if settings.otlp.is_some() {
+        cursors.push(store.cursor(EXPORT_CURSOR)?);
+    }
+    if settings.team.is_some() {
+        cursors.push(store.cursor(TEAM_CURSOR)?);
+    }
+    Ok(cursors.into_iter().min())
+}
+
+/// Visits records of every kind, for as long as `visit` returns true.
+pub(super) fn records_after(store: &Store, after: i64, visit: impl FnMut(Record) -> bool) -> Result<(), GateError> {
+    store.each(&Filter { after, all_kinds: true, ..Filter::default() }, visit)
 }
 
 /// Starts afresh whenever the settings change.
