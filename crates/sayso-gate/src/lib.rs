@@ -90,7 +90,6 @@ pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};
 pub use session::{Activity, ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use step::{CallEnd, OpenStep};
 pub use store::{Census, Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
-pub use store::{Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
 pub use vote::{Counted, Vote};
 pub use wording::{rule_in_words, rule_in_words_for};
 
