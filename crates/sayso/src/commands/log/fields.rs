@@ -29,6 +29,8 @@ pub(super) fn show(record: &Record, listed: &impl Serialize) -> Result<()> {
             "call" => continue,
             "time" => local_time(record.time),
             "rules" => record.rules.iter().map(rule_with_origin).collect::<Vec<_>>().join("\n"),
+            "approvers" => record.approvers.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+            "answered_by" if !record.approvers.is_empty() => continue,
             _ => plain(value),
         };
         if !SAYS_NOTHING.contains(&text.as_str()) {

@@ -9,12 +9,14 @@ use sayso_policy::{Approver, Quorum};
 use sayso_wire::view::Answers;
 
 use super::reasons::listed;
-use crate::output::short_id;
 
 /// Where a request waits that has no machine, for a list that has others too.
 pub const HERE: &str = "on this machine";
 
+/// The words for a member end in a part of their key, which must not be cut off.
+const MACHINE_WIDTH: usize = 120;
 const NAME_WIDTH: usize = 60;
+const KEY_WIDTH: usize = 9;
 const REASON_WIDTH: usize = 200;
 const MOST_NAMED_GROUPS: usize = 8;
 const MOST_NAMED_APPROVERS: usize = 8;
@@ -22,7 +24,7 @@ const MOST_NAMED_APPROVERS: usize = 8;
 /// Such as `on box`. Show it where no text of a request can stand.
 pub fn machine(request: &Request) -> Option<String> {
     let Machine { name, reach } = request.machine.as_ref()?;
-    let name = one_line(name, NAME_WIDTH);
+    let name = one_line(name, MACHINE_WIDTH);
     Some(match reach {
         Reach::Link => format!("on {name}"),
         Reach::Team => format!("from the team: {name}"),
@@ -103,10 +105,11 @@ fn share_with_names(quorum: &Quorum) -> String {
     format!("{} ({})", share(quorum), listed(&names, MOST_NAMED_APPROVERS))
 }
 
-fn name_of(approver: &Approver) -> String {
+/// Their name, or else the start of their key.
+pub fn name_of(approver: &Approver) -> String {
     match &approver.name {
         Some(name) => one_line(name, NAME_WIDTH),
-        None => one_line(&format!("…{}", short_id(&approver.key)), NAME_WIDTH),
+        None => one_line(&approver.key, KEY_WIDTH),
     }
 }
 

@@ -8,6 +8,7 @@ use sayso_policy::Basis;
 use sayso_wire::view::{GrantView, RecordView, StoredLayout};
 
 use super::changes::{diff_lines, undone_lines};
+use super::far;
 use super::paths::Whereabouts;
 use super::rule_line;
 use crate::output::folder_name;
@@ -77,12 +78,15 @@ pub fn result_in_words(result: Ending) -> &'static str {
     }
 }
 
-/// The person, the mode or every rule that decided.
+/// The person, each approver, the mode or every rule that decided.
 pub fn decider(record: &Record) -> String {
     deciders(record).join(", ")
 }
 
 pub fn deciders(record: &Record) -> Vec<String> {
+    if !record.approvers.is_empty() {
+        return record.approvers.iter().map(far::name_of).collect();
+    }
     if let Some(person) = &record.answered_by {
         return vec![person.clone()];
     }

@@ -14,6 +14,7 @@ use crate::inboxes::terminal::app::App;
 use crate::inboxes::terminal::dialog::{Dialog, Field, Topic};
 use crate::inboxes::terminal::history::Choice;
 use crate::inboxes::terminal::rows::Rows;
+use crate::inboxes::terminal::sheet::badge;
 use crate::inboxes::terminal::wrap::{Cursor, Page, plain, prose_rows};
 
 const CHOICE_WIDTH: usize = 400;
@@ -23,6 +24,8 @@ const AWAY: &str = "Every session goes on under its rules and the sandbox. What 
 /// What a dialog shows.
 pub struct Contents {
     title: String,
+    /// In words. The box may hide the request that says so.
+    machines: Option<String>,
     keys: &'static str,
     page: Page,
     /// These rows stay in sight, however long the page is.
@@ -33,7 +36,8 @@ impl Contents {
     pub fn of(dialog: &Dialog, body: Rect) -> Self {
         let width = usize::from(pane().inner(body).width);
         let text = |lines: &[Line<'_>]| Page { rows: prose_rows(lines, width), cursor: None };
-        let new = |title: &str, keys, page| Self { title: title.to_owned(), keys, page, foot: Vec::new() };
+        let new =
+            |title: &str, keys, page| Self { title: title.to_owned(), machines: None, keys, page, foot: Vec::new() };
         match dialog {
             Dialog::Note { title, lines } => new(title, "any key closes", text(lines)),
             Dialog::Undo { question, .. } => new("Undo", "Enter does it, Esc goes back", text(&plain(question))),
@@ -41,7 +45,7 @@ impl Contents {
             Dialog::Field(field) => Self::of_field(field, width),
             Dialog::Answer(form) => {
                 let foot = prose_rows(form.outlook().as_slice(), width);
-                Self { title: form.title(), keys: form.keys(), page: form.page(width), foot }
+                Self { title: form.title(), machines: form.machines(), keys: form.keys(), page: form.page(width), foot }
             }
         }
     }
@@ -61,7 +65,7 @@ impl Contents {
         };
         page.cursor = Some(page.push_editor(label, &field.editor, width));
         let error = field.error.as_ref().map(|error| Line::from(format!("✗ {error}")).red().bold());
-        Self { title, keys, page, foot: prose_rows(error.as_slice(), width) }
+        Self { title, machines: None, keys, page, foot: prose_rows(error.as_slice(), width) }
     }
 
     /// The areas of the rest of the inbox, and of the box.
@@ -76,9 +80,10 @@ impl Contents {
         let hidden = self.page.rows.len().saturating_sub(height);
         app.dialog_scroll = self.page.crop(app.dialog_scroll, height);
         app.dialog_page = height;
+        let title = format!(" {} ", self.title).bold();
         let mut block = pane()
             .border_style(Style::new().yellow())
-            .title(format!(" {} ", self.title).bold())
+            .title(Line::from_iter(self.machines.as_deref().map(badge).into_iter().chain([title])))
             .title_bottom(Line::from(format!(" {} ", self.keys)).right_aligned());
         if hidden > 0 {
             // With a cursor, the page follows that.

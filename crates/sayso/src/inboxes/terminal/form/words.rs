@@ -27,17 +27,16 @@ impl Form {
             Purpose::GrantAWhile => "Approve, and allow in this project for a time".to_owned(),
             Purpose::Deny(scope) => format!("Reject, and deny {}", reach(scope)),
         };
-        let title = title + &self.whereabouts();
+        let title = match self.machines() {
+            Some(machines) if self.purpose.stores_rules() => format!("{title}, stored {machines}"),
+            _ => title,
+        };
         if self.lists_requests() { format!("{title} ({} marked)", self.waiting().count()) } else { title }
     }
 
-    /// What to add to the title, unless the answer stays on this machine.
-    fn whereabouts(&self) -> String {
-        match far::machines(self.waiting()) {
-            Some(machine) if self.purpose.stores_rules() => format!(", stored {machine}"),
-            Some(machine) => format!(" · {machine}"),
-            None => String::new(),
-        }
+    /// Where the answer goes, unless it stays on this machine.
+    pub fn machines(&self) -> Option<String> {
+        far::machines(self.waiting())
     }
 
     pub fn keys(&self) -> &'static str {

@@ -72,7 +72,7 @@ fn marks_on_several_machines_are_listed_before_they_are_answered() {
     desk.press(" j ", 600);
     desk.screen(120, 50);
     assert_eq!(desk.press("y", 600), []);
-    desk.assert_shows("Approve once · on 2 machines (2 marked)");
+    desk.assert_shows(" on 2 machines  Approve once (2 marked)");
     desk.assert_shows(" on box  ● shop-fix make b");
     assert_eq!(desk.press("\n", 600), [Answer::approve("a"), Answer::approve("b")]);
 }

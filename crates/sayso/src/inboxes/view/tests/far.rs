@@ -30,7 +30,7 @@ fn a_teams_request_takes_only_yes_or_no() {
 #[test]
 fn ones_own_request_under_by_names_its_approvers_once_each() {
     let view = without_lines(&under_by("a", "make"));
-    assert_eq!(view.needs.unwrap(), "It needs 2 of ops (ann, …12345678). It is your own, so you can only reject it.");
+    assert_eq!(view.needs.unwrap(), "It needs 2 of ops (ann, UCCCC123…). It is your own, so you can only reject it.");
     assert_eq!(view.answers, Answers::OnlyNo);
 }
 
