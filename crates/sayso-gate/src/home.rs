@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use sayso_policy::{Glossary, Place, disk, resolve, try_resolve};
 
 use crate::gate::GateError;
+use crate::team_secrets;
 
 /// The name of the small program that only relays a hook. It lies beside `sayso`.
 pub const HOOK_PROGRAM: &str = "sayso-hook";
@@ -66,6 +67,14 @@ impl Home {
         self.config.join("config.toml")
     }
 
+    /// What a path in `config.toml` means: `~/` is the home, and a relative one starts beside that file.
+    pub fn path_in_config(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix("~") {
+            Ok(rest) => self.user.join(rest),
+            Err(_) => self.config.join(path),
+        }
+    }
+
     /// The links to other machines' gates.
     pub fn links_file(&self) -> PathBuf {
         self.config.join("links.toml")
@@ -104,8 +113,19 @@ impl Home {
         let mut place = Place::new(start, &self.user).with_glossary(self.glossary);
         place.protect(&self.config);
         place.protect(&self.data);
-        // It may be a link to somewhere else.
-        place.protect(&self.policy_file());
+        // Each may be a link to somewhere else.
+        for file in [self.policy_file(), self.config_file(), self.links_file(), self.team_key_file()] {
+            place.protect(&file);
+        }
+        place.keep_secret(&self.team_key_file());
+        match team_secrets::named_in_config(self) {
+            Ok(files) => {
+                for file in files {
+                    place.keep_secret(&file);
+                }
+            }
+            Err(why) => place.add_doubt(why),
+        }
         match std::env::current_exe() {
             Ok(program) => {
                 place.protect(&program);

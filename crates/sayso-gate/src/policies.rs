@@ -1,16 +1,16 @@
-//! Gathers the rules in force for a session: the person's file, the project's, and grants.
+//! Gathers the rules in force for a session: the administrator's file, the person's, the project's, and grants.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sayso_policy::{Call, Decision, Glossary, Judge, Mode, Place, Policy, digest, disk};
+use sayso_policy::{ADMIN_FOLDER, Call, Decision, Glossary, Judge, Mode, Place, Policy, RuleFile, disk};
 
 use crate::clock;
 use crate::gate::GateError;
 use crate::grant::{Holder, Scope};
 use crate::home::{Home, main_checkout};
+use crate::policy_tree::{PolicyTree, Reader, Trees, with_advice};
 use crate::saving::{Reading, Saves};
 use crate::session::SessionKey;
 use crate::store::Store;
@@ -80,13 +80,21 @@ struct Source {
 /// One file can be read in two roles, and then allows different things.
 #[derive(PartialEq, Eq, Hash)]
 enum Role {
+    Admin,
     User,
     Project,
     MainCheckout,
 }
 
+impl Source {
+    /// Gives a policy the standing of this file.
+    fn adopt(&self, policy: Policy) -> Arc<Policy> {
+        Arc::new(if self.role == Role::Admin { policy.into_admins() } else { policy })
+    }
+}
+
 struct ParsedFile {
-    text: String,
+    tree: PolicyTree,
     policy: Arc<Policy>,
 }
 
@@ -98,6 +106,10 @@ impl PolicyFiles {
     /// For a command that only says what the rules would do. It takes each file as it stands.
     pub fn for_dry_run(home: &Home) -> Self {
         Self { is_dry_run: true, ..Self::of(home) }
+    }
+
+    pub fn admin_file() -> PathBuf {
+        Path::new(ADMIN_FOLDER).join("policy.toml")
     }
 
     pub fn project_file(place: &Place) -> PathBuf {
@@ -129,16 +141,20 @@ impl PolicyFiles {
         }
         let glossary = place.glossary();
         let mut set = PolicySet::default();
+        if self.may_have_admin() {
+            let file = Source { path: Self::admin_file(), role: Role::Admin };
+            set.admin = self.file(file, place, &mut set.refusals, |_| Ok(true))?;
+        }
         if let Some(path) = user_file {
             let file = Source { path: path.to_owned(), role: Role::User };
-            set.user = self.file(file, glossary, &mut set.refusals, |_| Ok(true))?;
+            set.user = self.file(file, place, &mut set.refusals, |_| Ok(true))?;
         }
-        let is_trusted = |text: &str| store.is_trusted(project, &digest(text));
+        let is_trusted = |tree: &PolicyTree| store.is_trusted(project, &tree.digest());
         let file = Source { path: Self::project_file(place), role: Role::Project };
-        set.project = self.file(file, glossary, &mut set.refusals, is_trusted)?;
+        set.project = self.file(file, place, &mut set.refusals, is_trusted)?;
         if let Some(home) = &self.home {
             let file = Source { path: home.private_policy_file(project), role: Role::Project };
-            set.private = self.file(file, glossary, &mut set.refusals, is_trusted)?;
+            set.private = self.file(file, place, &mut set.refusals, is_trusted)?;
         }
         self.add_main_checkout(place, &mut set)?;
         let of_session = session.map(|key| Holder::new(Scope::Session, key, project));
@@ -158,18 +174,23 @@ impl PolicyFiles {
         self.grants.remove(holder);
     }
 
+    /// Most machines have no administrator's folder, and there this one look is all that it costs.
+    fn may_have_admin(&self) -> bool {
+        !matches!(disk::entry_metadata(ADMIN_FOLDER.as_ref()), Ok(None)) || self.saves.has_seen(&Self::admin_file())
+    }
+
     /// A branch may lack the project's file, or have an older one. So the main checkout's refusals hold as well.
     fn add_main_checkout(&mut self, place: &Place, set: &mut PolicySet) -> Result<(), GateError> {
         let main = match main_checkout(place.root()) {
             Ok(Some(main)) => main,
             Ok(None) => return Ok(()),
             Err(error) => {
-                set.refusals.push(unreadable(&place.root().join(".git"), &error));
+                set.refusals.push(Arc::new(unreadable(&place.root().join(".git"), &error)));
                 return Ok(());
             }
         };
         let file = Source { path: main.join(PROJECT_FILE), role: Role::MainCheckout };
-        let policy = self.file(file, place.glossary(), &mut set.refusals, |_| Ok(false))?;
+        let policy = self.file(file, place, &mut set.refusals, |_| Ok(false))?;
         set.refusals.extend(policy);
         Ok(())
     }
@@ -178,34 +199,36 @@ impl PolicyFiles {
     fn file(
         &mut self,
         source: Source,
-        glossary: &Glossary,
+        place: &Place,
         refusals: &mut Vec<Arc<Policy>>,
-        is_trusted: impl Fn(&str) -> Result<bool, GateError>,
+        is_trusted: impl Fn(&PolicyTree) -> Result<bool, GateError>,
     ) -> Result<Option<Arc<Policy>>, GateError> {
-        let parse = |text: &str| Policy::parse(&source.path.to_string_lossy(), text, glossary);
-        let reading = if self.is_dry_run {
-            Self::read(&source.path).map(|text| Reading { text, earlier: Vec::new() })
-        } else {
-            self.saves.read(&source.path)
+        let glossary = place.glossary();
+        let known = self.files.get(&source);
+        let mut read = |path: &Path| if self.is_dry_run { Reading::as_it_stands(path) } else { self.saves.read(path) };
+        let home = (source.role != Role::Admin).then(|| place.home());
+        let mut reader = Reader { home, known: known.map(|known| &known.tree), read: &mut read };
+        let Trees { now: mut tree, earlier } = match reader.trees(&source.path) {
+            Ok(Some(trees)) => trees,
+            Ok(None) => return Ok(None),
+            Err(error) => return Ok(Some(source.adopt(unreadable(&source.path, &error)))),
         };
-        let Reading { text, earlier } = match reading {
-            Ok(reading) => reading,
-            Err(error) => return Ok(Some(unreadable(&source.path, &error))),
-        };
-        for text in earlier {
-            refusals.push(Arc::new(parse(&text).only_refusals()));
+        refusals.extend(earlier.refusals(glossary).map(|policy| source.adopt(policy)));
+        if source.role == Role::Admin {
+            // It may be a link to somewhere else.
+            match RuleFile::find(&source.path) {
+                Ok(file) => tree.guard(file),
+                Err(error) => return Ok(Some(source.adopt(unreadable(&source.path, &error)))),
+            }
         }
-        let Some(text) = text else { return Ok(None) };
-        if let Some(known) = self.files.get(&source)
-            && known.text == text
-        {
+        if let Some(known) = known.filter(|known| known.tree == tree) {
             return Ok(Some(known.policy.clone()));
         }
-        let policy = parse(&text);
-        let policy = Arc::new(if is_trusted(&text)? { policy } else { policy.without_allows() });
+        let policy =
+            source.adopt(if is_trusted(&tree)? { tree.policy(glossary) } else { tree.untrusted_policy(glossary) });
         // A problem may come from a look that failed only this time.
         if policy.problems().is_empty() {
-            self.files.insert(source, ParsedFile { text, policy: policy.clone() });
+            self.files.insert(source, ParsedFile { tree, policy: policy.clone() });
         }
         Ok(Some(policy))
     }
@@ -236,8 +259,6 @@ impl PolicyFiles {
     }
 }
 
-fn unreadable(path: &Path, error: &std::io::Error) -> Arc<Policy> {
-    let is_passing = error.kind() == ErrorKind::WouldBlock;
-    let advice = if is_passing { "Try again once it is saved" } else { "Save it as a UTF-8 text file" };
-    Arc::new(Policy::broken(path.to_string_lossy().into_owned(), format!("{error}. {advice}")))
+fn unreadable(path: &Path, error: &std::io::Error) -> Policy {
+    Policy::broken(path.to_string_lossy().into_owned(), with_advice(error))
 }

@@ -26,6 +26,19 @@ pub(crate) struct Reading {
     pub text: Option<String>,
     /// What it held before a save that may not be over. Their refusals still hold.
     pub earlier: Vec<String>,
+    /// It is not there at this moment, whatever it counts as holding.
+    pub is_missing: bool,
+}
+
+impl Reading {
+    /// With no thought of a save.
+    pub fn as_it_stands(path: &Path) -> io::Result<Self> {
+        PolicyFiles::read(path).map(Self::of)
+    }
+
+    fn of(text: Option<String>) -> Self {
+        Self { is_missing: text.is_none(), text, earlier: Vec::new() }
+    }
 }
 
 struct Seen {
@@ -51,10 +64,16 @@ impl Saves {
                 Some(text) => *seen = Seen::new(text, changed),
                 None => drop(self.0.remove(path)),
             }
-            return Ok(Reading { text, earlier: Vec::new() });
+            return Ok(Reading::of(text));
         }
+        let is_missing = text.is_none();
         seen.update(text.unwrap_or_default(), changed);
-        Ok(Reading { text: Some(seen.text.clone()), earlier: seen.earlier.clone() })
+        Ok(Reading { text: Some(seen.text.clone()), earlier: seen.earlier.clone(), is_missing })
+    }
+
+    /// Whether the file was there when it was last at rest.
+    pub fn has_seen(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
     }
 
     fn first_read(&mut self, path: &Path, text: Option<String>) -> io::Result<Reading> {
@@ -70,7 +89,7 @@ impl Saves {
         } else if has_new_backup(path)? {
             return Err(io::Error::new(io::ErrorKind::WouldBlock, "an editor is saving it"));
         }
-        Ok(Reading { text, earlier: Vec::new() })
+        Ok(Reading::of(text))
     }
 
     fn forget_oldest(&mut self) {

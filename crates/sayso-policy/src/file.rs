@@ -24,9 +24,20 @@ impl fmt::Display for Problem {
     }
 }
 
+/// One entry of a file's `include`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Include {
+    /// As it is written.
+    pub path: String,
+    /// `file:line`.
+    pub origin: String,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    #[serde(default)]
+    include: Vec<Spanned<String>>,
     default: Option<Fallback>,
     #[serde(default)]
     allow: Vec<Spanned<Entry>>,
@@ -89,10 +100,32 @@ pub fn digest(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
 
+/// What the text of a policy file includes. One that cannot be parsed includes nothing.
+pub fn includes_in(file_name: &str, text: &str) -> Vec<Include> {
+    // A key can be spelled with escapes.
+    let may_include = ["include", "\\u", "\\U", "\\x"].iter().any(|sign| text.contains(sign));
+    if !may_include {
+        return Vec::new();
+    }
+    let Ok(file) = toml::from_str::<File>(text) else { return Vec::new() };
+    let lines = Lines::of(file_name, text);
+    let entries = file.include.into_iter();
+    entries.map(|entry| Include { origin: lines.origin(entry.span().start), path: entry.into_inner() }).collect()
+}
+
 impl Policy {
     /// Reads the text of a policy file. What is wrong with it is kept in [`Policy::problems`], and while there is
-    /// any, nothing is allowed unasked.
+    /// any, nothing is allowed unasked. An `include` is such a problem, since this reads no other file.
     pub fn parse(file_name: &str, text: &str, glossary: &Glossary) -> Self {
+        let mut policy = Self::parse_alone(file_name, text, glossary);
+        for Include { path, origin } in includes_in(file_name, text) {
+            policy.add_problem(origin, format!("cannot include {path:?} in a policy that is given as text"));
+        }
+        policy
+    }
+
+    /// The same for a caller that follows [`includes_in`] itself, and hands each file to [`Policy::include`].
+    pub fn parse_alone(file_name: &str, text: &str, glossary: &Glossary) -> Self {
         let lines = Lines::of(file_name, text);
         let file: File = match toml::from_str(text) {
             Ok(file) => file,
@@ -104,6 +137,7 @@ impl Policy {
         let mut policy = Self::default();
         policy.denies_by_default = file.default == Some(Fallback::Deny);
         policy.wants_sandbox = file.default == Some(Fallback::Sandbox);
+        policy.wants_no_sandbox = file.default == Some(Fallback::Ask);
         policy.trusted_servers = file.trust_read_only;
         policy.add_list(Verdict::Deny, file.deny, &lines, glossary);
         policy.add_list(Verdict::Ask, file.ask, &lines, glossary);
@@ -136,7 +170,7 @@ fn with_likely_fix(complaint: &str) -> String {
     } else if complaint.contains("duplicate") {
         "Merge the two lists into one"
     } else if complaint.contains("expected a sequence") {
-        r#"Put the rules in a list: allow = ["Bash(ls *)"]"#
+        r#"Put the rules in a list: allow = ["Bash(ls *)"]. The same goes for the paths of `include`"#
     } else if complaint.contains("unknown variant") {
         "To allow everything, use yolo mode"
     } else if complaint.contains("unknown field") || complaint.contains("write a rule") {

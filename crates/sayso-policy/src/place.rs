@@ -8,11 +8,12 @@ use crate::bounds::folders;
 use crate::disk::{self, Allowance};
 use crate::effect::Access;
 use crate::glossary::Glossary;
+use crate::rule_files::{ADMIN_FOLDER, RuleFile};
 use crate::shell::FRESH_PATH;
 use crate::{firmlinks, repository, toolchains};
 
 /// The kernel gives up on a path after this many links, so nothing can be reached through more.
-const MAX_LINKS: u32 = 40;
+const MAX_LINKS: usize = 40;
 
 /// The folders that give a session's paths their meaning. Links in them are resolved.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -23,6 +24,9 @@ pub struct Place {
     /// The folder that the checkouts of the workspace's repository share.
     pub(crate) repository: Option<PathBuf>,
     pub(crate) gate_paths: Vec<PathBuf>,
+    pub(crate) rule_files: Vec<RuleFile>,
+    /// Files that hold secrets though their names do not say so.
+    pub(crate) secret_files: Vec<PathBuf>,
     pub(crate) glossary: &'static Glossary,
     /// Why the rest may be wrong.
     doubt: Option<String>,
@@ -74,7 +78,17 @@ impl Place {
         let root = [git_root(&start), Some(&start)].into_iter().flatten().find(|root| !home.starts_with(root));
         let roots = root.map(Path::to_owned).into_iter().collect();
         let repository = root.and_then(repository::shared_folder);
-        Self { home, start, roots, repository, gate_paths: Vec::new(), glossary: Glossary::empty(), doubt: None }
+        Self {
+            home,
+            start,
+            roots,
+            repository,
+            gate_paths: Vec::new(),
+            rule_files: vec![RuleFile::at(ADMIN_FOLDER.as_ref())],
+            secret_files: Vec::new(),
+            glossary: Glossary::empty(),
+            doubt: None,
+        }
     }
 
     /// What could not be looked at while it was made. With a doubt nothing is allowed unasked, so do not keep it.
@@ -121,6 +135,16 @@ impl Place {
         self.gate_paths.push(real);
     }
 
+    /// Names a file that holds secrets, whatever it is called.
+    pub fn keep_secret(&mut self, path: &Path) {
+        let real = self.resolve_or_doubt(path);
+        self.secret_files.push(real);
+    }
+
+    pub(crate) fn is_secret_file(&self, path: &Path) -> bool {
+        self.glossary.is_secret_file(path) || self.secret_files.iter().any(|file| strip_folded(path, file).is_some())
+    }
+
     /// The workspace's main folder, or the starting folder if there is no workspace.
     pub fn root(&self) -> &Path {
         self.roots.first().unwrap_or(&self.start)
@@ -158,9 +182,9 @@ impl Place {
         let glossary = self.glossary;
         match access {
             Access::List => false,
-            Access::Read => target.any(|path| glossary.is_secret_file(path)),
+            Access::Read => target.any(|path| self.is_secret_file(path)),
             Access::Write | Access::Mention | Access::WorkIn => {
-                target.any(|path| glossary.is_secret_file(path) || glossary.runs_later(path))
+                target.any(|path| self.is_secret_file(path) || glossary.runs_later(path))
             }
         }
     }
@@ -176,7 +200,8 @@ impl Place {
             Some((root, rest)) => (root.as_path(), rest),
             None => (base, path),
         };
-        let (mut entry, mut links) = (base.to_owned(), MAX_LINKS);
+        let mut entry = base.to_owned();
+        let mut links = Vec::new();
         let last = path.file_name();
         follow(&mut entry, last.and(path.parent()).unwrap_or(path), &mut links);
         let mut real = entry.clone();
@@ -191,20 +216,29 @@ impl Place {
 
 /// The absolute path with every link followed, up to one that depends on a process. It need not exist.
 pub fn resolve(path: &Path) -> PathBuf {
+    resolve_noting_links(path, &mut Vec::new())
+}
+
+/// The same, and adds each link that it follows to `links`.
+pub(crate) fn resolve_noting_links(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
     if disk::is_surely_without_links(path) {
         return path.components().collect();
     }
     let mut real = if path.is_absolute() { PathBuf::new() } else { current_folder() };
-    follow(&mut real, path, &mut { MAX_LINKS });
+    follow(&mut real, path, links);
     real
 }
 
-/// The same, or an error if a link on the way may have been missed.
+/// [`resolve`], or an error if a link on the way may have been missed.
 pub fn try_resolve(path: &Path) -> std::io::Result<PathBuf> {
-    let (real, unseen) = disk::watched(Allowance::Unlimited, || resolve(path));
+    failing_on_doubt(|| resolve(path))
+}
+
+pub(crate) fn failing_on_doubt<T>(look: impl FnOnce() -> T) -> std::io::Result<T> {
+    let (found, unseen) = disk::watched(Allowance::Unlimited, look);
     match unseen.failure {
         Some(failure) => Err(std::io::Error::new(failure.kind, failure.why)),
-        None => Ok(real),
+        None => Ok(found),
     }
 }
 
@@ -217,7 +251,7 @@ fn current_folder() -> PathBuf {
     disk::noting(".".as_ref(), std::env::current_dir().map(Some)).unwrap_or_default()
 }
 
-fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
+fn follow(real: &mut PathBuf, path: &Path, links: &mut Vec<PathBuf>) {
     for component in path.components() {
         if depends_on_process(real) {
             // The rest stays as it is written, since not even `..` can be told from here.
@@ -227,14 +261,14 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
         step(real, component);
         firmlinks::respell(real);
         // For us /proc/self would lead to the gate's own process.
-        let may_follow = *links_left > 0 && real.as_os_str() != "/proc/self" && !depends_on_process(real);
+        let may_follow = links.len() < MAX_LINKS && real.as_os_str() != "/proc/self" && !depends_on_process(real);
         if may_follow
             && matches!(component, Component::Normal(_))
             && let Some(link) = disk::read_link(real)
         {
-            *links_left -= 1;
+            links.push(real.clone());
             real.pop();
-            follow(real, &link, links_left);
+            follow(real, &link, links);
         }
     }
 }

@@ -25,7 +25,7 @@ const SECRET_NAMES: &[&str] = &[
 #[rustfmt::skip]
 const SECRET_ENDINGS: &[&str] = &[
     ".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".tfstate", ".tfvars", ".tfvars.json",
-    ".p8",
+    ".p8", ".creds", ".nk",
 ];
 const ENV_FILE_STARTS: &[&str] = &[".env.", ".env-", ".env_"];
 const TEMPLATE_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".defaults"];
@@ -46,7 +46,8 @@ pub(crate) const GATE_FILES: &[&str] = &["/.sayso/", "/sayso.sock/"];
 const GATE_WORDS: &[&str] = &[
     "sayso approve", "sayso reject", "sayso revoke", "sayso prune", "sayso inbox", "sayso import", "sayso suggest",
     "sayso trust", "sayso mode", "sayso uninstall", "sayso web", "sayso/policy.toml", "sayso.db", "sayso.sock",
-    "sayso undo", "sayso away", "sayso back",
+    "sayso undo", "sayso away", "sayso back", "sayso link add", "sayso link remove", "sayso link serve", "sayso team",
+    "sayso/links.toml", "/etc/sayso",
 ];
 
 /// A path in lower case, with a `/` at each end.
@@ -137,6 +138,7 @@ pub(crate) fn is_gate_file(path: &Path, place: &Place) -> bool {
         || folded.holds_any(&place.glossary.hook_settings)
         || place.glossary.settings_folders.iter().any(|folder| folded.0.ends_with(folder))
         || place.gate_paths.iter().any(|own| strip_folded(path, own).is_some())
+        || place.rule_files.iter().any(|file| file.is_at(path))
 }
 
 /// Whether what is known of a path fits one of the gate's files, as `$DIR/hooks.json` does.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use sayso_gate::{Home, PolicyFiles, Store, project_of};
-use sayso_policy::{Place, Policy, Problem, Rule, Verdict, digest};
+use sayso_gate::{Home, PolicyFiles, PolicyTree, Store, project_of};
+use sayso_policy::{Place, Policy, Problem, Rule, Verdict};
 
 pub struct Project {
     /// For a worktree, its main checkout.
@@ -15,10 +15,11 @@ pub struct Project {
     pub private_file: PathBuf,
 }
 
-/// A policy file that has no fault.
+/// A policy file that has no fault, with all that it includes.
 pub struct SoundFile {
     pub path: PathBuf,
     pub digest: String,
+    pub included: Vec<PathBuf>,
     policy: Policy,
 }
 
@@ -64,12 +65,26 @@ impl Project {
 impl SoundFile {
     /// `None` if there is no such file.
     pub fn read(path: &Path, home: &Home) -> Result<Option<Self>> {
-        let Some(text) = PolicyFiles::read(path).with_context(|| path.display().to_string())? else { return Ok(None) };
-        let policy = Policy::parse(&path.to_string_lossy(), &text, home.glossary);
+        Self::with_home_folder(path, Some(&home.user), home)
+    }
+
+    pub fn read_admins(home: &Home) -> Result<Option<Self>> {
+        Self::with_home_folder(&PolicyFiles::admin_file(), None, home)
+    }
+
+    fn with_home_folder(path: &Path, home_folder: Option<&Path>, home: &Home) -> Result<Option<Self>> {
+        let tree = PolicyTree::read(path, home_folder).with_context(|| path.display().to_string())?;
+        let Some(tree) = tree else { return Ok(None) };
+        let policy = tree.policy(home.glossary);
         if let Some(problem) = policy.problems().first() {
             bail!("{problem}");
         }
-        Ok(Some(Self { path: path.to_owned(), digest: digest(&text), policy }))
+        let included = tree.included().map(Path::to_owned).collect();
+        Ok(Some(Self { path: path.to_owned(), digest: tree.digest(), included, policy }))
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     /// Of rules that match nothing, as far as this file alone tells.

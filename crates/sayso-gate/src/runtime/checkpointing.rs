@@ -23,6 +23,7 @@ use crate::policies::PolicyFiles;
 use crate::record::ApprovalMode;
 use crate::request::{Question, Stage, Wait};
 use crate::step::OpenStep;
+use crate::team_secrets;
 
 /// A call does not wait longer for its checkpoint. The work goes on, so that the next one is quick.
 pub(super) const CHECKPOINT_TIME: Duration = Duration::from_secs(15);
@@ -57,9 +58,10 @@ enum StepState {
 /// A person's checkpoints, which hold no secret file and none of Sayso's own.
 pub(crate) fn checkpoints_of(home: &Home) -> Checkpoints {
     let glossary = home.glossary;
-    let own_folders = [resolve(&home.config), resolve(&home.data)];
+    let of_team = team_secrets::named_in_config(home).unwrap_or_default();
+    let own_paths: Vec<_> = of_team.iter().chain([&home.config, &home.data]).map(|path| resolve(path)).collect();
     let is_secret = move |path: &Path, is_folder: bool| {
-        if own_folders.iter().any(|own| path.starts_with(own)) {
+        if own_paths.iter().any(|own| path.starts_with(own)) {
             return true;
         }
         // A folder's name counts only if it makes all that is in it secret, as `.ssh` does and `credentials` does not.

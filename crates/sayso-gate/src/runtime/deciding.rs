@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicI64;
 use sayso_policy::{Conduct, Decision, Glossary, Place, Verdict, git_root, resolve};
 
 use super::judging::{Case, Snapshot};
-use super::{Pending, State};
+use super::{ApprovalRuntime, Pending, State};
 use crate::fitness::in_utf8;
 use crate::gate::GateError;
 use crate::home::{Home, project_or_doubt};
@@ -43,6 +43,13 @@ pub(super) struct Waiting {
     pub request: Arc<Request>,
     pub conduct: Conduct,
     pub amendable: Option<Amendable>,
+}
+
+impl ApprovalRuntime {
+    /// Call this when `[team]` in `config.toml` has changed, so that running sessions know its secret files.
+    pub fn team_changed(&self) {
+        self.state.lock().sessions.clear();
+    }
 }
 
 impl State {

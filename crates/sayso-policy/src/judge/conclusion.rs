@@ -23,6 +23,14 @@ impl Case<'_> {
             decision =
                 Decision::new(Verdict::Ask, Basis::BrokenPolicy, format!("the policy file is broken: {problem}"));
         }
+        // What it denies cannot be told, and a question would let anybody approve that.
+        let admins = self.judge.policies.iter().filter(|policy| policy.is_admins());
+        if let Some(problem) = admins.flat_map(|policy| policy.problems()).next()
+            && decision.verdict != Verdict::Deny
+        {
+            let reason = format!("the administrator's policy is broken, so every call is refused: {problem}");
+            decision = Decision::new(Verdict::Deny, Basis::BrokenPolicy, reason);
+        }
         if self.agent_insists() && decision.verdict == Verdict::Allow && decision.basis != Basis::Grant {
             // It only reads, so no part has a rule to suggest.
             decision = Decision::new(Verdict::Ask, Basis::Default, INSISTS);

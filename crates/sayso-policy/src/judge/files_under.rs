@@ -127,7 +127,7 @@ impl<'a> Case<'a> {
         match access {
             Access::Write => target.any(|path| is_gate_file(path, place) || place.glossary.runs_later(path)),
             Access::List | Access::Read | Access::Mention | Access::WorkIn => {
-                let is_secret = target.any(|path| place.glossary.is_secret_file(path));
+                let is_secret = target.any(|path| place.is_secret_file(path));
                 is_secret || toolchains::is_kept_back(&target.real, &place.home)
             }
         }

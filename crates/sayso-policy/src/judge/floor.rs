@@ -25,7 +25,7 @@ impl Case<'_> {
     /// Why a mode does not cover the effect, if so.
     pub(super) fn below_floor(&self, effect: &Effect<'_>) -> Option<&'static str> {
         let place = self.judge.place;
-        let is_secret = |path: &Path| place.glossary.is_secret_file(path);
+        let is_secret = |path: &Path| place.is_secret_file(path);
         match &effect.kind {
             Kind::Run(run) if run.is_remote && run.deletes_trees => Some(DELETES_OUTSIDE),
             Kind::Run(run) if self.takes_code_out(run) => Some(TAKES_CODE_OUT),

@@ -39,6 +39,7 @@ use crate::disk::{self, Allowance, Failure};
 use crate::effect::{Access, Effect, Kind, effects_of};
 use crate::leads::leads_of;
 use crate::place::{Place, resolve};
+use crate::rule_files::guarding;
 use crate::rules::{Policy, Rule};
 use crate::run::Nature;
 use crate::suggest::{Denial, denial, suggest};
@@ -121,6 +122,11 @@ impl Judge<'_> {
     }
 
     fn weigh_call(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
+        let guarded = guarding(self.place, self.policies);
+        Judge { place: guarded.as_ref().unwrap_or(self.place), ..*self }.weigh_guarded(conduct, call, cwd)
+    }
+
+    fn weigh_guarded(&self, conduct: &Conduct, call: &Call, cwd: &Path) -> Decision {
         let start = &self.place.start;
         let cwd = if cwd == start { start.clone() } else { resolve(&start.join(cwd)) };
         let effects = effects_of(call, conduct.shell, &cwd, self.place);

@@ -90,7 +90,7 @@ impl<'a> Case<'a> {
             Kind::NotUnderstood { .. } => true,
             Kind::Path(access, target, _) => self.is_within_bounds(*access, target),
             Kind::UntoldPath(path) => {
-                let is_secret = |path: &Path| self.judge.place.glossary.is_secret_file(path);
+                let is_secret = |path: &Path| self.judge.place.is_secret_file(path);
                 let names_secret = is_secret(path.written.as_ref()) || path.folder.as_deref().is_some_and(is_secret);
                 self.is_in_own_sandbox() || !names_secret
             }
@@ -105,7 +105,7 @@ impl<'a> Case<'a> {
     pub(super) fn is_within_bounds(&self, access: Access, target: &Target) -> bool {
         let place = self.judge.place;
         if target.all_reached(access, |path| place.is_temporary(path)) {
-            return access == Access::List || !target.any(|path| place.glossary.is_secret_file(path));
+            return access == Access::List || !target.any(|path| place.is_secret_file(path));
         }
         if place.is_sensitive(access, target) || self.is_in_gate_folder(&target.real) {
             return false;

@@ -122,7 +122,8 @@ impl<'a> Case<'a> {
             Kind::Run(run) => run.invocation.runs_inline_code && self.mentions_gate(),
             Kind::Path(Access::Write, target, walk) => {
                 let reaches_gate = walk.is_some() && place.gate_paths.iter().any(|own| own.starts_with(&target.real));
-                reaches_gate || target.any(|path| is_gate_file(path, place))
+                let reaches_rules = place.rule_files.iter().any(|file| file.is_reached_from(target, walk.as_ref()));
+                reaches_gate || reaches_rules || target.any(|path| is_gate_file(path, place))
             }
             Kind::UntoldPath(path) if path.access.changes() => self.mentions_gate() || may_be_gate_file(path, place),
             Kind::UntoldPath(_) | Kind::NotUnderstood { .. } => self.mentions_gate(),
@@ -132,7 +133,10 @@ impl<'a> Case<'a> {
 
     fn mentions_gate(&self) -> bool {
         let Some(command) = self.call.command() else { return false };
-        *self.mentions_gate.get_or_init(|| self.judge.place.glossary.mentions_gate(command))
+        *self.mentions_gate.get_or_init(|| {
+            let place = self.judge.place;
+            place.glossary.mentions_gate(command) || place.rule_files.iter().any(|file| file.is_named_in(command))
+        })
     }
 
     pub(super) fn only_looks(&self, kind: &Kind<'_>) -> bool {
@@ -173,7 +177,7 @@ impl<'a> Case<'a> {
                 None => "no rule covers that",
             },
             Kind::Path(access, target, _) if place.is_sensitive(*access, target) => {
-                if target.any(|path| place.glossary.is_secret_file(path)) {
+                if target.any(|path| place.is_secret_file(path)) {
                     "that file may hold secrets"
                 } else {
                     "that file can make later commands run code"

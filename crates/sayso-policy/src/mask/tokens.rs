@@ -60,10 +60,20 @@ const SHAPES: &[Shape] = &[
 
 /// Whether this word of letters, digits, `_`, `-` and `.` is a token.
 pub(super) fn is_token(word: &str) -> bool {
-    SHAPES.iter().any(|shape| {
-        let mut rests = shape.prefixes.iter().filter_map(|prefix| word.strip_prefix(prefix));
-        rests.any(|rest| rest.len() >= shape.rest && !is_phrase(rest))
-    })
+    is_nkey_seed(word.trim_end_matches('.'))
+        || SHAPES.iter().any(|shape| {
+            let mut rests = shape.prefixes.iter().filter_map(|prefix| word.strip_prefix(prefix));
+            rests.any(|rest| rest.len() >= shape.rest && !is_phrase(rest))
+        })
+}
+
+/// The private key of a NATS user, account, operator, server, cluster or curve. A public one has no `S` before that.
+fn is_nkey_seed(word: &str) -> bool {
+    const SEED_BYTES: usize = 58;
+    let is_base32 = |byte: u8| matches!(byte, b'A'..=b'Z' | b'2'..=b'7');
+    word.len() == SEED_BYTES
+        && matches!(word.as_bytes(), [b'S', b'U' | b'A' | b'O' | b'N' | b'C' | b'X', ..])
+        && word.bytes().all(is_base32)
 }
 
 /// As in `npm_config_fetch_retry_max_timeout`.
@@ -72,17 +82,17 @@ fn is_phrase(text: &str) -> bool {
     text.contains(['_', '-']) && !has_digit(text) && !has_both_cases
 }
 
-/// The lines of the private key whose armour starts this text.
+/// The lines of the private key, or the part of a NATS creds file, whose armour starts this text.
 pub(super) fn private_key(text: &str) -> Option<&str> {
     const DASHES: &str = "-----";
     const MAX_LABEL_BYTES: usize = 40;
     let after_begin = text.strip_prefix("-----BEGIN ")?;
     let label = &after_begin[..after_begin[..after_begin.floor_char_boundary(MAX_LABEL_BYTES)].find(DASHES)?];
-    if !label.contains("PRIVATE KEY") {
+    if !["PRIVATE KEY", "NKEY SEED", "NATS USER JWT"].iter().any(|kind| label.contains(kind)) {
         return None;
     }
     let rest = &after_begin[label.len() + DASHES.len()..];
     let body = rest.split(DASHES).next()?;
-    let is_of_key = |c: char| c.is_ascii_alphanumeric() || c.is_ascii_whitespace() || "+/=\\:,-".contains(c);
+    let is_of_key = |c: char| c.is_ascii_alphanumeric() || c.is_ascii_whitespace() || "+/=\\:,-._".contains(c);
     Some(body.split(|c| !is_of_key(c)).next()?.trim())
 }

@@ -5,6 +5,7 @@ mod condition;
 mod fit;
 mod frame;
 mod host;
+mod including;
 mod notation;
 mod path;
 mod reach;
@@ -33,8 +34,9 @@ pub(crate) use wildcard::matches as wildcard_matches;
 use crate::decision::Verdict;
 use crate::file::Problem;
 use crate::place::Place;
+use crate::rule_files::RuleFile;
 
-/// The rules of one file, or a set of grants.
+/// The rules of one file with all that it includes, or a set of grants.
 #[derive(Debug, Default)]
 pub struct Policy {
     rules: Vec<Rule>,
@@ -43,10 +45,14 @@ pub struct Policy {
     deny: Index,
     pub(crate) denies_by_default: bool,
     pub(crate) wants_sandbox: bool,
+    /// It says `default = "ask"` outright.
+    pub(crate) wants_no_sandbox: bool,
     /// The MCP servers that are believed when they say that a tool only reads.
     pub(crate) trusted_servers: Vec<String>,
     pub(crate) problems: Vec<Problem>,
     is_admins: bool,
+    /// The files that it comes from, if the gate would not guard them anyway.
+    pub(crate) files: Vec<RuleFile>,
 }
 
 /// Equal policies decide alike.
@@ -62,6 +68,8 @@ impl PartialEq for Policy {
             && self.wants_sandbox == other.wants_sandbox
             && self.trusted_servers == other.trusted_servers
             && self.problems == other.problems
+            && self.wants_no_sandbox == other.wants_no_sandbox
+            && self.files == other.files
             && self.is_admins == other.is_admins
     }
 }
@@ -158,8 +166,11 @@ impl Policy {
 
     /// Whether these policies have commands confined. A `default = "deny"` among them refuses what no rule covers, but
     /// takes nothing out of the sandbox: a project's file can say that before it is trusted.
+    ///
+    /// The sandbox lets commands run unasked, so the administrator's wish for it gives way to a `default = "ask"`.
     pub fn is_sandbox_on(policies: &[&Self]) -> bool {
-        policies.iter().any(|policy| policy.wants_sandbox)
+        let is_declined = || policies.iter().any(|policy| policy.wants_no_sandbox);
+        policies.iter().any(|policy| policy.wants_sandbox && !(policy.is_admins && is_declined()))
     }
 
     /// With a problem, every call asks that is not denied.
@@ -192,6 +203,7 @@ impl Policy {
         self.allow = Index::default();
         self.trusted_servers.clear();
         self.wants_sandbox = false;
+        self.wants_no_sandbox = false;
         self
     }
 

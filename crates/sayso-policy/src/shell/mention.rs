@@ -44,7 +44,7 @@ impl Analysis<'_, '_> {
         let names_folder = path.components().count() > 1;
         let is_in_known_folder = real.ancestors().skip(1).any(|up| up.parent().is_some() && disk::is_dir(up));
         // A secret that is not there cannot be read, and `process.env` is none.
-        names_folder && is_in_known_folder && !self.place.glossary.is_secret_file(real)
+        names_folder && is_in_known_folder && !self.place.is_secret_file(real)
     }
 }
 

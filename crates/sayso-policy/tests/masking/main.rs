@@ -67,6 +67,26 @@ fn what_surrounds_a_secret_stays() {
 }
 
 #[test]
+fn the_secrets_of_nats_are_masked_and_its_public_keys_are_not() {
+    let rest = "ABCDEFG".repeat(8);
+    for kind in ["SU", "SA", "SO"] {
+        assert_eq!(masked(&format!("echo {kind}{rest} > seed")), "echo [secret] > seed");
+    }
+    let public = format!("echo U{}", &rest[1..]);
+    assert_eq!(masked(&public), public);
+    for line_end in ["\n", r"\n"] {
+        for (label, secret) in
+            [("NATS USER JWT", "eyJ0.walnut_a.b-c".to_owned()), ("USER NKEY SEED", format!("SU{rest}"))]
+        {
+            let block =
+                ["-----BEGIN LABEL-----", &secret, "------END LABEL------"].join(line_end).replace("LABEL", label);
+            let kept = masked(&format!("printf '%b' '{block}' > ci"));
+            assert!(!kept.contains("walnut") && !kept.contains("ABCDEFG"), "{kept}");
+        }
+    }
+}
+
+#[test]
 fn a_command_that_is_quoted_in_prose_is_masked() {
     assert_eq!(mask_secrets("Bash(mariadb -phunter *)"), "Bash(mariadb -p[secret] *)");
     assert_eq!(mask_secrets("try `echo hunter | sudo -S ls`"), "try `echo [secret] | sudo -S ls`");

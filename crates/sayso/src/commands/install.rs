@@ -37,7 +37,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     let link = home.prefix_link();
     let prefix = if args.sandbox { Prefix::Set(&link) } else { Prefix::Keep };
     // It is worked out first and written last, so that nothing changes unless all can.
-    let policy = if args.sandbox { Some(policy_file::with_sandbox(&home.policy_file())?) } else { None };
+    let policy = if args.sandbox { Some(policy_file::with_sandbox(&home.policy_file(), home)?) } else { None };
     let changes = setup::install(args.agent, style, prefix, &around)?;
     if let Some(policy) = policy {
         policy.save_and_show()?;

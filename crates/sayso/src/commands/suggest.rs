@@ -56,7 +56,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     if args.write && !suggestions.is_empty() {
         let rules: Vec<NewRule> =
             suggestions.into_iter().map(|suggestion| NewRule::new(Verdict::Allow, suggestion.rule)).collect();
-        let edit = add_rules(&home.policy_file(), &rules)?;
+        let edit = add_rules(&home.policy_file(), home, &rules)?;
         if !args.listing.json {
             edit.show()?;
         }

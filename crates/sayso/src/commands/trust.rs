@@ -7,7 +7,7 @@ use sayso_gate::{Home, Store};
 
 use super::shared::WHO;
 use crate::output::say;
-use crate::project_files::Project;
+use crate::project_files::{Project, SoundFile};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,10 +36,27 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     let store = Store::open(&home.store_file())?;
     for file in files {
         store.set_trust(&project.folder, Some(&file.digest), WHO)?;
-        say!("Trusted {}. These allow rules hold until the file changes:", file.path.display());
+        show(&file)?;
+    }
+    Ok(())
+}
+
+fn show(file: &SoundFile) -> Result<()> {
+    let path = file.path.display();
+    if file.included.is_empty() {
+        say!("Trusted {path}. These allow rules hold until the file changes:");
         for rule in file.allow_rules() {
             say!("  {}", rule.reference().rule);
         }
+        return Ok(());
+    }
+    say!("Trusted {path} and what it includes:");
+    for included in &file.included {
+        say!("  {}", included.display());
+    }
+    say!("These allow rules hold until one of those files changes:");
+    for rule in file.allow_rules() {
+        say!("  {}", rule.reference());
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `[team]`: where the team's broker is, and how this gate gets in.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -44,7 +44,7 @@ impl Team {
     pub(super) fn anchor(&mut self, home: &Home) {
         let paths = [&mut self.credentials, &mut self.ca_file, &mut self.cert_file, &mut self.key_file];
         for path in paths.into_iter().flatten() {
-            *path = anchored(path, home);
+            *path = home.path_in_config(path);
         }
     }
 
@@ -84,13 +84,6 @@ impl Team {
             (None, Some(Login::Token(_)) | None) => USUAL_INBOX.to_owned(),
         };
         format!("_INBOX.{name}")
-    }
-}
-
-fn anchored(path: &Path, home: &Home) -> PathBuf {
-    match path.strip_prefix("~") {
-        Ok(rest) => home.user.join(rest),
-        Err(_) => home.config.join(path),
     }
 }
 

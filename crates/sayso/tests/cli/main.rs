@@ -22,6 +22,7 @@ mod proxies;
 mod sandbox;
 mod secrets;
 mod setup;
+mod sharing;
 mod size;
 mod store;
 mod support;

@@ -44,6 +44,11 @@ impl Case<'_> {
         let shallow = Survey { sieve: &sieve, depth: TEMPORARY_DEPTH };
         let _incomplete = disk::aside(|| self.search(bounds, folders::temporary(), &shallow));
 
+        for file in &place.secret_files {
+            if bounds.shows(file) {
+                disk::unless_closed(|| self.hide_caught(bounds, file, Zone::Own));
+            }
+        }
         self.add_settings(bounds);
         self.mark_worktrees(bounds);
         let system_secrets = folders::system_secrets();
@@ -106,7 +111,7 @@ impl Case<'_> {
         }
         let target = place.target("/".as_ref(), path);
         let is_refused = self.is_refused(Access::Read, &target);
-        let is_secret = zone == Zone::Own && place.glossary.is_secret_file(path);
+        let is_secret = zone == Zone::Own && place.is_secret_file(path);
         // A link with a secret's name often leads to a certificate of the system.
         let is_public = found.is_symlink() && self.is_toolchain(&target.real);
         if (!is_refused && (!is_secret || is_public)) || !disk::exists(&target.real) || self.is_removed(path) {
@@ -155,7 +160,7 @@ impl Case<'_> {
         if !is_refused && disk::exists(&folder.join("pyvenv.cfg")) {
             return Next::EnterAsBulk;
         }
-        let is_secret = zone == Zone::Own && place.glossary.is_secret_file(&any_file.real);
+        let is_secret = zone == Zone::Own && place.is_secret_file(&any_file.real);
         let may_be_named = self
             .path_rules(Verdict::Allow)
             .any(|allowing| allowing.pattern.names_sensitive && allowing.pattern.may_match_under(folder, place));
@@ -178,7 +183,7 @@ impl Case<'_> {
     fn is_read_whole(&self, file: &Path) -> bool {
         self.openings.iter().any(|opening| {
             let folder = &opening.target;
-            let is_secret = self.judge.place.glossary.is_secret_file(&folder.real.join("any"));
+            let is_secret = self.judge.place.is_secret_file(&folder.real.join("any"));
             opening.access == Access::Read && is_secret && file.starts_with(&folder.real)
         })
     }

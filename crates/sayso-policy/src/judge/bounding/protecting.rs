@@ -56,6 +56,10 @@ impl Case<'_> {
         let mut gate = self.named_in(&gate_names, &tops, &others);
         let own_files: BTreeSet<PathBuf> = place.gate_paths.iter().cloned().chain(self.own_programs()).collect();
         gate.extend(own_files.into_iter().map(Protected::path));
+        for file in &place.rule_files {
+            gate.push(Protected::path(&file.real));
+            gate.extend(file.links.iter().map(|link| link_alone(link)));
+        }
         let approved = self
             .openings
             .iter()
@@ -135,6 +139,12 @@ impl Case<'_> {
 
 fn whole(path: &Path) -> Paths {
     Paths { start: path.to_owned(), globs: Vec::new() }
+}
+
+/// Not the folder that it leads to, which may hold the whole workspace.
+fn link_alone(link: &Path) -> Protected {
+    let leads_to = disk::unless_closed(|| whole(&resolve(link)));
+    Protected { paths: whole(link), except: leads_to.into_iter().collect() }
 }
 
 fn spellings(target: &Target) -> Vec<Paths> {

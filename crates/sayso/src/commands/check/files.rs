@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sayso_gate::{PolicyFiles, PolicySet, Store};
-use sayso_policy::{Place, Policy, Verdict, digest};
+use sayso_gate::{PolicyFiles, PolicySet, PolicyTree, Store};
+use sayso_policy::{Place, Policy, Verdict};
 use serde::Serialize;
 
 use crate::commands::shared::Listing;
@@ -26,6 +26,8 @@ pub(super) struct InForce {
 #[derive(Default, Serialize)]
 struct Report {
     file: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    includes: Vec<String>,
     state: State,
     allow: usize,
     ask: usize,
@@ -42,6 +44,8 @@ enum State {
     Absent,
     #[strum(to_string = "broken: nothing is allowed unasked")]
     Broken,
+    #[strum(to_string = "broken: every call is refused")]
+    Refusing,
     #[strum(to_string = "in force, but its allow rules wait for `sayso trust`")]
     Untrusted,
     #[strum(to_string = "in force")]
@@ -49,9 +53,9 @@ enum State {
 }
 
 /// Whether the project's file is trusted as it stands now.
-pub(super) fn is_trusted(store: &Store, project: &Path, project_file: &Path) -> Result<bool> {
-    let text = PolicyFiles::read(project_file).ok().flatten().unwrap_or_default();
-    Ok(store.is_trusted(project, &digest(&text))?)
+pub(super) fn is_trusted(store: &Store, project: &Path, project_file: &Path, place: &Place) -> Result<bool> {
+    let Ok(Some(tree)) = PolicyTree::read(project_file, Some(place.home())) else { return Ok(false) };
+    Ok(store.is_trusted(project, &tree.digest())?)
 }
 
 impl InForce {
@@ -69,11 +73,14 @@ impl InForce {
                 private.mark_untrusted();
             }
         }
+        if let Some(policy) = self.rules.admin.as_deref() {
+            reports.push(Report::new(&PolicyFiles::admin_file(), Some(policy), &all, &self.place));
+        }
         if listing.json {
             reports.iter().try_for_each(print_json)?;
         } else {
             print_table(["FILE", "ALLOW", "ASK", "DENY", "STATE"], reports.iter().map(Report::row))?;
-            reports.iter().try_for_each(Report::show_faults)?;
+            reports.iter().try_for_each(Report::show_notes)?;
         }
         let is_sound = all.iter().all(|policy| policy.problems().is_empty());
         Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -87,13 +94,18 @@ impl Report {
         }
     }
 
-    fn new(file: &Path, policy: Option<&Policy>, all: &[&Policy], place: &Place) -> Self {
-        let file = file.display().to_string();
+    /// The counts take in the rules of the files that it includes.
+    fn new(path: &Path, policy: Option<&Policy>, all: &[&Policy], place: &Place) -> Self {
+        let file = path.display().to_string();
         let Some(policy) = policy else { return Self { file, ..Self::default() } };
         let count = |verdict| policy.rules().iter().filter(|rule| rule.verdict() == verdict).count();
+        let home = (!policy.is_admins()).then(|| place.home());
+        let tree = PolicyTree::read(path, home).ok().flatten().unwrap_or_default();
+        let if_broken = if policy.is_admins() { State::Refusing } else { State::Broken };
         Self {
             file,
-            state: if policy.problems().is_empty() { State::InForce } else { State::Broken },
+            includes: tree.included().map(|included| included.display().to_string()).collect(),
+            state: if policy.problems().is_empty() { State::InForce } else { if_broken },
             allow: count(Verdict::Allow),
             ask: count(Verdict::Ask),
             deny: count(Verdict::Deny),
@@ -106,7 +118,10 @@ impl Report {
         [self.file.clone(), self.allow.to_string(), self.ask.to_string(), self.deny.to_string(), self.state.to_string()]
     }
 
-    fn show_faults(&self) -> Result<()> {
+    fn show_notes(&self) -> Result<()> {
+        for included in &self.includes {
+            say!("{} includes {included}", self.file);
+        }
         for problem in &self.problems {
             say!("error: {problem}");
         }

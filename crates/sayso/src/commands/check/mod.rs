@@ -41,7 +41,7 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     listing: Listing,
-    /// Use this file in place of your own policy file
+    /// Use this file in place of your own policy file. The administrator's still holds
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// Judge the call as made in this folder
@@ -117,9 +117,9 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     if args.subject.is_empty() && args.tool == USUAL_TOOL {
         ensure!(args.expect.is_none() && args.mode.is_none(), "--expect and --mode need a call to judge, after `--`");
         let project_file = PolicyFiles::project_file(&place);
-        let is_project_trusted = files::is_trusted(&store, &project, &project_file)?;
+        let is_project_trusted = files::is_trusted(&store, &project, &project_file, &place)?;
         let private_file = home.private_policy_file(&project);
-        let is_private_trusted = files::is_trusted(&store, &project, &private_file)?;
+        let is_private_trusted = files::is_trusted(&store, &project, &private_file, &place)?;
         let in_force = files::InForce {
             rules,
             place,

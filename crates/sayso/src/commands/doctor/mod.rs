@@ -54,6 +54,7 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     if let Ok(Some(away)) = Store::open_or_empty(&home.store_file()).and_then(|store| store.away()) {
         report.add("inbox", Finding::Note(format!("you are {}", away_in_words(away))))?;
     }
+    report.add_all("policy", Ok(policies::check_admins(home)))?;
     report.add("policy", policies::check_users(home))?;
     report.add_all("project", policies::check_projects(home))?;
     report.add_all("rule", Ok(policies::check_rules(home)))?;

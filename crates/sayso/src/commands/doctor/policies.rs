@@ -1,4 +1,4 @@
-//! Checks the person's policy file, and those of the current project.
+//! Checks the administrator's policy file, the person's, and those of the current project.
 
 use anyhow::Result;
 use sayso_gate::{Home, PolicyFiles, Store, project_of};
@@ -7,10 +7,20 @@ use sayso_policy::resolve;
 use crate::doors::setup::Finding;
 use crate::project_files::{Project, SoundFile, Trust};
 
+/// Nothing is said where there is none.
+pub(super) fn check_admins(home: &Home) -> Vec<Finding> {
+    match SoundFile::read_admins(home) {
+        Ok(file) => file.iter().map(in_order).collect(),
+        Err(fault) => {
+            vec![Finding::Wrong(format!("{fault:#}. Until an administrator fixes that, every call is refused"))]
+        }
+    }
+}
+
 pub(super) fn check_users(home: &Home) -> Finding {
     let file = home.policy_file();
     match SoundFile::read(&file, home) {
-        Ok(Some(_)) => Finding::Fine(format!("{} is in order", file.display())),
+        Ok(Some(sound)) => in_order(&sound),
         Ok(None) => Finding::Fine(format!("the defaults hold, since there is no {}", file.display())),
         Err(fault) => broken(&fault),
     }
@@ -31,9 +41,10 @@ pub(super) fn check_projects(home: &Home) -> Result<Vec<Finding>> {
 /// A rule that matches nothing leaves open what its author thinks is shut.
 pub(super) fn check_rules(home: &Home) -> Vec<Finding> {
     let place = home.place(".".as_ref());
+    let admins = SoundFile::read_admins(home).ok().flatten();
     let users = SoundFile::read(&home.policy_file(), home).ok().flatten();
     let projects = Project::around(".".as_ref(), home).files(home).into_iter().flatten();
-    let warnings = users.into_iter().chain(projects).flat_map(|file| file.warnings(&place));
+    let warnings = admins.into_iter().chain(users).chain(projects).flat_map(|file| file.warnings(&place));
     warnings.map(|warning| Finding::Note(warning.to_string())).collect()
 }
 
@@ -48,14 +59,24 @@ pub(super) fn want_sandbox(home: &Home) -> bool {
 
 fn about_trust(file: &SoundFile, trust: Trust) -> Finding {
     let path = file.path.display();
+    let what = if file.included.is_empty() { path.to_string() } else { format!("{path} or a file that it includes") };
     match trust {
-        Trust::Holds => Finding::Fine(format!("{path} is in order")),
+        Trust::Holds => in_order(file),
         Trust::NeverGiven => Finding::Note(format!("the allow rules in {path} wait for `sayso trust`")),
         Trust::Lapsed => Finding::Wrong(format!(
-            "your trust has lapsed, since {path} has changed or is new. Its allow rules hold once you read it and run \
+            "your trust has lapsed, since {what} has changed or is new. Its allow rules hold once you read it and run \
              `sayso trust`"
         )),
     }
+}
+
+fn in_order(file: &SoundFile) -> Finding {
+    let path = file.path.display();
+    if file.included.is_empty() {
+        return Finding::Fine(format!("{path} is in order"));
+    }
+    let included: Vec<_> = file.included.iter().map(|path| path.to_string_lossy()).collect();
+    Finding::Fine(format!("{path} is in order, and includes {}", included.join(", ")))
 }
 
 fn broken(fault: &anyhow::Error) -> Finding {

@@ -56,8 +56,8 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
             report::show_rules(batch)?;
         }
         if args.write && rules_of(batch).next().is_some() {
-            let edit = add_rules(&batch.policy_file, rules_of(batch))?;
-            needs_trust |= batch.policy_file != home.policy_file() && edit.needs_trust();
+            let edit = add_rules(&batch.policy_file, home, rules_of(batch))?;
+            needs_trust |= batch.policy_file != home.policy_file() && edit.needs_trust(home);
             if !args.listing.json {
                 edit.show()?;
             }

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use sayso_gate::Home;
 use sayso_policy::{Policy, Rule, Verdict};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value, value};
 
 use crate::doors::agents::GLOSSARY;
 use crate::inboxes::terminal::paint::print_change;
 use crate::output::say;
+use crate::project_files::SoundFile;
 use crate::text_file::TextFile;
 
 pub struct NewRule {
@@ -51,9 +53,9 @@ pub struct Edit {
 
 impl Edit {
     /// Any change to a project's file ends its trust, which matters only if it allows something.
-    pub fn needs_trust(&self) -> bool {
-        let policy = Policy::parse("", &self.after, &GLOSSARY);
-        self.after != self.before.text && policy.rules().iter().any(|rule| rule.verdict() == Verdict::Allow)
+    pub fn needs_trust(&self, home: &Home) -> bool {
+        let saved = SoundFile::read(&self.before.path, home).ok().flatten();
+        self.after != self.before.text && saved.is_some_and(|file| file.allow_rules().next().is_some())
     }
 
     pub fn save_and_show(&self) -> Result<()> {
@@ -73,26 +75,24 @@ impl Edit {
     }
 }
 
-fn sound_policy(file: &TextFile) -> Result<Policy> {
-    let policy = Policy::parse(&file.path.to_string_lossy(), &file.text, &GLOSSARY);
-    if let Some(problem) = policy.problems().first() {
-        bail!("{problem}. Nothing was written");
-    }
-    Ok(policy)
+/// With all that it includes. `None` if there is no such file.
+fn sound_file(path: &Path, home: &Home) -> Result<Option<SoundFile>> {
+    SoundFile::read(path, home).map_err(|fault| anyhow!("{fault:#}. Nothing was written"))
 }
 
 /// The file with `default = "sandbox"`, not yet saved.
-pub fn with_sandbox(path: &Path) -> Result<Edit> {
+pub fn with_sandbox(path: &Path, home: &Home) -> Result<Edit> {
     let file = TextFile::read(path)?;
-    sound_policy(&file)?;
+    if sound_file(path, home)?.is_some_and(|sound| sound.policy().denies_by_default()) {
+        bail!(
+            "{} has or includes `default = \"deny\"`, and the sandbox would let more run. Remove that line if you mean to",
+            path.display()
+        );
+    }
     let mut document: DocumentMut = file.text.parse()?;
     let after = match document.get_mut("default").and_then(Item::as_value_mut) {
         None => format!("default = \"sandbox\"\n{}", file.text),
         Some(default) if default.as_str() == Some("sandbox") => file.text.clone(),
-        Some(default) if default.as_str() == Some("deny") => bail!(
-            "{} has `default = \"deny\"`, and the sandbox would let more run. Remove that line if you mean to",
-            path.display()
-        ),
         Some(default) => {
             let comments = default.decor().clone();
             *default = Value::from("sandbox");
@@ -103,9 +103,11 @@ pub fn with_sandbox(path: &Path) -> Result<Edit> {
     Ok(Edit { before: file, after })
 }
 
-pub fn add_rules<'a>(path: &Path, rules: impl IntoIterator<Item = &'a NewRule>) -> Result<Edit> {
+/// Only this file is written, and never one that it includes.
+pub fn add_rules<'a>(path: &Path, home: &Home, rules: impl IntoIterator<Item = &'a NewRule>) -> Result<Edit> {
     let file = TextFile::read(path)?;
-    let policy = sound_policy(&file)?;
+    sound_file(path, home)?;
+    let policy = Policy::parse_alone(&path.to_string_lossy(), &file.text, &GLOSSARY);
     let rules: Vec<&NewRule> = rules.into_iter().collect();
     let verdicts = [Verdict::Deny, Verdict::Ask, Verdict::Allow];
     let mut document: DocumentMut = file.text.parse()?;
