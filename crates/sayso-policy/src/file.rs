@@ -120,15 +120,18 @@ pub fn digest(text: &str) -> String {
 
 /// What the text of a policy file includes. One that cannot be parsed includes nothing.
 pub fn includes_in(file_name: &str, text: &str) -> Vec<Include> {
-    // A key can be spelled with escapes.
-    let may_include = ["include", "\\u", "\\U", "\\x"].iter().any(|sign| text.contains(sign));
-    if !may_include {
+    if !may_include(text) {
         return Vec::new();
     }
     let Ok(file) = toml::from_str::<File>(text) else { return Vec::new() };
     let lines = Lines::of(file_name, text);
     let entries = file.include.into_iter();
     entries.map(|entry| Include { origin: lines.origin(entry.span().start), path: entry.into_inner() }).collect()
+}
+
+/// A key can be spelled with escapes.
+fn may_include(text: &str) -> bool {
+    ["include", "\\u", "\\U", "\\x"].iter().any(|sign| text.contains(sign))
 }
 
 impl Policy {
@@ -151,7 +154,13 @@ impl Policy {
                 let offset = error.span().map_or(0, |span| span.start);
                 let mut policy = Self::broken(lines.origin(offset), with_likely_fix(&without_seeds(error.message())));
                 let has_sign = lines_on_approvers(text).next().is_some();
-                policy.others.unread = if has_sign { Unread::TextOnApprovers } else { Unread::PlainText };
+                policy.others.unread = if has_sign {
+                    Unread::TextOnApprovers
+                } else if may_include(text) {
+                    Unread::Everything
+                } else {
+                    Unread::PlainText
+                };
                 return policy;
             }
         };

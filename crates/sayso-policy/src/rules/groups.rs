@@ -27,16 +27,16 @@ pub(crate) enum Standing {
     Former,
 }
 
-/// What of a broken file could not be read.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+/// What of a broken file could not be read. The later, the likelier it is to hide a rule with `by`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Unread {
     #[default]
     Nothing,
     /// A text with no sign of a rule with `by`.
     PlainText,
-    TextOnApprovers,
-    /// The file itself, which may hold anything.
+    /// The file itself or one that it includes, which may hold anything.
     Everything,
+    TextOnApprovers,
 }
 
 impl Policy {

@@ -1,12 +1,14 @@
 //! Joins the policies of a file and of those that it includes.
 
+use super::groups::Others;
 use super::{Index, Policy};
 use crate::rule_files::RuleFile;
 
 impl Policy {
     /// Takes in the policy of an included file. The exceptions of each hold only for its own rules.
     ///
-    /// `default = "deny"` holds wherever it stands. Of `"ask"` and `"sandbox"`, the first that was given holds.
+    /// `default = "deny"` holds wherever it stands. Of `"ask"` and `"sandbox"`, the first that was given holds, and
+    /// so does the first group of a name.
     pub fn include(&mut self, included: Self) {
         let offset = self.rules.len();
         self.allow.append(included.allow, offset);
@@ -19,6 +21,7 @@ impl Policy {
             self.wants_no_sandbox = included.wants_no_sandbox;
         }
         self.trusted_servers.extend(included.trusted_servers);
+        self.others.include(included.others);
         self.problems.extend(included.problems);
         self.files.extend(included.files);
     }
@@ -40,6 +43,20 @@ impl Policy {
 
     pub fn denies_by_default(&self) -> bool {
         self.denies_by_default
+    }
+}
+
+impl Others {
+    fn include(&mut self, included: Self) {
+        for (name, approvers) in included.groups {
+            self.groups.entry(name).or_insert(approvers);
+        }
+        for demand in included.demands {
+            if !self.demands.contains(&demand) {
+                self.demands.push(demand);
+            }
+        }
+        self.unread = self.unread.max(included.unread);
     }
 }
 

@@ -292,7 +292,11 @@ impl Analysis<'_, '_> {
     /// Whether the destination is surely a folder, and the name of everything put into it is known.
     fn only_fills_folder(&self, owner: &Owner<'_>, destination: &Arg) -> bool {
         let is_all_known = destination.is_known() && owner.operands.iter().all(|operand| operand.is_known());
-        if self.disk_may_differ || !is_all_known || owner.folders.is_empty() {
+        // With these, a link to a folder is itself replaced.
+        let call = owner.call;
+        let replaces_it =
+            call.has_any("-T --no-target-directory") || (call.is("ln") && call.has_any("-n -h --no-dereference"));
+        if replaces_it || self.disk_may_differ || !is_all_known || owner.folders.is_empty() {
             return false;
         }
         owner.folders.iter().all(|folder| disk::is_dir(&folder.real.join(&destination.text)))
