@@ -26,7 +26,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_millis(250);
 pub const IDLE_VARIABLE: &str = "SAYSO_IDLE_EXIT_SECS";
 
 /// Where `sayso` is: this program, or beside it.
-fn program() -> io::Result<PathBuf> {
+pub fn program() -> io::Result<PathBuf> {
     let mut path = std::env::current_exe()?;
     // After an upgrade has replaced the file, Linux marks the name as deleted.
     if let Some(name) = path.to_str().and_then(|name| name.strip_suffix(" (deleted)")) {

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub const PROTOCOL_VERSION: &str = "1.10";
+/// It goes up when a request gains something that a client must show. Links between two versions are refused.
+pub const EXTENSIONS_VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Initialize {

@@ -36,7 +36,9 @@ pub use approvals::{ApprovalRequest, ApprovalResponse, Details};
 pub use events::{
     Content, ContentPart, Event, Function, McpServerStatus, McpStatus, Media, Status, TokenUsage, ToolCall, ToolReturn,
 };
-pub use handshake::{Capabilities, ClientInfo, Extensions, ExternalTool, Initialize, PROTOCOL_VERSION, SlashCommand};
+pub use handshake::{
+    Capabilities, ClientInfo, EXTENSIONS_VERSION, Extensions, ExternalTool, Initialize, PROTOCOL_VERSION, SlashCommand,
+};
 pub use lines::{Line, Lines, MAX_LINE_BYTES};
 pub use outbox::Outbox;
 pub use remote::{KEEPS_CLOSING, MAX_CALL_BYTES, MAX_FUTILE_CONNECTIONS, RemoteGate};

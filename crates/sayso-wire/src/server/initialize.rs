@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use super::hooks::{Hook, PRE_TOOL_USE};
 use super::{Agent, Handled, Response, WireServer};
-use crate::handshake::{Capabilities, ExternalTool, HookSubscription, Initialize, PROTOCOL_VERSION, SlashCommand};
+use crate::handshake::{
+    Capabilities, EXTENSIONS_VERSION, ExternalTool, HookSubscription, Initialize, PROTOCOL_VERSION, SlashCommand,
+};
 use crate::rpc::{self, Incoming};
 
-const EXTENSIONS_VERSION: u32 = 1;
 const MAX_NAME_CHARS: usize = 80;
 
 /// The result of `initialize`.

@@ -18,6 +18,7 @@ mod import;
 mod inbox;
 mod info;
 mod install;
+mod link;
 mod log;
 mod man;
 mod mcp;
@@ -98,6 +99,9 @@ enum Command {
     Away(away::Args),
     /// Let calls ask again, and list those that were refused while you were away
     Back(back::Args),
+    /// Answer the requests of a container or another machine here
+    #[command(subcommand, after_help = link::EXAMPLES)]
+    Link(link::Command),
     /// List the calls that changed files in this workspace, or show what one changed
     #[command(after_help = changes::EXAMPLES)]
     Changes(changes::Args),
@@ -196,6 +200,7 @@ impl Cli {
             Command::Exec(args) if sayso_sandbox::is_inside() => return exec::leave_sandbox(&args),
             Command::Exec(args) => return block_on(exec::run(args, &home()?)),
             Command::Hook(args) => return Ok(hook::run(&args)),
+            Command::Link(command) => return block_on(link::run(command, &home()?)),
             Command::Mcp(args) => return block_on(mcp::run(args, &home()?)),
             Command::Reject(args) => return block_on(reject::run(args, &home()?)),
             Command::Undo(args) => return block_on(undo::run(&args, &home()?)),

@@ -8,6 +8,7 @@ mod events;
 mod export;
 mod far;
 mod following;
+pub mod links;
 mod room;
 pub mod serve;
 pub mod team;

@@ -29,6 +29,7 @@ use super::broken::Broken;
 use super::caller::Caller;
 use super::control::{Method, Status};
 use super::far::{Board, Gathered};
+use super::links::{Guest, Links};
 use super::room::{Room, Seat};
 use super::team::Membership;
 use super::tenure::Tenure;
@@ -58,6 +59,8 @@ struct Daemon {
     board: Board,
     /// The runtime and the board together.
     gate: Arc<dyn Gate>,
+    /// `None` with `runtime`.
+    links: Option<Links>,
     room: Arc<Room>,
     /// Resolves when the last daemon's askers are back, or have had their time.
     restored: Shared<BoxFuture<'static, ()>>,
@@ -155,8 +158,9 @@ impl Daemon {
             Err(why) => Arc::new(Broken { why: why.to_string() }),
         };
         let runtime = opened.ok();
+        let links = runtime.clone().map(|runtime| Links::new(home.clone(), runtime, board.clone()));
         let restored = roll_call(runtime.clone()).boxed().shared();
-        Self { home, runtime, board, gate, room, restored, stop: Notify::new() }
+        Self { home, runtime, board, gate, links, room, restored, stop: Notify::new() }
     }
 
     /// Returns when the daemon is idle, broken, or no longer the one that its home leads to.
@@ -171,7 +175,8 @@ impl Daemon {
             tokio::select! {
                 biased;
                 _ = ticks.tick() => {
-                    let is_idle = clients.is_empty() && last_left.elapsed() >= idle;
+                    let has_links = self.links.as_ref().is_some_and(|links| !links.is_empty());
+                    let is_idle = !has_links && clients.is_empty() && last_left.elapsed() >= idle;
                     if self.tick(tenure).is_break() {
                         return;
                     }
@@ -230,22 +235,30 @@ impl Daemon {
             let screen = move |question: &Question| client.screen(question, Route::Direct);
             hook::answer(call, daemon.gate.clone(), daemon.home.clone(), screen).boxed()
         };
-        WireServer::for_gate(self.gate.clone())
+        let guest = self.runtime.clone().map(|runtime| Guest::new(runtime, self.board.clone()));
+        let gate = match &guest {
+            Some(guest) => guest.gate.clone(),
+            None => self.gate.clone(),
+        };
+        WireServer::for_gate(gate)
             .with_views(view::of)
             .with_stored_views(view::stored::LAYOUT)
             .with_method(HOOK_METHOD, answer_hook)
             .screening(move |question, route| client.screen(question, route))
             .listing_after(self.restored.clone())
-            .intercepting(move |message| self.own_method(message))
+            .intercepting(move |message| self.own_method(message).or_else(|| guest.as_ref()?.own_method(message)))
     }
 
     async fn chores(&self) {
-        if let Some(runtime) = &self.runtime {
+        if let Some(runtime) = &self.runtime
+            && let Some(links) = &self.links
+        {
             let membership = Membership { home: self.home.clone(), runtime: runtime.clone() };
             tokio::join!(
                 membership.run(),
                 runtime.outlive_crashes(GRACE),
                 notify::run(&self.gate, &self.home),
+                links.run(),
                 export::run(&self.home),
                 runtime.tend_checkpoints(),
                 self.sweep_tickets()
@@ -269,6 +282,9 @@ impl Daemon {
                 self.exit();
             }
             return None;
+        }
+        if let Some(result) = self.links.as_ref().and_then(|links| links.own_method(message)) {
+            return Some(result);
         }
         if method == troubles::METHOD {
             return Some(json!(health::troubles()));

@@ -11,7 +11,8 @@ use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy};
 use sayso_gate::Home;
 use url::{Host, Url};
 
-use self::variables::{CERTIFICATES, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Variables};
+pub use self::variables::Variables;
+use self::variables::{CERTIFICATES, HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
 use crate::settings::Network;
 
 const TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,4 +1,4 @@
-//! Finds the person's own proxy and certificate variables.
+//! Finds the person's own variables: their proxy and certificates, and what a link's command needs.
 //!
 //! The client that starts the daemon may have an agent's or a project's variables, so it passes none on. The person's
 //! own are those that they get by logging in: the daemon asks their login shell, as editors do.
@@ -31,7 +31,7 @@ const SHELL_TIMEOUT: Duration = Duration::from_secs(5);
 const END: &str = "sayso-end-of-variables";
 
 #[derive(Default)]
-pub(super) struct Variables(HashMap<String, String>);
+pub struct Variables(HashMap<String, String>);
 
 impl Variables {
     /// They are looked for once in a daemon's life.
@@ -44,6 +44,10 @@ impl Variables {
         self.0.get(name).map(String::as_str)
     }
 
+    pub fn all(&self) -> &HashMap<String, String> {
+        &self.0
+    }
+
     pub fn first(&self, names: &[&str]) -> Option<&str> {
         names.iter().find_map(|name| self.get(name))
     }
@@ -54,7 +58,7 @@ impl Variables {
         for (name, value) in std::env::vars_os() {
             own.set(&name.to_string_lossy(), &value.to_string_lossy());
         }
-        if !own.0.is_empty() || File::open("/dev/tty").is_ok() {
+        if own.tell_of_network() || File::open("/dev/tty").is_ok() {
             return own;
         }
         let mut system = Self::default();
@@ -63,7 +67,7 @@ impl Variables {
         }
         let asked = tokio::time::timeout(SHELL_TIMEOUT, system.after_login(user_folder)).await;
         asked.context("it took too long").flatten().unwrap_or_else(|why| {
-            tracing::warn!("the login shell gave no proxy variables: {why:#}. Set [network] in config.toml");
+            tracing::warn!("the login shell gave no variables: {why:#}. For a proxy, set [network] in config.toml");
             system
         })
     }
@@ -95,10 +99,14 @@ impl Variables {
         }
     }
 
-    /// Keeps only those that are about the network.
+    fn tell_of_network(&self) -> bool {
+        [HTTP_PROXY, HTTPS_PROXY, NO_PROXY, CERTIFICATES].iter().any(|names| self.first(names).is_some())
+    }
+
+    /// A line with no plain name is a comment, a function or a part of a longer value.
     fn set(&mut self, name: &str, value: &str) {
-        let is_wanted = [HTTP_PROXY, HTTPS_PROXY, NO_PROXY, CERTIFICATES].iter().any(|names| names.contains(&name));
-        if is_wanted && !value.is_empty() {
+        let is_plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if is_plain && !value.is_empty() && !value.contains('\0') {
             self.0.insert(name.to_owned(), value.to_owned());
         }
     }

@@ -14,6 +14,7 @@ mod health;
 mod hooks;
 mod import;
 mod lasting;
+mod links;
 mod looking;
 mod mending;
 mod notify;

@@ -1,6 +1,7 @@
 //! `sayso doctor`.
 
 pub mod config;
+mod links;
 mod policies;
 mod troubles;
 
@@ -58,6 +59,7 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     report.add_all("project", policies::check_projects(home))?;
     report.add_all("rule", Ok(policies::check_rules(home)))?;
     report.add_all("config", config::check(home))?;
+    report.add_all("link", links::check(home).await)?;
     let settings = Settings::read(home).unwrap_or_default();
     for (part, trouble) in crate::daemon::troubles::of(home).await {
         if let Some(finding) = troubles::finding(part, &trouble, &settings) {

@@ -62,7 +62,7 @@ impl Sandbox {
 }
 
 fn forward_messages(output: ChildStdout, messages: &mpsc::SyncSender<Value>) {
-    for line in BufReader::new(output).lines().map_while(Result::ok) {
+    for line in BufReader::new(output).lines().map_while(Result::ok).filter(|line| !line.is_empty()) {
         let message = serde_json::from_str(&line).unwrap();
         if messages.send(message).is_err() {
             return;
