@@ -3,6 +3,7 @@
 
 mod decide;
 mod doors;
+mod links;
 mod load;
 mod log;
 mod sandbox;
@@ -16,7 +17,7 @@ use std::fmt::{Debug, Display};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 10] = [
     ("decide", decide::run),
     ("hook", doors::hook),
     ("sandbox", sandbox::run),
@@ -25,6 +26,7 @@ const PARTS: [(&str, fn()); 9] = [
     ("proxies", doors::proxies),
     ("inbox", load::inbox),
     ("load", load::run),
+    ("links", links::run),
     ("log", log::run),
 ];
 
