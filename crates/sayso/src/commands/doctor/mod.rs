@@ -3,6 +3,7 @@
 pub mod config;
 mod links;
 mod policies;
+mod team;
 mod troubles;
 
 use std::process::ExitCode;
@@ -61,7 +62,11 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     report.add_all("config", config::check(home))?;
     report.add_all("link", links::check(home).await)?;
     let settings = Settings::read(home).unwrap_or_default();
-    for (part, trouble) in crate::daemon::troubles::of(home).await {
+    let mut troubles = crate::daemon::troubles::of(home).await;
+    if let Some(settings) = &settings.team {
+        report.add_all("team", Ok(team::check(settings, home, &mut troubles).await))?;
+    }
+    for (part, trouble) in troubles {
         if let Some(finding) = troubles::finding(part, &trouble, &settings) {
             report.add(&part.to_string(), finding)?;
         }
