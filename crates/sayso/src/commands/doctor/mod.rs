@@ -1,6 +1,7 @@
 //! `sayso doctor`.
 
 pub mod config;
+mod links;
 mod policies;
 mod team;
 mod troubles;
@@ -55,10 +56,12 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     if let Ok(Some(away)) = Store::open_or_empty(&home.store_file()).and_then(|store| store.away()) {
         report.add("inbox", Finding::Note(format!("you are {}", away_in_words(away))))?;
     }
+    report.add_all("policy", Ok(policies::check_admins(home)))?;
     report.add("policy", policies::check_users(home))?;
     report.add_all("project", policies::check_projects(home))?;
     report.add_all("rule", Ok(policies::check_rules(home)))?;
     report.add_all("config", config::check(home))?;
+    report.add_all("link", links::check(home).await)?;
     let settings = Settings::read(home).unwrap_or_default();
     let mut troubles = crate::daemon::troubles::of(home).await;
     if let Some(settings) = &settings.team {
