@@ -25,6 +25,7 @@ mod sandbox;
 mod secrets;
 mod setup;
 mod sharing;
+mod showing;
 mod size;
 mod store;
 mod support;
