@@ -3,24 +3,31 @@
 use std::fmt::{self, Display};
 use std::ops::{ControlFlow, Range};
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::{Info, RawMessageErrorKind, Stream};
-use futures_util::StreamExt;
+use futures_util::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
 use sayso_gate::{Home, Record};
 use serde::{Serialize, Serializer};
+use tokio::time::sleep;
 
 use super::batch::{self, Verified};
 use crate::daemon::team::broker::Broker;
 use crate::daemon::team::streams::LOG_STREAM;
 use crate::settings::Settings;
 
-/// So many messages are asked for at once. It bounds the memory too.
-const WINDOW: usize = 16;
+/// How many messages are asked for at once: few while they are large, which bounds the memory, and else more.
+const NARROWEST_WINDOW: usize = 8;
+const WIDEST_WINDOW: usize = 128;
+const FULL_WINDOW_BYTES: usize = 1 << 20;
+/// For each message, so that a long reading outlives a cluster's change of leader.
+const ATTEMPTS: u32 = 3;
+const BEFORE_NEXT_ATTEMPT: Duration = Duration::from_secs(2);
 /// As long as a host name can be.
 const MACHINE_WIDTH: usize = 64;
 /// How far a gate's clock may be ahead of the broker's.
@@ -103,37 +110,44 @@ impl Reader {
         order: Order,
         mut visit: impl FnMut(Entry) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let numbers = std::iter::from_fn(|| match order {
+        let mut numbers = std::iter::from_fn(|| match order {
             Order::OldestFirst => numbers.next(),
             Order::LatestFirst => numbers.next_back(),
-        });
-        let mut skipped = 0;
-        // A window is fetched whole before it is visited, so that a slow visitor makes no request time out.
-        let mut windows = futures_util::stream::iter(numbers).chunks(WINDOW);
-        'reading: while let Some(window) = windows.next().await {
-            let fetching = window.into_iter().map(|number| self.fetch(number));
-            for message in futures_util::future::try_join_all(fetching).await?.into_iter().flatten() {
-                let mut entries = entries_in(&message, &mut skipped);
+        })
+        .peekable();
+        let mut width = NARROWEST_WINDOW;
+        while numbers.peek().is_some() {
+            // A window is fetched whole before it is visited, so that a slow visitor makes no request time out.
+            let window = try_join_all(numbers.by_ref().take(width).map(|number| self.fetch(number))).await?;
+            let mut bytes = 0;
+            for message in window.into_iter().flatten() {
+                bytes += message.payload.len();
+                let mut entries = entries_in(&message, &mut self.skipped);
                 if order == Order::LatestFirst {
                     entries.reverse();
                 }
                 for entry in entries {
                     if visit(entry)?.is_break() {
-                        break 'reading;
+                        return Ok(());
                     }
                 }
             }
+            width = if bytes < FULL_WINDOW_BYTES { WIDEST_WINDOW.min(width * 2) } else { NARROWEST_WINDOW };
         }
-        self.skipped += skipped;
         Ok(())
     }
 
     /// `None` if it has expired.
     async fn fetch(&self, number: u64) -> Result<Option<StreamMessage>> {
-        match self.ask(self.stream.get_raw_message(number)).await? {
-            Ok(message) => Ok(Some(message)),
-            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
-            Err(error) => Err(unreadable(error)),
+        let mut failures = 0;
+        loop {
+            match self.ask(self.stream.get_raw_message(number)).await? {
+                Ok(message) => return Ok(Some(message)),
+                Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => return Ok(None),
+                Err(error) if failures + 1 == ATTEMPTS => return Err(unreadable(error)),
+                Err(_) => failures += 1,
+            }
+            sleep(BEFORE_NEXT_ATTEMPT).await;
         }
     }
 
