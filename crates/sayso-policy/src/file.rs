@@ -38,8 +38,6 @@ pub struct Include {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(default)]
-    include: Vec<Spanned<String>>,
     default: Option<Fallback>,
     #[serde(default)]
     allow: Vec<Spanned<Entry>>,
@@ -49,6 +47,8 @@ struct File {
     deny: Vec<Spanned<Entry>>,
     #[serde(default)]
     trust_read_only: Vec<String>,
+    #[serde(default)]
+    include: Vec<Spanned<String>>,
     #[serde(default)]
     approvers: BTreeMap<String, Spanned<Vec<Spanned<String>>>>,
 }
