@@ -181,3 +181,30 @@ fn report(part: Part, sent: Result<()>) -> bool {
     }
     sent.is_ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use sayso_common::is_hidden;
+
+    use super::*;
+    use crate::inboxes::view::tests::samples::{arbitrary, linked, local};
+
+    #[test]
+    fn a_title_says_where_its_requests_wait() {
+        let here = Arc::new(local("a", "make"));
+        let there = Arc::new(linked("b", "box", "make"));
+        assert_eq!(title(&[there.clone(), there.clone()]), "Sayso: 2 requests are waiting on box");
+        assert_eq!(title(&[there, here]), "Sayso: 2 requests are waiting on several machines");
+    }
+
+    #[test]
+    fn any_request_takes_one_plain_line() {
+        for seed in 0..200 {
+            let request = arbitrary(seed);
+            for wording in [DESKTOP, WEBHOOK_TEXT, WEBHOOK_GIST] {
+                let line = (wording.machine)(&request).unwrap() + &(wording.call)(&request);
+                assert!(!line.contains(is_hidden) && !line.contains('\n'), "seed {seed}: {line:?}");
+            }
+        }
+    }
+}

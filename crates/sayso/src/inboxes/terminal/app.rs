@@ -198,8 +198,10 @@ impl App {
         if is_back {
             self.queue.select(&request.id);
         }
-        if let Some(form) = self.form() {
+        if let Some(form) = self.form().filter(|form| form.is_for(&request.id)) {
             form.take_request(request);
+            // Enter would now answer more than it did a moment ago.
+            self.guard.restart(now);
         }
         if self.rang_at.is_none_or(|then| now - then > QUIET_AFTER_BELL) {
             self.wants_bell = true;

@@ -137,6 +137,17 @@ fn a_draft_finds_its_far_request_again_only_if_that_looks_the_same() {
 }
 
 #[test]
+fn a_request_that_comes_back_to_a_form_holds_enter_back() {
+    let mut desk = Desk::with([local("a", "make a"), linked("b", "box", "make b")]);
+    desk.press(" j y", 600);
+    desk.lose_link("b");
+    desk.wait(5000);
+    desk.take(linked("b", "box", "make b"));
+    assert_eq!(desk.press("\n", 100), []);
+    assert_eq!(desk.press("\n", 1000), [Answer::approve("a"), Answer::approve("b")]);
+}
+
+#[test]
 fn an_approval_that_is_counted_says_so() {
     let mut desk = Desk::with([teams("a", "make a")]);
     desk.press("y", 600);
