@@ -83,6 +83,10 @@ fn notifications_name_the_machine() {
     let shown = pair.near.path("shown");
     let notifier = format!(r#"['sh', '-c', 'echo "$0|$1" >> {}']"#, shown.display());
     pair.near.write(CONFIG, &format!("[notify]\ncommand = {notifier}\nwebhook = '{}'", webhook.url));
+    // This machine has a folder with that path too. That its trust has lapsed is nothing to the far request.
+    pair.far.write(".sayso/policy.toml", "allow = ['Bash(make)']");
+    assert!(pair.near.command(&["trust"]).current_dir(&pair.far.work).output().unwrap().status.success());
+    pair.far.write(".sayso/policy.toml", "allow = ['Bash(just)']");
     let _job = Job::start(&pair.far, &[]);
 
     let posted = webhook.next();
