@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use sayso_policy::{
-    Basis, Call, Conduct, Confinement, Decision, Glossary, Judge, MAX_COMMAND_BYTES, Mode, Place, Policy, Rule, Verdict,
+    Basis, Call, Conduct, Confinement, Decision, Glossary, Judge, MAX_COMMAND_BYTES, Mode, Place, Policy, Quorum, Rule,
+    Verdict,
 };
 
 static GLOSSARY: LazyLock<Glossary> =
@@ -70,7 +71,9 @@ impl World {
         let mut mode = Mode::default();
         let confinement = rules.iter().find_map(|rule| confinement_named(rule));
         let mut policy = if confinement.is_some() { parse_policy("default = 'sandbox'") } else { Policy::default() };
+        let mut has_groups = false;
         for rule in rules {
+            has_groups |= rule.starts_with("by ");
             match *rule {
                 "yolo" => mode.yolo = true,
                 "afk" => mode.afk = true,
@@ -82,7 +85,12 @@ impl World {
         }
         let conduct =
             Conduct { confinement: confinement.unwrap_or_default(), wants_denials: true, ..Conduct::default() };
-        Judge { place: &self.place, policies: &[&policy], mode }.decide_for(&conduct, &parse_call(call), &self.work)
+        let groups = if has_groups { groups() } else { Policy::default() };
+        Judge { place: &self.place, policies: &[&policy, &groups], mode }.decide_for(
+            &conduct,
+            &parse_call(call),
+            &self.work,
+        )
     }
 }
 
@@ -96,8 +104,21 @@ fn confinement_named(word: &str) -> Option<Confinement> {
     }
 }
 
+/// Two people each in `ops` and `sec`.
+fn groups() -> Policy {
+    let keys = ["A", "B"].map(|letter| format!("U{}", letter.repeat(55)));
+    parse_policy(&format!("[approvers]\nops = {keys:?}\nsec = {keys:?}"))
+}
+
+/// From `APPROVALS GROUP RULE`.
+fn parse_rule_with_by(text: &str) -> Rule {
+    let [approvals, group, rule] = text.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{text}") };
+    parse_policy(&format!("ask = [{{ rule = '{rule}', by = '{group}', approvals = {approvals} }}]")).rules()[0].clone()
+}
+
 fn parse_rule(text: &str) -> Rule {
     let rule = match text.split_once(' ') {
+        Some(("by", rest)) => return parse_rule_with_by(rest),
         Some(("ask", rule)) => Rule::parse(rule, Verdict::Ask, Glossary::empty()),
         Some(("deny", rule)) => Rule::parse(rule, Verdict::Deny, Glossary::empty()),
         _ => Rule::parse(text, Verdict::Allow, Glossary::empty()),
@@ -147,6 +168,14 @@ impl Case {
         }
         if let Some(denials) = self.wanted.strip_prefix("!>") {
             return decision.verdict == Verdict::Ask && decision.denials == listed(denials);
+        }
+        if let Some(who) = self.wanted.strip_prefix("by ") {
+            if who == "nobody else" {
+                return decision.verdict == Verdict::Ask && decision.quorums.is_empty();
+            }
+            return decision.is_guarded()
+                && decision.suggested.is_empty()
+                && Quorum::in_words(&decision.quorums) == who;
         }
         let (verdict, reason) = self.wanted.split_once(": ").unwrap_or((self.wanted, ""));
         let (verdict, is_confined) = match verdict {

@@ -5,6 +5,7 @@ mod amending;
 mod answers;
 mod grants;
 mod looking;
+mod quorums;
 mod requests;
 mod rig;
 mod slow;

@@ -20,6 +20,7 @@ mod mending;
 mod notify;
 mod providers;
 mod proxies;
+mod quorums;
 mod sandbox;
 mod secrets;
 mod setup;
