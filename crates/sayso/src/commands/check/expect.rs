@@ -28,7 +28,7 @@ impl Expected {
         let wanted = self.verdict();
         let got = decision.verdict;
         // A broken file makes calls ask, which would pass for a working ask rule.
-        if let Some(problem) = policies.iter().find_map(|policy| policy.problems().first()) {
+        if let Some(problem) = Policy::first_problem(policies) {
             bail!("expected {wanted}, got {got} from a broken policy file: {problem}");
         }
         ensure!(got == wanted, "expected {wanted}, got {got}: {subject}");

@@ -14,7 +14,7 @@ use sayso_gate::{
     Call, Filter, Home, Mode, PolicyFiles, Store, decide_dry, probe_sandbox, project_of, rule_in_words,
     rule_in_words_for, runs_outside,
 };
-use sayso_policy::{Basis, Conduct, Confinement, Decision, Judge, Part, Verdict, resolve};
+use sayso_policy::{Basis, Conduct, Confinement, Decision, Judge, Part, Quorum, Verdict, resolve};
 use serde::Serialize;
 
 use self::call::call_of;
@@ -81,6 +81,8 @@ struct Checked<'a> {
     origin: Option<&'a str>,
     suggested: &'a [String],
     parts: &'a [Part],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    quorums: &'a [Quorum],
 }
 
 impl<'a> Checked<'a> {
@@ -93,6 +95,7 @@ impl<'a> Checked<'a> {
             origin: decision.rule.as_ref().map(|found| found.origin.as_str()),
             suggested: &decision.suggested,
             parts: &decision.parts,
+            quorums: &decision.quorums,
         }
     }
 }
@@ -165,6 +168,20 @@ fn show(decision: &Decision, call: &Call, listing: &Listing) -> Result<()> {
     explain(decision, call)
 }
 
+fn name_approvers(quorums: &[Quorum]) -> Result<()> {
+    if let Some(why) = Quorum::obstacle(quorums) {
+        say!("\nNobody can approve it: {why}.");
+        return Ok(());
+    }
+    for Quorum { group, approvals, approvers } in quorums {
+        say!("\nIt needs the approval of {approvals} of {group}:");
+        for approver in approvers {
+            say!("  {approver}");
+        }
+    }
+    Ok(())
+}
+
 fn explain(decision: &Decision, call: &Call) -> Result<()> {
     say!("{}: {}\n", decision.verdict, decision.reason);
     let mut last_source = "";
@@ -179,6 +196,7 @@ fn explain(decision: &Decision, call: &Call) -> Result<()> {
         };
         say!("    {:5}  {}: {}{rule}", part.verdict, part.effect, part.reason);
     }
+    name_approvers(&decision.quorums)?;
     if decision.bounds.is_some() && decision.verdict != Verdict::Deny {
         say!("\nIt runs in the sandbox.");
         for exit in runs_outside(decision) {
