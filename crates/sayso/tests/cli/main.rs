@@ -25,6 +25,7 @@ mod quorums;
 mod sandbox;
 mod secrets;
 mod setup;
+mod sharing;
 mod size;
 mod store;
 mod support;
