@@ -43,6 +43,7 @@ mod hazard;
 mod history;
 mod home;
 mod landmark;
+mod last_sound;
 mod machine;
 mod masking;
 mod outcome;
@@ -60,6 +61,7 @@ mod session;
 mod step;
 mod store;
 mod team_secrets;
+mod team_settings;
 mod vote;
 mod wording;
 

@@ -10,10 +10,12 @@ use crate::clock;
 use crate::gate::GateError;
 use crate::grant::{Holder, Scope};
 use crate::home::{Home, main_checkout};
+use crate::last_sound::LastSound;
 use crate::policy_tree::{PolicyTree, Reader, Trees, with_advice};
 use crate::saving::{Reading, Saves};
 use crate::session::SessionKey;
 use crate::store::Store;
+use crate::team_settings::TeamSettings;
 
 const PROJECT_FILE: &str = ".sayso/policy.toml";
 /// A cache that grows past this is emptied, so that memory stays flat over any number of sessions.
@@ -25,6 +27,8 @@ pub struct PolicyFiles {
     /// Where the private files of projects are. Without it there are none.
     home: Option<Home>,
     files: HashMap<Source, ParsedFile>,
+    /// It outlasts a change of trust or grants.
+    last_sound: HashMap<PathBuf, LastSound>,
     saves: Saves,
     /// No file is suspected of being in the middle of a save.
     is_dry_run: bool,
@@ -56,7 +60,7 @@ pub struct PolicySet {
 
 impl PolicySet {
     pub fn all(&self) -> Vec<&Policy> {
-        let files = self.user.iter().chain(&self.project).chain(&self.private);
+        let files = self.user.iter().chain(&self.private).chain(&self.project);
         let others = self.on_trial.iter().chain(files).chain(&self.refusals).chain(&self.grants);
         self.admin.iter().chain(others).map(Arc::as_ref).collect()
     }
@@ -222,7 +226,10 @@ impl PolicyFiles {
         let Trees { now: mut tree, earlier } = match reader.trees(&source.path) {
             Ok(Some(trees)) => trees,
             Ok(None) => return Ok(None),
-            Err(error) => return Ok(Some(source.adopt(unreadable(&source.path, &error)))),
+            Err(error) => {
+                let broken = unreadable(&source.path, &error);
+                return Ok(Some(self.backed_up(&source, broken, &PolicyTree::default(), refusals)));
+            }
         };
         refusals.extend(earlier.refusals(glossary).map(|policy| source.adopt(policy)));
         if source.role == Role::Admin {
@@ -235,13 +242,36 @@ impl PolicyFiles {
         if let Some(known) = known.filter(|known| known.tree == tree) {
             return Ok(Some(known.policy.clone()));
         }
-        let policy =
-            source.adopt(if is_trusted(&tree)? { tree.policy(glossary) } else { tree.untrusted_policy(glossary) });
-        // A problem may come from a look that failed only this time.
-        if policy.problems().is_empty() {
-            self.files.insert(source, ParsedFile { tree, policy: policy.clone() });
+        let policy = if is_trusted(&tree)? { tree.policy(glossary) } else { tree.untrusted_policy(glossary) };
+        // A problem may come from a look that failed only this time, so such a policy is not kept.
+        if !policy.problems().is_empty() {
+            return Ok(Some(self.backed_up(&source, policy, &tree, refusals)));
         }
+        if self.last_sound.len() < MAX_CACHED || self.last_sound.contains_key(&source.path) {
+            self.last_sound.insert(source.path.clone(), LastSound::of(&tree, &policy, glossary));
+        }
+        let policy = source.adopt(policy);
+        self.files.insert(source, ParsedFile { tree, policy: policy.clone() });
         Ok(Some(policy))
+    }
+
+    /// The policy of a broken file. The rules with `by` that it last had are added to `refusals`.
+    fn backed_up(
+        &self,
+        source: &Source,
+        broken: Policy,
+        tree: &PolicyTree,
+        refusals: &mut Vec<Arc<Policy>>,
+    ) -> Arc<Policy> {
+        let last_sound = self.last_sound.get(&source.path);
+        refusals.extend(last_sound.and_then(|sound| sound.refusals.clone()));
+        source.adopt(if last_sound.is_some_and(|sound| sound.accounts_for(tree)) {
+            broken.with_nothing_hidden()
+        } else if TeamSettings::may_be_set(self.home.as_ref()) {
+            broken.on_a_teams_machine()
+        } else {
+            broken
+        })
     }
 
     fn granted(&mut self, store: &Store, holder: Holder, glossary: &Glossary) -> Result<Arc<Policy>, GateError> {

@@ -155,7 +155,7 @@ impl Policy {
                 let mut policy = Self::broken(lines.origin(offset), with_likely_fix(&without_seeds(error.message())));
                 let has_sign = lines_on_approvers(text).next().is_some();
                 policy.others.unread = if has_sign {
-                    Unread::TextOnApprovers
+                    Unread::LikelyRules
                 } else if may_include(text) {
                     Unread::Everything
                 } else {
@@ -216,6 +216,14 @@ impl Policy {
         policy.others.unread = Unread::Everything;
         policy
     }
+}
+
+/// What a text that cannot be parsed may hide.
+fn unread_in(text: &str) -> Unread {
+    if lines_on_approvers(text).next().is_some() {
+        return Unread::LikelyRules;
+    }
+    if text.contains("include") { Unread::Everything } else { Unread::Nothing }
 }
 
 /// Adds advice to a complaint of the TOML parser, which has no codes to tell them apart by.

@@ -25,7 +25,7 @@ pub struct SoundFile {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trust {
-    /// It is trusted, or has no allow rule.
+    /// It is trusted, or has neither allow rules nor approvers.
     Holds,
     NeverGiven,
     /// Something in the project was trusted, but not this file as it is now.
@@ -46,7 +46,7 @@ impl Project {
     }
 
     pub fn trust_in(&self, file: &SoundFile, home: &Home) -> Result<Trust> {
-        if file.allow_rules().next().is_none() {
+        if file.allow_rules().next().is_none() && file.policy.groups().is_empty() {
             return Ok(Trust::Holds);
         }
         let store = Store::open_or_empty(&home.store_file())?;

@@ -1,14 +1,13 @@
 //! Says whether a call that needs a person goes to a team, and keeps everyone else from approving one that must.
 
 use sayso_policy::{Basis, Decision, Quorum, Verdict};
-use serde::Deserialize;
 
 use super::{ApprovalRuntime, State};
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
-use crate::policies::PolicyFiles;
 use crate::record::{ApprovalMode, Record};
 use crate::request::{Request, Stage, Wait};
+use crate::team_settings::TeamSettings;
 
 /// Where a call goes that needs a person.
 pub(super) enum Route {
@@ -18,13 +17,6 @@ pub(super) enum Route {
     Team,
     /// It needs a team that cannot be asked.
     Refused { why: String },
-}
-
-/// What the gate needs of `[team]` in `config.toml`.
-#[derive(Default, Deserialize)]
-pub(super) struct TeamSettings {
-    url: Option<String>,
-    pub ask: Option<String>,
 }
 
 impl Route {
@@ -101,22 +93,8 @@ impl State {
         Some(format!("it needs the approval of {}, and {hindrance}", Quorum::in_words(quorums)))
     }
 
-    /// A broken file is an error only if it may have meant to send requests to a team.
     pub(super) fn team_settings(&self) -> Result<TeamSettings, String> {
-        #[derive(Deserialize)]
-        struct Settings {
-            #[serde(default)]
-            team: TeamSettings,
-        }
-        let text = self.home.as_ref().and_then(|home| PolicyFiles::read(&home.config_file()).ok().flatten());
-        let Some(text) = text.filter(|text| text.contains("team")) else { return Ok(TeamSettings::default()) };
-        match toml::from_str(&text).or_else(|_| serde_json::from_str(&text)) {
-            Ok(Settings { team }) => Ok(team),
-            Err(_) if text.lines().any(|line| line.trim_start().starts_with("ask")) => {
-                Err("config.toml is broken, so the team cannot be asked. `sayso doctor` says where".to_owned())
-            }
-            Err(_) => Ok(TeamSettings::default()),
-        }
+        TeamSettings::read(self.home.as_ref())
     }
 
     /// Ends a request that was put to other people than the policy now names. Front-ends and teams are told of a

@@ -241,6 +241,15 @@ async fn a_broken_file_that_may_hold_a_new_rule_lets_nobody_approve() {
 }
 
 #[tokio::test]
+async fn on_a_teams_machine_an_include_that_was_never_read_may_hold_such_a_rule() {
+    for text in ["include = ['missing.toml']", "include = ['team.toml']\noops"] {
+        let rig = team_rig(1);
+        rig.policy(text);
+        rig.assert_denied(rig.question(APPLY), "until it is fixed").await;
+    }
+}
+
+#[tokio::test]
 async fn a_gate_that_asks_a_group_takes_one_vote_or_a_local_answer() {
     let mut rig = team_rig(2);
     configure(&rig, &format!("{TEAM}ask = 'ops'"));

@@ -5,11 +5,10 @@ use std::collections::HashSet;
 use super::Case;
 use super::agents_checks::INSISTS;
 use crate::decision::{Basis, Decision, Part, Verdict};
-use crate::file::Problem;
 use crate::footprint::Cover;
 use crate::mask::Secrets;
 use crate::quorum::Quorum;
-use crate::rules::Rule;
+use crate::rules::{Policy, Rule};
 use crate::suggest::{exact, exact_denial};
 
 /// Nobody reviews a longer list.
@@ -18,7 +17,7 @@ pub(super) const MOST_SUGGESTED: usize = 24;
 impl Case<'_> {
     pub(super) fn conclude(mut self, quorums: Vec<Quorum>) -> Decision {
         let mut decision = by_strictest(&self.parts);
-        if let Some(problem) = self.first_problem()
+        if let Some(problem) = Policy::first_problem(self.judge.policies)
             && decision.verdict != Verdict::Deny
         {
             decision =
@@ -26,7 +25,7 @@ impl Case<'_> {
         }
         // What it denies cannot be told, and a question would let anybody approve that.
         let admins = self.judge.policies.iter().filter(|policy| policy.is_admins());
-        if let Some(problem) = admins.flat_map(|policy| policy.problems()).next()
+        if let Some(problem) = admins.flat_map(|policy| policy.problems_among(self.judge.policies)).next()
             && decision.verdict != Verdict::Deny
         {
             let reason = format!("the administrator's policy is broken, so every call is refused: {problem}");
@@ -55,14 +54,10 @@ impl Case<'_> {
             decision.denials = self.denying_rules().unwrap_or_else(|| exact_denial(&self).into_iter().collect());
         }
         decision.parts = without_repeats(self.parts);
-        decision.quorums = quorums;
+        if decision.verdict == Verdict::Ask {
+            decision.quorums = quorums;
+        }
         decision
-    }
-
-    fn first_problem(&self) -> Option<Problem> {
-        let policies = self.judge.policies;
-        let in_file = policies.iter().find_map(|policy| policy.problems.first().cloned());
-        in_file.or_else(|| policies.iter().find_map(|policy| policy.group_problems(policies).into_iter().next()))
     }
 
     /// Those for the gravest parts. `None` if only a rule for the whole call will do.

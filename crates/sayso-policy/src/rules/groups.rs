@@ -30,13 +30,13 @@ pub(crate) enum Standing {
 /// What of a broken file could not be read. The later, the likelier it is to hide a rule with `by`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Unread {
+    /// Nothing with any sign of such a rule.
     #[default]
     Nothing,
-    /// A text with no sign of a rule with `by`.
-    PlainText,
     /// The file itself or one that it includes, which may hold anything.
     Everything,
-    TextOnApprovers,
+    /// There are signs of one.
+    LikelyRules,
 }
 
 impl Policy {
@@ -57,17 +57,26 @@ impl Policy {
         self
     }
 
+    /// Where there is a team, a file that could not be read may well have a rule with `by`.
+    #[must_use]
+    pub fn on_a_teams_machine(mut self) -> Self {
+        if self.others.unread == Unread::Everything {
+            self.others.unread = Unread::LikelyRules;
+        }
+        self
+    }
+
     /// The group of this name. The first of the `policies` that has one gives all of it, the administrator's before any
-    /// other. A broken file may have had one, so no later file stands in.
+    /// other. A broken file gives none, and no later file stands in for it.
     pub fn group<'a>(name: &str, policies: &[&'a Self]) -> Option<&'a [Approver]> {
         let (admins, rest): (Vec<&Self>, Vec<&Self>) = policies.iter().partition(|policy| policy.is_admins());
         let counting = admins.into_iter().chain(rest).filter(|policy| policy.others.standing == Standing::InForce);
         for policy in counting {
-            if let Some(group) = policy.others.groups.get(name) {
-                return Some(group);
-            }
             if !policy.problems.is_empty() {
                 return None;
+            }
+            if let Some(group) = policy.others.groups.get(name) {
+                return Some(group);
             }
         }
         None
@@ -113,16 +122,20 @@ impl Policy {
         let has_team = || policies.iter().any(|policy| policy.needs_others() || !policy.groups().is_empty());
         let may_hide_one = |policy: &&Self| match policy.others.unread {
             Unread::Nothing => false,
-            Unread::PlainText => policy.is_admins(),
-            Unread::TextOnApprovers => true,
-            Unread::Everything => policy.is_admins() || has_team(),
+            Unread::Everything => has_team(),
+            Unread::LikelyRules => true,
         };
         policies.iter().any(may_hide_one).then(Quorum::unknown)
     }
 
-    /// What is wrong with its rules' groups, given all the `policies` in force. It is broken while there is any.
-    pub fn group_problems(&self, policies: &[&Self]) -> Vec<Problem> {
-        let mut problems = Vec::new();
+    /// The first of what keeps these policies from allowing anything unasked.
+    pub fn first_problem(policies: &[&Self]) -> Option<Problem> {
+        policies.iter().find_map(|policy| policy.problems_among(policies).into_iter().next())
+    }
+
+    /// Its own problems, and those of its rules' groups, which depend on all the `policies` in force.
+    pub fn problems_among(&self, policies: &[&Self]) -> Vec<Problem> {
+        let mut problems = self.problems.clone();
         if self.others.standing == Standing::Former {
             return problems;
         }

@@ -37,6 +37,20 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     for file in files {
         store.set_trust(&project.folder, Some(&file.digest), WHO)?;
         show(&file)?;
+        show_approvers(&file)?;
+    }
+    Ok(())
+}
+
+fn show_approvers(file: &SoundFile) -> Result<()> {
+    let groups = file.policy().groups();
+    if !groups.is_empty() {
+        say!("So do these approvers, unless you or an administrator have a group of the same name:");
+    }
+    for (group, approvers) in groups {
+        for approver in approvers {
+            say!("  {group}: {approver}");
+        }
     }
     Ok(())
 }

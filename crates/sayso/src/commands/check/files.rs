@@ -32,6 +32,8 @@ struct Report {
     allow: usize,
     ask: usize,
     deny: usize,
+    #[serde(skip)]
+    has_approvers: bool,
     problems: Vec<String>,
     warnings: Vec<String>,
 }
@@ -82,14 +84,14 @@ impl InForce {
             print_table(["FILE", "ALLOW", "ASK", "DENY", "STATE"], reports.iter().map(Report::row))?;
             reports.iter().try_for_each(Report::show_notes)?;
         }
-        let is_sound = all.iter().all(|policy| policy.problems().is_empty());
+        let is_sound = Policy::first_problem(&all).is_none();
         Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
 impl Report {
     fn mark_untrusted(&mut self) {
-        if self.state == State::InForce && self.allow > 0 {
+        if self.state == State::InForce && (self.allow > 0 || self.has_approvers) {
             self.state = State::Untrusted;
         }
     }
@@ -101,15 +103,17 @@ impl Report {
         let count = |verdict| policy.rules().iter().filter(|rule| rule.verdict() == verdict).count();
         let home = (!policy.is_admins()).then(|| place.home());
         let tree = PolicyTree::read(path, home).ok().flatten().unwrap_or_default();
+        let problems = policy.problems_among(all);
         let if_broken = if policy.is_admins() { State::Refusing } else { State::Broken };
         Self {
             file,
             includes: tree.included().map(|included| included.display().to_string()).collect(),
-            state: if policy.problems().is_empty() { State::InForce } else { if_broken },
+            state: if problems.is_empty() { State::InForce } else { if_broken },
             allow: count(Verdict::Allow),
             ask: count(Verdict::Ask),
             deny: count(Verdict::Deny),
-            problems: policy.problems().iter().map(ToString::to_string).collect(),
+            has_approvers: !policy.groups().is_empty(),
+            problems: problems.iter().map(ToString::to_string).collect(),
             warnings: policy.warnings(all, place).iter().map(ToString::to_string).collect(),
         }
     }

@@ -1,7 +1,7 @@
 //! Checks the administrator's policy file, the person's, and those of the current project.
 
-use anyhow::Result;
-use sayso_gate::{Home, PolicyFiles, Store, project_of};
+use anyhow::{Result, anyhow};
+use sayso_gate::{Home, PolicyFiles, PolicySet, Store, project_of};
 use sayso_policy::resolve;
 
 use crate::doors::setup::Finding;
@@ -45,16 +45,28 @@ pub(super) fn check_rules(home: &Home) -> Vec<Finding> {
     let users = SoundFile::read(&home.policy_file(), home).ok().flatten();
     let projects = Project::around(".".as_ref(), home).files(home).into_iter().flatten();
     let warnings = admins.into_iter().chain(users).chain(projects).flat_map(|file| file.warnings(&place));
-    warnings.map(|warning| Finding::Note(warning.to_string())).collect()
+    warnings.map(|warning| Finding::Note(warning.to_string())).chain(check_groups(home)).collect()
+}
+
+/// A rule's group may stand in another file, so no file's own check finds these.
+fn check_groups(home: &Home) -> Vec<Finding> {
+    let Some(rules) = in_force(home) else { return Vec::new() };
+    let all = rules.all();
+    let otherwise_sound = all.iter().filter(|policy| policy.problems().is_empty());
+    let problems = otherwise_sound.flat_map(|policy| policy.problems_among(&all));
+    problems.map(|problem| broken(&anyhow!("{problem}"))).collect()
 }
 
 /// Whether the rules of the current project come to `default = "sandbox"`.
 pub(super) fn want_sandbox(home: &Home) -> bool {
-    let Ok(store) = Store::open_or_empty(&home.store_file()) else { return false };
+    in_force(home).is_some_and(|rules| rules.wants_sandbox())
+}
+
+fn in_force(home: &Home) -> Option<PolicySet> {
+    let store = Store::open_or_empty(&home.store_file()).ok()?;
     let place = home.place(&resolve(".".as_ref()));
     let project = project_of(place.root());
-    let rules = PolicyFiles::for_dry_run(home).gather(&store, Some(&home.policy_file()), &place, &project, None);
-    rules.is_ok_and(|rules| rules.wants_sandbox())
+    PolicyFiles::for_dry_run(home).gather(&store, Some(&home.policy_file()), &place, &project, None).ok()
 }
 
 fn about_trust(file: &SoundFile, trust: Trust) -> Finding {
