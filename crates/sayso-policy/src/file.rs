@@ -153,14 +153,7 @@ impl Policy {
             Err(error) => {
                 let offset = error.span().map_or(0, |span| span.start);
                 let mut policy = Self::broken(lines.origin(offset), with_likely_fix(&without_seeds(error.message())));
-                let has_sign = lines_on_approvers(text).next().is_some();
-                policy.others.unread = if has_sign {
-                    Unread::LikelyRules
-                } else if may_include(text) {
-                    Unread::Everything
-                } else {
-                    Unread::PlainText
-                };
+                policy.others.unread = unread_in(text);
                 return policy;
             }
         };
@@ -187,7 +180,7 @@ impl Policy {
                 Err(message) => {
                     self.problems.push(Problem { origin, message });
                     if names_others {
-                        self.others.unread = Unread::TextOnApprovers;
+                        self.others.unread = Unread::LikelyRules;
                     }
                 }
             }
@@ -223,7 +216,7 @@ fn unread_in(text: &str) -> Unread {
     if lines_on_approvers(text).next().is_some() {
         return Unread::LikelyRules;
     }
-    if text.contains("include") { Unread::Everything } else { Unread::Nothing }
+    if may_include(text) { Unread::Everything } else { Unread::Nothing }
 }
 
 /// Adds advice to a complaint of the TOML parser, which has no codes to tell them apart by.
