@@ -26,6 +26,7 @@ mod sandbox;
 mod secrets;
 mod setup;
 mod sharing;
+mod showing;
 mod size;
 mod store;
 mod support;
