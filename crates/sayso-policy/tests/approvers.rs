@@ -1,7 +1,7 @@
 //! Which file's group a rule with `by` gets, and what makes such a file broken.
 #![cfg(test)]
 
-use sayso_policy::{Basis, Call, Decision, Glossary, Judge, Mode, Place, Policy, Quorum};
+use sayso_policy::{Basis, Call, Decision, Glossary, Judge, Mode, Place, Policy, Quorum, Verdict};
 
 const RULE: &str = "ask = [{ rule = 'Bash(deploy *)', by = 'ops' }]\n";
 
@@ -50,7 +50,8 @@ fn an_untrusted_file_brings_its_rule_but_not_its_group() {
 fn an_administrators_rule_takes_no_other_files_group() {
     let users = parse(&format!("{RULE}{}", ops('B')));
     let decision = decide(&[&parse(RULE).into_admins(), &users]);
-    assert!(Quorum::obstacle(&decision.quorums).is_some(), "{decision:?}");
+    assert_eq!(decision.verdict, Verdict::Deny);
+    assert!(decision.reason.contains("no group ops in the administrator's files"), "{}", decision.reason);
 }
 
 #[test]

@@ -227,7 +227,7 @@ async fn a_file_that_breaks_keeps_its_rules_and_leaves_other_calls_to_the_person
     let other = rig.hold_command("make").await;
     assert_eq!(rig.answer(Answer::approve(&other.id)).await.outcome.result, Ending::Approved);
 
-    rig.policy(&policy(1, &OPS));
+    rig.policy(&format!("{}# fixed", policy(1, &OPS)));
     assert_eq!(rig.ending_after(yes(&waiting, 'A')).await, Ending::Approved);
 }
 

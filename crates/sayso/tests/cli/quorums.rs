@@ -59,6 +59,7 @@ fn a_hook_that_runs_out_of_time_refuses() {
     for (agent, hook) in AGENTS.into_iter().zip(hooks) {
         assert_refusal(&verdict(hook), agent);
     }
+    assert_eq!(column(&sandbox.rows(&["log"]), "result")[1..], ["timed_out"; AGENTS.len()]);
 }
 
 #[test]
@@ -66,6 +67,7 @@ fn claudes_own_dialog_is_closed_with_a_refusal() {
     let Member { sandbox, _broker } = member("");
     let event = sandbox.event("PermissionRequest", "Bash", json!({ "command": APPLY }));
     assert_eq!(verdict(sandbox.hook(&["claude"], &event)), "deny");
+    assert_contains(string(&sandbox.rows(&["log"])[0]["reason"]), "own prompt must not answer");
 }
 
 #[test]
