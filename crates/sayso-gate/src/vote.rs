@@ -18,7 +18,6 @@ pub struct Vote {
 
 /// Where a request stands after a vote.
 #[derive(Debug, Clone, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each vote, and it is not kept")]
 pub enum Counted {
     /// It needs more approvals than these.
     Waiting { approved_by: Vec<Approver> },

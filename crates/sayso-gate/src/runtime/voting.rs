@@ -75,7 +75,8 @@ impl State {
         let decision = decision.ok_or_else(|| GateError::Unavailable("the call could not be judged".to_owned()))?;
         let electorate = self.electorate(&request, decision, &vote.asker)?;
         let Some(member) = electorate.member(&vote.approver) else {
-            return Err(GateError::Invalid("that key is not among those who can answer this request".to_owned()));
+            let stranger = || "that key is not among those who can answer this request".to_owned();
+            return Err(GateError::Invalid(Quorum::obstacle(&electorate.quorums).unwrap_or_else(stranger)));
         };
         if !vote.approves {
             return Ok(self.end_by_vote(vote, &request, std::slice::from_ref(member)));
