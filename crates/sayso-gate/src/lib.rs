@@ -62,6 +62,7 @@ mod step;
 mod store;
 mod team_secrets;
 mod team_settings;
+mod travelling;
 mod vote;
 mod wording;
 
@@ -95,6 +96,7 @@ pub use sayso_policy::{Call, Conduct, Confinement, Dialect, Mode};
 pub use session::{Activity, ModeChange, ModeSwitch, Session, SessionInfo, SessionKey};
 pub use step::{CallEnd, OpenStep};
 pub use store::{Census, Filter, Migration, Pruning, Stats, Store, Tally, Verification, open_database};
+pub use travelling::Unmaskable;
 pub use vote::{Counted, Vote};
 pub use wording::{rule_in_words, rule_in_words_for};
 

@@ -56,7 +56,7 @@ pub use footprint::{Cover, Footprint, Loss, is_build_output};
 pub use glossary::{Glossary, OtherName};
 pub use judge::Judge;
 pub use leads::{Lead, PackageScript, Push, Removal, Removed, Runner, Script, Targets};
-pub use mask::{MASK, MaskedScript, Secrets, mask_script, mask_secrets};
+pub use mask::{MASK, MaskedScript, Secrets, mask_command, mask_script, mask_secrets};
 pub use place::{Place, git_root, is_under, lexical, resolve, try_resolve};
 pub use programs::is_known_program;
 pub use quorum::{Approver, Quorum};

@@ -8,7 +8,7 @@ use super::{MASK, places_of};
 use crate::call::Call;
 
 /// Each costs a search of the whole script.
-const MAX_PLACES: usize = 64;
+pub(super) const MAX_PLACES: usize = 64;
 /// PEM has so many, and OpenSSH a few more.
 const KEY_LINE_BYTES: usize = 64;
 
@@ -43,7 +43,7 @@ pub fn mask_script(script: &str) -> MaskedScript {
     MaskedScript { text: text + &script[copied..], is_cut: false }
 }
 
-fn spellings_in(script: &str) -> Vec<String> {
+pub(super) fn spellings_in(script: &str) -> Vec<String> {
     let mut finder = Finder::default();
     finder.call(&Call::shell(script));
     finder.prose(script);
@@ -51,7 +51,7 @@ fn spellings_in(script: &str) -> Vec<String> {
 }
 
 /// Whether it is still taken for a secret once all the other places are blanked.
-fn is_found_at(place: &Range<usize>, places: &[Range<usize>], script: &str) -> bool {
+pub(super) fn is_found_at(place: &Range<usize>, places: &[Range<usize>], script: &str) -> bool {
     let mut alone = String::new();
     let mut copied = 0;
     for other in places.iter().filter(|other| *other != place) {
@@ -63,7 +63,7 @@ fn is_found_at(place: &Range<usize>, places: &[Range<usize>], script: &str) -> b
     spellings_in(&alone).iter().any(|spelling| *spelling == script[place.clone()])
 }
 
-fn may_be_commands(found: &str, before: &str) -> bool {
+pub(super) fn may_be_commands(found: &str, before: &str) -> bool {
     let follows_key_armour = before.trim_end().ends_with("-----");
     let has_closing_quote = match before.chars().next_back() {
         Some(opening @ ('\'' | '"')) => found.contains(opening),
@@ -73,7 +73,7 @@ fn may_be_commands(found: &str, before: &str) -> bool {
     found.contains(char::is_whitespace) || follows_key_armour || may_leave_quotes
 }
 
-fn without_key_lines(found: &str) -> String {
+pub(super) fn without_key_lines(found: &str) -> String {
     let mut text = String::new();
     let mut follows_key_line = false;
     for line in found.split_inclusive('\n') {
@@ -85,7 +85,7 @@ fn without_key_lines(found: &str) -> String {
 }
 
 /// Only a key's last line is short. One that could be a path is shown.
-fn is_line_of_key(word: &str, follows_key_line: bool) -> bool {
+pub(super) fn is_line_of_key(word: &str, follows_key_line: bool) -> bool {
     let is_base64 = word.chars().all(|c| c.is_ascii_alphanumeric() || "+/=\\".contains(c));
     let is_mixed = has_digit(word) && word.contains(char::is_uppercase);
     let is_whole_line = is_mixed && word.len() >= KEY_LINE_BYTES;

@@ -7,6 +7,7 @@
 //! - `finder` collects them, once `values` has told a secret from a path or a variable.
 
 mod arguments;
+mod faithful;
 mod finder;
 mod in_place;
 mod loose;
@@ -25,6 +26,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use crate::call::Call;
+pub use faithful::mask_command;
 use finder::Finder;
 pub use in_place::{MaskedScript, mask_script};
 use names::{Secrecy, secrecy};
@@ -52,11 +54,15 @@ impl Secrets {
 
     /// Replaces these secrets with `[secret]`, and any others that the text itself gives away.
     pub fn mask<'text>(&self, text: &'text str) -> Cow<'text, str> {
+        hide(&self.spellings_with(text), text)
+    }
+
+    fn spellings_with(&self, text: &str) -> Vec<String> {
         let mut finder = Finder::default();
         finder.prose(text);
         let mut spellings = finder.into_spellings();
         spellings.extend(self.spellings.iter().filter(|spelling| spelling.len() <= text.len()).cloned());
-        hide(&spellings, text)
+        spellings
     }
 }
 
