@@ -3,6 +3,7 @@
 mod back_off;
 mod broken;
 mod caller;
+pub mod calling;
 pub mod control;
 mod events;
 mod export;

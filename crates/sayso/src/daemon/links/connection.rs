@@ -69,7 +69,7 @@ impl Connection {
 
     pub async fn show(self: &Arc<Self>, arrival: Arrival, weight: usize) -> Result<(), End> {
         let Link { name, here, names, .. } = &*self.link;
-        let id = names.lock().id_for(&arrival, name);
+        let id = arrival.id_among(&mut names.lock(), name);
         let far_id = arrival.far_id().to_owned();
         if self.state.lock().far_ids.contains_key(&id) {
             return Ok(());

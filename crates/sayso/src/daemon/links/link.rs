@@ -14,8 +14,8 @@ use super::carrier::Carrier;
 use super::connection::Connection;
 use super::conversation::{self, End};
 use super::file::Entry;
-use super::naming::Names;
 use crate::daemon::back_off::BackOff;
+use crate::daemon::far::Names;
 
 const BACK_OFF: BackOff = BackOff { first: Duration::from_millis(250), longest: Duration::from_secs(30) };
 /// After a connection that was up for so long, the pauses start again from the shortest.

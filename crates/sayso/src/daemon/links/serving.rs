@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::asking::Caller;
 use super::limits::fits;
 use super::messages::{ANSWER, AWAY, INITIALIZE, OPEN, PRESENCE, PREVIEW, Presence, RESTARTED, TOLD};
+use crate::daemon::calling::Caller;
 use crate::process::{Input, stdio};
 
 /// A link is for seeing and answering what waits.

@@ -1,0 +1,22 @@
+//! How much to believe of what a far gate says about its request.
+
+use jiff::Timestamp;
+
+/// As at any gate.
+const MAX_ID_BYTES: usize = 128;
+/// No time of a far request is further than this from now.
+const FURTHEST_MS: i64 = 30 * 24 * 3600 * 1000;
+
+pub fn is_possible_id(id: &str) -> bool {
+    (1..=MAX_ID_BYTES).contains(&id.len())
+}
+
+pub fn time_of_asking(claimed: i64) -> i64 {
+    let now = Timestamp::now().as_millisecond();
+    claimed.clamp(now - FURTHEST_MS, now)
+}
+
+pub fn deadline(claimed: Option<i64>) -> Option<i64> {
+    let now = Timestamp::now().as_millisecond();
+    claimed.filter(|time| time.abs_diff(now) < FURTHEST_MS.unsigned_abs())
+}
