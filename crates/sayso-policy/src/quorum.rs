@@ -72,8 +72,13 @@ impl Quorum {
 
     /// Only the keys count, and who they belong to is as this group has it.
     pub fn is_met_by(&self, approved_by: &[Approver]) -> bool {
+        self.missing(approved_by) == 0
+    }
+
+    /// How many more of its people must approve.
+    pub fn missing(&self, approved_by: &[Approver]) -> usize {
         let members = approved_by.iter().filter_map(|approver| self.member(&approver.key));
-        one_each(members).len() >= self.approvals
+        self.approvals.saturating_sub(one_each(members).len())
     }
 
     /// Such as "2 of ops and 1 of security".

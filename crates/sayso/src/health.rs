@@ -32,6 +32,8 @@ pub enum Part {
     Team,
     /// The export to the team's log.
     TeamLog,
+    /// The sending of requests and answers to the team.
+    TeamRequests,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

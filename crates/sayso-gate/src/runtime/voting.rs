@@ -9,7 +9,7 @@ use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Reply};
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
-use crate::record::Record;
+use crate::record::{ApprovalMode, Record};
 use crate::request::Request;
 use crate::vote::{Counted, Vote};
 
@@ -46,6 +46,13 @@ impl ApprovalRuntime {
     /// Says that somebody carries this gate's requests to a team. Until then, a call that needs others is refused.
     pub fn serve_team(&self) {
         self.state.lock().serves_team = true;
+    }
+
+    /// Ends a request that cannot be carried to its team.
+    pub fn refuse(&self, id: &str, reason: String) {
+        let mut state = self.state.lock();
+        state.settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
+        state.commit();
     }
 
     /// The error is [`GateError::Invalid`] for a vote that does not count, which leaves the request as it was.

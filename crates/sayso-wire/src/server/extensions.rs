@@ -113,7 +113,11 @@ impl WireServer {
         let gate = self.gate.clone();
         let link = self.link.clone();
         let id = message.id.clone();
-        let restored = self.restored.clone().filter(|_| matches!(query, Query::Pending { .. } | Query::PendingPage(_)));
+        let needs_all_in = match &query {
+            Query::Answer(answer) => answer.request_id.starts_with(sayso_gate::FAR),
+            other => matches!(other, Query::Pending { .. } | Query::PendingPage(_)),
+        };
+        let restored = self.restored.clone().filter(|_| needs_all_in);
         let layout = self.stored_layout.filter(|_| link.wants_views());
         self.queries.spawn(async move {
             if let Some(restored) = restored {

@@ -31,6 +31,7 @@ mod schema;
 mod shared;
 mod stats;
 mod suggest;
+mod team;
 mod tools;
 mod trust;
 mod undo;
@@ -151,6 +152,9 @@ enum Command {
     Acp(acp::Args),
     /// What an agent runs before each tool call. `sayso install` sets it up
     Hook(hook::Args),
+    /// Show your key for a team, or how this gate stands with it
+    #[command(subcommand)]
+    Team(team::Command),
     /// Run, show or stop the daemon. It starts by itself when it is needed
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -203,6 +207,7 @@ impl Cli {
             Command::Link(command) => return block_on(link::run(command, &home()?)),
             Command::Mcp(args) => return block_on(mcp::run(args, &home()?)),
             Command::Reject(args) => return block_on(reject::run(args, &home()?)),
+            Command::Team(command) => return team::run(command, &home()?),
             Command::Undo(args) => return block_on(undo::run(&args, &home()?)),
             Command::Verify(args) => return verify::run(&args, &home()?),
 

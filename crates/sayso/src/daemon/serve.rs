@@ -31,6 +31,7 @@ use super::control::{Method, Status};
 use super::far::{Board, Gathered};
 use super::links::{Guest, Links};
 use super::room::{Room, Seat};
+use super::team::standing::{self, Standing};
 use super::team::{self, Membership};
 use super::tenure::Tenure;
 use super::{events, export, troubles};
@@ -61,8 +62,9 @@ struct Daemon {
     gate: Arc<dyn Gate>,
     /// `None` with `runtime`.
     links: Option<Links>,
+    standing: Standing,
     room: Arc<Room>,
-    /// Resolves when the last daemon's askers are back, or have had their time.
+    /// Resolves when the last daemon's askers are back and the team's requests are in, or have had their time.
     restored: Shared<BoxFuture<'static, ()>>,
     stop: Notify,
 }
@@ -124,10 +126,11 @@ async fn open_showing_life(home: Home, tenure: &Tenure) -> Result<Daemon> {
     }
 }
 
-async fn roll_call(runtime: Option<ApprovalRuntime>) {
+async fn roll_call(runtime: Option<ApprovalRuntime>, standing: Standing) {
     if let Some(runtime) = runtime {
         // Those who are not back by then have probably died.
         let _ = timeout(ROLL_CALL, runtime.askers_are_back()).await;
+        standing.first_look().await;
     }
 }
 
@@ -158,8 +161,12 @@ impl Daemon {
         };
         let runtime = opened.ok();
         let links = runtime.clone().map(|runtime| Links::new(home.clone(), runtime, board.clone()));
-        let restored = roll_call(runtime.clone()).boxed().shared();
-        Self { home, runtime, board, gate, links, room, restored, stop: Notify::new() }
+        if let Some(runtime) = &runtime {
+            runtime.serve_team();
+        }
+        let standing = Standing::new();
+        let restored = roll_call(runtime.clone(), standing.clone()).boxed().shared();
+        Self { home, runtime, board, gate, links, standing, room, restored, stop: Notify::new() }
     }
 
     /// Returns when the daemon is idle, broken, or no longer the one that its home leads to.
@@ -191,6 +198,9 @@ impl Daemon {
     }
 
     fn has_idled(&self, alone: Duration, idle: Duration) -> bool {
+        if self.standing.awaits_requests() {
+            return false;
+        }
         let Some(overtime) = alone.checked_sub(idle) else { return false };
         overtime >= team::log::LONGEST_FLUSH || !team::log::is_behind(&self.home)
     }
@@ -266,7 +276,12 @@ impl Daemon {
         if let Some(runtime) = &self.runtime
             && let Some(links) = &self.links
         {
-            let membership = Membership { home: self.home.clone(), runtime: runtime.clone() };
+            let membership = Membership {
+                home: self.home.clone(),
+                runtime: runtime.clone(),
+                board: self.board.clone(),
+                standing: self.standing.clone(),
+            };
             tokio::join!(
                 membership.run(),
                 runtime.outlive_crashes(GRACE),
@@ -298,6 +313,9 @@ impl Daemon {
         }
         if let Some(result) = self.links.as_ref().and_then(|links| links.own_method(message)) {
             return Some(result);
+        }
+        if method == standing::METHOD {
+            return Some(json!(self.standing.report()));
         }
         if method == troubles::METHOD {
             return Some(json!(health::troubles()));

@@ -12,7 +12,7 @@ pub(super) fn finding(part: Part, trouble: &Trouble, settings: &Settings) -> Opt
         Part::Export => settings.otlp.is_some(),
         Part::Notifier => settings.notify.desktop,
         Part::Webhook => settings.notify.webhook.is_some(),
-        Part::Team | Part::TeamLog => settings.team.is_some(),
+        Part::Team | Part::TeamLog | Part::TeamRequests => settings.team.is_some(),
     };
     if !is_in_use {
         return None;
@@ -24,7 +24,7 @@ pub(super) fn finding(part: Part, trouble: &Trouble, settings: &Settings) -> Opt
     words += match part {
         Part::Store => ". This clears with the next call that is recorded",
         Part::Export => ". This clears with the next record that is taken",
-        Part::Team | Part::TeamLog => ". The daemon keeps trying",
+        Part::Team | Part::TeamLog | Part::TeamRequests => ". The daemon keeps trying",
         Part::Notifier | Part::Webhook => ". This clears with the next notification that gets through",
     };
     // A server has no desktop, and nobody asked for one there.

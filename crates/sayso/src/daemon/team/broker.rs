@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use async_nats::connection::State;
 use async_nats::jetstream::context::CreateStreamErrorKind;
 use async_nats::jetstream::{self, ErrorCode, stream};
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, ServerAddr, ServerError};
@@ -72,6 +73,18 @@ impl Broker {
         let mut contact = self.contact.clone();
         contact.mark_unchanged();
         contact
+    }
+
+    pub fn check_connected(&self) -> Result<()> {
+        ensure!(self.client.connection_state() == State::Connected, "the connection was lost");
+        Ok(())
+    }
+
+    /// Counts a failure, and waits for longer with each, or until the connection is made again.
+    pub async fn pause(&self, failures: &mut u32) {
+        let pause = BACK_OFF.pause(*failures);
+        *failures = failures.saturating_add(1);
+        let _ = tokio::time::timeout(pause, self.contact().changed()).await;
     }
 
     /// Ends a request at once if the server forbids a subject that starts so. It would only time out otherwise.

@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
+use futures_util::future::try_join_all;
 
 use super::broker::Broker;
+use super::subjects::{ANSWERS, REQUESTS};
 use crate::settings::{Keep, Team};
 
 pub const LOG_STREAM: &str = "SAYSO_LOG";
@@ -12,7 +14,9 @@ pub const LOG_SUBJECTS: &str = "sayso.log";
 
 /// Makes those that are missing.
 pub async fn make(broker: &Broker, team: &Team) -> Result<()> {
-    broker.make_stream(log(team)).await
+    let all = [log(team), REQUESTS.config(), ANSWERS.config()];
+    try_join_all(all.map(|config| broker.make_stream(config))).await?;
+    Ok(())
 }
 
 fn log(team: &Team) -> Config {

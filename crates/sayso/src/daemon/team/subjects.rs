@@ -19,10 +19,22 @@ use async_nats::jetstream::stream::Config;
 pub const REQUESTS_KEPT: Duration = Duration::from_secs(15 * 60);
 /// A gate that restarts counts its approvals again from here. Whoever gave an older one is asked again.
 const ANSWERS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
+/// An asking gate says this often what still waits.
+pub const BEAT: Duration = Duration::from_secs(3);
+/// An inbox shows a request for this long after its gate last said so.
+pub const LEASE: Duration = Duration::from_secs(10);
+/// A broker's own `max_payload` is lower, unless it was raised.
+pub const MAX_REQUEST_BYTES: usize = 8 << 20;
 pub const MAX_ANSWER_BYTES: usize = 32 << 10;
 
-pub const REQUESTS: Shelf = Shelf { stream: "SAYSO_REQUESTS", topic: Topic("sayso.request") };
-pub const ANSWERS: Shelf = Shelf { stream: "SAYSO_ANSWERS", topic: Topic("sayso.answer") };
+pub const REQUESTS: Shelf = Shelf {
+    stream: "SAYSO_REQUESTS",
+    topic: Topic("sayso.request"),
+    kept: REQUESTS_KEPT,
+    max_bytes: MAX_REQUEST_BYTES,
+};
+pub const ANSWERS: Shelf =
+    Shelf { stream: "SAYSO_ANSWERS", topic: Topic("sayso.answer"), kept: ANSWERS_KEPT, max_bytes: MAX_ANSWER_BYTES };
 pub const PRESENCE: Topic = Topic("sayso.presence");
 pub const CALLS: Topic = Topic("sayso.call");
 
@@ -35,6 +47,24 @@ pub struct Topic(&'static str);
 pub struct Shelf {
     pub stream: &'static str,
     pub topic: Topic,
+    kept: Duration,
+    /// Of one message.
+    max_bytes: usize,
+}
+
+impl Shelf {
+    /// There is no limit for each subject, since with one a forgery could push out the real message.
+    pub fn config(self) -> Config {
+        Config {
+            name: self.stream.to_owned(),
+            subjects: vec![self.topic.between("*", "*")],
+            max_age: self.kept,
+            max_message_size: self.max_bytes.try_into().unwrap_or(i32::MAX),
+            deny_delete: true,
+            deny_purge: true,
+            ..Config::default()
+        }
+    }
 }
 
 impl Topic {
@@ -51,26 +81,4 @@ impl Topic {
 /// Who a subject says has sent the message. Only a signature proves it.
 pub fn sender_of(subject: &str) -> &str {
     subject.rsplit('.').next().unwrap_or_default()
-}
-
-pub fn requests_stream() -> Config {
-    stream(REQUESTS, "Sayso's requests, and how they ended", REQUESTS_KEPT)
-}
-
-pub fn answers_stream() -> Config {
-    let max_message_size = MAX_ANSWER_BYTES.try_into().unwrap_or(i32::MAX);
-    Config { max_message_size, ..stream(ANSWERS, "Sayso's signed answers", ANSWERS_KEPT) }
-}
-
-/// There is no limit for each subject, since with one a forgery could push out the real message.
-fn stream(shelf: Shelf, description: &str, max_age: Duration) -> Config {
-    Config {
-        name: shelf.stream.to_owned(),
-        description: Some(description.to_owned()),
-        subjects: vec![shelf.topic.between("*", "*")],
-        max_age,
-        deny_delete: true,
-        deny_purge: true,
-        ..Config::default()
-    }
 }

@@ -252,7 +252,8 @@ fn wish(ask: &Ask, call: &Call) -> String {
 /// How a request ended, in a few words.
 pub fn ending(outcome: &Outcome) -> String {
     if outcome.result == Ending::Counted {
-        return "your approval is counted; it waits for others".to_owned();
+        let missing = if outcome.reason.is_empty() { String::new() } else { format!(" ({})", outcome.reason) };
+        return one_line(&format!("your approval is counted; it waits for others{missing}"), ENDING_WIDTH);
     }
     let by = match &outcome.answered_by {
         Some(who) if who == SHELL_USER => " in the shell".to_owned(),
