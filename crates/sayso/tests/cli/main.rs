@@ -30,6 +30,7 @@ mod showing;
 mod size;
 mod store;
 mod support;
+mod team;
 mod terminal;
 mod views;
 mod web;

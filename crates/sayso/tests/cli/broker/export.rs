@@ -31,7 +31,10 @@ fn a_stop_sends_what_is_left() {
 
 #[test]
 fn a_daemon_that_idles_out_sends_what_is_left() {
-    let Some(nats) = Nats::start() else { return };
+    // One that may read requests stays for them.
+    let only_asks = "publish: { deny: \"$JS.API.CONSUMER.CREATE.SAYSO_REQUESTS.>\" }";
+    let users = format!("authorization {{ users: [{{ user: ci, permissions: {{ {only_asks} }} }}] }}");
+    let Some(nats) = Nats::with(&format!("{users}\nno_auth_user: ci")) else { return };
     let job = member(&nats.url(), "");
     nats.signal("STOP");
     let mut command = job.command(&["exec", "--", "ls"]);
