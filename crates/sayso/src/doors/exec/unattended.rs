@@ -44,8 +44,9 @@ async fn tell_of_broker(home: &Home) -> Infallible {
     loop {
         // A daemon that has just started has yet to try.
         tokio::time::sleep(LOOK_EVERY).await;
-        let trouble = health::saved(home).remove(&Part::Team);
-        match &trouble {
+        let troubles = health::saved(home);
+        let trouble = troubles.get(&Part::Team).or(troubles.get(&Part::TeamRequests));
+        match trouble {
             Some(trouble) if !was_out_of_reach => {
                 warn(format_args!(
                     "the team's broker cannot be reached, and the request waits for it: {}",
