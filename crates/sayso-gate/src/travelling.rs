@@ -16,8 +16,8 @@ use crate::session::{Session, SessionKey};
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "it holds what looks like a secret, and masking that could hide something that runs. Pass the secret in a \
-     variable or a file"
+    "it holds what looks like a secret, and masking that could hide something that runs, or what it runs on. \
+     Pass the secret in a variable or a file"
 )]
 pub struct Unmaskable;
 
@@ -29,6 +29,9 @@ impl Request {
         let ask = masker.ask(&self.ask).ok_or(Unmaskable)?;
         let mut decision = masker.decision(&self.decision);
         let masked_call = ask.call();
+        if masker.hides_a_target(&self.decision) {
+            return Err(Unmaskable);
+        }
         if masked_call.command() != call.command() {
             place_parts(&mut decision.parts, masked_call.command().unwrap_or_default());
         }
@@ -77,6 +80,37 @@ impl Masker {
         self.text(&path.to_string_lossy()).into()
     }
 
+    /// For the name of what runs, or of what it changes.
+    fn in_view(&self, text: &str) -> Option<String> {
+        (self.secrets.mask(text) == text).then(|| text.to_owned())
+    }
+
+    fn targets(&self, paths: &[PathBuf]) -> Option<Vec<PathBuf>> {
+        paths.iter().map(|path| self.in_view(&path.to_string_lossy()).map(PathBuf::from)).collect()
+    }
+
+    fn hides_a_target(&self, decision: &Decision) -> bool {
+        let mut effects = decision.parts.iter().filter_map(|part| part.on_path.as_ref());
+        effects.any(|effect| self.in_view(&effect.path.to_string_lossy()).is_none())
+    }
+
+    fn url(&self, url: &str) -> Option<String> {
+        let masked = self.text(url);
+        let after_scheme = masked.split_once("://").map_or(&*masked, |(_, rest)| rest);
+        let host = after_scheme.split(['/', '?', '#']).next()?.rsplit('@').next()?;
+        if host.contains(MASK) || self.secrets.recur_in(url) {
+            return None;
+        }
+        Some(masked)
+    }
+
+    fn arguments(&self, arguments: &Value) -> Option<Value> {
+        if self.secrets.recur_in(&arguments.to_string()) {
+            return None;
+        }
+        self.value(arguments)
+    }
+
     fn paths(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
         paths.iter().map(|path| self.path(path)).collect()
     }
@@ -111,20 +145,24 @@ impl Masker {
             Call::Search { path, glob, hidden } => {
                 Call::Search { path: self.path(path), glob: self.optional(glob.as_deref()), hidden: *hidden }
             }
-            Call::Edit { paths } => Call::Edit { paths: self.paths(paths) },
-            Call::Delete { paths } => Call::Delete { paths: self.paths(paths) },
-            Call::Fetch { url } => Call::Fetch { url: self.text(url) },
+            Call::Edit { paths } => Call::Edit { paths: self.targets(paths)? },
+            Call::Delete { paths } => Call::Delete { paths: self.targets(paths)? },
+            Call::Fetch { url } => Call::Fetch { url: self.url(url)? },
             Call::Mcp { name, arguments, claims_read_only, fingerprint } => Call::Mcp {
-                name: self.text(name),
-                arguments: self.value(arguments)?,
+                name: self.in_view(name)?,
+                arguments: self.arguments(arguments)?,
                 claims_read_only: *claims_read_only,
                 fingerprint: self.optional(fingerprint.as_deref()),
             },
-            Call::Tool { name, arguments } => Call::Tool { name: self.text(name), arguments: self.value(arguments)? },
-            Call::Inert { name, arguments } => Call::Inert { name: self.text(name), arguments: self.value(arguments)? },
+            Call::Tool { name, arguments } => {
+                Call::Tool { name: self.in_view(name)?, arguments: self.arguments(arguments)? }
+            }
+            Call::Inert { name, arguments } => {
+                Call::Inert { name: self.in_view(name)?, arguments: self.arguments(arguments)? }
+            }
             Call::Action { action } => Call::Action { action: self.secrets.mask_argument(action)? },
             Call::Opaque { name, why, arguments } => {
-                Call::Opaque { name: self.text(name), why: self.text(why), arguments: self.value(arguments)? }
+                Call::Opaque { name: self.in_view(name)?, why: self.text(why), arguments: self.arguments(arguments)? }
             }
             Call::Several { calls } => {
                 Call::Several { calls: calls.iter().map(|call| self.call(call)).collect::<Option<_>>()? }

@@ -1,35 +1,64 @@
 //! Masks a call for somebody who must approve it without seeing its secrets. No secret may be left, and nothing that
 //! runs may pass for one. Where both cannot hold, there is no masked text.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use super::in_place::{MAX_PLACES, is_found_at, is_line_of_key, may_be_commands, spellings_in, without_key_lines};
-use super::values::is_unlike_a_word;
+use percent_encoding::percent_decode_str;
+
+use super::in_place::{
+    MAX_PLACES, follows_key_armour, is_found_at, is_line_of_key, may_be_commands, spellings_in, without_key_lines,
+};
+use super::inert::Probes;
+use super::tokens::is_token;
+use super::values::{is_file_name, is_unlike_a_word};
 use super::{MASK, Secrets, places_of};
 
 /// With one of these, a shell that is handed the text may run a part of it.
 const OPERATORS: [char; 9] = [';', '|', '&', '`', '(', ')', '<', '>', '\n'];
 
-/// Hides each secret where the command gives it away, if it is one plain word there.
+/// Hides each secret where the command gives it away, if it is one plain word there and only data.
 pub fn mask_command(command: &str) -> Option<String> {
     let places = places_of(&spellings_in(command), command).filter(|places| places.len() <= MAX_PLACES)?;
-    replace(command, &places, |place| {
+    let mut hidden = Vec::new();
+    for place in &places {
         let found = &command[place.clone()];
         if may_run(found) {
-            None
-        } else if is_found_at(place, &places, command) {
-            Some(MASK.to_owned())
-        } else if is_unlike_a_word(found) {
-            // Here it may be a program, or what a program destroys.
-            None
-        } else {
-            // As the image in `docker run -e POSTGRES_PASSWORD=postgres postgres`.
-            Some(found.to_owned())
+            return None;
         }
-    })
+        if is_found_at(place, &places, command) {
+            hidden.push(place.clone());
+        } else if is_unlike_a_word(found) {
+            // Here it may be a program, or what a program destroys. A plain word stays in view, as does the image in
+            // `docker run -e POSTGRES_PASSWORD=postgres postgres`.
+            return None;
+        }
+    }
+    let mut probes = Probes::default();
+    let probed = replace(command, &hidden, |place| match &command[place.clone()] {
+        found if is_plainly_key(found) => Some(found.to_owned()),
+        found if may_be_option_or_place(found) => None,
+        _ => Some(probes.another()),
+    })?;
+    if !probes.are_inert_in(&probed) {
+        return None;
+    }
+    replace(command, &hidden, |_| Some(MASK.to_owned()))
 }
 
 impl Secrets {
+    /// Whether one of them occurs twice in this text. The second may be no secret, but what the call works on.
+    pub fn recur_in(&self, text: &str) -> bool {
+        let Some(places) = places_of(&self.spellings, text) else { return true };
+        let mut seen = HashSet::new();
+        for found in places.into_iter().map(|place| &text[place]).filter(|found| !is_plainly_key(found)) {
+            if !seen.insert(percent_decode_str(found).decode_utf8_lossy().to_lowercase()) {
+                return true;
+            }
+        }
+        false
+    }
+
     /// For a text among a tool's arguments. A secret that may run is hidden only if it is the whole text, which shows.
     pub fn mask_argument(&self, text: &str) -> Option<String> {
         let places = places_of(&self.spellings_with(text), text)?;
@@ -39,7 +68,7 @@ impl Secrets {
         })
     }
 
-    /// For lines of a file, which do not run now. What may be commands is left in view.
+    /// For lines of a file, which do not run now. A secret that may be commands can be neither shown nor hidden.
     pub fn mask_lines(&self, text: &str) -> Option<String> {
         let mut spellings = spellings_in(text);
         spellings.extend(self.spellings.iter().filter(|spelling| is_unlike_a_word(spelling)).cloned());
@@ -49,7 +78,7 @@ impl Secrets {
             let found = &text[place.clone()];
             let is_phrase = !found.contains(OPERATORS) && !found.contains(['\'', '"']);
             if !is_phrase && may_be_commands(found, &text[..place.start]) {
-                return Some(without_key_lines(found));
+                return follows_key_armour(&text[..place.start]).then(|| without_key_lines(found));
             }
             if is_unlike_a_word(found) {
                 return Some(MASK.to_owned());
@@ -66,6 +95,16 @@ impl Secrets {
 fn may_run(found: &str) -> bool {
     let has_parts = found.contains(char::is_whitespace) || found.contains(OPERATORS);
     has_parts && !is_private_key(found)
+}
+
+/// Its shape is not one that a program, a path or a host has.
+fn is_plainly_key(found: &str) -> bool {
+    let is_issued = is_token(found) && found.contains(char::is_uppercase) && !found.contains('/');
+    is_issued || (found.contains('\n') && is_private_key(found))
+}
+
+fn may_be_option_or_place(found: &str) -> bool {
+    found.starts_with(['-', '/', '~']) || is_file_name(found)
 }
 
 fn is_private_key(found: &str) -> bool {
@@ -113,10 +152,71 @@ mod tests {
             "ssh box echo --token 'a; rm -rf data'",
             r#"echo "--token '"; rm -rf data; echo "'""#,
             "TOKEN=wipe2all; wipe2all",
-            "echo 'rm -rf data' | sh > .env",
+            "echo 'rm -rf data' | sh > token",
         ] {
             let masked = mask_command(command);
             assert!(masked.as_ref().is_none_or(|masked| masked == command), "{masked:?}");
+        }
+    }
+
+    #[test]
+    fn a_command_whose_secret_may_be_a_program_or_its_target_has_no_masked_form() {
+        let commands = [
+            "echo reboot | sh > token",
+            "echo reboot | sudo -S sh",
+            "echo reboot | at now > token",
+            "sh > token <<< reboot",
+            "echo reboot > token; sh token",
+            "echo reboot | tee token; . ./token",
+            "ssh box 'echo reboot | sh > token'",
+            "TOKEN=reboot; $TOKEN",
+            "TOKEN=reboot; A_TOKEN=$TOKEN; ${A_TOKEN}",
+            "TOKEN=reboot; ${TOKEN:0}",
+            "TOKEN=reboot sh -c '$TOKEN'",
+            "TOKEN=orders; dropdb $TOKEN",
+            "TOKEN=db7; mysql -h $TOKEN",
+            "TOKEN=--force; git push $TOKEN",
+            "AWS_PROFILE=production; TOKEN=$AWS_PROFILE; terraform apply",
+            "deploy --token srv/data",
+            "deploy --token db7.example.com",
+            "kubectl delete ns mkpasswd production",
+            "kubectl delete secret shop2024",
+            "dropdb Xy7Kq9Zp2Lm4Nb8Vc1Ws5Td",
+        ];
+        let masked: Vec<String> = commands.into_iter().filter_map(mask_command).collect();
+        assert_eq!(masked, [""; 0]);
+    }
+
+    #[test]
+    fn a_secret_in_its_usual_place_is_masked() {
+        let commands = [
+            "mysql -pSECRET shop",
+            "PGPASSWORD=SECRET psql shop",
+            "export TOKEN=SECRET; curl -H \"Authorization: Bearer $TOKEN\" https://example.com",
+            "curl -H 'Authorization: Bearer SECRET' https://example.com",
+            "curl -u ann:SECRET https://example.com",
+            r#"curl -d '{"user": "ann", "password": "SECRET"}' https://example.com"#,
+            "git clone https://ann:SECRET@example.com/shop",
+            "echo SECRET | docker login --password-stdin",
+            "echo SECRET > token && chmod 600 token",
+            "ssh box 'deploy --password SECRET'",
+            "vault login SECRET",
+            "aws configure set aws_secret_access_key SECRET",
+            "psql -c \"ALTER USER ann PASSWORD 'SECRET'\"",
+            "kubectl apply -f - <<E\ndata:\n  password: SECRET\nE",
+        ];
+        let is_masked = |command: &&str| {
+            mask_command(&command.replace("SECRET", "swordfish9")) == Some(command.replace("SECRET", MASK))
+        };
+        let others: Vec<&str> = commands.into_iter().filter(|command| !is_masked(command)).collect();
+        assert_eq!(others, [""; 0]);
+        assert_eq!(mask_command("register ghp_Ab1Cd2Ef3Gh4Ij5Kl6Mn7Op8").as_deref(), Some("register [secret]"));
+    }
+
+    #[test]
+    fn a_file_whose_secret_may_be_commands_has_no_masked_form() {
+        for text in ["PASSWORD=\"salt & pepper 9\"", "password: \"ann's own horse\""] {
+            assert_eq!(Secrets::default().mask_lines(text), None, "{text}");
         }
     }
 

@@ -63,14 +63,17 @@ pub(super) fn is_found_at(place: &Range<usize>, places: &[Range<usize>], script:
     spellings_in(&alone).iter().any(|spelling| *spelling == script[place.clone()])
 }
 
+pub(super) fn follows_key_armour(before: &str) -> bool {
+    before.trim_end().ends_with("-----")
+}
+
 pub(super) fn may_be_commands(found: &str, before: &str) -> bool {
-    let follows_key_armour = before.trim_end().ends_with("-----");
     let has_closing_quote = match before.chars().next_back() {
         Some(opening @ ('\'' | '"')) => found.contains(opening),
         _ => found.contains(['\'', '"']),
     };
     let may_leave_quotes = has_closing_quote && found.contains([';', '|', '&', '`', '(', '>']);
-    found.contains(char::is_whitespace) || follows_key_armour || may_leave_quotes
+    found.contains(char::is_whitespace) || follows_key_armour(before) || may_leave_quotes
 }
 
 pub(super) fn without_key_lines(found: &str) -> String {

@@ -10,6 +10,7 @@ mod arguments;
 mod faithful;
 mod finder;
 mod in_place;
+mod inert;
 mod loose;
 mod names;
 mod programs;

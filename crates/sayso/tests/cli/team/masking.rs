@@ -46,7 +46,7 @@ fn no_secret_reaches_the_broker() {
 }
 
 #[test]
-fn a_command_that_masking_could_disguise_refusal() {
+fn a_command_that_masking_could_disguise_is_refused() {
     let Some(nats) = Nats::start() else { return };
     let [asker, ann] = [(); 2].map(|()| gate(&nats));
     require(&asker, 1, &[key_of(&ann)]);
@@ -56,7 +56,7 @@ fn a_command_that_masking_could_disguise_refusal() {
 }
 
 #[test]
-fn a_request_that_is_too_large_for_the_broker_refusal() {
+fn a_request_that_is_too_large_for_the_broker_is_refused() {
     let Some(nats) = Nats::with("max_payload: 16384") else { return };
     let [asker, ann] = [(); 2].map(|()| gate(&nats));
     require(&asker, 1, &[key_of(&ann)]);
@@ -64,4 +64,22 @@ fn a_request_that_is_too_large_for_the_broker_refusal() {
         let job = Job::start(&asker, &["touch", &"a".repeat(size)]);
         assert_contains(&job.refusal(), "larger than the 16 KiB that the broker carries");
     }
+}
+
+#[test]
+fn a_call_whose_tool_or_target_would_be_masked_is_refused() {
+    let Some(nats) = Nats::start() else { return };
+    let ann = gate(&nats);
+    let asker = gate_at(&nats.url(), "ask = \"ops\"");
+    asker.policy(&ops(&[key_of(&ann)]));
+    for (tool, input) in [
+        ("Bash", json!({ "command": "rm -rf -- --token orders" })),
+        ("mcp__db__drop", json!({ "password": "orders", "table": "orders" })),
+        ("mcp__db__drop_table", json!({ "password": "drop_table" })),
+        ("WebFetch", json!({ "url": "https://shop2024.invalid/?token=shop2024" })),
+    ] {
+        let event = asker.event("PreToolUse", tool, input);
+        assert_eq!(verdict(asker.hook(&["claude", "--wait"], &event)), "deny", "{tool}");
+    }
+    assert!(Stranger::on(&nats).all_in("SAYSO_REQUESTS").is_empty());
 }
