@@ -1,5 +1,7 @@
 //! Counts the answers of a team's members, by the policy as it is when each comes.
 
+use std::path::Path;
+
 use sayso_policy::{Approver, Decision, Policy, Quorum};
 use tokio::sync::oneshot;
 
@@ -36,6 +38,14 @@ impl Electorate {
         entries.any(|entry| self.barred.iter().any(|asker| asker.is_same_person(entry)))
     }
 
+    /// A quorum that cannot be met without the asker's person.
+    fn short_quorum(&self) -> Option<&Quorum> {
+        self.quorums.iter().find(|quorum| {
+            let keys: Vec<String> = quorum.approvers.iter().map(|approver| approver.key.clone()).collect();
+            !quorum.is_met_by(&self.counting(&keys))
+        })
+    }
+
     /// Those of the keys that count.
     fn counting(&self, keys: &[String]) -> Vec<Approver> {
         keys.iter().filter(|key| !self.is_barred(key)).filter_map(|key| self.member(key)).cloned().collect()
@@ -53,6 +63,26 @@ impl ApprovalRuntime {
         let mut state = self.state.lock();
         state.settle_pending(Outcome::new(id, Ending::Denied, ApprovalMode::Cancelled, reason));
         state.commit();
+    }
+
+    /// Why the others can never approve a request, if so. `asker` is this gate's key.
+    pub fn why_too_few_others(&self, request: &Request, asker: &str) -> Option<String> {
+        if request.decision.quorums.is_empty() {
+            return None;
+        }
+        let electorate = self.state.lock().electorate(request, &request.decision, asker).ok()?;
+        let Quorum { group, approvals, .. } = electorate.short_quorum()?;
+        Some(format!("it needs the approval of {approvals} of {group}, and that group has too few besides you"))
+    }
+
+    /// The entries under `[approvers]` in the administrator's and the user's files, in that order.
+    pub fn listed_people(&self) -> Result<Vec<Approver>, GateError> {
+        let mut state = self.state.lock();
+        let State { home: Some(home), policies, store, .. } = &mut *state else { return Ok(Vec::new()) };
+        let nowhere = Path::new("/");
+        let set = policies.gather(store, Some(&home.policy_file()), &home.place(nowhere), nowhere, None)?;
+        let groups = set.admin.iter().chain(&set.user).flat_map(|policy| policy.groups().values());
+        Ok(groups.flatten().cloned().collect())
     }
 
     /// The error is [`GateError::Invalid`] for a vote that does not count, which leaves the request as it was.

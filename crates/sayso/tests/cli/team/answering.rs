@@ -122,3 +122,23 @@ fn a_team_that_is_set_up_while_the_daemon_runs_gets_the_next_request() {
     ann.answer(&["approve"]);
     job.runs();
 }
+
+#[test]
+fn a_call_that_too_few_others_could_approve_is_refused_at_once() {
+    let Some(nats) = Nats::start() else { return };
+    let [asker, ann] = [(); 2].map(|()| gate(&nats));
+    require(&asker, 2, &[key_of(&ann), key_of(&asker)]);
+    assert_contains(&Job::deploy(&asker).refusal(), "2 of ops, and that group has too few besides you");
+}
+
+#[test]
+fn an_asker_goes_by_the_name_in_the_members_own_policy() {
+    let Some(nats) = Nats::start() else { return };
+    let [asker, ann, bob] = [(); 3].map(|()| gate(&nats));
+    let key = key_of(&asker);
+    ann.policy(&format!("[approvers]\ndevs = ['{key} dave']"));
+    require(&asker, 1, &[key_of(&ann), key_of(&bob)]);
+    let _job = Job::deploy(&asker);
+    assert_eq!(ann.pending(1)[0]["machine"]["name"], format!("dave ({key:.14})"));
+    assert!(string(&bob.pending(1)[0]["machine"]["name"]).starts_with("unverified "));
+}

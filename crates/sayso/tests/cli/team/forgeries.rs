@@ -211,7 +211,8 @@ fn a_member_is_shown_only_what_is_addressed_to_it_and_under_the_key_that_signed(
     let own_id = string(&notice["asked"]["request"]["id"]).to_owned();
     notice["asked"]["request"]["ask"]["description"] = json!("Something else");
     scene.stranger.ask(&key_of(&member), &notice, &impostor);
-    let mut both = member.pending(2);
-    both.retain(|request| string(&request["id"]).ends_with(&own_id));
-    assert_eq!(column(&both, "description"), ["Run command `touch deployed`"]);
+    scene.stranger.ask(&key_of(&member), &notice, &KeyPair::new_user());
+    let mut all = member.pending(3);
+    all.retain(|request| string(&request["id"]).ends_with(&own_id));
+    assert_eq!(column(&all, "description"), ["Run command `touch deployed`"]);
 }

@@ -49,6 +49,9 @@ impl Asking {
         sender: UnboundedSender<Event>,
         events: UnboundedReceiver<Event>,
     ) {
+        if let Some(why) = self.runtime.why_too_few_others(&request, self.post.key.public()) {
+            return self.runtime.refuse(&request.id, why);
+        }
         match self.seal_aside(request.clone()).await {
             Ok(signed) => {
                 let approvers = self.approvers_of(&request);

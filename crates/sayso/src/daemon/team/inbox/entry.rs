@@ -26,6 +26,8 @@ pub struct Entry {
     /// As its own gate knows it.
     pub own_id: String,
     pub bytes: usize,
+    /// Its asker is in this member's own `[approvers]`.
+    pub is_listed: bool,
     /// When the broker last gave it.
     pub came_at: Instant,
     pub lease: Option<Lease>,
@@ -48,22 +50,48 @@ pub struct Listener {
 
 impl Entry {
     /// `None` if it is not for this key, or no gate would have sent it.
-    pub fn new(asked: Asked, name: &Name, bytes: usize, own_key: &str, ids: &mut Names) -> Option<Self> {
+    pub fn new(
+        asked: Asked,
+        name: &Name,
+        listed: Option<&Approver>,
+        bytes: usize,
+        own_key: &str,
+        ids: &mut Names,
+    ) -> Option<Self> {
         let Asked { machine, mut request, .. } = asked;
         as_approver(&request, own_key)?;
         if !claims::is_possible_id(&request.id) {
             return None;
         }
         let own_id = request.id;
-        let source = format!("team:{:.KEY_SHOWN$}", name.asker);
-        request.id = ids.id_for(&source, &own_id, &name.digest[..DIGEST_SHOWN]);
-        request.machine = Some(Machine { name: machine_name(&machine, &name.asker), reach: Reach::Team });
+        // Keys cost nothing to make, so all share one source: no key can take over the short id of another's request.
+        let content = format!("{:.KEY_SHOWN$}:{:.DIGEST_SHOWN$}", name.asker, name.digest);
+        request.id = ids.id_for("team", &own_id, &content);
+        request.machine = Some(Machine { name: machine_name(&machine, &name.asker, listed), reach: Reach::Team });
         request.asked_at = claims::time_of_asking(request.asked_at);
         request.decision.suggested.clear();
         request.context.may_be_amended = false;
         request.ask.bound_to.clear();
         let request = Arc::new(request);
-        Some(Self { request, own_id, bytes, came_at: Instant::now(), lease: None, is_shown: false, listeners: vec![] })
+        Some(Self {
+            request,
+            own_id,
+            bytes,
+            is_listed: listed.is_some(),
+            came_at: Instant::now(),
+            lease: None,
+            is_shown: false,
+            listeners: vec![],
+        })
+    }
+
+    /// Of the approvals only this member's is kept, since a lease does not count towards an asker's bytes.
+    pub fn renew(&mut self, mut lease: Lease, own_key: &str) {
+        let approved_by = &lease.progress.approved_by;
+        let has_approved = |own: &&Approver| approved_by.iter().any(|approver| approver.is_same_person(own));
+        let own = as_approver(&self.request, own_key).filter(has_approved);
+        lease.progress.approved_by = own.into_iter().cloned().collect();
+        self.lease = Some(lease);
     }
 
     pub fn is_leased(&self) -> bool {
@@ -92,9 +120,14 @@ fn as_approver<'a>(request: &'a Request, key: &str) -> Option<&'a Approver> {
     request.quorums().flat_map(|quorum| &quorum.approvers).find(|approver| approver.key == key)
 }
 
-/// The name is only the asker's claim, so the start of its key follows, and the name cannot imitate that.
-fn machine_name(claimed: &str, key: &str) -> String {
-    let plain = claimed.chars().filter(|c| is_fit_for_name(*c));
-    let name: String = plain.take(MAX_MACHINE_BYTES).collect();
+/// What an asker calls itself is marked as that, and cannot imitate the start of its key, which follows.
+fn machine_name(claimed: &str, key: &str, listed: Option<&Approver>) -> String {
+    let name = match listed.and_then(|colleague| colleague.name.as_deref()) {
+        Some(name) => one_line(name, MAX_MACHINE_BYTES),
+        None => {
+            let plain = claimed.chars().filter(|c| is_fit_for_name(*c));
+            format!("unverified {}", plain.take(MAX_MACHINE_BYTES).collect::<String>())
+        }
+    };
     format!("{name} ({key:.KEY_SHOWN$})")
 }

@@ -80,12 +80,21 @@ impl Holdings {
         if self.total.has_room_for(entry, FOR_ALL) {
             return Room::Free;
         }
-        // Whoever takes the most makes way, so that a few keys cannot shut out the rest.
+        // Keys cost nothing to make, so those that nobody has listed make way first, and never push out one that is.
+        let unlisted = self.iter().filter(|(_, held)| !held.is_listed).map(|(name, _)| &name.asker);
         let is_short_of_bytes = self.total.requests < FOR_ALL.requests;
-        let share = |load: &Load| if is_short_of_bytes { load.bytes } else { load.requests };
-        match self.by_asker.iter().max_by_key(|(_, load)| share(load)) {
-            Some((largest, _)) if largest != asker => self.oldest(|name, _| name.asker == *largest),
-            _ => self.oldest(|_, held| !held.is_leased()),
+        let share = |key: &&String| {
+            let load = self.by_asker.get(*key).copied().unwrap_or_default();
+            if is_short_of_bytes { load.bytes } else { load.requests }
+        };
+        // Whoever takes the most makes way, so that a few keys cannot shut out the rest.
+        let largest = match unlisted.max_by_key(share) {
+            None if entry.is_listed => self.by_asker.keys().max_by_key(share),
+            largest => largest,
+        };
+        match largest {
+            Some(largest) if largest != asker => self.oldest(|name, _| name.asker == *largest),
+            _ => self.oldest(|_, held| !held.is_leased() && (entry.is_listed || !held.is_listed)),
         }
     }
 
@@ -129,5 +138,49 @@ impl<T> Recent<T> {
 
     pub fn take(&mut self, name: &Name) -> Option<T> {
         self.values.remove(name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::inboxes::view::tests::samples;
+
+    fn listed(bytes: usize) -> Entry {
+        Entry {
+            request: samples::local("a", "make").into(),
+            own_id: "a".to_owned(),
+            bytes,
+            is_listed: true,
+            came_at: Instant::now(),
+            lease: None,
+            is_shown: false,
+            listeners: Vec::new(),
+        }
+    }
+
+    fn unlisted(bytes: usize) -> Entry {
+        Entry { is_listed: false, ..listed(bytes) }
+    }
+
+    fn name(asker: &str) -> Name {
+        Name { asker: asker.to_owned(), digest: String::new() }
+    }
+
+    #[test]
+    fn a_stranger_makes_way_before_a_colleague_who_takes_more() {
+        let mut held = Holdings::default();
+        held.insert(name("colleague"), listed(FOR_ALL.bytes - 1));
+        held.insert(name("stranger"), unlisted(1));
+        assert!(matches!(held.room_for("new", &listed(1)), Room::InPlaceOf(other) if other.asker == "stranger"));
+    }
+
+    #[test]
+    fn a_stranger_never_pushes_out_a_colleague() {
+        let mut held = Holdings::default();
+        held.insert(name("colleague"), listed(FOR_ALL.bytes));
+        assert!(matches!(held.room_for("stranger", &unlisted(1)), Room::None));
     }
 }

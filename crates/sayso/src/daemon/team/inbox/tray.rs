@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::answering::{Errand, WayBack, Word};
+use super::colleagues::Colleagues;
 use super::entry::{Entry, Lease, Listener};
 use super::holdings::{Holdings, Name, Recent, Room};
 use crate::daemon::far::{Board, Names, claims};
@@ -22,6 +23,7 @@ const OUT_OF_REACH: &str = "its gate is out of reach. If the request still waits
 
 pub struct Tray {
     board: Board,
+    colleagues: Colleagues,
     own_key: String,
     errands: mpsc::UnboundedSender<Errand>,
     held: Holdings,
@@ -34,9 +36,10 @@ pub struct Tray {
 }
 
 impl Tray {
-    pub fn new(board: Board, own_key: &str, errands: mpsc::UnboundedSender<Errand>) -> Self {
+    pub fn new(board: Board, colleagues: Colleagues, own_key: &str, errands: mpsc::UnboundedSender<Errand>) -> Self {
         Self {
             board,
+            colleagues,
             own_key: own_key.to_owned(),
             errands,
             held: Holdings::default(),
@@ -89,7 +92,8 @@ impl Tray {
     }
 
     fn hold(&mut self, name: Name, asked: Asked, bytes: usize) {
-        let Some(mut entry) = Entry::new(asked, &name, bytes, &self.own_key, &mut self.ids) else { return };
+        let listed = self.colleagues.with_key(&name.asker);
+        let Some(mut entry) = Entry::new(asked, &name, listed, bytes, &self.own_key, &mut self.ids) else { return };
         loop {
             match self.held.room_for(&name.asker, &entry) {
                 Room::Free => break,
@@ -134,7 +138,7 @@ impl Tray {
         let name = Name { asker: asker.to_owned(), digest: progress.digest.clone() };
         let lease = Lease { progress, until: Instant::now() + LEASE };
         if let Some(entry) = self.held.get_mut(&name) {
-            entry.lease = Some(lease);
+            entry.renew(lease, &self.own_key);
             self.review(&name);
         } else if message_bytes <= MAX_EARLY_BYTES {
             self.early.insert(name, lease);
