@@ -20,8 +20,13 @@ impl Door {
     /// Starts the daemon if it is not running. `watch` says which requests the connection is shown.
     pub fn open(sandbox: &Sandbox, watch: Option<&str>) -> Self {
         sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
+        Self::as_configured(sandbox, watch)
+    }
+
+    /// The same, with the `config.toml` that is there.
+    pub fn as_configured(sandbox: &Sandbox, watch: Option<&str>) -> Self {
         if sandbox.daemon_pid().is_none() {
-            sandbox.ok(&["pending"]);
+            sandbox.start_daemon();
         }
         let stream = UnixStream::connect(sandbox.socket()).unwrap();
         let mut door = Self { stream: BufReader::new(stream) };
@@ -41,7 +46,7 @@ impl Door {
         self.send("sayso/ask", json!(question));
     }
 
-    fn hold(&mut self, sandbox: &Sandbox, n: usize) {
+    pub fn hold(&mut self, sandbox: &Sandbox, n: usize) {
         self.ask(Session::new("claude", "s", &sandbox.work), &format!("make target{n}"), Wait::Hold);
     }
 

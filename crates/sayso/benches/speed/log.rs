@@ -10,7 +10,7 @@ use crate::support::Sandbox;
 use crate::{median, median_time, megabytes, report};
 
 /// How many requests are sent before their answers are read, while the log is filled.
-const BATCH: usize = 500;
+pub const BATCH: usize = 500;
 /// How many decisions are timed at each size of the log.
 const TIMED_DECISIONS: usize = 2000;
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_micros(300);
@@ -35,13 +35,13 @@ const FULL_READS: &[&[&str]] =
     &[&["log", "--json"], &["log", "--csv"], &["check", "--history"], &["prune", "--before", "0s"]];
 
 /// What running a command took.
-struct Cost {
-    time: Duration,
+pub struct Cost {
+    pub time: Duration,
     /// As last seen while it ran.
-    peak_megabytes: f64,
+    pub peak_megabytes: f64,
 }
 
-fn ask(sandbox: &Sandbox, door: &mut Door, n: usize) {
+pub fn ask(sandbox: &Sandbox, door: &mut Door, n: usize) {
     let agent = ["claude", "codex", "gemini"][n / 7 % 3];
     let session = Session::new(agent, format!("s{}", n / 250), &sandbox.work);
     let command = match n % 4 {
@@ -53,7 +53,7 @@ fn ask(sandbox: &Sandbox, door: &mut Door, n: usize) {
     door.ask(session, &command, Wait::Defer);
 }
 
-fn cost_of(sandbox: &Sandbox, args: &[&str]) -> Cost {
+pub fn cost_of(sandbox: &Sandbox, args: &[&str]) -> Cost {
     let started = Instant::now();
     let mut child = sandbox.command(args).stdout(Stdio::null()).spawn().unwrap();
     let mut peak_megabytes = 0.0_f64;

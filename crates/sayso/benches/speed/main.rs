@@ -11,13 +11,14 @@ mod search;
 #[path = "../../tests/cli/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
 mod support;
+mod team;
 mod wire;
 
 use std::fmt::{Debug, Display};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 12] = [
     ("decide", decide::run),
     ("hook", doors::hook),
     ("sandbox", sandbox::run),
@@ -27,6 +28,8 @@ const PARTS: [(&str, fn()); 10] = [
     ("inbox", load::inbox),
     ("load", load::run),
     ("links", links::run),
+    ("team", team::run),
+    ("crowd", team::crowd::run),
     ("log", log::run),
 ];
 

@@ -5,7 +5,6 @@
 //! each party does, but not how the system schedules them.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,8 +14,6 @@ use fastrand::Rng;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use sayso_gate::*;
-use sayso_wire::RemoteGate;
-use tokio::net::UnixStream;
 use tokio::task::JoinSet;
 
 use crate::support::{Sandbox, eventually, kill, wait_until};
@@ -46,20 +43,8 @@ impl World {
         sandbox.policy("deny = ['Bash(npm *)']");
         sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
         let world = Self { sandbox, total, asked: 0.into(), told: Mutex::default(), approved: Mutex::default() };
-        world.start_daemon();
+        world.sandbox.start_daemon();
         Arc::new(world)
-    }
-
-    fn start_daemon(&self) {
-        self.sandbox.ok(&["pending"]);
-    }
-
-    fn connect(&self) -> Arc<dyn Gate> {
-        let socket = self.sandbox.socket();
-        RemoteGate::new("test", None, move || {
-            let socket = socket.clone();
-            async move { Ok(wait_for_daemon(socket).await) }
-        })
     }
 
     /// The number of the next request, until all are made.
@@ -77,23 +62,14 @@ impl World {
     }
 }
 
-async fn wait_for_daemon(socket: PathBuf) -> UnixStream {
-    loop {
-        match UnixStream::connect(&socket).await {
-            Ok(stream) => return stream,
-            Err(_) => tokio::time::sleep(Duration::from_millis(2)).await,
-        }
-    }
-}
-
-fn setting(name: &str, usual: u64) -> u64 {
+pub fn setting(name: &str, usual: u64) -> u64 {
     match std::env::var(name) {
         Ok(value) => value.parse().unwrap(),
         Err(_) => usual,
     }
 }
 
-fn one_in(times: u8, random: &mut Rng) -> bool {
+pub fn one_in(times: u8, random: &mut Rng) -> bool {
     random.u8(..times) == 0
 }
 
@@ -114,7 +90,7 @@ fn assert_on_record(outcome: &Outcome, recorded: Option<Ending>) {
 }
 
 async fn asker(world: Arc<World>, mut random: Rng) {
-    let mut gate = world.connect();
+    let mut gate = world.sandbox.connect();
     let store = Store::open(&world.sandbox.store()).unwrap();
     while let Some(number) = world.next_number() {
         let program = PROGRAMS[random.usize(..PROGRAMS.len())];
@@ -126,7 +102,7 @@ async fn asker(world: Arc<World>, mut random: Rng) {
             assert!(is_impatient, "request {number} was never settled");
             if random.bool() {
                 // The asker dies, connection and all.
-                gate = world.connect();
+                gate = world.sandbox.connect();
             }
             continue;
         };
@@ -161,7 +137,7 @@ async fn random_answer(world: &World, id: &str, random: &mut Rng) -> Answer {
 /// Answers for a while, vanishes, and comes back on a new connection.
 async fn front_end(world: Arc<World>, mut random: Rng) {
     loop {
-        let gate = world.connect();
+        let gate = world.sandbox.connect();
         let mut updates = gate.watch(Watch::Everything).take(random.usize(1..400));
         while let Some(update) = updates.next().await {
             let Update::Requested(request) = update else { continue };
@@ -179,7 +155,7 @@ fn after_accident(world: &World, pid: u64, random: &mut Rng) -> u64 {
         0 => {
             // A client replaces it, which takes some seconds.
             kill("STOP", pid);
-            world.start_daemon();
+            world.sandbox.start_daemon();
         }
         1..34 => {
             kill("STOP", pid);
@@ -218,7 +194,7 @@ fn killer(world: &World, kills: u64, mut random: Rng) {
         let pid = if one_in(2, &mut random) { after_accident(world, pid, &mut random) } else { pid };
         let was_killed = kill("KILL", pid);
         assert!(was_killed, "round {round}");
-        world.start_daemon();
+        world.sandbox.start_daemon();
     }
 }
 

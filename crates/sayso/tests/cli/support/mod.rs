@@ -4,6 +4,7 @@ pub mod http;
 pub mod nats;
 pub mod peer;
 pub mod pty;
+mod remote;
 
 use std::ffi::OsString;
 use std::io::Write;

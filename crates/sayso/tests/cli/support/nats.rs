@@ -107,11 +107,21 @@ impl Nats {
     /// Kills it, and deletes its streams.
     pub fn wipe(&mut self) {
         self.kill();
-        std::fs::remove_dir_all(self.folder.path().join("store")).unwrap();
+        std::fs::remove_dir_all(self.store()).unwrap();
     }
 
     pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
+    /// Where its streams are.
+    pub fn store(&self) -> PathBuf {
+        self.folder.path().join("store")
     }
 
     /// What it has said since its last start.
