@@ -38,6 +38,8 @@ const INSTALLATIONS: &[&str] = &[
     ".cache/ms-playwright", ".cache/puppeteer", ".cache/Cypress", ".cache/selenium",
 ];
 
+const HOMEBREW: &[&str] = &["/opt/homebrew", "/usr/local/Homebrew", "/home/linuxbrew"];
+
 #[rustfmt::skip]
 const CACHES: &[&str] = &[
     // Rust, Go and C
@@ -94,6 +96,17 @@ pub(crate) fn is_readable(real: &Path, home: &Path) -> bool {
 /// The same for writing.
 pub(crate) fn is_writable(real: &Path, home: &Path) -> bool {
     is_in(CACHES, real, home) || is_made_anew(real)
+}
+
+/// Whether a resolved path is in a folder that all confined commands can write to.
+pub fn is_shared_by_commands(real: &Path, home: &Path) -> bool {
+    let is_temporary = real.starts_with(temporary()) && !real.starts_with(home);
+    is_temporary || is_in(CACHES, real, home)
+}
+
+/// Whether a resolved path belongs to the system or to a manager of programs, many of which are git checkouts.
+pub fn is_installed(real: &Path, home: &Path) -> bool {
+    [SYSTEM, INSTALLATIONS, HOMEBREW].iter().any(|list| is_in(list, real, home))
 }
 
 pub(crate) fn is_made_anew(real: &Path) -> bool {

@@ -7,6 +7,7 @@ pub(crate) mod settings;
 mod tools;
 mod variables;
 
+pub use self::folders::{is_installed, is_shared_by_commands};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;

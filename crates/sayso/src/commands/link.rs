@@ -7,6 +7,7 @@ use sayso_gate::Home;
 use sayso_relay::VERSION;
 
 use super::shared::Listing;
+use crate::daemon::links::exposure::Exposure;
 use crate::daemon::links::file::{self, Entry};
 use crate::daemon::links::{Report, State, asking, environment, minder, serving};
 use crate::output::{local_time, print_json, print_table, say, warn};
@@ -48,7 +49,7 @@ pub struct Add {
     /// Count the link as down when a reply takes longer than this [default: 20s]
     #[arg(long = "timeout", value_name = "SPAN", value_parser = span_ms)]
     timeout_ms: Option<u64>,
-    /// What runs a program there. `sayso link serve` is appended
+    /// What runs a program there. It runs in your home folder, with `sayso link serve` appended
     #[arg(last = true, required = true)]
     command: Vec<String>,
 }
@@ -71,10 +72,10 @@ pub async fn run(command: Command, home: &Home) -> Result<ExitCode> {
 async fn add(Add { name, timeout_ms, command }: Add, home: &Home) -> Result<ExitCode> {
     let entry = Entry {
         command,
-        folder: std::env::current_dir().ok(),
         timeout_seconds: timeout_ms.map(|span| span.div_ceil(1000).try_into().unwrap_or(u32::MAX)),
         variables: environment::to_keep(),
     };
+    Exposure::seen_from(&std::env::current_dir()?, home).check(&entry)?;
     if let Some(before) = file::add(home, &name, &entry)?
         && before.command != entry.command
     {

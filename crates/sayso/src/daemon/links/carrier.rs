@@ -22,7 +22,7 @@ const LINE_WIDTH: usize = 300;
 const BETWEEN_READS: Duration = Duration::from_millis(10);
 
 /// Advice for what ssh, docker, kubectl, shells and earlier versions of Sayso say. The first that fits is given.
-const ADVICE: [(&[&str], &str); 7] = [
+const ADVICE: [(&[&str], &str); 8] = [
     (&["unrecognized subcommand 'link'"], "The Sayso there is of an earlier version, which has no links. Upgrade it"),
     (
         &["sayso: not found", "sayso: command not found", "command not found: sayso", "executable file not found"],
@@ -36,6 +36,7 @@ const ADVICE: [(&[&str], &str); 7] = [
     (&["Host key verification failed"], "Run that ssh command once in a terminal, to check the host's key"),
     (&["not a TTY", "Unable to use a TTY"], "Leave out -t: a link has no terminal"),
     (&["its input has ended"], "The command must pass its input on: docker and kubectl need -i, and ssh no -n"),
+    (&["No such file or directory"], "A link runs in your home folder, with your login shell's PATH. Give whole paths"),
 ];
 const NOT_ON_PATH: &str = "Install Sayso there, in a folder such as /usr/local/bin that is on the PATH of a command \
     with no login shell. Or end the link's command with `env PATH=FOLDER:/usr/bin:/bin`";
@@ -57,7 +58,7 @@ impl Carrier {
     pub async fn start(entry: &Entry, home: &Home) -> Result<(Self, Streams)> {
         let mut command = Command::new(sayso_relay::socket::program()?);
         command.args(["link", "mind", &std::process::id().to_string(), "--"]).args(&entry.command).args(SERVE);
-        environment::give_to(&mut command, entry, home).await;
+        environment::give_to(&mut command, entry, home).await?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         let mut minder = command.spawn().context("its command does not start")?;
         let group = Group::led_by(minder.id());

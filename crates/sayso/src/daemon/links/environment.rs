@@ -3,19 +3,23 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use anyhow::Result;
 use sayso_gate::Home;
 use sayso_policy::mask_secrets;
 use tokio::process::Command;
 
 use super::agent_socket;
+use super::exposure::Exposure;
 use super::file::Entry;
 use crate::network::Variables;
 
 const AGENT: &str = "SSH_AUTH_SOCK";
+const PATH: &str = "PATH";
+const PLAIN_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-/// These say where programs, servers and credentials are, and are no credentials themselves.
-const KEPT: [&str; 22] = [
-    "PATH",
+/// These say where servers and credentials are, and are no credentials themselves. A terminal's `PATH` is not kept,
+/// since it often leads into a project.
+const KEPT: [&str; 21] = [
     AGENT,
     "KRB5CCNAME",
     "XDG_CONFIG_HOME",
@@ -53,9 +57,19 @@ pub fn to_keep() -> BTreeMap<String, String> {
     kept
 }
 
-pub(super) async fn give_to(command: &mut Command, entry: &Entry, home: &Home) {
+/// Fails if the command would run what an agent can change.
+pub(super) async fn give_to(command: &mut Command, entry: &Entry, home: &Home) -> Result<()> {
     let login = Variables::of_person(home).await;
-    command.envs(login.all()).envs(&entry.variables);
+    let exposure = Exposure::of(home);
+    exposure.check(entry)?;
+    let given = entry.variables.get(PATH).map(String::as_str).or(login.get(PATH)).unwrap_or_default();
+    let folders = exposure.safe_folders(&format!("{given}:{PLAIN_PATH}"));
+    if let Some(name) = entry.command.first()
+        && let Some(program) = folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file())
+    {
+        exposure.check_file(&program)?;
+    }
+    command.envs(login.all()).envs(&entry.variables).env(PATH, std::env::join_paths(folders)?);
     if let Some(kept) = entry.variables.get(AGENT)
         && let Some(socket) = agent_socket::in_place_of(Path::new(kept), login.get(AGENT).map(Path::new))
     {
@@ -63,5 +77,7 @@ pub(super) async fn give_to(command: &mut Command, entry: &Entry, home: &Home) {
     }
     // Otherwise each try would open a dialog on the desktop.
     command.env("SSH_ASKPASS_REQUIRE", "never");
-    command.current_dir(entry.folder.as_ref().filter(|folder| folder.is_dir()).unwrap_or(&home.user));
+    // It is never a workspace.
+    command.current_dir(&home.user);
+    Ok(())
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -24,8 +23,6 @@ const TIMEOUT_SECONDS: RangeInclusive<u32> = 1..=600;
 pub struct Entry {
     /// The program and its arguments, without `sayso link serve`.
     pub command: Vec<String>,
-    /// Where it runs. The home folder stands in if there is no such folder.
-    pub folder: Option<PathBuf>,
     /// How long the far side has for any reply.
     pub timeout_seconds: Option<u32>,
     /// On top of those that the person gets by logging in.
@@ -59,9 +56,6 @@ impl Entry {
     fn table(&self) -> Table {
         let mut table = Table::new();
         table.insert("command", value(Array::from_iter(&self.command)));
-        if let Some(folder) = self.folder.as_ref().and_then(|folder| folder.to_str()) {
-            table.insert("folder", value(folder));
-        }
         if let Some(seconds) = self.timeout_seconds {
             table.insert("timeout_seconds", value(i64::from(seconds)));
         }

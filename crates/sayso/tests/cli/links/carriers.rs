@@ -4,7 +4,7 @@
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 
-use super::{Pair, ask, has, machine, report};
+use super::{Pair, ask, has, machine, report, variables_of};
 use crate::support::{Sandbox, assert_contains, skip, text, verdict, wait_until};
 
 const SSHD: &str = "/usr/sbin/sshd";
@@ -47,7 +47,7 @@ fn start_sshd(Pair { near, far }: &Pair) -> Server {
     );
     let known = near.write("known_hosts", &format!("[127.0.0.1]:{port} {}", far.read("host_key.pub")));
     let client = format!("Host box\nHostName 127.0.0.1\nPort {port}\nUserKnownHostsFile {known}\nIdentityFile none\n");
-    near.write("ssh_config", &client);
+    near.write("~/ssh_config", &client);
     let words = [SSHD, "-D", "-e", "-f", &far.write("sshd_config", &server)];
     let sshd = if rustix::process::geteuid().is_root() {
         Server::start(far.program("unshare", &["-m", "sh", "-ec", WITH_RUN_FOLDER, "sh"]).args(words))
@@ -113,7 +113,8 @@ fn a_far_gate_judges_files_that_do_not_exist_here() {
         echo 'echo shipped' > ship.sh
         sayso exec -- sh ship.sh > $outside/said 2> /dev/null &
         exec "$@""#;
-    near.ok(&["link", "add", "dev", "--", "unshare", "-rm", "sh", "-ec", script, "sh"]);
+    let script = format!("cd {}; export {}{script}", near.work.display(), variables_of(&near));
+    near.ok(&["link", "add", "dev", "--", "unshare", "-rm", "sh", "-ec", &script, "sh"]);
     let request = near.answer(&["approve", "--for", "project"]);
     let shop = near.path("container/shop");
     assert_eq!(request["cwd"], shop.to_str().unwrap());

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CONFIG, Pair, ask, client, next_ending};
+use super::{CONFIG, Pair, ask, client, next_ending, variables_of};
 use crate::support::peer::Peer;
 use crate::support::{Sandbox, assert_contains, kill, string, verdict, wait_until};
 
@@ -72,10 +72,10 @@ fn a_notification_here_is_told_to_the_far_gate() {
     let Pair { near, far } = &Pair { near: super::machine(), far: super::machine() };
     let Some(mut door) = client(far, None) else { return };
     near.write(CONFIG, "[notify]\ncommand = ['true']");
-    let script = format!("tee sent | HOME={} \"$@\"", far.home.display());
+    let script = format!("tee sent | {} \"$@\"", variables_of(far));
     near.ok(&["link", "add", "box", "--", "sh", "-c", &script, "sh"]);
     begin_asking(&mut door, far, "hold_a_while");
-    wait_until(|| near.read("sent").contains(r#""sayso/link_told","params":{"id":"question-1""#));
+    wait_until(|| near.read("~/sent").contains(r#""sayso/link_told","params":{"id":"question-1""#));
     near.answer(&["approve"]);
     assert_eq!(outcome(&mut door)["result"], "approved");
 }

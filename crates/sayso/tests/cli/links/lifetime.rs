@@ -1,6 +1,6 @@
 //! Adding, losing and removing a link.
 
-use super::{LINKS, Pair, ask, client, last_error, machine, next_ending, report, waiting_id};
+use super::{LINKS, Pair, ask, client, last_error, machine, next_ending, report, variables_of, waiting_id};
 use crate::support::{assert_contains, eventually, is_running, kill, string, text, verdict, wait_until};
 
 #[test]
@@ -10,7 +10,7 @@ fn requests_leave_with_the_link_and_come_back_with_it() {
     let hook = ask(far, "make deploy");
     let request = inbox.request();
     for signal in ["KILL", "STOP"] {
-        kill(signal, near.read("carrier.pid").trim());
+        kill(signal, near.read("~/carrier.pid").trim());
         assert_contains(string(&next_ending(&mut inbox)["reason"]), "the link box is down");
         assert_eq!(inbox.request()["id"], request["id"], "after {signal}");
     }
@@ -25,11 +25,11 @@ fn a_link_outlives_either_daemon() {
     let Some(mut inbox) = client(near, Some("quietly")) else { return };
     let hook = ask(far, "make deploy");
     inbox.request();
-    let carrier = near.read("carrier.pid");
+    let carrier = near.read("~/carrier.pid");
     kill("KILL", far.daemon_pid().unwrap());
     assert_contains(string(&next_ending(&mut inbox)["reason"]), "restarted");
     inbox.request();
-    assert_eq!(near.read("carrier.pid"), carrier);
+    assert_eq!(near.read("~/carrier.pid"), carrier);
 
     near.ok(&["daemon", "stop"]);
     near.answer(&["approve"]);
@@ -54,12 +54,9 @@ fn a_removed_link_takes_its_requests_along_and_leaves_them_waiting() {
 fn the_commands_whole_group_dies_with_the_link_and_with_the_daemon() {
     let near = machine();
     let start = |file: &str| {
-        near.write(
-            LINKS,
-            &format!("[box]\nfolder = {:?}\ncommand = ['sh', '-c', 'sleep 600 & echo $! > {file}; wait']", near.work),
-        );
+        near.write(LINKS, &format!("[box]\ncommand = ['sh', '-c', 'sleep 600 & echo $! > {file}; wait']"));
         near.ok(&["pending"]);
-        eventually(|| Some(near.read(file)).filter(|pid| pid.ends_with('\n')))
+        eventually(|| Some(near.read(&format!("~/{file}"))).filter(|pid| pid.ends_with('\n')))
     };
     let first = start("first.pid");
     let second = start("second.pid");
@@ -76,7 +73,7 @@ fn a_link_keeps_the_daemon_from_idling_out() {
     let mut add = near.command(&["link", "add", "box", "--", "sh", "-c", script]);
     add.env("SAYSO_IDLE_EXIT_SECS", "0.1").output().unwrap();
     // The pauses between so many tries take about two seconds or more.
-    wait_until(|| near.read("tries").len() >= 5);
+    wait_until(|| near.read("~/tries").len() >= 5);
     let daemon = near.daemon_pid().unwrap().to_string();
     near.ok(&["link", "remove", "box"]);
     wait_until(|| !is_running(&daemon));
@@ -85,11 +82,12 @@ fn a_link_keeps_the_daemon_from_idling_out() {
 #[test]
 fn a_link_that_does_not_work_says_why_and_what_to_do() {
     let near = machine();
+    let without_input = format!("{} SAYSO_IDLE_EXIT_SECS=0.1 \"$@\" < /dev/null", variables_of(&near));
     let cases = [
         ("PATH=/nowhere \"$@\"", "Install Sayso there"),
         ("env PATH=/nowhere \"$@\"", "Install Sayso there"),
         ("echo \"error: unrecognized subcommand 'link'\" >&2; exit 2", "earlier version"),
-        ("HOME=$PWD SAYSO_IDLE_EXIT_SECS=0.1 \"$@\" < /dev/null", "need -i"),
+        (without_input.as_str(), "need -i"),
         (
             "printf '\\033[2J token=%s' hunter22hunter22 >&2; exit 3",
             "<ESC>[2J token=[secret]; sh ended (exit status: 3)",
