@@ -93,6 +93,9 @@ pub struct Outcome {
     /// It was judged as a call that a sandbox holds in.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sandboxed: bool,
+    /// With `error`: the request has left because its machine cannot be heard. It may still wait there, and come back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub out_of_reach: bool,
     /// The asker must keep the command within these. Nobody else is sent them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bounds: Option<Arc<Bounds>>,
@@ -116,6 +119,7 @@ impl Outcome {
             in_words: BTreeMap::new(),
             guarded: false,
             sandboxed: false,
+            out_of_reach: false,
             bounds: None,
             step: None,
         }
@@ -143,6 +147,11 @@ impl Outcome {
 
     pub fn error(request_id: &str, why: impl std::fmt::Display) -> Self {
         Self::new(request_id, Ending::Error, ApprovalMode::Cancelled, why.to_string())
+    }
+
+    /// For a request of another machine, whose end is not known.
+    pub fn unreachable(request_id: &str, why: impl std::fmt::Display) -> Self {
+        Self { out_of_reach: true, ..Self::error(request_id, why) }
     }
 
     fn rejection(&self) -> String {

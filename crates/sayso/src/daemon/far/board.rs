@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use futures_util::Stream;
 use parking_lot::Mutex;
 use sayso_gate::{
-    Answer, Answered, Cursor, Ending, FAR, GateError, GateFuture, Outcome, Placed, Preview, Request, Update, Watch,
+    Answer, Answered, Cursor, FAR, GateError, GateFuture, Outcome, Placed, Preview, Request, Update, Watch,
 };
 use tokio::sync::watch;
 
@@ -139,7 +139,7 @@ impl Board {
     pub(super) fn outcome_of(&self, id: &str) -> Result<Outcome, GateError> {
         let state = self.state.lock();
         match state.ended.iter().find(|outcome| outcome.request_id == id) {
-            Some(outcome) if outcome.result == Ending::Error => Err(GateError::Unavailable(outcome.reason.clone())),
+            Some(outcome) if outcome.out_of_reach => Err(GateError::Unavailable(outcome.reason.clone())),
             Some(outcome) => Ok(Outcome::clone(outcome)),
             None => Err(GateError::Invalid(format!(
                 "no request has the id {id}. It has ended, or its machine is out of reach. `sayso pending` lists \

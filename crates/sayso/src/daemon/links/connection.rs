@@ -104,7 +104,7 @@ impl Connection {
         let mut state = self.state.lock();
         let cleared = State { last_call: state.last_call, ..State::default() };
         for id in std::mem::replace(&mut *state, cleared).far_ids.keys() {
-            self.link.here.board.take_down(Outcome::error(id, why));
+            self.link.here.board.take_down(Outcome::unreachable(id, why));
         }
     }
 

@@ -55,7 +55,7 @@ impl Arrival {
 /// A far gate's outcome, for the request that has `id` here. `weight` is that of the message that it came in.
 pub fn outcome_for(id: &str, outcome: Outcome, weight: usize) -> Outcome {
     if weight <= HEAVIEST_OUTCOME {
-        return Outcome { request_id: id.to_owned(), bounds: None, step: None, ..outcome };
+        return Outcome { request_id: id.to_owned(), bounds: None, step: None, out_of_reach: false, ..outcome };
     }
     Outcome {
         feedback: one_line(&outcome.feedback, TEXT_WIDTH),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use sayso_common::one_line;
-use sayso_gate::{Ending, Machine, Outcome, Reach, Request};
+use sayso_gate::{Machine, Outcome, Reach, Request};
 use sayso_policy::{Approver, Quorum};
 use sayso_wire::view::Answers;
 
@@ -115,6 +115,6 @@ pub fn name_of(approver: &Approver) -> String {
 
 /// What to say of a far request that has left because its gate cannot be heard. For all we know it still waits.
 pub fn out_of_reach(request: &Request, outcome: &Outcome) -> Option<String> {
-    let is_lost = request.machine.is_some() && outcome.result == Ending::Error;
+    let is_lost = request.machine.is_some() && outcome.out_of_reach;
     is_lost.then(|| format!("out of reach: {}", one_line(&outcome.reason, REASON_WIDTH)))
 }

@@ -181,3 +181,23 @@ fn another_version_is_named() {
     stage.far.send(novel);
     assert_contains(&last_error(&stage.near), "Upgrade the earlier one");
 }
+
+#[test]
+fn only_a_lost_link_puts_a_request_out_of_reach() {
+    let Some(mut stage) = Stage::new() else { return };
+    let failed = stage.show(&request("1", "Send it"));
+    let mut error = ending(&json!("1"));
+    let outcome = &mut error["params"]["payload"]["sayso"];
+    outcome["result"] = json!("error");
+    outcome["reason"] = json!("the disk is full");
+    outcome["out_of_reach"] = json!(true);
+    stage.far.send(error);
+    assert_eq!(next_ending(&mut stage.inbox)["out_of_reach"], Value::Null);
+    let said = stage.near.fails(&["approve", string(&failed["id"])]);
+    assert_contains(&said, "has ended otherwise");
+    assert_contains(&said, "the disk is full");
+
+    stage.show(&request("2", "Send it"));
+    stage.flood("not JSON\n");
+    assert_eq!(next_ending(&mut stage.inbox)["out_of_reach"], true);
+}

@@ -173,7 +173,7 @@ impl Tray {
             }
         } else if !entry.is_leased() {
             if std::mem::take(&mut entry.is_shown) {
-                self.board.take_down(Outcome::error(&entry.request.id, OUT_OF_REACH));
+                self.board.take_down(Outcome::unreachable(&entry.request.id, OUT_OF_REACH));
             }
         } else if !entry.is_shown && self.is_caught_up {
             self.show(name);
@@ -200,7 +200,7 @@ impl Tray {
 
     fn let_go(&mut self, name: &Name, why: &str) {
         if let Some(entry) = self.held.remove(name) {
-            self.board.take_down(Outcome::error(&entry.request.id, why));
+            self.board.take_down(Outcome::unreachable(&entry.request.id, why));
         }
     }
 

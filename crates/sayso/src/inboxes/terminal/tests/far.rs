@@ -21,7 +21,7 @@ impl Desk {
     }
 
     fn lose_link(&mut self, id: &str) {
-        self.app.take_update(Update::Settled(Outcome::error(id, "the link to box is down").into()), self.now);
+        self.app.take_update(Update::Settled(Outcome::unreachable(id, "the link to box is down").into()), self.now);
     }
 
     /// All that is in the style of a machine's name.

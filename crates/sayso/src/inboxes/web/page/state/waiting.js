@@ -101,7 +101,7 @@ export function outcomeOf(request) {
  * @param {Outcome | undefined} outcome
  */
 export function isOutOfReach(request, outcome) {
-  return Boolean(request.sayso.machine) && outcome?.result === "error";
+  return Boolean(request.sayso.machine) && Boolean(outcome?.out_of_reach);
 }
 
 /**
