@@ -4,13 +4,15 @@ use std::collections::{HashMap, VecDeque};
 
 use sayso_gate::FAR;
 
-/// For so many far ids, it is remembered what each first stood for.
+use crate::output::short_id;
+
+/// For so many short ids, it is remembered what each stands for.
 const REMEMBERED: usize = 20_000;
 
 #[derive(Default)]
 pub struct Names {
-    /// By source and far id.
-    first_digests: HashMap<String, String>,
+    /// By source and short id.
+    whole_ids: HashMap<String, String>,
     /// Its keys, the oldest first.
     order: VecDeque<String>,
 }
@@ -18,23 +20,27 @@ pub struct Names {
 impl Names {
     /// `source` names the gate that has given the request `far_id`.
     pub fn id_for(&mut self, source: &str, far_id: &str, digest: &str) -> String {
-        let known_as = format!("{source}:{far_id}");
-        match self.first_digests.get(&known_as) {
-            // People answer by the end of an id, so that must differ too.
-            Some(first) if first != digest => return format!("{FAR}{known_as}:{digest}"),
-            Some(_) => {}
-            None => self.remember(known_as, digest),
+        let mut id = format!("{FAR}{source}:{digest}:{far_id}");
+        // People answer by the end of an id, so that must stand for one content too.
+        while !self.claim_end(source, &id) {
+            id = format!("{FAR}{source}:{far_id}:{:.32}", sayso_policy::digest(&id));
         }
-        format!("{FAR}{source}:{digest}:{far_id}")
+        id
     }
 
-    fn remember(&mut self, known_as: String, digest: &str) {
+    /// Gives whether its short form is this id's alone.
+    fn claim_end(&mut self, source: &str, id: &str) -> bool {
+        let known_as = format!("{source}:{}", short_id(id));
+        if let Some(first) = self.whole_ids.get(&known_as) {
+            return first == id;
+        }
         if self.order.len() >= REMEMBERED
             && let Some(oldest) = self.order.pop_front()
         {
-            self.first_digests.remove(&oldest);
+            self.whole_ids.remove(&oldest);
         }
         self.order.push_back(known_as.clone());
-        self.first_digests.insert(known_as, digest.to_owned());
+        self.whole_ids.insert(known_as, id.to_owned());
+        true
     }
 }

@@ -201,3 +201,13 @@ fn only_a_lost_link_puts_a_request_out_of_reach() {
     stage.flood("not JSON\n");
     assert_eq!(next_ending(&mut stage.inbox)["out_of_reach"], true);
 }
+
+#[test]
+fn a_short_id_never_reaches_another_request_that_ends_alike() {
+    let Some(mut stage) = Stage::new() else { return };
+    stage.show(&request("first-89abcdef", "Read the news"));
+    stage.far.send(ending(&json!("first-89abcdef")));
+    let second = stage.show(&request("second-89abcdef", "Wipe the disk"));
+    assert!(!string(&second["id"]).ends_with("89abcdef"), "{second}");
+    assert_contains(&stage.near.fails(&["approve", "89abcdef"]), "no request");
+}
