@@ -19,6 +19,9 @@ impl ApprovalRuntime {
     pub fn refuse_for_absence(&self, id: &str, by: String) {
         let mut state = self.state.lock();
         let Some(pending) = state.pending.get(id) else { return };
+        if is_with_team(&pending.request) {
+            return;
+        }
         let outcome = Outcome { answered_by: Some(by), ..refusal(&pending.request) };
         state.settle_pending(outcome);
         state.commit();
@@ -53,8 +56,7 @@ impl State {
             writer.append(&mut Record::change(RecordKind::Mode, format!("Go away{}", clock::until(until)), by))
         })?;
         for request in self.waiting_requests() {
-            let is_with_team = request.quorums().next().is_some();
-            if !is_with_team {
+            if !is_with_team(&request) {
                 self.settle_pending(refusal(&request));
             }
         }
@@ -76,6 +78,11 @@ impl State {
     pub(super) fn refusal_if_away(&self, request: &Request) -> Result<Option<Outcome>, GateError> {
         Ok(self.store.away()?.map(|_| refusal(request)))
     }
+}
+
+/// Others can answer it, so it waits on.
+fn is_with_team(request: &Request) -> bool {
+    request.quorums().next().is_some()
 }
 
 fn refusal(request: &Request) -> Outcome {

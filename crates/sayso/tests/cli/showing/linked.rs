@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{CONFIG, Job};
+use super::{CONFIG, Job, link};
 use crate::support::http::{Server, reply};
 use crate::support::pty::Terminal;
-use crate::support::{SAYSO, Sandbox, assert_contains, column, wait_until};
+use crate::support::{Sandbox, assert_contains, column, wait_until};
 
 /// The near one is dropped first, so that its link does not start the far daemon again.
 struct Pair {
@@ -16,9 +16,7 @@ struct Pair {
 impl Pair {
     fn linked() -> Self {
         let pair = Self { near: Sandbox::new(), far: Sandbox::new() };
-        let home = format!("HOME={}", pair.far.home.display());
-        let path = format!("PATH={}", std::path::Path::new(SAYSO).parent().unwrap().display());
-        pair.near.ok(&["link", "add", "box", "--", "env", &home, &path]);
+        link(&pair.near, &pair.far);
         pair
     }
 }

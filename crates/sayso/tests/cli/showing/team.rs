@@ -1,6 +1,6 @@
 //! A request that goes to a team.
 
-use super::{CONFIG, Job};
+use super::{CONFIG, Job, link};
 use crate::support::http::{Server, reply};
 use crate::support::nats::Nats;
 use crate::support::pty::Terminal;
@@ -97,4 +97,20 @@ fn a_webhook_gets_no_word_of_a_members_choosing_for_their_machine() {
 fn counted_is_no_filter_of_the_log() {
     let said = Sandbox::new().fails(&["log", "--result", "counted"]);
     assert_contains(&said, "timed_out, error, deferred\n");
+}
+
+#[test]
+fn a_request_waits_for_the_team_while_a_linked_person_is_away() {
+    let Some(team) = Team::start("", "ask = 'ops'") else { return };
+    let near = Sandbox::new();
+    link(&near, &team.asker);
+    let mut job = Job::start(&team.asker, &[]);
+    let id = job.short_id();
+    near.pending(1);
+    near.ok(&["away"]);
+    // Its reply comes after the far gate has heard of the absence.
+    near.fails(&["approve", &id, "--for", "session", "--rule", "Bash(unrelated)"]);
+    team.ann.pending(1);
+    team.ann.ok(&["approve", &id]);
+    assert_eq!(job.exit_code(), Some(0));
 }
