@@ -2,6 +2,7 @@
 
 mod desktop;
 mod gist;
+mod told;
 mod webhook;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ use sayso_common::one_line;
 use sayso_gate::{Gate, Home, Request, Update, Watch};
 use sayso_policy::mask_secrets;
 
+use self::told::Told;
 use super::view::{self, far};
 use super::web;
 use crate::health::{self, Part};
@@ -46,24 +48,36 @@ const WEBHOOK_GIST: Wording = Wording { call: gist::of, machine: gist::machine }
 
 pub async fn run(gate: &Arc<dyn Gate>, home: &Home) {
     let mut updates = gate.watch(Watch::Quietly);
+    let told = Told::default();
     while let Some(first) = updates.next().await {
-        let waiting = waiting_after_burst(first, &mut updates).await;
+        let mut waiting = waiting_after_burst(first, &mut updates, &told).await;
+        for request in waiting.extract_if(.., |request| told.has(request)) {
+            // Its gate may have restarted, or missed this.
+            gate.person_was_told(&request.id);
+        }
         if waiting.is_empty() {
             continue;
         }
-        tokio::spawn(send(waiting, gate.clone(), home.clone()));
+        tokio::spawn(send(waiting, told.clone(), gate.clone(), home.clone()));
     }
 }
 
 /// The requests that came in a burst and have not ended by its close, the oldest first.
-async fn waiting_after_burst(first: Update, updates: &mut (impl Stream<Item = Update> + Unpin)) -> Vec<Arc<Request>> {
+async fn waiting_after_burst(
+    first: Update,
+    updates: &mut (impl Stream<Item = Update> + Unpin),
+    told: &Told,
+) -> Vec<Arc<Request>> {
     let close = Box::pin(tokio::time::sleep(BURST));
     let mut burst = futures_util::stream::iter([first]).chain(updates).take_until(close);
     let mut by_id = HashMap::new();
     while let Some(update) = burst.next().await {
         match update {
             Update::Requested(request) => by_id.insert(request.id.clone(), request),
-            Update::Settled(outcome) => by_id.remove(&outcome.request_id),
+            Update::Settled(outcome) => {
+                told.take_outcome(&outcome);
+                by_id.remove(&outcome.request_id)
+            }
         };
     }
     let mut waiting: Vec<Arc<Request>> = by_id.into_values().collect();
@@ -140,12 +154,13 @@ fn without_markup(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-async fn send(waiting: Vec<Arc<Request>>, gate: Arc<dyn Gate>, home: Home) {
+async fn send(waiting: Vec<Arc<Request>>, told: Told, gate: Arc<dyn Gate>, home: Home) {
     let settings = Settings::read(&home).unwrap_or_default();
     let (is_shown, is_posted) =
         tokio::join!(show_on_desktop(&waiting, &settings, &home), post_to_webhook(&waiting, &settings, &home));
     if is_shown || is_posted {
         for request in &waiting {
+            told.add(request);
             gate.person_was_told(&request.id);
         }
     }

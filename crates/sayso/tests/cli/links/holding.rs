@@ -98,3 +98,21 @@ fn far_calls_are_refused_while_the_person_is_away() {
     near.answer(&["approve"]);
     assert_eq!(verdict(later), "allow");
 }
+
+#[test]
+fn a_request_that_comes_back_with_its_link_is_not_notified_again() {
+    let Pair { near, far } = &Pair { near: super::machine(), far: super::machine() };
+    let shown = near.path("shown");
+    near.write(CONFIG, &format!(r#"notify.command = ['sh', '-c', 'echo "$1" >> {}']"#, shown.display()));
+    let script = format!("tee -a sent | {} \"$@\"", variables_of(far));
+    let add = ["link", "add", "box", "--", "sh", "-c", &script, "sh"];
+    let times_told = || near.read("~/sent").matches("sayso/link_told").count();
+    near.ok(&add);
+    let hook = ask(far, "make deploy");
+    wait_until(|| times_told() == 1);
+    near.ok(&add);
+    wait_until(|| times_told() == 2);
+    assert_eq!(near.read("shown").matches("make deploy").count(), 1);
+    near.answer(&["approve"]);
+    assert_eq!(verdict(hook), "allow");
+}
