@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, KeyCode, KeyEvent};
 use futures_util::StreamExt;
-use futures_util::stream::{BoxStream, FuturesUnordered};
+use futures_util::stream::{self, BoxStream, FuturesUnordered};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sayso_common::visible;
@@ -74,6 +74,8 @@ fn key_lines(view: &View) -> Vec<Line<'static>> {
 pub struct Keyboard {
     screen: BufWriter<File>,
     inputs: BoxStream<'static, Input>,
+    /// Lines to show while it waits for a key.
+    news: BoxStream<'static, String>,
     guard: Guard,
     /// There while something is being typed.
     echo: Option<Echo>,
@@ -89,9 +91,15 @@ impl Keyboard {
     pub fn open() -> io::Result<Self> {
         let screen = BufWriter::new(File::options().write(true).open(TERMINAL)?);
         crossterm::terminal::enable_raw_mode()?;
-        let mut keyboard = Self { screen, inputs: inputs(), guard: Guard::of_prompt(Instant::now()), echo: None };
+        let news = stream::pending().boxed();
+        let mut keyboard = Self { screen, inputs: inputs(), news, guard: Guard::of_prompt(Instant::now()), echo: None };
         crossterm::execute!(keyboard.screen, EnableBracketedPaste)?;
         Ok(keyboard)
+    }
+
+    /// Shows each line as it comes, but not in the midst of what is being typed.
+    pub fn pass_on(&mut self, news: BoxStream<'static, String>) {
+        self.news = news.fuse().boxed();
     }
 
     pub fn show(&mut self, line: &Line<'_>) -> io::Result<()> {
@@ -117,7 +125,15 @@ impl Keyboard {
     /// Ctrl-C and Ctrl-D give an `Interrupted` error.
     async fn typed(&mut self) -> io::Result<Typed> {
         loop {
-            match self.inputs.next().await {
+            let input = tokio::select! {
+                biased;
+                input = self.inputs.next() => input,
+                Some(words) = self.news.next(), if self.echo.is_none() => {
+                    self.show(&Line::from(format!("sayso: {}", visible(&words))).yellow())?;
+                    continue;
+                }
+            };
+            match input {
                 Some(Input::Key(key)) if is_control(key, 'c') || is_control(key, 'd') => {
                     return Err(io::ErrorKind::Interrupted.into());
                 }

@@ -114,3 +114,13 @@ fn a_request_waits_for_the_team_while_a_linked_person_is_away() {
     team.ann.ok(&["approve", &id]);
     assert_eq!(job.exit_code(), Some(0));
 }
+
+#[test]
+fn a_prompt_says_when_the_broker_is_out_of_reach() {
+    let Some(mut team) = Team::start(TWO_OF_OPS, "") else { return };
+    team.broker.kill();
+    let mut exec = Terminal::of_size(&team.asker, &["exec", "--", "touch", "ran"], 120, 24);
+    exec.wait_for("the team's broker cannot be reached");
+    exec.press_for("n", "not run: rejected");
+    assert_eq!(exec.exit_code(), 126);
+}
