@@ -9,11 +9,16 @@ use sayso_relay::pulse::has_ended_a_daemon;
 use sayso_relay::socket::Claim;
 use serde::Serialize;
 
-use super::shared::Listing;
+use super::shared::{Listing, gate};
+use crate::daemon::links;
 use crate::daemon::team;
 use crate::daemon::{control, serve};
 use crate::output::{counted, print_json, say};
 use crate::process::block_on;
+use crate::settings::Settings;
+
+pub(super) const START_AT_LOGIN: &str =
+    "Nothing starts the daemon after a reboot, so put `sayso daemon start` in your login script, such as ~/.profile";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -23,6 +28,8 @@ pub enum Command {
         #[arg(long, hide = true, num_args = 2)]
         started_for: Option<Vec<PathBuf>>,
     },
+    /// Start it, if it is not running. Run this at login, for links and a team
+    Start,
     /// Show whether it is running. Exits with 1 if not
     Status(Listing),
     /// Stop it. Agents that are waiting start it again, and lose nothing
@@ -38,6 +45,10 @@ struct NotRunning {
 pub fn run(command: Command, home: Home) -> Result<ExitCode> {
     match command {
         Command::Run { started_for } => serve_here(started_for.as_deref(), home),
+        Command::Start => {
+            block_on(async { Ok(gate(&home).status().await?) })?;
+            Ok(ExitCode::SUCCESS)
+        }
         Command::Status(listing) => show_status(&listing, &home),
         Command::Stop => {
             match block_on(control::stop(&home))? {
@@ -69,6 +80,8 @@ fn show_status(listing: &Listing, home: &Home) -> Result<ExitCode> {
             print_json(&NotRunning { running: false, pid: None })?;
         } else if has_ended_a_daemon() {
             say!("The daemon gave no sign of life, so it was ended. It starts by itself when it is needed.");
+        } else if awaits_far_requests(home) {
+            say!("The daemon is not running, so no request of another machine reaches you. {START_AT_LOGIN}.");
         } else {
             say!("The daemon is not running. It starts by itself when it is needed.");
         }
@@ -80,4 +93,10 @@ fn show_status(listing: &Listing, home: &Home) -> Result<ExitCode> {
         say!("The daemon is running as process {}, with {} waiting.", status.pid, status.pending);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Those cannot start the daemon, as this machine's do.
+pub(super) fn awaits_far_requests(home: &Home) -> bool {
+    let has_links = links::file::read(home).is_ok_and(|links| !links.is_empty());
+    has_links || Settings::read(home).is_ok_and(|settings| settings.team.is_some())
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use sayso_gate::Home;
 use sayso_relay::VERSION;
 
+use super::daemon::START_AT_LOGIN;
 use super::shared::Listing;
 use crate::daemon::links::exposure::Exposure;
 use crate::daemon::links::file::{self, Entry};
@@ -88,6 +89,7 @@ async fn add(Add { name, timeout_ms, command }: Add, home: &Home) -> Result<Exit
         return Ok(ExitCode::FAILURE);
     }
     say!("The link {name} works. Its requests show in every inbox here.");
+    say!("{START_AT_LOGIN}.");
     if let Some(words) = other_version(&report) {
         say!("{words}.");
     }

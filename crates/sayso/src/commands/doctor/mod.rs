@@ -11,7 +11,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use sayso_gate::{Home, Store, probe_sandbox};
 
+use super::daemon::{START_AT_LOGIN, awaits_far_requests};
 use super::shared::away_in_words;
+use crate::daemon::control;
 use crate::doors::agent::Surroundings;
 use crate::doors::agents;
 use crate::doors::setup::{self, Finding};
@@ -51,7 +53,12 @@ impl Report {
 
 pub async fn run(home: &Home) -> Result<ExitCode> {
     let mut report = Report::default();
+    let was_deaf = awaits_far_requests(home) && matches!(control::status(home).await, Ok(None));
     report.add_result("daemon", check_daemon(home).await)?;
+    if was_deaf {
+        let words = format!("it was not running, so no request of another machine reached you. {START_AT_LOGIN}");
+        report.add("daemon", Finding::Note(words))?;
+    }
     // The check of the daemon tells of a store that cannot be read.
     if let Ok(Some(away)) = Store::open_or_empty(&home.store_file()).and_then(|store| store.away()) {
         report.add("inbox", Finding::Note(format!("you are {}", away_in_words(away))))?;

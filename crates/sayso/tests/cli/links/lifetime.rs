@@ -126,3 +126,19 @@ fn the_command_gets_the_persons_variables_and_no_secret_is_stored() {
     assert_contains(&text(&add.output().unwrap().stderr), &format!("/srv/kube {}", near.home.display()));
     assert!(!near.read(LINKS).contains("hunter22"), "{}", near.read(LINKS));
 }
+
+#[test]
+fn a_daemon_that_links_need_is_missed_and_can_be_started() {
+    let Pair { near, .. } = &Pair::linked();
+    near.ok(&["daemon", "stop"]);
+    assert_contains(&text(&near.run(&["daemon", "status"]).stdout), "`sayso daemon start`");
+    assert_contains(&text(&near.run(&["doctor"]).stdout), "`sayso daemon start`");
+
+    near.ok(&["daemon", "stop"]);
+    let carrier = near.read("~/carrier.pid");
+    // The daemon runs the login script too.
+    near.write("~/.profile", &format!("{} daemon start", near.sayso));
+    assert_eq!(near.ok(&["daemon", "start"]), "");
+    wait_until(|| near.read("~/carrier.pid") != carrier);
+    assert!(!text(&near.run(&["doctor"]).stdout).contains("`sayso daemon start`"));
+}
