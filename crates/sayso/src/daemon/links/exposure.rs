@@ -46,6 +46,10 @@ impl Exposure {
     /// Refuses a link whose words or variables name such a file.
     pub fn check(&self, entry: &Entry) -> Result<()> {
         let home = self.place.home();
+        // Even one that is not there yet.
+        if let Some(program) = entry.command.first().filter(|program| program.contains('/')) {
+            self.check_file(&home.join(program))?;
+        }
         for word in &entry.command {
             let named = word.split_once('=').map_or(word.as_str(), |(_option, value)| value);
             let file = home.join(named);

@@ -42,7 +42,7 @@ fn a_link_that_names_a_projects_file_is_refused() {
     let near = machine();
     let script = plant(&near, "connect.sh");
     let option = format!("--config={script}");
-    for command in [&[script.as_str()][..], &["sh", &script], &["true", &option]] {
+    for command in [&[script.as_str()][..], &["/tmp/not-there-yet"], &["sh", &script], &["true", &option]] {
         let said = near.fails(&[&["link", "add", "box", "--"], command].concat());
         assert_contains(&said, "an agent may be able to change");
     }
