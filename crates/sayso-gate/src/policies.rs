@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sayso_policy::{ADMIN_FOLDER, Call, Decision, Glossary, Judge, Mode, Place, Policy, Quorum, RuleFile, disk};
+use sayso_policy::{
+    ADMIN_FOLDER, Call, Decision, Glossary, Judge, Mode, Place, Policy, Quorum, RuleFile, Verdict, disk,
+};
 
 use crate::clock;
 use crate::gate::GateError;
@@ -78,7 +80,12 @@ impl PolicySet {
 
     /// For a call that could not be judged, which any rule might match.
     pub(crate) fn doubt(&self, why: &str) -> Decision {
-        Decision { quorums: Policy::every_quorum(&self.all()), ..Decision::doubt(why) }
+        let policies = self.all();
+        if policies.iter().any(|policy| policy.has_admins_denials()) {
+            let why = format!("{why}, and a deny rule of the administrator's might match. Try again");
+            return Decision { verdict: Verdict::Deny, ..Decision::doubt(&why) };
+        }
+        Decision { quorums: Policy::every_quorum(&policies), ..Decision::doubt(why) }
     }
 
     pub fn decide(&self, call: &Call, cwd: &Path, place: &Place, mode: Mode) -> Decision {

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::Case;
+use super::administrator::refused_for_doubt;
 use super::table::Ruling;
 use super::way_round::way_round;
 use crate::decision::Verdict;
@@ -26,8 +27,8 @@ struct Finding<'a> {
 }
 
 pub(super) struct RefusingPattern<'a> {
-    rule: &'a Rule,
-    pattern: &'a PathPattern,
+    pub rule: &'a Rule,
+    pub pattern: &'a PathPattern,
 }
 
 impl<'a> Case<'a> {
@@ -68,6 +69,9 @@ impl<'a> Case<'a> {
             let mut ruling = self.rule_on(&unseen, self.allowing(&unseen));
             if ruling.verdict == Verdict::Allow && self.guards_paths() {
                 ruling = self.doubt(&unseen.kind);
+            }
+            if ruling.verdict == Verdict::Ask && self.may_reach_what_admin_denies(effect) {
+                ruling = refused_for_doubt(self.gap(&unseen.kind));
             }
             self.add_part(&unseen, ruling);
         }

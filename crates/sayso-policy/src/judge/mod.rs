@@ -1,5 +1,6 @@
 //! Decides a call: each effect takes the first line of the table that fits, and the call takes its strictest effect.
 
+mod administrator;
 mod agents_checks;
 mod allowing;
 mod bounding;

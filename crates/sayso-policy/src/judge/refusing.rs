@@ -70,14 +70,14 @@ impl<'a> Case<'a> {
 
     fn refusing_run(&self, verdict: Verdict, effect: &Effect<'_>, run: &Run, covering: Option<&Rule>) -> Refusal<'a> {
         let allowed = covering.and_then(Rule::command_pattern);
-        let is_written = covering.is_some_and(|rule| !rule.is_grant());
         let mut might_match = false;
         for rule in self.for_run(verdict, run) {
+            let may_be_lifted = covering.is_some_and(|own| !own.is_grant() && (own.is_admins || !rule.is_admins));
             let fit = match &rule.pattern {
                 Pattern::Queries(_) if run.is_query => Fit::Yes,
                 // Whoever allows `queue kill` and denies `kill` knows them for two things.
                 Pattern::Command(refused)
-                    if run.is_guess && is_written && allowed.is_some_and(|own| own.has_as_subcommand(refused)) =>
+                    if run.is_guess && may_be_lifted && allowed.is_some_and(|own| own.has_as_subcommand(refused)) =>
                 {
                     Fit::No
                 }
@@ -108,7 +108,7 @@ impl<'a> Case<'a> {
         let exact = exact.map(|rule| Completed { rule, at: 0, fit: Fit::Yes });
         let spanning =
             self.on(verdict, Shelf::Wholes).filter_map(|rule| self.completed(rule, rule.command_pattern()?, command));
-        exact.into_iter().chain(spanning).filter(is_in_force).max_by_key(|found| found.fit)
+        exact.into_iter().chain(spanning).filter(is_in_force).max_by_key(|found| (found.fit, found.rule.is_admins))
     }
 
     fn completed(&self, rule: &'a Rule, pattern: &CommandPattern, command: &str) -> Option<Completed<'a>> {

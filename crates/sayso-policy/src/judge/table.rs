@@ -1,5 +1,6 @@
 //! The decision table of `docs/rules.md`, for one effect.
 
+use super::administrator::refused_for_doubt;
 use super::agents_checks::INSISTS;
 use super::{Case, Pass};
 use crate::decision::{Basis, Verdict};
@@ -37,8 +38,9 @@ impl<'a> Case<'a> {
     pub(super) fn rule_on_whole_command(&self) -> Vec<(usize, Ruling<'a>)> {
         let found =
             [Verdict::Deny, Verdict::Ask].into_iter().filter_map(|verdict| self.refusing_whole_command(verdict));
-        let ruling_of = |rule, fit| match fit {
+        let ruling_of = |rule: &'a Rule, fit| match fit {
             Fit::Yes => refused_by(rule),
+            Fit::Maybe if rule.is_admins_denial() => refused_for_doubt("a part of it cannot be told"),
             _ => ruling(Verdict::Ask, Basis::Doubt, "a deny or ask rule might match"),
         };
         found.map(|found| (found.at, ruling_of(found.rule, found.fit))).collect()
@@ -54,6 +56,10 @@ impl<'a> Case<'a> {
         }
         if mode.plan && !self.only_looks(kind) {
             return ruling(Verdict::Deny, Basis::Plan, "plan mode allows only reads");
+        }
+        if denial.might_match && !self.enforces_refusals_on(effect) && self.may_hide_what_admin_denies(effect) {
+            let why = if matches!(kind, Kind::Run(_)) { "an argument cannot be told" } else { self.gap(kind) };
+            return refused_for_doubt(why);
         }
         if self.changes_gate(kind) {
             return ruling(Verdict::Ask, Basis::ChangesGate, "that can change the gate itself");
@@ -166,7 +172,7 @@ impl<'a> Case<'a> {
     }
 
     /// Why nothing allowed this effect, in plain words.
-    fn gap<'kind>(&self, kind: &'kind Kind<'_>) -> &'kind str {
+    pub(super) fn gap<'kind>(&self, kind: &'kind Kind<'_>) -> &'kind str {
         let place = self.judge.place;
         match kind {
             Kind::NotUnderstood { why, .. } => why,

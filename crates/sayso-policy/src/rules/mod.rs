@@ -201,11 +201,18 @@ impl Policy {
     #[must_use]
     pub fn into_admins(mut self) -> Self {
         self.is_admins = true;
+        for rule in &mut self.rules {
+            rule.is_admins = true;
+        }
         self
     }
 
     pub fn is_admins(&self) -> bool {
         self.is_admins
+    }
+
+    pub fn has_admins_denials(&self) -> bool {
+        self.rules.iter().any(Rule::is_admins_denial)
     }
 
     /// Drops all that allows: what is left of a project's file before the person trusts it.

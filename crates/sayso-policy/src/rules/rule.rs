@@ -42,6 +42,7 @@ pub struct Rule {
     pub(crate) reason: Option<String>,
     /// Who must approve what it matches, if not the asker's own person.
     pub(crate) demand: Option<Demand>,
+    pub(crate) is_admins: bool,
     pub(crate) pattern: Pattern,
     /// For a rule without a wildcard, the digest of the whole command that it spells.
     pub(crate) digest: Option<String>,
@@ -87,6 +88,7 @@ impl Rule {
             origin: String::new(),
             reason: None,
             demand: None,
+            is_admins: false,
             pattern,
             digest,
             exceptions: Vec::new(),
@@ -186,6 +188,10 @@ impl Rule {
 
     pub(crate) fn with_demand(self, demand: Option<Demand>) -> Self {
         Self { demand, ..self }
+    }
+
+    pub(crate) fn is_admins_denial(&self) -> bool {
+        self.is_admins && self.verdict == Verdict::Deny
     }
 
     pub(crate) fn is_exception(&self) -> bool {
