@@ -46,7 +46,7 @@ pub(crate) const GATE_FILES: &[&str] = &["/.sayso/", "/sayso.sock/"];
 const GATE_WORDS: &[&str] = &[
     "sayso approve", "sayso reject", "sayso revoke", "sayso prune", "sayso inbox", "sayso import", "sayso suggest",
     "sayso trust", "sayso mode", "sayso uninstall", "sayso web", "sayso/policy.toml", "sayso.db", "sayso.sock",
-    "sayso undo", "sayso away", "sayso back", "sayso link add", "sayso link remove", "sayso link serve", "sayso team",
+    "sayso undo", "sayso away", "sayso back", "sayso link add", "sayso link remove", "sayso link serve",
     "sayso/links.toml", "/etc/sayso",
 ];
 
