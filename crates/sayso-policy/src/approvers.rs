@@ -87,12 +87,16 @@ pub(crate) fn without_seeds(complaint: &str) -> String {
 /// The lines that may have to do with a rule that needs others. The text need not be TOML.
 pub fn lines_on_approvers(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
-    lines.filter(|line| line.contains("approvers") || line.contains("approvals") || has_by_as_key(line))
+    lines.filter(|line| ["by", "approvals", "approvers"].iter().any(|key| has_as_key(line, key)))
 }
 
-fn has_by_as_key(line: &str) -> bool {
-    line.match_indices("by").any(|(at, by)| {
-        let starts_word = !line[..at].ends_with(|c: char| c.is_alphanumeric() || c == '-');
-        starts_word && line[at + by.len()..].trim_start().starts_with(['=', ':', '"', '\''])
+/// Whether the word stands where a key would, give or take a slip. In a rule, a reason or a comment it hardly does.
+fn has_as_key(line: &str, key: &str) -> bool {
+    line.match_indices(key).any(|(at, _)| {
+        let before = line[..at].trim_end();
+        let after = line[at + key.len()..].trim_start();
+        let starts_key = before.is_empty() || before.ends_with([',', '{', '[', '"', '\'']);
+        let ends_key = after.is_empty() || after.starts_with(['=', ':', '.', ']', '"', '\'']);
+        starts_key && ends_key
     })
 }

@@ -88,3 +88,25 @@ fn another_broken_file_neither_hides_a_rule_nor_brings_one() {
     assert!(decide(&[&broken]).quorums.is_empty());
     assert_eq!(keys(&[&parse(&format!("{RULE}{}", ops('A'))), &broken]), [key('A')]);
 }
+
+#[test]
+fn only_a_key_in_a_broken_file_is_a_sign_of_a_rule_that_needs_others() {
+    for text in [
+        "allow = ['Bash(sort_by:*)'",
+        "allow = ['Bash(codex --approvals *)'",
+        "allow = ['Edit(approvers.md)'",
+        "allow = ['Bash(ls)' # needs no approvals",
+        "deny = [{ rule = 'Bash(npm *)', reason = \"Replaced by 'pnpm'\" }",
+    ] {
+        assert!(decide(&[&parse(text)]).quorums.is_empty(), "{text}");
+    }
+    for text in [
+        "ask = [{ rule = 'Bash(deploy *)' by = 'ops' }]",
+        "ask = [{ rule = 'Bash(deploy *)', \"by\": 'ops' }]",
+        "[[ask]]\nby = ops",
+        "[approvers",
+        "approvers.ops = [",
+    ] {
+        assert!(Quorum::obstacle(&decide(&[&parse(text)]).quorums).is_some(), "{text}");
+    }
+}
