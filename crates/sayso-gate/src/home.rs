@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use sayso_policy::{Glossary, Place, disk, resolve, try_resolve};
 
 use crate::gate::GateError;
-use crate::team_secrets;
+use crate::team_settings::TeamSettings;
 
 /// The name of the small program that only relays a hook. It lies beside `sayso`.
 pub const HOOK_PROGRAM: &str = "sayso-hook";
@@ -118,7 +118,7 @@ impl Home {
             place.protect(&file);
         }
         place.keep_secret(&self.team_key_file());
-        match team_secrets::named_in_config(self) {
+        match TeamSettings::secret_files(self) {
             Ok(files) => {
                 for file in files {
                     place.keep_secret(&file);

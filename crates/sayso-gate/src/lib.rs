@@ -60,7 +60,6 @@ mod saving;
 mod session;
 mod step;
 mod store;
-mod team_secrets;
 mod team_settings;
 mod travelling;
 mod vote;

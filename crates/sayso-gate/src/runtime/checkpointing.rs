@@ -23,7 +23,7 @@ use crate::policies::PolicyFiles;
 use crate::record::ApprovalMode;
 use crate::request::{Question, Stage, Wait};
 use crate::step::OpenStep;
-use crate::team_secrets;
+use crate::team_settings::TeamSettings;
 
 /// A call does not wait longer for its checkpoint. The work goes on, so that the next one is quick.
 pub(super) const CHECKPOINT_TIME: Duration = Duration::from_secs(15);
@@ -58,16 +58,24 @@ enum StepState {
 /// A person's checkpoints, which hold no secret file and none of Sayso's own.
 pub(crate) fn checkpoints_of(home: &Home) -> Checkpoints {
     let glossary = home.glossary;
-    let of_team = team_secrets::named_in_config(home).unwrap_or_default();
-    let own_paths: Vec<_> = of_team.iter().chain([&home.config, &home.data]).map(|path| resolve(path)).collect();
+    let own_folders = [resolve(&home.config), resolve(&home.data)];
     let is_secret = move |path: &Path, is_folder: bool| {
-        if own_paths.iter().any(|own| path.starts_with(own)) {
+        if own_folders.iter().any(|own| path.starts_with(own)) {
             return true;
         }
         // A folder's name counts only if it makes all that is in it secret, as `.ssh` does and `credentials` does not.
         if is_folder { glossary.is_secret_file(&path.join("any")) } else { glossary.is_secret_file(path) }
     };
-    Checkpoints::new(home.checkpoints_folder(), Limits::default(), Arc::new(is_secret))
+    let checkpoints = Checkpoints::new(home.checkpoints_folder(), Limits::default(), Arc::new(is_secret));
+    keep_out_teams_secrets(&checkpoints, home);
+    checkpoints
+}
+
+/// While the settings are broken, those that they named before stay out.
+fn keep_out_teams_secrets(checkpoints: &Checkpoints, home: &Home) {
+    for file in TeamSettings::secret_files(home).unwrap_or_default() {
+        checkpoints.keep_out(resolve(&file));
+    }
 }
 
 /// Whether `config.toml` turns them on. One that is broken does if it may have meant to.
@@ -119,10 +127,11 @@ impl ApprovalRuntime {
     fn planned(&self, question: &Question, judged: &Judged) -> Option<Planned> {
         let Footprint { roots, paths, .. } = judged.decision.footprint.as_deref()?;
         let checkpoints = self.checkpoints.clone()?;
-        if !judged.wants_sandbox {
-            let home = self.state.lock().home.clone();
-            home.filter(is_configured)?;
+        let home = self.state.lock().home.clone()?;
+        if !judged.wants_sandbox && !is_configured(&home) {
+            return None;
         }
+        keep_out_teams_secrets(&checkpoints, &home);
         let identity = Identity::of(question);
         let earlier = self.steps.lock().continued_by(&question.id, &identity);
         let state = if earlier.is_some() { StepState::BegunEarlier } else { StepState::NotBegun };

@@ -11,6 +11,7 @@ mod focus;
 mod ignoring;
 mod restore;
 mod scan;
+mod secrets;
 mod tree;
 mod undo;
 mod version;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use secrets::Secrets;
 
 pub use attribution::{Certainty, Change, Step, StepKind};
 pub use undo::{Conflict, Shared, Undone};
@@ -92,7 +94,7 @@ impl<T, Cause: Into<std::io::Error>> At<T> for Result<T, Cause> {
 pub struct Checkpoints {
     folder: PathBuf,
     limits: Limits,
-    is_secret: Arc<IsSecret>,
+    secrets: Arc<Mutex<Secrets>>,
     open: Mutex<HashMap<PathBuf, Arc<Mutex<Workspace>>>>,
 }
 
@@ -101,7 +103,15 @@ impl Checkpoints {
     const MOST_OPEN: usize = 8;
 
     pub fn new(folder: PathBuf, limits: Limits, is_secret: Arc<IsSecret>) -> Self {
-        Self { folder, limits, is_secret, open: Mutex::default() }
+        Self { folder, limits, secrets: Arc::new(Mutex::new(Secrets::new(is_secret))), open: Mutex::default() }
+    }
+
+    /// From the next look on, the file counts as secret. The path has no link in it.
+    pub fn keep_out(&self, file: PathBuf) {
+        let mut secrets = self.secrets.lock();
+        if !secrets.files.contains(&file) {
+            secrets.files.push(file);
+        }
     }
 
     /// `root` has no link in it. Work on a workspace blocks, and holds up only that workspace.
@@ -114,13 +124,13 @@ impl Checkpoints {
         if open.len() >= Self::MOST_OPEN {
             open.retain(|_, workspace| Arc::strong_count(workspace) > 1);
         }
-        let workspace = Workspace::open(root, &file, self.limits, self.is_secret.clone())?;
+        let workspace = Workspace::open(root, &file, self.limits, self.secrets.clone())?;
         Ok(open.entry(file).insert_entry(Arc::new(Mutex::new(workspace))).get().clone())
     }
 
     /// A look that stores nothing. It is good only for [`Workspace::uncovered`].
     pub fn dry_look(&self, root: &Path) -> Result<Workspace, Error> {
-        let mut workspace = Workspace::dry(root, self.limits, self.is_secret.clone())?;
+        let mut workspace = Workspace::dry(root, self.limits, self.secrets.clone())?;
         workspace.look()?;
         Ok(workspace)
     }

@@ -19,9 +19,10 @@ use rustix::io::Errno;
 use super::focus::Focus;
 use super::ignoring::{self, Rules};
 use super::restore::DRAFT;
+use super::secrets::Secrets;
 use super::tree::{Folder, Node, Standing};
 use super::version::{Kind, NANOS, Stamp, Version};
-use super::{At, Error, IsSecret, Limits, database};
+use super::{At, Error, Limits, database};
 
 /// A second change within one tick of the file system's clock leaves a stamp as it was.
 const FINE_TICK: i64 = NANOS / 50;
@@ -43,7 +44,7 @@ pub(super) struct Found {
 pub(super) struct Scan<'a> {
     root: &'a Path,
     limits: Limits,
-    is_secret: &'a IsSecret,
+    secrets: &'a Secrets,
     /// A call is running, so what was covered stays so, whatever the call does to the ignore files.
     keeps_covered: bool,
     /// Files are opened, and not read.
@@ -85,7 +86,7 @@ impl<'a> Scan<'a> {
     pub fn new(
         root: &'a Path,
         limits: Limits,
-        is_secret: &'a IsSecret,
+        secrets: &'a Secrets,
         pinned: &'a HashSet<PathBuf>,
         connection: &'a mut Connection,
     ) -> Self {
@@ -93,7 +94,7 @@ impl<'a> Scan<'a> {
         Self {
             root,
             limits,
-            is_secret,
+            secrets,
             keeps_covered: false,
             is_dry: false,
             focus: &Focus::All,
@@ -206,7 +207,7 @@ impl<'a> Scan<'a> {
         if node.name == ".git" {
             return Standing::History;
         }
-        if (self.is_secret)(path, is_folder) {
+        if self.secrets.hold(path, is_folder) {
             return Standing::Secret;
         }
         if !within.handed.is_ignored && !within.rules.ignore(path, is_folder) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rusqlite::{Connection, OptionalExtension};
 use sayso_policy::Checkout;
@@ -13,9 +14,10 @@ use super::attribution::StepKind;
 use super::database::{self, bytes_of, path_in};
 use super::focus::Focus;
 use super::scan::{Found, Scan};
+use super::secrets::Secrets;
 use super::tree::Folder;
 use super::version::{Kind, Stamp, Version};
-use super::{At, Error, IsSecret, Limits};
+use super::{At, Error, Limits};
 use crate::Writes;
 
 /// A workspace past a limit is not read again for each call.
@@ -31,7 +33,9 @@ pub struct Workspace {
     pub(super) root: PathBuf,
     pub(super) limits: Limits,
     pub(super) connection: Connection,
-    is_secret: Arc<IsSecret>,
+    secrets: Arc<Mutex<Secrets>>,
+    /// How many secret files the tree was made with.
+    known_secret_files: usize,
     /// `None` until it is loaded, and after a look has failed.
     pub(super) tree: Option<Folder>,
     /// Whole paths that an undo needs covered, although they have come to be ignored.
@@ -81,22 +85,23 @@ pub(super) fn now_in_millis() -> i64 {
 }
 
 impl Workspace {
-    pub(super) fn open(root: &Path, file: &Path, limits: Limits, is_secret: Arc<IsSecret>) -> Result<Self, Error> {
-        Self::new(root, database::open(file)?, limits, is_secret)
+    pub(super) fn open(root: &Path, file: &Path, limits: Limits, secrets: Arc<Mutex<Secrets>>) -> Result<Self, Error> {
+        Self::new(root, database::open(file)?, limits, secrets)
     }
 
-    pub(super) fn dry(root: &Path, limits: Limits, is_secret: Arc<IsSecret>) -> Result<Self, Error> {
-        Ok(Self { is_dry: true, ..Self::new(root, database::in_memory()?, limits, is_secret)? })
+    pub(super) fn dry(root: &Path, limits: Limits, secrets: Arc<Mutex<Secrets>>) -> Result<Self, Error> {
+        Ok(Self { is_dry: true, ..Self::new(root, database::in_memory()?, limits, secrets)? })
     }
 
-    fn new(root: &Path, connection: Connection, limits: Limits, is_secret: Arc<IsSecret>) -> Result<Self, Error> {
+    fn new(root: &Path, connection: Connection, limits: Limits, secrets: Arc<Mutex<Secrets>>) -> Result<Self, Error> {
         let count = std::thread::available_parallelism().map_or(1, |count| count.get().min(MOST_THREADS));
         let threads = ThreadPoolBuilder::new().num_threads(count).build().map_err(std::io::Error::other).at(root)?;
         Ok(Self {
             root: root.to_owned(),
             limits,
             connection,
-            is_secret,
+            secrets,
+            known_secret_files: 0,
             tree: None,
             pinned: HashSet::new(),
             past_limit: None,
@@ -212,6 +217,12 @@ impl Workspace {
     fn scan(&mut self, focus: &Focus<'_>) -> Result<(), Error> {
         let data_version = self.connection.pragma_query_value(None, "data_version", |row| row.get(0))?;
         let is_current = std::mem::replace(&mut self.data_version, data_version) == data_version;
+        let secrets = self.secrets.lock().clone();
+        if secrets.files.len() != self.known_secret_files {
+            // Only in a tree that is loaded anew is every name weighed again.
+            self.tree = None;
+            self.known_secret_files = secrets.files.len();
+        }
         let mut tree = match self.tree.take().filter(|_| is_current) {
             Some(tree) => tree,
             None => Folder::load(&self.connection)?,
@@ -219,7 +230,7 @@ impl Workspace {
         self.close_abandoned()?;
         let is_call_running = self.connection.prepare_cached("SELECT 1 FROM steps WHERE until IS NULL")?.exists([])?;
         let limits = Limits { new_bytes: self.limits.new_bytes.min(self.room_on_disk()), ..self.limits };
-        let scan = Scan::new(&self.root, limits, self.is_secret.as_ref(), &self.pinned, &mut self.connection);
+        let scan = Scan::new(&self.root, limits, &secrets, &self.pinned, &mut self.connection);
         let scan = scan.keeping_covered(is_call_running).dry(self.is_dry).with_focus(focus);
         let found = self.threads.install(|| scan.run(&mut tree))?;
         self.tree = Some(tree);

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 use std::sync::Arc;
 
-use sayso_sandbox::checkpoints::{Certainty, Checkpoints, Limits, Step, StepKind};
+use sayso_sandbox::checkpoints::{Certainty, Checkpoints, Kind, Limits, Step, StepKind};
 use serde_json::{Value, json};
 
 use crate::hooks::shell_event;
@@ -348,4 +348,21 @@ fn a_session_is_undone_without_the_work_of_another() {
     }
     sandbox.ok(&["undo", "--session", "one"]);
     assert_eq!(["a", "b", "c"].map(|file| sandbox.path(file).exists()), [false, true, false]);
+}
+
+#[test]
+fn a_newly_named_credentials_file_is_stored_no_more() {
+    let sandbox = recording();
+    let login = sandbox.write("nats/login", "to come");
+    sandbox.ok(&["exec", "--", "touch", "a"]);
+    let team = format!("[team]\nurl = 'nats://127.0.0.1:1'\ncredentials = {login:?}");
+    sandbox.write(CONFIG, &format!("checkpoints = true\n{team}"));
+    sandbox.write("nats/login", "walnut");
+    sandbox.ok(&["exec", "--", "touch", "b"]);
+
+    let checkpoints = Checkpoints::new(sandbox.path(FOLDER), Limits::default(), Arc::new(|_, _| false));
+    let workspace = checkpoints.of(&sandbox.path("").canonicalize().unwrap()).unwrap();
+    let steps = workspace.lock().steps(|_| true, 100).unwrap();
+    let change = steps.iter().flat_map(|step| &step.changes).find(|change| change.path.ends_with("login")).unwrap();
+    assert_eq!(change.new.map(|version| version.kind), Some(Kind::Secret));
 }

@@ -5,10 +5,12 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use crate::hooks::shell_event;
+use crate::sandbox::{POLICY, confining};
 use crate::support::peer::{Peer, done, shell};
-use crate::support::{Sandbox, assert_contains, column, string, verdict};
+use crate::support::{SAYSO, Sandbox, assert_contains, column, start_with_input, string, verdict};
 
 const AGENTS: [&str; 6] = ["claude", "codex", "gemini", "kimi", "opencode", "copilot"];
+const CONFIG: &str = "~/.config/sayso/config.toml";
 const APPLY: &str = "terraform apply";
 
 fn key(letter: char) -> String {
@@ -39,14 +41,19 @@ fn assert_refusal(said: &str, agent: &str) {
     assert!(matches!(said, "deny" | "exit 2"), "{agent}: {said}");
 }
 
+#[track_caller]
+fn assert_takes_only_a_rejection(sandbox: &Sandbox) {
+    let request = sandbox.pending(1).remove(0);
+    assert_contains(&sandbox.fails(&["approve", string(&request["id"])]), "2 of ops");
+    sandbox.answer(&["reject"]);
+}
+
 #[test]
 fn every_hook_holds_it_with_no_inbox_open_and_takes_only_a_rejection() {
     let Member { sandbox, _broker } = member("");
     for agent in AGENTS {
         let hook = sandbox.hook(&[agent], &shell_event(&sandbox, agent, APPLY));
-        let request = sandbox.pending(1).remove(0);
-        assert_contains(&sandbox.fails(&["approve", string(&request["id"])]), "2 of ops");
-        sandbox.answer(&["reject"]);
+        assert_takes_only_a_rejection(&sandbox);
         assert_refusal(&verdict(hook), agent);
     }
 }
@@ -95,6 +102,72 @@ fn a_wire_clients_yes_leaves_it_waiting() {
     sandbox.answer(&["reject", "-m", "from the shell"]);
     client.response("prompt");
     assert_eq!(column(&sandbox.rows(&["log"]), "feedback").last(), Some(&"from the shell"));
+}
+
+#[test]
+fn an_mcp_server_does_not_get_the_call() {
+    let Member { sandbox, _broker } = member("");
+    sandbox.policy(&policy().replace("Bash(terraform apply *)", "mcp__db__drop"));
+    let mut proxy = Peer::start(&mut sandbox.command(&["mcp", "--name", "db", "--", "cat"]));
+    proxy.begin("tools/list", json!({}));
+    proxy.next_message();
+    proxy.reply(&"tools/list".into(), json!({ "tools": [{ "name": "drop" }] }));
+    proxy.next_message();
+    proxy.send(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "drop" } }));
+    assert_takes_only_a_rejection(&sandbox);
+    assert_eq!(proxy.until(|message| message["id"] == 1)["result"]["isError"], true);
+}
+
+#[test]
+fn a_confined_script_gets_neither_out_nor_to_a_host() {
+    let Some(sandbox) = confining() else { return };
+    let broker = TcpListener::bind("127.0.0.1:0").unwrap();
+    sandbox.join_team(&format!("nats://{}", broker.local_addr().unwrap()), "");
+    let exit = format!("{SAYSO} exec -- touch left");
+    let connection = "bash -c 'exec 3<> /dev/tcp/prod.test/80 && cat <&3'".to_owned();
+    for (rule, script) in [("Bash(touch *)", exit), ("WebFetch(domain:prod.test)", connection)] {
+        sandbox.policy(&format!("{POLICY}{}", policy().replace("Bash(terraform apply *)", rule)));
+        sandbox.write("job.sh", &script);
+        let job = start_with_input(&mut sandbox.command(&["exec", "--", "sh", "job.sh"]), "");
+        assert_takes_only_a_rejection(&sandbox);
+        job.wait_with_output().unwrap();
+        assert_eq!(column(&sandbox.rows(&["log"]), "result").last(), Some(&"rejected"), "{rule}");
+    }
+    assert!(!sandbox.path("left").exists());
+}
+
+#[test]
+fn a_clusters_list_of_brokers_is_a_team() {
+    let Member { sandbox, _broker: broker } = member("");
+    let url = format!("nats://{}", broker.local_addr().unwrap());
+    sandbox.write(CONFIG, &format!("[team]\nurl = [{url:?}, {url:?}]"));
+    let hook = sandbox.hook(&["claude"], &sandbox.bash(APPLY));
+    assert_takes_only_a_rejection(&sandbox);
+    assert_eq!(verdict(hook), "deny");
+}
+
+#[test]
+fn a_new_rule_in_a_broken_file_is_not_taken_for_one_that_was_read() {
+    let Member { sandbox, _broker } = member("");
+    let table = |program: &str| format!("[[ask]]\nrule = 'Bash({program} *)'\nby = 'ops'\n");
+    let sound = format!("[approvers]\nops = ['{}']\n{}", key('A'), table("terraform"));
+    sandbox.policy(&sound);
+    sandbox.ok(&["exec", "--", "ls"]);
+    sandbox.policy(&format!("{sound}{}oops", table("touch")));
+    assert_contains(&sandbox.fails(&["exec", "--timeout", "5s", "--", "touch", "a"]), "nobody can approve");
+}
+
+#[test]
+fn broken_settings_without_a_team_change_no_decision() {
+    let sandbox = Sandbox::new();
+    let verdict_on_ls = || sandbox.rows(&["check", "ls"])[0]["verdict"].clone();
+    std::fs::create_dir_all(sandbox.path(CONFIG)).unwrap();
+    assert_eq!(verdict_on_ls(), "allow");
+    std::fs::remove_dir(sandbox.path(CONFIG)).unwrap();
+    sandbox.write(CONFIG, "# as my team has it\nmodel = 'steam'\ncredentials = [");
+    assert_eq!(verdict_on_ls(), "allow");
+    sandbox.write(CONFIG, "[team]\ncredentials = [");
+    assert_eq!(verdict_on_ls(), "ask");
 }
 
 #[test]
