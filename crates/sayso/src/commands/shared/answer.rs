@@ -44,7 +44,7 @@ pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     if outcome.result == Ending::Counted {
-        ensure!(reply == Reply::Approve, "you have approved that request already, and cannot take it back");
+        ensure!(reply == Reply::Approve, "you approved that request, and it is not waiting any more");
         say!("For the request{named}, {}.", ending(&outcome));
         return Ok(ExitCode::SUCCESS);
     }

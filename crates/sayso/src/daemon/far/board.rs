@@ -11,6 +11,8 @@ use sayso_gate::{
 };
 use tokio::sync::watch;
 
+use crate::output::short_id;
+
 /// How many outcomes are kept for answers that come late.
 const REMEMBERED: usize = 1024;
 /// Above any arrival at this gate, so that no two requests share a place, and still exact in JavaScript.
@@ -43,6 +45,8 @@ struct State {
     shown: BTreeMap<u64, Shown>,
     arrival_of: HashMap<String, u64>,
     arrivals: u64,
+    /// By id, those that the person has approved, and that wait for others.
+    approved: HashMap<String, Arc<dyn FarGate>>,
     /// The latest first.
     ended: VecDeque<Arc<Outcome>>,
     readers: HashMap<u64, Reader>,
@@ -93,6 +97,7 @@ impl Board {
     /// Does nothing if the request is not shown.
     pub fn take_down(&self, outcome: Outcome) {
         let mut state = self.state.lock();
+        state.approved.remove(&outcome.request_id);
         let Some(arrival) = state.arrival_of.remove(&outcome.request_id) else { return };
         state.shown.remove(&arrival);
         let outcome = Arc::new(outcome.without_bounds());
@@ -104,6 +109,18 @@ impl Board {
         }
         state.ended.truncate(REMEMBERED - 1);
         state.ended.push_front(outcome);
+    }
+
+    /// For a request that is not shown, since the person has approved it. Until it is taken down, they can reject it.
+    pub fn keep_for_rejection(&self, id: &str, gate: Arc<dyn FarGate>) {
+        self.state.lock().approved.insert(id.to_owned(), gate);
+    }
+
+    /// No list has such a request, so its short id is looked up here.
+    pub(super) fn gate_for_rejection(&self, id: &str) -> Option<Arc<dyn FarGate>> {
+        let state = self.state.lock();
+        let (_, gate) = state.approved.iter().find(|(whole, _)| *whole == id || short_id(whole) == id)?;
+        Some(gate.clone())
     }
 
     pub fn count(&self) -> usize {

@@ -10,8 +10,8 @@ use futures_util::{FutureExt, StreamExt};
 use sayso_gate::{
     Answer, Answered, ApprovalRuntime, Away, Call, CallEnd, Departure, Diff, FAR, Filter, Fit, Gate, GateError,
     GateFuture, Grant, History, HistoryQuery, Missed, Mode, ModeSwitch, Outcome, Page, PageQuery, Pick, Preview,
-    Question, Record, Request, Return, Revocation, SessionInfo, SessionKey, Stats, Status, Step, Undo, Undone, Update,
-    Watch,
+    Question, Record, Reply, Request, Return, Revocation, SessionInfo, SessionKey, Stats, Status, Step, Undo, Undone,
+    Update, Watch,
 };
 
 use super::board::{Board, Shown};
@@ -62,6 +62,11 @@ impl Gate for Gathered {
     }
 
     fn answer(&self, answer: Answer) -> GateFuture<'_, Answered> {
+        if answer.response == Reply::Reject
+            && let Some(gate) = self.board().and_then(|board| board.gate_for_rejection(&answer.request_id))
+        {
+            return async move { gate.answer(answer).await }.boxed();
+        }
         let Some(board) = self.board_for(&answer.request_id) else { return self.own.answer(answer) };
         async move {
             match board.gate_of(&answer.request_id) {

@@ -142,3 +142,15 @@ fn an_asker_goes_by_the_name_in_the_members_own_policy() {
     assert_eq!(ann.pending(1)[0]["machine"]["name"], format!("dave ({key:.14})"));
     assert!(string(&bob.pending(1)[0]["machine"]["name"]).starts_with("unverified "));
 }
+
+#[test]
+fn a_member_who_has_approved_can_still_reject() {
+    let Some(nats) = Nats::start() else { return };
+    let [asker, ann, bob] = [(); 3].map(|()| gate(&nats));
+    require(&asker, 2, &[key_of(&ann), key_of(&bob)]);
+    let job = Job::deploy(&asker);
+    let id = shown_to(&ann);
+    ann.ok(&["approve", &id]);
+    ann.ok(&["reject", &id[id.len() - 8..], "--message", "on second thoughts"]);
+    assert_contains(&job.refusal(), "on second thoughts");
+}

@@ -82,7 +82,7 @@ fn a_broker_that_is_down_approves_nothing_and_loses_nothing() {
     ann.pending(2);
 
     nats.kill();
-    assert_contains(&ann.fails(&["approve", &id]), "does not count yet");
+    assert_contains(&ann.fails(&["approve", &id]), "it is not sent again");
     drop(withdrawn);
     let _later = Job::start(&asker, &["touch", "later"]);
     assert_eq!(verdict(asker.hook(&["claude"], &asker.bash("ls"))), "allow");
@@ -90,7 +90,9 @@ fn a_broker_that_is_down_approves_nothing_and_loses_nothing() {
     assert!(!asker.path("answered").exists());
 
     nats.start_again();
-    answered.runs();
+    wait_until_sent(&asker, 2);
+    wait_until(|| ann.run(&["reject", &id]).status.success());
+    answered.refusal();
     wait_until(|| column(&ann.rows(&["pending"]), "description") == ["Run command `touch later`"]);
 }
 
@@ -158,4 +160,21 @@ fn a_burst_reaches_a_member_whole() {
     assert_contains(&reply, "\"approved\"");
     drop(stream);
     ann.pending(0);
+}
+
+#[test]
+fn a_no_replaces_a_yes_that_the_asker_has_not_read() {
+    let Some(nats) = Nats::start() else { return };
+    let [asker, ann] = [(); 2].map(|()| gate(&nats));
+    require(&asker, 1, &[key_of(&ann)]);
+    let job = Job::start(&asker, &["--timeout", "1m", "--", "touch", "deployed"]);
+    wait_until_sent(&asker, 1);
+    let id = shown_to(&ann);
+    let daemon = asker.daemon_pid().unwrap();
+    kill("STOP", daemon);
+    for answer in ["approve", "reject"] {
+        assert_contains(&ann.fails(&[answer, &id]), "was sent");
+    }
+    kill("KILL", daemon);
+    assert_contains(&job.refusal(), "rejected");
 }

@@ -12,14 +12,16 @@ use super::holdings::Name;
 use crate::daemon::far::FarGate;
 use crate::daemon::team::message::Ballot;
 
-const PATIENCE: Duration = Duration::from_secs(3);
+pub const PATIENCE: Duration = Duration::from_secs(3);
 /// However it is escaped, a ballot then stays within its limit.
 const MAX_FEEDBACK_BYTES: usize = 4096;
 
 const ONLY_ONCE: &str = "a team's request takes a plain yes or no. It makes no grant or denial, and cannot be amended";
 const UNCONFIRMED: &str = "your answer was sent, but the asking gate has not confirmed it. It counts once that gate \
     reads it, if the request still waits";
-const UNSENT: &str = "the broker has not taken your answer yet, so it does not count yet. The daemon keeps trying for \
+const YES_UNSENT: &str = "the broker has not confirmed your approval, and it is not sent again. Answer again once \
+    `sayso team status` says that the broker is reached";
+const NO_UNSENT: &str = "the broker has not taken your answer yet, so it does not count yet. The daemon keeps trying for \
     15 minutes. `sayso team status` says more";
 
 /// What the asking gate says of a ballot.
@@ -67,6 +69,7 @@ impl WayBack {
             feedback: answer.feedback.map(|feedback| mask_secrets(&feedback).into_owned()),
             given_at: jiff::Timestamp::now().as_microsecond(),
         };
+        let unsent = if ballot.approves { YES_UNSENT } else { NO_UNSENT };
         let (word, heard) = oneshot::channel();
         let (stored, mut was_stored) = oneshot::channel();
         if self.errands.send(Errand { ballot, word, stored }).is_err() {
@@ -75,7 +78,7 @@ impl WayBack {
         if let Ok(Ok(word)) = timeout(PATIENCE, heard).await {
             return word;
         }
-        let state = if was_stored.try_recv().is_ok() { UNCONFIRMED } else { UNSENT };
+        let state = if was_stored.try_recv().is_ok() { UNCONFIRMED } else { unsent };
         Err(GateError::Unavailable(state.to_owned()))
     }
 }

@@ -172,6 +172,7 @@ impl Tray {
             if std::mem::take(&mut entry.is_shown) {
                 self.board.take_down(outcome.clone());
             }
+            self.board.keep_for_rejection(&entry.request.id, way_back(name, entry, &self.errands));
             for listener in entry.listeners.extract_if(.., |listener| listener.approves) {
                 let _ = listener.word.send(Ok(Answered { first: true, outcome: outcome.clone() }));
             }
@@ -189,8 +190,7 @@ impl Tray {
         entry.is_shown = true;
         let deadline = entry.lease.as_ref().and_then(|lease| lease.progress.deadline);
         Arc::make_mut(&mut entry.request).context.deadline = claims::deadline(deadline);
-        let way_back = WayBack { name: name.clone(), request_id: entry.own_id.clone(), errands: self.errands.clone() };
-        self.board.show(entry.request.clone(), Arc::new(way_back));
+        self.board.show(entry.request.clone(), way_back(name, entry, &self.errands));
     }
 
     pub fn sweep(&mut self) {
@@ -216,9 +216,13 @@ impl Tray {
     }
 }
 
+fn way_back(name: &Name, entry: &Entry, errands: &mpsc::UnboundedSender<Errand>) -> Arc<WayBack> {
+    Arc::new(WayBack { name: name.clone(), request_id: entry.own_id.clone(), errands: errands.clone() })
+}
+
 impl Drop for Tray {
     fn drop(&mut self) {
-        for name in self.names_of(|entry| entry.is_shown) {
+        for name in self.names_of(|_| true) {
             self.let_go(&name, "the team's settings have changed");
         }
     }
