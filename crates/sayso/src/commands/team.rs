@@ -13,11 +13,11 @@ use crate::daemon::calling::Caller;
 use crate::daemon::team::key::Key;
 use crate::daemon::team::standing::{Fate, METHOD, Report};
 use crate::daemon::team::{log, user_at_host};
-use crate::output::{counted, print_json, print_table, say, short_id};
+use crate::output::{counted, print_json, print_table, say, short_id, warn};
 use crate::process::block_on;
 use crate::settings::Settings;
 
-/// So much of the key ends the name, since many people are `root@localhost`, and keys with one name count as one.
+/// So much of the key ends a machine's name, since many people are `root@localhost`, and one name is one person.
 const KEY_IN_NAME: usize = 4;
 const TROUBLE_WIDTH: usize = 600;
 
@@ -65,15 +65,30 @@ pub fn run(command: Command, home: &Home) -> Result<ExitCode> {
         Command::Key => {
             let key = Key::of(home)?;
             let key = key.public();
-            say!("{key} {}-{}", user_at_host(), key[key.len() - KEY_IN_NAME..].to_lowercase());
+            let of_machine = || format!("{}-{}", user_at_host(), key[key.len() - KEY_IN_NAME..].to_lowercase());
+            say!("{key} {}", email_in_git().unwrap_or_else(of_machine));
+            warn("give all of one person's keys the same name. Keys with two names are two people");
             Ok(ExitCode::SUCCESS)
         }
         Command::Status(listing) => block_on(show_status(&listing, home)),
     }
 }
 
+/// It is the same on all of a person's machines.
+fn email_in_git() -> Option<String> {
+    let output = std::process::Command::new("git").args(["config", "--global", "user.email"]).output().ok()?;
+    let email = String::from_utf8(output.stdout).ok()?.trim().to_owned();
+    let is_plain = email.chars().all(|c| c.is_ascii_alphanumeric() || "@.+-_".contains(c));
+    (is_plain && email.contains('@')).then_some(email)
+}
+
 async fn show_status(listing: &Listing, home: &Home) -> Result<ExitCode> {
-    let no_team = || format!("no team is set up. Give its `url` under [team] in {}", home.config_file().display());
+    let no_team = || {
+        format!(
+            "no team is set up: {} has no section spelled [team], with the broker's `url`",
+            home.config_file().display()
+        )
+    };
     let team = Settings::read(home)?.team.with_context(no_team)?;
     let key = Key::of(home)?.public().to_owned();
     // A daemon that has just started gives this once it has tried the broker.

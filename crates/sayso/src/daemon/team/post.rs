@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use async_nats::jetstream::context::PublishErrorKind;
 use async_nats::jetstream::message::PublishMessage;
 use tokio::sync::Semaphore;
 
@@ -62,7 +63,10 @@ impl Post {
         let subject = letter.shelf.topic.between(letter.reader, self.key.public());
         let message = PublishMessage::build().message_id(&letter.id).payload(letter.bytes.to_vec().into());
         let storing = async { self.broker.jetstream.send_publish(subject.clone(), message).await?.await };
-        self.broker.unless_forbidden(&subject, storing).await??;
+        let stored = self.broker.unless_forbidden(&subject, storing).await?;
+        let lacks_stream = stored.as_ref().is_err_and(|error| error.kind() == PublishErrorKind::StreamNotFound);
+        ensure!(!lacks_stream, "that stream does not answer. On a new broker a member must connect first, to make it");
+        stored?;
         Ok(())
     }
 

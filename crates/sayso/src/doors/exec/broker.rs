@@ -41,7 +41,7 @@ impl Lookout {
             self.was_out_of_reach = trouble.is_some();
             return match trouble {
                 Some(trouble) => {
-                    format!("the team's broker cannot be reached, and the request waits for it: {}", trouble.why)
+                    format!("the request cannot reach the team yet, and waits: {}", trouble.why)
                 }
                 None => "the team's broker is back".to_owned(),
             };

@@ -76,7 +76,7 @@ fn a_job_says_when_the_broker_is_out_of_reach() {
     team.broker.kill();
     let job = Job::start(&team.asker, &[]);
     job.wait_for("waiting for an answer from 1 of ops in the team, or in this machine's inbox");
-    job.wait_for("the team's broker cannot be reached");
+    job.wait_for("the request cannot reach the team yet");
     team.broker.start_again();
     job.wait_for("the team's broker is back");
 }
@@ -120,7 +120,7 @@ fn a_prompt_says_when_the_broker_is_out_of_reach() {
     let Some(mut team) = Team::start(TWO_OF_OPS, "") else { return };
     team.broker.kill();
     let mut exec = Terminal::of_size(&team.asker, &["exec", "--", "touch", "ran"], 120, 24);
-    exec.wait_for("the team's broker cannot be reached");
+    exec.wait_for("the request cannot reach the team yet");
     exec.press_for("n", "not run: rejected");
     assert_eq!(exec.exit_code(), 126);
 }

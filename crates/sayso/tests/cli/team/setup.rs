@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use super::{Job, gate, key_of, require};
+use super::{Job, gate, gate_at, key_of, ops, require};
 use crate::support::nats::Nats;
 use crate::support::{Sandbox, assert_contains, text, wait_until};
 
@@ -56,4 +56,18 @@ fn a_members_daemon_stays_to_tell_of_requests() {
     require(&asker, 1, &[key_of(&ann)]);
     let _job = Job::deploy(&asker);
     wait_until(|| ann.read("~/told").contains("touch deployed"));
+}
+
+#[test]
+fn a_key_is_named_as_git_names_its_person() {
+    let sandbox = Sandbox::new();
+    sandbox.write("~/.gitconfig", "[user]\nemail = ann@example.com");
+    assert!(sandbox.ok(&["team", "key"]).ends_with(" ann@example.com\n"));
+}
+
+#[test]
+fn a_job_with_unusable_settings_is_refused_at_once() {
+    let ci = gate_at("", "ask = 'ops'");
+    ci.policy(&ops(&[key_of(&Sandbox::new())]));
+    assert_contains(&Job::deploy(&ci).refusal(), "write nats://HOST:PORT");
 }
