@@ -9,7 +9,7 @@ use sayso_policy::Quorum;
 use sayso_wire::view::Answers;
 use serde::Serialize;
 
-use super::shared::{Listing, away_in_words, gate};
+use super::shared::{Listing, away_in_words, gate, outages};
 use crate::inboxes::view::{self, far};
 use crate::output::{age, print_json, print_table, say, short_id};
 
@@ -106,6 +106,7 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
             break;
         }
     }
+    outages::tell(home).await;
     if args.listing.json {
         return Ok(());
     }

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use sayso_common::one_line;
 use sayso_gate::{
-    Answer, Answered, Ending, FAR, Filter, Fit, Gate, Holder, Home, Outcome, PageQuery, Reply, Request, Scope,
-    SessionKey, Store,
+    Answer, Answered, Ending, FAR, Filter, Fit, Gate, GateError, Holder, Home, Outcome, PageQuery, Reply, Request,
+    Scope, SessionKey, Store,
 };
 
-use super::gate;
+use super::{gate, outages};
 use crate::inboxes::view::stored::rule_of;
 use crate::inboxes::view::{ending, far};
 use crate::output::{close_span, say, time_left, warn};
@@ -23,7 +23,16 @@ const SHORT_ID_BYTES: Range<usize> = 4..36;
 const RECENT_RECORDS: usize = 1000;
 const WORDS_WIDTH: usize = 2000;
 
-pub async fn send(mut answer: Answer, home: &Home) -> Result<ExitCode> {
+pub async fn send(answer: Answer, home: &Home) -> Result<ExitCode> {
+    let sent = deliver(answer, home).await;
+    let is_refused = sent.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(GateError::Invalid(_))));
+    if is_refused {
+        outages::tell(home).await;
+    }
+    sent
+}
+
+async fn deliver(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     ensure!(!answer.request_id.trim().is_empty(), "the id is empty. `sayso pending` lists the requests that wait");
     let gate = gate(home);
     if SHORT_ID_BYTES.contains(&answer.request_id.len())

@@ -3,6 +3,7 @@
 pub mod agent_name;
 pub mod answer;
 pub mod mode_name;
+pub mod outages;
 pub mod policy_file;
 pub mod replayer;
 pub mod selection;

@@ -19,9 +19,14 @@ async fn list(caller: &mut Caller, restart: Option<&str>) -> Result<Vec<Report>>
     caller.call(LIST, Listing { restart: restart.map(str::to_owned) }).await
 }
 
+/// It waits for no link's first try.
+pub async fn reports_now(home: &Home) -> Result<Vec<Report>> {
+    list(&mut Caller::connect(home).await?, None).await
+}
+
 /// Has the daemon follow `links.toml` now.
 pub async fn reload(home: &Home) -> Result<()> {
-    list(&mut Caller::connect(home).await?, None).await?;
+    reports_now(home).await?;
     Ok(())
 }
 

@@ -142,3 +142,11 @@ fn a_daemon_that_links_need_is_missed_and_can_be_started() {
     wait_until(|| near.read("~/carrier.pid") != carrier);
     assert!(!text(&near.run(&["doctor"]).stdout).contains("`sayso daemon start`"));
 }
+
+#[test]
+fn pending_and_approve_say_that_a_link_is_down() {
+    let near = machine();
+    near.fails(&["link", "add", "box", "--", "false"]);
+    assert_contains(&text(&near.run(&["pending"]).stderr), "the link box is down");
+    assert_contains(&near.fails(&["approve", "0123abcd"]), "the link box is down");
+}

@@ -4,7 +4,7 @@ use super::{CONFIG, Job, link};
 use crate::support::http::{Server, reply};
 use crate::support::nats::Nats;
 use crate::support::pty::Terminal;
-use crate::support::{Sandbox, assert_contains};
+use crate::support::{Sandbox, assert_contains, text, wait_until};
 
 const TWO_OF_OPS: &str = "ask = [{ rule = 'Bash(touch *)', by = 'ops', approvals = 2 }]";
 
@@ -123,4 +123,13 @@ fn a_prompt_says_when_the_broker_is_out_of_reach() {
     exec.wait_for("the team's broker cannot be reached");
     exec.press_for("n", "not run: rejected");
     assert_eq!(exec.exit_code(), 126);
+}
+
+#[test]
+fn pending_and_approve_say_that_the_broker_is_lost() {
+    let Some(mut team) = Team::start(TWO_OF_OPS, "") else { return };
+    team.ann.pending(0);
+    team.broker.kill();
+    wait_until(|| text(&team.ann.run(&["pending"]).stderr).contains("the team's requests may be missing"));
+    assert_contains(&team.ann.fails(&["approve", "0123abcd"]), "the team's requests may be missing");
 }
