@@ -21,6 +21,7 @@ use crate::output::{close_span, say, time_left, warn};
 const SHORT_ID_BYTES: Range<usize> = 4..36;
 /// How far back in the log a short id is looked for.
 const RECENT_RECORDS: usize = 1000;
+const MOST_OFFERED_IDS: usize = 4;
 const WORDS_WIDTH: usize = 2000;
 
 pub async fn send(answer: Answer, home: &Home) -> Result<ExitCode> {
@@ -145,6 +146,20 @@ async fn id_ending_in(end: &str, gate: &(dyn Gate + 'static), home: &Home) -> Re
     let recent_ids = recent.iter().map(|record| &record.request_id);
     let fitting: BTreeSet<&String> = waiting_ids.chain(recent_ids).filter(|id| id.ends_with(end)).collect();
     let is_clear = fitting.len() <= 1 && waiting.next.is_none();
-    ensure!(is_clear, "several requests end in {end}. `sayso pending --json` shows whole ids");
+    ensure!(is_clear, "several requests end in {end}. {}", whole_ids(&waiting.requests));
     Ok(fitting.into_iter().next().cloned())
+}
+
+/// One request can come both through a link and through the team, but so can another that only poses as it.
+fn whole_ids(waiting: &[Arc<Request>]) -> String {
+    if !(1..=MOST_OFFERED_IDS).contains(&waiting.len()) {
+        return "`sayso pending --json` shows whole ids".to_owned();
+    }
+    let mut choices = Vec::new();
+    for request in waiting {
+        let id = shlex::try_quote(&request.id).unwrap_or_default();
+        let machine = far::machine(request).unwrap_or_else(|| far::HERE.to_owned());
+        choices.push(format!("{} for the one {machine}", one_line(&id, WORDS_WIDTH)));
+    }
+    format!("Give a whole id: {}", choices.join(", or "))
 }

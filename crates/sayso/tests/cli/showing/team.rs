@@ -133,3 +133,16 @@ fn pending_and_approve_say_that_the_broker_is_lost() {
     wait_until(|| text(&team.ann.run(&["pending"]).stderr).contains("the team's requests may be missing"));
     assert_contains(&team.ann.fails(&["approve", "0123abcd"]), "the team's requests may be missing");
 }
+
+#[test]
+fn a_request_that_comes_both_ways_is_answered_by_an_id_that_is_offered() {
+    let Some(team) = Team::start("", "ask = 'ops'") else { return };
+    link(&team.ann, &team.asker);
+    let mut job = Job::start(&team.asker, &[]);
+    team.ann.pending(2);
+    let said = team.ann.fails(&["approve", &job.short_id()]);
+    assert_contains(&said, " for the one from the team: ");
+    let (before, _) = said.split_once(" for the one on box").unwrap();
+    team.ann.ok(&["approve", before.rsplit(' ').next().unwrap()]);
+    assert_eq!(job.exit_code(), Some(0));
+}
