@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use sayso_gate::Home;
 use sayso_relay::VERSION;
 
@@ -77,12 +77,15 @@ async fn add(Add { name, timeout_ms, command }: Add, home: &Home) -> Result<Exit
         variables: environment::to_keep(),
     };
     Exposure::seen_from(&std::env::current_dir()?, home).check(&entry)?;
-    if let Some(before) = file::add(home, &name, &entry)?
-        && before.command != entry.command
-    {
+    let before = file::add(home, &name, &entry)?;
+    let report = asking::try_out(&name, home).await?;
+    if report.is_own_gate {
+        put_back(&name, before.as_ref(), home).await?;
+        bail!("that command leads to this machine's own gate, whose requests show here already. Nothing is changed");
+    }
+    if let Some(before) = before.filter(|before| before.command != entry.command) {
         say!("This replaces `{}`.", before.command_line());
     }
-    let report = asking::try_out(&name, home).await?;
     if report.state != State::Up {
         warn(format_args!("the link {name} does not work: {}.", trouble(&report)));
         warn(format_args!("it is kept, and tried again. Add it again to change it, or run `sayso link remove {name}`"));
@@ -94,6 +97,15 @@ async fn add(Add { name, timeout_ms, command }: Add, home: &Home) -> Result<Exit
         say!("{words}.");
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn put_back(name: &str, before: Option<&Entry>, home: &Home) -> Result<()> {
+    if let Some(before) = before {
+        file::add(home, name, before)?;
+    } else {
+        file::remove(home, name)?;
+    }
+    asking::reload(home).await
 }
 
 async fn list(listing: &Listing, home: &Home) -> Result<()> {

@@ -19,7 +19,7 @@ use super::carrier::Streams;
 use super::connection::{Connection, NoReply, Reply};
 use super::limits::{Metered, weigh};
 use super::link::Link;
-use super::messages::{INITIALIZE, PRESENCE, Presence, RESTARTED};
+use super::messages::{Echo, Hello, INITIALIZE, PRESENCE, Presence, RESTARTED, THIS_DAEMON};
 use super::naming::{Arrival, outcome_for};
 
 const PINGS_IN_TIMEOUT: u32 = 4;
@@ -32,6 +32,8 @@ pub enum End {
     /// The command has ended, or closed a stream.
     Closed,
     Silent,
+    /// The far side is this very gate.
+    OwnGate,
     /// The far side has said what it may not.
     Dropped(String),
 }
@@ -120,7 +122,9 @@ impl Conversation<'_> {
     /// Gives the far version. What comes first, as from a login script, is passed over.
     async fn greet(&self, lines: &mut Metered<ChildStdout>, noise: &mut String) -> Result<String, End> {
         let extensions = Extensions { watch: Some(Watch::Quietly), ..Extensions::default() };
-        let hello = Initialize::extended("link", Capabilities { sayso: Some(extensions), ..Capabilities::default() });
+        let initialize =
+            Initialize::extended("link", Capabilities { sayso: Some(extensions), ..Capabilities::default() });
+        let hello = Hello { linked_from: THIS_DAEMON.clone(), initialize };
         let mut asked = self.connection.send(INITIALIZE, &hello);
         loop {
             match next(lines).await? {
@@ -171,6 +175,9 @@ impl Conversation<'_> {
 
 fn version_in(reply: Reply) -> Result<String, End> {
     let result = reply.result.map_err(|error| End::Dropped(format!("the far gate refused the link: {error}")))?;
+    if matches!(serde_json::from_str(result.get()), Ok(Echo { is_own_gate: true })) {
+        return Err(End::OwnGate);
+    }
     let Ok(Greeting { server, capabilities }) = serde_json::from_str(result.get()) else {
         return Err(End::Dropped("what answers there is not `sayso link serve`".to_owned()));
     };

@@ -6,9 +6,10 @@ use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use sayso_gate::{ApprovalRuntime, Gate, Update, Watch};
 use sayso_wire::rpc::Incoming;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::messages::{AWAY, About, OPEN, PRESENCE, Presence, TOLD};
+use super::messages::{AWAY, About, Echo, Hello, INITIALIZE, OPEN, PRESENCE, Presence, THIS_DAEMON, TOLD};
 use crate::daemon::far::{Board, Gathered};
 
 /// Each connection has one, since only its first message tells whether it is a link's.
@@ -28,6 +29,10 @@ impl Guest {
     /// `None` for a message that is not one of a link's.
     pub fn own_method(&self, message: &Incoming<'_>) -> Option<Value> {
         match message.method.as_deref()? {
+            INITIALIZE => {
+                let hello: Hello<IgnoredAny> = message.params().ok()?;
+                return (hello.linked_from == *THIS_DAEMON).then(|| json!(Echo { is_own_gate: true }));
+            }
             OPEN => self.gate.hide_board(),
             PRESENCE => self.note(&message.params().ok()?),
             TOLD => self.runtime.person_was_told(&message.params::<About>().ok()?.id),

@@ -51,6 +51,8 @@ pub struct Report {
     pub last_error: Option<String>,
     /// What to do about that.
     pub advice: Option<String>,
+    /// Its command has led back to this gate.
+    pub is_own_gate: bool,
 }
 
 pub struct Link {
@@ -79,6 +81,7 @@ impl Link {
             version: None,
             last_error: None,
             advice: None,
+            is_own_gate: false,
         };
         Self { name, entry, here, names: Mutex::default(), report: Mutex::new(report), connection: Mutex::default() }
     }
@@ -119,7 +122,9 @@ impl Link {
             never = listening => never,
         };
         carrier.add_first(&noise);
+        self.report.lock().is_own_gate = matches!(end, End::OwnGate);
         let why = match end {
+            End::OwnGate => "its command leads to this machine's own gate".to_owned(),
             End::Closed => {
                 let _ = timeout(LAST_WORDS, carrier.listen()).await;
                 carrier.last_words().unwrap_or_else(|| "its command closed the connection".to_owned())
@@ -140,6 +145,7 @@ impl Link {
         report.since = Timestamp::now();
         report.version = Some(version);
         report.advice = None;
+        report.is_own_gate = false;
     }
 
     fn note_down(&self, Failure { why, advice }: Failure) {

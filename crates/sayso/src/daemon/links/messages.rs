@@ -1,5 +1,7 @@
 //! What links add to Wire.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 /// From a command to its own daemon, with [`Listing`]. It gives a report of each link.
@@ -38,4 +40,22 @@ pub struct About {
     pub id: String,
     /// Who says so, and from where.
     pub by: String,
+}
+
+/// Tells this daemon from any other.
+pub static THIS_DAEMON: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().to_string());
+
+/// The `params` of a link's `initialize`.
+#[derive(Serialize, Deserialize)]
+pub struct Hello<T> {
+    /// The near side's [`THIS_DAEMON`].
+    pub linked_from: String,
+    #[serde(flatten)]
+    pub initialize: T,
+}
+
+/// A daemon's reply to its own [`Hello`].
+#[derive(Serialize, Deserialize)]
+pub struct Echo {
+    pub is_own_gate: bool,
 }

@@ -150,3 +150,14 @@ fn pending_and_approve_say_that_a_link_is_down() {
     assert_contains(&text(&near.run(&["pending"]).stderr), "the link box is down");
     assert_contains(&near.fails(&["approve", "0123abcd"]), "the link box is down");
 }
+
+#[test]
+fn a_link_to_ones_own_gate_is_refused() {
+    let Pair { near, .. } = &Pair::linked();
+    let links = near.read(LINKS);
+    let path = format!("PATH={}", near.search_path.display());
+    for name in ["self", "box"] {
+        assert_contains(&near.fails(&["link", "add", name, "--", "env", &path]), "this machine's own gate");
+        assert_eq!(near.read(LINKS), links, "{name}");
+    }
+}
