@@ -35,6 +35,11 @@ impl ApprovalRuntime {
         tokio::join!(noting, reaping);
     }
 
+    /// Notes what waits without the usual delay. A request that is not noted comes back from a crash as a new one.
+    pub fn note_at_once(&self) {
+        self.state.lock().note_pending();
+    }
+
     /// Resolves once each request that an earlier gate left has been asked again. Some may never be.
     pub async fn askers_are_back(&self) {
         let mut absent = self.state.lock().store.noted().unwrap_or_default();

@@ -49,6 +49,8 @@ impl Asking {
         sender: UnboundedSender<Event>,
         events: UnboundedReceiver<Event>,
     ) {
+        // Answers fit the time at which it was first asked, so no crash may lose that once they can be given.
+        self.runtime.note_at_once();
         match self.seal_aside(request.clone()).await {
             Ok(signed) => {
                 let approvers = self.approvers_of(&request);

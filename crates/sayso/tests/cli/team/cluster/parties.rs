@@ -59,7 +59,9 @@ impl World {
 
 /// The id that a far request has at its own gate.
 pub fn own_id(far_id: &str) -> &str {
-    &far_id[far_id.len() - ID_BYTES..]
+    let end = far_id.rsplit(':').next().unwrap();
+    assert_eq!(end.len(), ID_BYTES, "{far_id} came back changed from a kill, so its answers are lost");
+    end
 }
 
 async fn ask(world: &World, gate: &dyn Gate, question: Question, case: Case) {
