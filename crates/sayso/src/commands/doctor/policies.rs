@@ -1,5 +1,8 @@
 //! Checks the administrator's policy file, the person's, and those of the current project.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, anyhow};
 use sayso_gate::{Home, PolicyFiles, PolicySet, Store, project_of};
 use sayso_policy::resolve;
@@ -7,14 +10,43 @@ use sayso_policy::resolve;
 use crate::doors::setup::Finding;
 use crate::project_files::{Project, SoundFile, Trust};
 
+const WRITABLE_BY_ALL: u32 = 0o002;
+/// In such a folder, only its owner can replace a file.
+const STICKY: u32 = 0o1000;
+
 /// Nothing is said where there is none.
 pub(super) fn check_admins(home: &Home) -> Vec<Finding> {
     match SoundFile::read_admins(home) {
-        Ok(file) => file.iter().map(in_order).collect(),
+        Ok(None) => Vec::new(),
+        Ok(Some(file)) => {
+            let files = [&file.path].into_iter().chain(&file.included);
+            let gaps: Vec<Finding> = files.filter_map(|file| open_to_change(file)).collect();
+            if gaps.is_empty() { vec![in_order(&file)] } else { gaps }
+        }
         Err(fault) => {
             vec![Finding::Wrong(format!("{fault:#}. Until an administrator fixes that, every call is refused"))]
         }
     }
+}
+
+/// Whoever can write to a file of the administrator's, or to a folder above it, can lift its rules.
+fn open_to_change(file: &Path) -> Option<Finding> {
+    let real = resolve(file);
+    let ways: Vec<PathBuf> = file.ancestors().chain(real.ancestors()).map(Path::to_owned).collect();
+    let is_open = |path: &&PathBuf| {
+        path.metadata().is_ok_and(|found| {
+            let keeps_owners_files = found.is_dir() && found.mode() & STICKY != 0;
+            found.mode() & WRITABLE_BY_ALL != 0 && !keeps_owners_files
+        })
+    };
+    if let Some(open) = ways.iter().find(is_open) {
+        let open = open.display();
+        return Some(Finding::Wrong(format!(
+            "everybody can write to {open}, and so change the administrator's rules. Run `sudo chmod o-w {open}`"
+        )));
+    }
+    let is_roots = real.metadata().ok()?.uid() == 0;
+    (!is_roots).then(|| Finding::Note(format!("{} is not root's, so its owner can change it", file.display())))
 }
 
 pub(super) fn check_users(home: &Home) -> Finding {
