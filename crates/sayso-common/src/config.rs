@@ -33,9 +33,20 @@ fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
 }
 
 fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
-    let toml = toml::Deserializer::parse(text).map_err(|error| toml_fault(text, &error))?;
+    let toml = toml::Deserializer::parse(text).map_err(|error| syntax_fault(text, &error))?;
     serde_path_to_error::deserialize(toml)
         .map_err(|error| Fault { key: error.path().to_string(), ..toml_fault(text, error.inner()) })
+}
+
+/// The parser takes a bare word for a slip in `nan`, `inf`, `true` or `false`.
+fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
+    let fault = toml_fault(text, error);
+    let line = text.lines().nth(fault.line - 1).unwrap_or_default();
+    let is_bare = line.split_once('=').is_some_and(|(_, value)| value.trim_start().starts_with(char::is_alphabetic));
+    if !is_bare {
+        return fault;
+    }
+    Fault { why: format!("{}. If it is text, put it in quotes", fault.why), ..fault }
 }
 
 /// Its key is the one on the same line, if any.

@@ -16,6 +16,7 @@ fn a_bad_setting_is_named_and_no_password_is_repeated() {
         ("url = [['nats://ann:hunter2@localhost']]", "write nats://HOST:PORT"),
         ("url = []", "write nats://HOST:PORT"),
         ("url = nats://ann:hunter2@localhost", "config.toml:2"),
+        ("url = nats://localhost", "put it in quotes"),
         ("url = ['nats://a:hunter2@localhost', 'nats://b:c@localhost']", "the same login"),
         ("url = 'nats://localhost'\nreplicas = 0", "from 1 to 5"),
         ("url = 'nats://localhost'\nkeep_log = '3m'", "an hour or more"),
