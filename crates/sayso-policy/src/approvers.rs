@@ -53,6 +53,9 @@ pub(crate) fn parse_approver(entry: &str, earlier: &[Approver]) -> Result<Approv
         let fix = "an approver starts with a key of 56 capitals and digits, the first a U, as `sayso team key` prints";
         return Err(fix.to_owned());
     };
+    if nkeys::from_public_key(key).is_err() {
+        return Err("that key is mistyped, since its checksum is wrong. Copy it again from `sayso team key`".to_owned());
+    }
     let name = name.join(" ");
     if name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
         return Err(format!("an approver's name is plain text of at most {MAX_NAME_BYTES} bytes"));

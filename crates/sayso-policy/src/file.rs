@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 use toml::Spanned;
 
@@ -11,6 +12,9 @@ use crate::approvers::{Demand, check_group_name, lines_on_approvers, parse_appro
 use crate::decision::Verdict;
 use crate::glossary::Glossary;
 use crate::rules::{Policy, Rule, Unread};
+
+/// Below `[approvers]`, TOML takes one of these for a group.
+const TOP_KEYS: &[&str] = &["default", "allow", "ask", "deny", "trust_read_only", "include"];
 
 /// Something wrong in a policy file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,6 +57,31 @@ struct File {
     approvers: BTreeMap<String, Spanned<Vec<Spanned<String>>>>,
 }
 
+impl File {
+    fn parse(text: &str, lines: &Lines<'_>) -> Result<Self, Problem> {
+        if let Some(key) = top_key_among_groups(text) {
+            let message = format!("`{}` stands among the groups. Move it above the line [approvers]", key.get_ref());
+            return Err(Problem { origin: lines.origin(key.span().start), message });
+        }
+        toml::from_str(text).map_err(|error| Problem {
+            origin: lines.origin(error.span().map_or(0, |span| span.start)),
+            message: with_likely_fix(&without_seeds(error.message())),
+        })
+    }
+}
+
+fn top_key_among_groups(text: &str) -> Option<Spanned<String>> {
+    #[derive(Deserialize)]
+    struct Groups {
+        approvers: BTreeMap<Spanned<String>, IgnoredAny>,
+    }
+    if !text.contains("approvers") {
+        return None;
+    }
+    let Groups { approvers } = toml::from_str(text).ok()?;
+    approvers.into_keys().find(|key| TOP_KEYS.contains(&key.get_ref().as_str()))
+}
+
 /// What becomes of a call that nothing covers.
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -63,13 +92,20 @@ enum Fallback {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields)]
+#[serde(untagged)]
 #[serde(
     expecting = r#"write a rule as "Bash(ls *)" or { rule = "…", reason = "…" }, with `by` and `approvals` if any"#
 )]
 enum Entry {
     Bare(String),
-    Explained { rule: String, reason: Option<String>, by: Option<String>, approvals: Option<i64> },
+    Explained {
+        rule: String,
+        reason: Option<String>,
+        by: Option<String>,
+        approvals: Option<i64>,
+        #[serde(flatten)]
+        unknown: BTreeMap<String, IgnoredAny>,
+    },
 }
 
 impl Entry {
@@ -77,7 +113,12 @@ impl Entry {
         let parse = |text: &str| Rule::parse(text, verdict, glossary).map_err(|error| error.to_string());
         match self {
             Self::Bare(rule) => parse(&rule),
-            Self::Explained { rule, reason, by, approvals } => {
+            Self::Explained { rule, reason, by, approvals, unknown } => {
+                if let Some(field) = unknown.keys().next() {
+                    return Err(format!(
+                        "unknown field `{field}`: write a rule with `rule`, `reason`, `by` and `approvals`"
+                    ));
+                }
                 let rule = parse(&rule)?;
                 let demand = Demand::parse(by, approvals, verdict)?;
                 if demand.is_some() && rule.is_exception() {
@@ -89,7 +130,8 @@ impl Entry {
     }
 
     fn names_others(&self) -> bool {
-        matches!(self, Self::Explained { by: Some(_), .. } | Self::Explained { approvals: Some(_), .. })
+        let Self::Explained { by, approvals, unknown, .. } = self else { return false };
+        by.is_some() || approvals.is_some() || unknown.contains_key("approvers")
     }
 }
 
@@ -148,11 +190,10 @@ impl Policy {
     /// The same for a caller that follows [`includes_in`] itself, and hands each file to [`Policy::include`].
     pub fn parse_alone(file_name: &str, text: &str, glossary: &Glossary) -> Self {
         let lines = Lines::of(file_name, text);
-        let file: File = match toml::from_str(text) {
+        let file = match File::parse(text, &lines) {
             Ok(file) => file,
-            Err(error) => {
-                let offset = error.span().map_or(0, |span| span.start);
-                let mut policy = Self::broken(lines.origin(offset), with_likely_fix(&without_seeds(error.message())));
+            Err(Problem { origin, message }) => {
+                let mut policy = Self::broken(origin, message);
                 policy.others.unread = unread_in(text);
                 return policy;
             }

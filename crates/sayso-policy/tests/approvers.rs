@@ -6,7 +6,7 @@ use sayso_policy::{Basis, Call, Decision, Glossary, Judge, Mode, Place, Policy, 
 const RULE: &str = "ask = [{ rule = 'Bash(deploy *)', by = 'ops' }]\n";
 
 fn key(letter: char) -> String {
-    format!("U{}", letter.to_string().repeat(55))
+    nkeys::KeyPair::new_from_raw(nkeys::KeyPairType::User, [letter as u8; 32]).unwrap().public_key()
 }
 
 fn ops(letter: char) -> String {
@@ -70,6 +70,10 @@ fn a_faulty_rule_or_group_is_named_and_nobody_can_approve() {
         (entry("by = 'ops'").replace("*)", "*"), "is not a rule"),
         (entry("by 'ops'"), "p:1: "),
         (group(&one_person).replace("'ops'", "'ops', approvals = 2"), "ops has only 1"),
+        (entry("by = 'ops', approvers = 2"), "p:1: unknown field `approvers`"),
+        (format!("{}{RULE}", ops('A')), "p:3: `ask` stands among the groups. Move it above"),
+        (format!("{RULE}{}deny = ['Bash(rm *)']", ops('A')), "p:4: `deny` stands among the groups"),
+        (group(&format!("['{}{}']", &key('A')[..50], &key('B')[50..])), "p:3: that key is mistyped"),
         (group("['alice']"), "p:3: an approver starts with a key"),
         (group(&format!("['{seed}']")), "p:3: that is a private key"),
         (group(&format!("'{seed}'")), "(a private key)"),

@@ -106,7 +106,7 @@ fn confinement_named(word: &str) -> Option<Confinement> {
 
 /// Two people each in `ops` and `sec`.
 fn groups() -> Policy {
-    let keys = ["A", "B"].map(|letter| format!("U{}", letter.repeat(55)));
+    let keys = [(); 2].map(|()| nkeys::KeyPair::new_user().public_key());
     parse_policy(&format!("[approvers]\nops = {keys:?}\nsec = {keys:?}"))
 }
 

@@ -1,5 +1,7 @@
 //! Says whether a call that needs a person goes to a team, and keeps everyone else from approving one that must.
 
+use std::collections::BTreeSet;
+
 use sayso_policy::{Basis, Decision, Quorum, Verdict};
 
 use super::{ApprovalRuntime, State};
@@ -141,8 +143,15 @@ pub(super) fn check_local_yes(decision: &Decision) -> Result<(), GateError> {
     if decision.quorums.is_empty() {
         return Ok(());
     }
-    let why = Quorum::obstacle(&decision.quorums).unwrap_or_else(|| {
-        format!("it needs the approval of {}, and can only be rejected here", Quorum::in_words(&decision.quorums))
-    });
-    Err(GateError::Invalid(why))
+    if let Some(why) = Quorum::obstacle(&decision.quorums) {
+        return Err(GateError::Invalid(why));
+    }
+    let people = decision.quorums.iter().flat_map(Quorum::people);
+    let names: BTreeSet<&str> = people.map(|person| person.name.as_deref().unwrap_or(&person.key)).collect();
+    Err(GateError::Invalid(format!(
+        "nobody can approve their own request, so here it can only be rejected. It needs the approval of {} ({}), \
+         each from their own inbox",
+        Quorum::in_words(&decision.quorums),
+        Vec::from_iter(names).join(", ")
+    )))
 }

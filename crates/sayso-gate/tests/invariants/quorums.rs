@@ -12,9 +12,8 @@ const EVERY_WAIT: [Wait; 6] =
 const OPS: [(char, &str); 6] = [('A', "alice"), ('L', "Alice"), ('B', "bob"), ('C', ""), (ME, "me"), ('N', "me")];
 const ME: char = 'M';
 
-/// It looks as random as a real one, which masking would hide.
 fn key(letter: char) -> String {
-    format!("U{letter}X7K2Q4M6Z3B5N7R2T4V6W3Y5D7F2H4J6L3P5S7C2E4G6A3I5O7U2X4")
+    nkeys::KeyPair::new_from_raw(nkeys::KeyPairType::User, [letter as u8; 32]).unwrap().public_key()
 }
 
 fn policy(approvals: usize, ops: &[(char, &str)]) -> String {

@@ -14,7 +14,7 @@ const FILLER: &str = "x";
 pub(super) fn unmatched(rule: &Rule, place: &Place) -> Option<String> {
     let Pattern::Command(pattern) = &rule.pattern else { return None };
     let mut alone = Policy::default();
-    alone.add(rule.without_exceptions());
+    alone.add(rule.without_exceptions().with_demand(None));
     let judge = Judge { place, policies: &[&alone], mode: Mode::default() };
     let with_arguments = pattern.text.replace('*', FILLER);
     let without = pattern.text.strip_suffix(" *").map(|head| head.replace('*', FILLER));

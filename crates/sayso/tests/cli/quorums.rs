@@ -14,7 +14,7 @@ const CONFIG: &str = "~/.config/sayso/config.toml";
 const APPLY: &str = "terraform apply";
 
 fn key(letter: char) -> String {
-    format!("U{}", letter.to_string().repeat(55))
+    nkeys::KeyPair::new_from_raw(nkeys::KeyPairType::User, [letter as u8; 32]).unwrap().public_key()
 }
 
 fn policy() -> String {
@@ -44,7 +44,10 @@ fn assert_refusal(said: &str, agent: &str) {
 #[track_caller]
 fn assert_takes_only_a_rejection(sandbox: &Sandbox) {
     let request = sandbox.pending(1).remove(0);
-    assert_contains(&sandbox.fails(&["approve", string(&request["id"])]), "2 of ops");
+    let refusal = sandbox.fails(&["approve", string(&request["id"])]);
+    for words in ["their own request", "2 of ops", "alice"] {
+        assert_contains(&refusal, words);
+    }
     sandbox.answer(&["reject"]);
 }
 
@@ -189,6 +192,7 @@ fn a_gate_that_asks_a_group_holds_what_it_would_leave_to_the_agent() {
 fn check_says_who_must_approve() {
     let sandbox = Sandbox::new();
     sandbox.policy(&policy());
+    assert!(!sandbox.ok(&["check"]).contains("warning"));
     let said = sandbox.ok(&["check", "--", APPLY]);
     assert_contains(&said, "It needs the approval of 2 of ops:");
     assert_contains(&said, &format!("alice ({})", key('A')));
