@@ -52,6 +52,8 @@ impl Asking {
         if let Some(why) = self.runtime.why_too_few_others(&request, self.post.key.public()) {
             return self.runtime.refuse(&request.id, why);
         }
+        // Answers fit the time at which it was first asked, so no crash may lose that once they can be given.
+        self.runtime.note_at_once();
         match self.seal_aside(request.clone()).await {
             Ok(signed) => {
                 let approvers = self.approvers_of(&request);
