@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use sayso_policy::{Glossary, Place, disk, resolve, try_resolve};
 
 use crate::gate::GateError;
+use crate::link_files::guarded_by_links;
 use crate::team_settings::TeamSettings;
 
 /// The name of the small program that only relays a hook. It lies beside `sayso`.
@@ -122,6 +123,14 @@ impl Home {
             Ok(files) => {
                 for file in files {
                     place.keep_secret(&file);
+                }
+            }
+            Err(why) => place.add_doubt(why),
+        }
+        match guarded_by_links(self) {
+            Ok(files) => {
+                for file in files {
+                    place.protect(&file);
                 }
             }
             Err(why) => place.add_doubt(why),

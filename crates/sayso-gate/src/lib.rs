@@ -44,6 +44,7 @@ mod history;
 mod home;
 mod landmark;
 mod last_sound;
+mod link_files;
 mod machine;
 mod masking;
 mod outcome;

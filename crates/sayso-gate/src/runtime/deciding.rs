@@ -46,8 +46,8 @@ pub(super) struct Waiting {
 }
 
 impl ApprovalRuntime {
-    /// Call this when `[team]` in `config.toml` has changed, so that running sessions know its secret files.
-    pub fn team_changed(&self) {
+    /// Call this when the team's settings or the links have changed, so that running sessions know the files they name.
+    pub fn guarded_files_changed(&self) {
         self.state.lock().sessions.clear();
     }
 }

@@ -71,12 +71,13 @@ pub async fn run(command: Command, home: &Home) -> Result<ExitCode> {
 }
 
 async fn add(Add { name, timeout_ms, command }: Add, home: &Home) -> Result<ExitCode> {
-    let entry = Entry {
-        command,
+    let mut entry = Entry {
+        command: environment::with_whole_paths(command)?,
         timeout_seconds: timeout_ms.map(|span| span.div_ceil(1000).try_into().unwrap_or(u32::MAX)),
         variables: environment::to_keep(),
+        guarded: Vec::new(),
     };
-    Exposure::seen_from(&std::env::current_dir()?, home).check(&entry)?;
+    entry.guarded = Exposure::seen_from(&std::env::current_dir()?, home).files_of(&entry);
     let before = file::add(home, &name, &entry)?;
     let report = asking::try_out(&name, home).await?;
     if report.is_own_gate {
@@ -85,6 +86,9 @@ async fn add(Add { name, timeout_ms, command }: Add, home: &Home) -> Result<Exit
     }
     if let Some(before) = before.filter(|before| before.command != entry.command) {
         say!("This replaces `{}`.", before.command_line());
+    }
+    for file in &entry.guarded {
+        say!("The link uses {}, so an agent must now ask before it changes that.", file.display());
     }
     if report.state != State::Up {
         warn(format_args!("the link {name} does not work: {}.", trouble(&report)));

@@ -1,9 +1,11 @@
 //! The variables of a link's command. The daemon has none of its own to give it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rustix::fs::{Access, access};
 use sayso_gate::Home;
 use sayso_policy::mask_secrets;
 use tokio::process::Command;
@@ -57,18 +59,51 @@ pub fn to_keep() -> BTreeMap<String, String> {
     kept
 }
 
+/// The words as they must be to mean in the daemon what they mean in this terminal.
+pub fn with_whole_paths(mut command: Vec<String>) -> Result<Vec<String>> {
+    let terminals: Vec<PathBuf> = std::env::split_paths(&std::env::var_os(PATH).unwrap_or_default()).collect();
+    let plain: Vec<PathBuf> = std::env::split_paths(PLAIN_PATH).collect();
+    for (at, word) in command.iter_mut().enumerate() {
+        let is_program = at == 0;
+        let is_relative_file = (word.starts_with("./") || word.starts_with("../")) && Path::new(word).is_file();
+        let file = if is_relative_file || (is_program && word.contains('/')) {
+            Some(PathBuf::from(&word))
+        } else if is_program {
+            find_program(word, &terminals).filter(|file| Some(file) != find_program(word, &plain).as_ref())
+        } else {
+            None
+        };
+        if let Some(file) = file {
+            *word = std::path::absolute(file)?.display().to_string();
+        }
+    }
+    Ok(command)
+}
+
+fn find_program(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+    let is_program = |file: &PathBuf| file.is_file() && access(file, Access::EXEC_OK).is_ok();
+    folders.iter().map(|folder| folder.join(name)).find(is_program)
+}
+
+/// A command that stays on this machine, such as `nsenter`, looks for `sayso` on our `PATH`. The program's own folder
+/// may be one that an agent can write in.
+fn folder_with_own_program(home: &Home) -> Result<PathBuf> {
+    let folder = home.data.join("link-path");
+    std::fs::create_dir_all(&folder)?;
+    let program = sayso_relay::socket::program()?;
+    let draft = tempfile::Builder::new().make_in(&folder, |path| symlink(&program, path))?;
+    draft.persist(folder.join("sayso"))?;
+    Ok(folder)
+}
+
 /// Fails if the command would run what an agent can change.
 pub(super) async fn give_to(command: &mut Command, entry: &Entry, home: &Home) -> Result<()> {
     let login = Variables::of_person(home).await;
     let exposure = Exposure::of(home);
-    exposure.check(entry)?;
     let given = entry.variables.get(PATH).map(String::as_str).or(login.get(PATH)).unwrap_or_default();
-    let folders = exposure.safe_folders(&format!("{given}:{PLAIN_PATH}"));
-    if let Some(name) = entry.command.first()
-        && let Some(program) = folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file())
-    {
-        exposure.check_file(&program)?;
-    }
+    let mut folders = exposure.safe_folders(&format!("{given}:{PLAIN_PATH}"));
+    exposure.check(entry, entry.command.first().and_then(|name| find_program(name, &folders)))?;
+    folders.push(folder_with_own_program(home)?);
     command.envs(login.all()).envs(&entry.variables).env(PATH, std::env::join_paths(folders)?);
     if let Some(kept) = entry.variables.get(AGENT)
         && let Some(socket) = agent_socket::in_place_of(Path::new(kept), login.get(AGENT).map(Path::new))

@@ -43,43 +43,44 @@ impl Exposure {
         std::env::split_paths(search_path).filter(|folder| folder.is_absolute() && !self.covers(folder)).collect()
     }
 
-    /// Refuses a link whose words or variables name such a file.
-    pub fn check(&self, entry: &Entry) -> Result<()> {
+    /// Those of the files that a link's words and variables name which an agent may be able to change.
+    pub fn files_of(&self, entry: &Entry) -> Vec<PathBuf> {
         let home = self.place.home();
+        let mut files = Vec::new();
         // Even one that is not there yet.
         if let Some(program) = entry.command.first().filter(|program| program.contains('/')) {
-            self.check_file(&home.join(program))?;
+            files.push(home.join(program));
         }
         for word in &entry.command {
             let named = word.split_once('=').map_or(word.as_str(), |(_option, value)| value);
             let file = home.join(named);
             if named.contains('/') && file.is_file() {
-                self.check_file(&file)?;
+                files.push(file);
             }
         }
         for name in SETTINGS {
             let Some(value) = entry.variables.get(name) else { continue };
-            for path in std::env::split_paths(value) {
-                // Programs read that folder with no variable too.
-                let is_usual = path.as_os_str().is_empty() || path == home.join(".config");
-                ensure!(
-                    is_usual || (path.is_absolute() && !self.covers(&path)),
-                    "{name} leads to {}, which an agent may be able to change, and a link runs outside the sandbox. \
-                     Add the link without that variable, or with a copy outside projects and /tmp",
-                    path.display()
-                );
-            }
+            // Programs read that folder with no variable too.
+            let is_usual = |path: &PathBuf| path.as_os_str().is_empty() || *path == home.join(".config");
+            files.extend(std::env::split_paths(value).filter(|path| !is_usual(path)).map(|path| home.join(path)));
         }
-        Ok(())
+        files.retain(|file| self.covers(file));
+        files.sort();
+        files.dedup();
+        files
     }
 
-    pub fn check_file(&self, file: &Path) -> Result<()> {
-        ensure!(
-            !self.covers(file),
-            "an agent may be able to change {}, and a link runs outside the sandbox. Use a copy outside projects \
-             and /tmp",
-            file.display()
-        );
+    /// Refuses a link that would use such a file, unless the gate guards that. `program` is what its `PATH` leads to.
+    pub fn check(&self, entry: &Entry, program: Option<PathBuf>) -> Result<()> {
+        let program = program.filter(|program| self.covers(program));
+        for file in self.files_of(entry).into_iter().chain(program) {
+            ensure!(
+                entry.guarded.contains(&file),
+                "an agent may be able to change {}, and a link runs outside the sandbox. Look at that file, and add \
+                 the link again with `sayso link add`, which has the gate guard it",
+                file.display()
+            );
+        }
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -28,6 +29,9 @@ pub struct Entry {
     /// On top of those that the person gets by logging in.
     #[serde(default)]
     pub variables: BTreeMap<String, String>,
+    /// The files that it names in projects and the like. The gate guards them like its own.
+    #[serde(default)]
+    pub guarded: Vec<PathBuf>,
 }
 
 impl Entry {
@@ -58,6 +62,10 @@ impl Entry {
         table.insert("command", value(Array::from_iter(&self.command)));
         if let Some(seconds) = self.timeout_seconds {
             table.insert("timeout_seconds", value(i64::from(seconds)));
+        }
+        if !self.guarded.is_empty() {
+            let files = self.guarded.iter().map(|file| file.display().to_string());
+            table.insert("guarded", value(Array::from_iter(files)));
         }
         if !self.variables.is_empty() {
             table.insert("variables", Item::Table(Table::from_iter(&self.variables)));

@@ -38,19 +38,48 @@ fn projects_tmp_and_caches_are_taken_off_the_path() {
 }
 
 #[test]
-fn a_link_that_names_a_projects_file_is_refused() {
+fn a_projects_file_that_a_link_names_is_guarded() {
     let near = machine();
+    near.write("~/.config/sayso/policy.toml", "allow = ['Edit', 'Bash']");
     let script = plant(&near, "connect.sh");
     let option = format!("--config={script}");
-    for command in [&[script.as_str()][..], &["/tmp/not-there-yet"], &["sh", &script], &["true", &option]] {
+    let change = ["exec", "--session", "one", "--timeout", "1s", "--", "touch", "connect.sh"];
+    for command in [&["./connect.sh"][..], &["sh", "./connect.sh"], &["sh", &script, &option]] {
+        assert!(near.command(&change).status().unwrap().success());
         let said = near.fails(&[&["link", "add", "box", "--"], command].concat());
-        assert_contains(&said, "an agent may be able to change");
+        assert_contains(&said, &format!("ran {script}"));
+        assert_contains(&near.fails(&change), "timed out");
+        assert!(near.command(&["link", "remove", "box"]).status().unwrap().success());
     }
-    for value in [script.as_str(), "kubeconfig"] {
-        let added = near.command(&["link", "add", "box", "--", "true"]).env("KUBECONFIG", value).output().unwrap();
-        assert_contains(&text(&added.stderr), "KUBECONFIG leads to");
-    }
-    assert_eq!(near.read(LINKS), "");
+    let added = near.command(&["link", "add", "box", "--", "true"]).env("KUBECONFIG", &script).output().unwrap();
+    assert_contains(&text(&added.stdout), &format!("The link uses {script}"));
+}
+
+#[test]
+fn a_program_on_the_terminals_path_is_found_and_guarded() {
+    let near = machine();
+    let program = plant(&near, "tools/carry");
+    let mut add = near.command(&["link", "add", "box", "--", "carry"]);
+    let added = add.env("PATH", near.path("tools")).output().unwrap();
+    assert_contains(&text(&added.stderr), &format!("ran {program}"));
+    assert_contains(&near.read(LINKS), &format!("guarded = [\"{program}\"]"));
+}
+
+#[test]
+fn a_projects_file_that_is_not_guarded_does_not_run() {
+    let near = machine();
+    let script = plant(&near, "connect.sh");
+    near.write(LINKS, &format!("[box]\ncommand = ['sh', '{script}']"));
+    assert_contains(&last_error(&near), "an agent may be able to change");
+}
+
+#[test]
+fn a_command_that_stays_on_this_machine_finds_sayso() {
+    let near = machine();
+    let far = machine();
+    let far_home = format!("HOME={}", far.home.display());
+    let mut add = near.command(&["link", "add", "box", "--", "env", &far_home]);
+    assert_contains(&text(&add.output().unwrap().stdout), "The link box works");
 }
 
 #[test]
