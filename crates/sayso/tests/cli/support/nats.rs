@@ -1,12 +1,16 @@
 //! Real NATS servers with JetStream, on loopback.
 
 use std::fs::File;
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use parking_lot::Mutex;
+
 use super::{Sandbox, kill, skip, wait_until};
 
+const BELOW_EPHEMERAL: Range<u16> = 21_000..32_000;
 const READY: &str = "Server is ready";
 const HAS_LEADER: [&str; 2] =
     ["JetStream cluster new metadata leader", "Self is new JetStream cluster metadata leader"];
@@ -34,14 +38,12 @@ impl Nats {
 
     /// Three servers that have chosen a leader.
     pub fn cluster() -> Option<Vec<Self>> {
-        let held = [(); 3].map(|()| hold_port());
-        let ports = held.each_ref().map(port_of);
+        let ports = [(); 3].map(|()| claim_port());
         let routes = ports.map(|port| format!("\"nats://127.0.0.1:{port}\"")).join(", ");
         let mut servers = Vec::new();
-        for (listener, port) in held.into_iter().zip(ports) {
+        for port in ports {
             let settings = format!("cluster {{ name: test, listen: \"127.0.0.1:{port}\", routes: [{routes}] }}");
             let mut server = Self::prepare(&settings)?;
-            drop(listener);
             server.start_again();
             servers.push(server);
         }
@@ -56,7 +58,7 @@ impl Nats {
             skip("nats-server is not installed");
             return None;
         };
-        let server = Self { folder: tempfile::tempdir().unwrap(), program, port: port_of(&hold_port()), process: None };
+        let server = Self { folder: tempfile::tempdir().unwrap(), program, port: claim_port(), process: None };
         server.configure(settings);
         Some(server)
     }
@@ -141,17 +143,18 @@ pub fn urls(servers: &[Nats]) -> String {
     servers.iter().map(Nats::url).collect::<Vec<_>>().join(",")
 }
 
-fn hold_port() -> TcpListener {
-    TcpListener::bind("127.0.0.1:0").unwrap()
-}
-
-fn port_of(listener: &TcpListener) -> u16 {
-    listener.local_addr().unwrap().port()
-}
-
-impl Sandbox {
-    /// Writes a `config.toml` with this `url` under `[team]`, and then more lines.
-    pub fn join_team(&self, url: &str, more: &str) {
-        self.write("~/.config/sayso/config.toml", &format!("[team]\nurl = \"{url}\"\n{more}\n"));
+/// A port that stays free while its server is down. The kernel gives these to nobody by itself, and other tests pass
+/// over one whose UDP twin is taken.
+fn claim_port() -> u16 {
+    static CLAIMS: Mutex<Vec<UdpSocket>> = Mutex::new(Vec::new());
+    for port in BELOW_EPHEMERAL {
+        let address = (Ipv4Addr::LOCALHOST, port);
+        if let Ok(claim) = UdpSocket::bind(address)
+            && TcpListener::bind(address).is_ok()
+        {
+            CLAIMS.lock().push(claim);
+            return port;
+        }
     }
+    panic!("no port is free");
 }
