@@ -95,7 +95,7 @@ pub async fn lingerer(world: Arc<World>, asker: usize) {
     ask(&world, &*asker.gate.connect(), question(&asker.gate, "touch lingering"), case).await;
 }
 
-/// Answers each time that a request appears, and never because an answer was not confirmed.
+/// Answers each time that a request appears, and again only when told that a yes is not kept.
 pub async fn member(world: Arc<World>, member: usize) {
     let gate = world.members[member].connect();
     let mut updates = gate.watch(Watch::Everything);
@@ -126,7 +126,11 @@ async fn answer(world: &World, gate: &dyn Gate, member: usize, request: Arc<Requ
         }
     });
     let Some(answer) = answer else { return };
-    if let Ok(answered) = gate.answer(answer).await
+    let mut word = gate.answer(answer.clone()).await;
+    while word.as_ref().is_err_and(|error| error.to_string().contains("it is not sent again")) {
+        word = gate.answer(answer.clone()).await;
+    }
+    if let Ok(answered) = word
         && answered.outcome.result != Ending::Counted
     {
         world.with_case(id, |case| case.told.push(answered.outcome.result));
