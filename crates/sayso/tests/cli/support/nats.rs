@@ -158,3 +158,10 @@ fn claim_port() -> u16 {
     }
     panic!("no port is free");
 }
+
+impl Sandbox {
+    /// Writes a `config.toml` with this `url` under `[team]`, and then more lines.
+    pub fn join_team(&self, url: &str, more: &str) {
+        self.write("~/.config/sayso/config.toml", &format!("[team]\nurl = \"{url}\"\n{more}\n"));
+    }
+}
