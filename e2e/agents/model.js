@@ -1,5 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
+import { performance } from "node:perf_hooks";
 import { json } from "node:stream/consumers";
 
 import { protocols } from "./protocols.js";
@@ -24,7 +25,10 @@ export class Model {
     this.#server.closeAllConnections();
   }
 
-  /** Makes a tool call. The step that is returned gets a `result` once the agent has told the model of it. */
+  /**
+   * Makes a tool call. The step that is returned gets a `result` once the agent has told the model of it, and the
+   * times `madeAt` and `toldAt`.
+   */
   call(call) {
     const step = { call };
     this.#steps.push(step);
@@ -53,9 +57,13 @@ export class Model {
   }
 
   async #nextCall(lastResult) {
-    if (this.#awaitingResult) this.#awaitingResult.result = JSON.stringify(lastResult);
+    if (this.#awaitingResult) {
+      this.#awaitingResult.toldAt = performance.now();
+      this.#awaitingResult.result = JSON.stringify(lastResult);
+    }
     while (this.#steps.length === 0) await once(this.#events, "step");
     this.#awaitingResult = this.#steps.shift();
+    this.#awaitingResult.madeAt = performance.now();
     return this.#awaitingResult.call;
   }
 }
