@@ -1,7 +1,7 @@
 //! Writing to a terminal. Whatever came from an agent is made visible first.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::{BufWriter, IsTerminal, Stdout, Write};
 
 use sayso_common::{is_hidden, one_line, visible};
 use unicode_width::UnicodeWidthStr;
@@ -21,6 +21,8 @@ const DAY: i64 = 24 * HOUR;
 const TWO_DAYS: i64 = 2 * DAY;
 
 const SHORT_ID_BYTES: usize = 8;
+/// As much as a pipe holds.
+const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
 /// Prints a line, with control characters made visible. A closed pipe is an error that `main` ends quietly on.
 macro_rules! say {
@@ -30,6 +32,11 @@ pub(crate) use say;
 
 pub fn print_line(line: &str) -> std::io::Result<()> {
     writeln!(std::io::stdout(), "{line}")
+}
+
+/// For many lines. Flush it at the end, so that an error is not lost.
+pub fn buffered_stdout() -> BufWriter<Stdout> {
+    BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, std::io::stdout())
 }
 
 /// One line of JSON. Characters that could steer a terminal are escaped, which leaves the value the same.
@@ -84,7 +91,7 @@ pub fn print_table<const N: usize>(
         }
     }
     let screen_width = screen_width();
-    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    let mut out = buffered_stdout();
     for row in &table {
         writeln!(out, "{}", table_line(row, &widths, screen_width).trim_end())?;
     }

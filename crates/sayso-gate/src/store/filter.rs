@@ -1,5 +1,6 @@
 //! Which records a reader wants.
 
+use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -75,6 +76,27 @@ pub(super) fn searched_texts(record: &Record) -> impl Iterator<Item = &String> {
     [&record.description, &record.feedback].into_iter().chain(&record.amended_from)
 }
 
+/// The same texts in a record's JSON. They are read in a fraction of the time that the whole record takes.
+#[derive(Deserialize)]
+struct SearchedTexts<'json> {
+    #[serde(borrow)]
+    description: Cow<'json, str>,
+    #[serde(borrow)]
+    feedback: Cow<'json, str>,
+    amended_from: Option<String>,
+}
+
+fn has_text(texts: impl IntoIterator<Item = impl AsRef<str>>, wanted: &str) -> bool {
+    let wanted = wanted.to_lowercase();
+    texts.into_iter().any(|text| text.as_ref().to_lowercase().contains(&wanted))
+}
+
+/// True only if the record's texts can be read, and none of them has `wanted`.
+pub(super) fn surely_lacks_text(json: &str, wanted: &str) -> bool {
+    let Ok(texts) = serde_json::from_str::<SearchedTexts<'_>>(json) else { return false };
+    !has_text([&*texts.description, &*texts.feedback].into_iter().chain(texts.amended_from.as_deref()), wanted)
+}
+
 impl Filter {
     pub fn matches(&self, record: &Record) -> bool {
         let has_other_result = self.or_result.is_some() && record.result == self.or_result;
@@ -82,15 +104,11 @@ impl Filter {
             Field::Result if has_other_result => true,
             _ => field.of_filter(self).is_none_or(|wanted| field.of_record(record) == Some(wanted)),
         };
-        let has_text = |wanted: &String| {
-            let wanted = wanted.to_lowercase();
-            searched_texts(record).any(|text| text.to_lowercase().contains(&wanted))
-        };
         (self.all_kinds || record.kind == RecordKind::Decision)
             && record.seq > self.after
             && self.since.is_none_or(|since| record.time >= since)
             && self.until.is_none_or(|until| record.time < until)
             && Field::VARIANTS.iter().all(has_field)
-            && self.text.as_ref().is_none_or(has_text)
+            && self.text.as_ref().is_none_or(|wanted| has_text(searched_texts(record), wanted))
     }
 }

@@ -150,6 +150,24 @@ mod tests {
     }
 
     #[test]
+    fn a_letter_or_two_are_found_in_each_searched_text() {
+        let store = store();
+        let plain = |id| call(id, "claude", Ending::Approved);
+        let mut records = vec![
+            Record { description: "echo \"Zq".into(), ..plain("described") },
+            Record { feedback: "zq".into(), ..plain("told") },
+            Record { amended_from: Some("ZQ".into()), ..plain("amended") },
+            Record { reason: "zq".into(), ..plain("other") },
+        ];
+        records.extend((0..100).map(|number| call(&format!("later{number}"), "kimi", Ending::Approved)));
+        store.write(|writer| records.iter_mut().try_for_each(|record| writer.append(record))).unwrap();
+        let found = |text: &str| all_pages(&store, Filter { text: Some(text.into()), ..Filter::default() }, 2);
+        assert_eq!(found("zQ"), ["amended", "told", "described"]);
+        assert_eq!(found("q"), ["amended", "told", "described"]);
+        assert_eq!(found("\""), ["described"]);
+    }
+
+    #[test]
     fn approved_calls_include_those_that_got_a_grant() {
         let store = store();
         let mut records = vec![call("granted", "codex", Ending::ApprovedForSession)];

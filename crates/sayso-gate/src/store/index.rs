@@ -34,6 +34,11 @@ pub(super) fn nanoseconds(time: Timestamp) -> i64 {
     time.as_nanosecond().clamp(i64::MIN.into(), (i64::MAX - 1).into()) as i64
 }
 
+/// Whether the index cannot tell which records have this text.
+pub(super) fn is_too_short_to_look_up(text: &str) -> bool {
+    text.to_lowercase().len() < GRAM_BYTES
+}
+
 /// Words for the full-text index. They are in hexadecimal, so it splits none and takes none for an operator.
 #[derive(Default)]
 pub(super) struct Terms(String);

@@ -12,6 +12,7 @@ mod history;
 mod index;
 mod migrations;
 mod packing;
+mod pages;
 mod pending;
 mod prune;
 mod search;

@@ -26,16 +26,21 @@ pub(super) fn pack(json: &[u8]) -> io::Result<Vec<u8>> {
     })
 }
 
-/// `None` if it is damaged.
-pub(super) fn unpack_json(packed: &[u8]) -> Option<Vec<u8>> {
+/// How long its JSON is. `None` if it is damaged.
+pub(super) fn unpacked_bytes(packed: &[u8]) -> Option<usize> {
     let size = zstd::zstd_safe::get_frame_content_size(packed).ok()??;
-    if size > MAX_JSON_BYTES {
-        return None;
-    }
-    DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.as_mut().ok()?.decompress(packed, size as usize).ok())
+    (size <= MAX_JSON_BYTES).then_some(size as usize)
+}
+
+/// `None` if it is damaged.
+pub(super) fn unpack_json(packed: &[u8]) -> Option<String> {
+    let size = unpacked_bytes(packed)?;
+    let json =
+        DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.as_mut().ok()?.decompress(packed, size).ok())?;
+    String::from_utf8(json).ok()
 }
 
 /// `None` if it is damaged.
 pub(super) fn unpack(packed: &[u8]) -> Option<Record> {
-    serde_json::from_slice(&unpack_json(packed)?).ok()
+    serde_json::from_str(&unpack_json(packed)?).ok()
 }

@@ -1,19 +1,20 @@
 //! Reads the log.
 
+use std::convert::identity;
 use std::ops::{ControlFlow, Range};
 
-use rusqlite::{Row, named_params};
+use rusqlite::{Row, named_params, params};
 
-use super::filter::Filter;
-use super::index::{Terms, indexed_through, nanoseconds};
-use super::packing::unpack;
+use super::filter::{Filter, surely_lacks_text};
+use super::index::{Terms, indexed_through, is_too_short_to_look_up, nanoseconds};
+use super::packing::{unpack, unpack_json};
+use super::pages::Pages;
 use super::stats::{Counted, Stats};
 use super::{Store, bytes_in};
 use crate::gate::GateError;
-use crate::record::Record;
-
-/// The store is not held while a page is visited, which may wait for a slow reader.
-const PAGE: usize = 512;
+use crate::outcome::Ending;
+use crate::parallel::map_in_parallel;
+use crate::record::{ApprovalMode, Record};
 
 /// Neighbouring records, some of which may match a filter.
 #[derive(Clone, Copy)]
@@ -40,8 +41,21 @@ impl Packed {
     }
 
     fn unpack(&self) -> Result<Record, GateError> {
-        let damaged = || GateError::Unavailable(format!("record {} is damaged. Run `sayso verify`", self.seq));
-        unpack(&self.record).ok_or_else(damaged)
+        unpack(&self.record).ok_or_else(|| self.damaged())
+    }
+
+    /// `None` unless it matches. `short_text` is the filter's text, if the index was no help with it.
+    fn matching(&self, filter: &Filter, short_text: Option<&str>) -> Result<Option<Record>, GateError> {
+        let json = unpack_json(&self.record).ok_or_else(|| self.damaged())?;
+        if short_text.is_some_and(|text| surely_lacks_text(&json, text)) {
+            return Ok(None);
+        }
+        let record = serde_json::from_str(&json).map_err(|_| self.damaged())?;
+        Ok(filter.matches(&record).then_some(record))
+    }
+
+    fn damaged(&self) -> GateError {
+        GateError::Unavailable(format!("record {} is damaged. Run `sayso verify`", self.seq))
     }
 }
 
@@ -70,13 +84,41 @@ impl Store {
     }
 
     /// Calls `visit` with each record that matches, oldest first, for as long as it returns true.
-    pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Record) -> bool) -> Result<(), GateError> {
+    pub fn each(&self, filter: &Filter, visit: impl FnMut(Record) -> bool) -> Result<(), GateError> {
+        self.each_converted(filter, identity, visit)
+    }
+
+    /// The same with what `convert` makes of each record. That runs on all cores, up to a page ahead of `visit`.
+    pub fn each_converted<T: Send>(
+        &self,
+        filter: &Filter,
+        convert: impl Fn(Record) -> T + Sync,
+        mut visit: impl FnMut(T) -> bool,
+    ) -> Result<(), GateError> {
         for stretch in self.stretches(filter)? {
-            if self.search(stretch, filter, Order::OldestFirst, &mut visit)?.is_break() {
+            if self.search(stretch, filter, Order::OldestFirst, &convert, &mut visit)?.is_break() {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Calls `visit` with each record of a call that a person ended in this way, oldest first.
+    pub fn each_answered(&self, result: Ending, mut visit: impl FnMut(Record)) -> Result<(), GateError> {
+        let indexed = indexed_through(&self.connection)?;
+        let sql = "SELECT seq, record FROM decisions CROSS JOIN log USING (seq)
+                   WHERE approval_mode = ? AND result = ? AND seq <= ? ORDER BY seq";
+        let mut select = self.connection.prepare(sql)?;
+        let wanted = params![ApprovalMode::Manual.name(), result.name(), indexed];
+        for packed in select.query_and_then(wanted, Packed::read)? {
+            visit(packed?.unpack()?);
+        }
+        self.each(&Filter { after: indexed, result: Some(result), ..Filter::default() }, |record| {
+            if record.approval_mode == Some(ApprovalMode::Manual) {
+                visit(record);
+            }
+            true
+        })
     }
 
     /// The latest records that match, the latest first.
@@ -100,7 +142,7 @@ impl Store {
     ) -> Result<(), GateError> {
         for stretch in self.stretches(filter)?.into_iter().rev() {
             let stretch = Stretch { last: stretch.last.min(last), ..stretch };
-            if self.search(stretch, filter, Order::LatestFirst, &mut visit)?.is_break() {
+            if self.search(stretch, filter, Order::LatestFirst, identity, &mut visit)?.is_break() {
                 break;
             }
         }
@@ -115,7 +157,7 @@ impl Store {
                 self.count_indexed(stretch, filter, &mut stats)?;
                 continue;
             }
-            let _ = self.search(stretch, filter, Order::OldestFirst, |record| {
+            let _ = self.search(stretch, filter, Order::OldestFirst, identity, |record| {
                 if let Some(counted) = Counted::of(&record) {
                     stats.add(&counted);
                 }
@@ -154,29 +196,37 @@ impl Store {
     }
 
     /// Breaks off when `visit` returns false.
-    fn search(
+    fn search<T: Send>(
         &self,
         mut left: Stretch,
         filter: &Filter,
         order: Order,
-        mut visit: impl FnMut(Record) -> bool,
+        convert: impl Fn(Record) -> T + Sync,
+        mut visit: impl FnMut(T) -> bool,
     ) -> Result<ControlFlow<()>, GateError> {
         let terms = if left.is_indexed { Terms::of_filter(filter) } else { Terms::default() };
+        let short_text = filter.text.as_deref().filter(|text| is_too_short_to_look_up(text));
         let direction = if order == Order::OldestFirst { "ASC" } else { "DESC" };
-        let sql = format!("SELECT seq, record {} {direction} LIMIT {PAGE}", rows_with("log", &terms));
+        let sql = format!("SELECT seq, record {} {direction}", rows_with("log", &terms));
+        let mut pages = Pages::new();
         while left.first <= left.last {
+            // Each page has its own query, so the store is not held while `visit` waits for a slow reader.
             let bounds = named_params! { ":terms": terms.text(), ":first": left.first, ":last": left.last };
-            let page = self.all(&sql, bounds, Packed::read)?;
-            for packed in &page {
-                let record = packed.unpack()?;
-                if filter.matches(&record) && !visit(record) {
+            let page = pages.take(&mut self.connection.prepare_cached(&sql)?.query(bounds)?, Packed::read)?;
+            let converted = map_in_parallel(&page.rows, |packed| {
+                packed.matching(filter, short_text).map(|found| found.map(&convert))
+            });
+            for found in converted {
+                if let Some(found) = found?
+                    && !visit(found)
+                {
                     return Ok(ControlFlow::Break(()));
                 }
             }
-            match page.get(PAGE - 1) {
-                Some(end) if order == Order::OldestFirst => left.first = end.seq + 1,
-                Some(end) => left.last = end.seq - 1,
-                None => break,
+            let Some(end) = page.rows.last().filter(|_| !page.is_last) else { break };
+            match order {
+                Order::OldestFirst => left.first = end.seq + 1,
+                Order::LatestFirst => left.last = end.seq - 1,
             }
         }
         Ok(ControlFlow::Continue(()))

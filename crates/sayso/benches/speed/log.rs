@@ -31,8 +31,13 @@ const SEARCHES: &[&[&str]] = &[
 ];
 
 /// Commands that read every record. Each is run once, and the last empties the log.
-const FULL_READS: &[&[&str]] =
-    &[&["log", "--json"], &["log", "--csv"], &["check", "--history"], &["prune", "--before", "0s"]];
+const FULL_READS: &[&[&str]] = &[
+    &["log", "--text", "zq"],
+    &["log", "--json"],
+    &["log", "--csv"],
+    &["check", "--history"],
+    &["prune", "--before", "0s"],
+];
 
 /// What running a command took.
 pub struct Cost {

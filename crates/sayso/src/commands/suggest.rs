@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
-use sayso_gate::{ApprovalMode, Ending, Filter, Home, Record, Store};
+use sayso_gate::{Ending, Home, Record, Store};
 use sayso_policy::{Basis, MASK, Policy, Rule, Verdict};
 use serde::Serialize;
 
 use super::shared::policy_file::{NewRule, add_rules};
 use super::shared::replayer::Replayer;
-use super::shared::{Listing, each_record, is_digest};
+use super::shared::{Listing, is_digest};
 use crate::doors::agents::GLOSSARY;
 use crate::output::{print_json, print_table, say};
 
@@ -65,7 +65,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
 }
 
 fn suggest(store: &Store, home: &Home, min: u64) -> Result<Vec<Suggestion>> {
-    let mut replayer = Replayer::new(store, home, home.policy_file());
+    let replayer = Replayer::new(home, home.policy_file())?;
     let mut needs = Vec::new();
     for approved in answered(store, &[Ending::Approved, Ending::ApprovedForSession])? {
         if let Some(decision) = replayer.decide(&approved.record, None)? {
@@ -74,7 +74,7 @@ fn suggest(store: &Store, home: &Home, min: u64) -> Result<Vec<Suggestion>> {
     }
     let mut candidates: HashSet<String> = worthwhile(&needs, min).into_iter().map(|found| found.rule).collect();
     for rejected in answered(store, &[Ending::Rejected])? {
-        drop_covering(&mut candidates, &rejected.record, &mut replayer)?;
+        drop_covering(&mut candidates, &rejected.record, &replayer)?;
     }
     // A prompt is saved only if all its rules are proposed.
     needs.retain(|need| need.rules.iter().all(|rule| candidates.contains(rule)));
@@ -85,13 +85,10 @@ fn suggest(store: &Store, home: &Home, min: u64) -> Result<Vec<Suggestion>> {
 fn answered(store: &Store, results: &[Ending]) -> Result<Vec<AnsweredCall>> {
     let mut calls = HashMap::new();
     for result in results {
-        each_record(store, &Filter { result: Some(*result), ..Filter::default() }, |record| {
-            if record.approval_mode == Some(ApprovalMode::Manual) {
-                let key = (record.cwd.clone(), record.description.clone());
-                let call = calls.entry(key).or_insert(AnsweredCall { record, times: 0 });
-                call.times += 1;
-            }
-            Ok(())
+        store.each_answered(*result, |record| {
+            let key = (record.cwd.clone(), record.description.clone());
+            let call = calls.entry(key).or_insert(AnsweredCall { record, times: 0 });
+            call.times += 1;
         })?;
     }
     Ok(calls.into_values().collect())
@@ -125,7 +122,7 @@ fn is_for_any_project(rule: &str) -> bool {
 }
 
 /// Drops the candidates that cover any part of a rejected call.
-fn drop_covering(candidates: &mut HashSet<String>, rejected: &Record, replayer: &mut Replayer<'_>) -> Result<()> {
+fn drop_covering(candidates: &mut HashSet<String>, rejected: &Record, replayer: &Replayer<'_>) -> Result<()> {
     for rule in &rejected.suggested {
         candidates.remove(rule);
     }

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::io::Write;
 
 use anyhow::Result;
 use sayso_gate::{Filter, Record, Store};
-use sayso_policy::{Basis, Decision, Verdict};
+use sayso_policy::{Basis, Verdict};
 use serde::Serialize;
 
 use crate::commands::shared::replayer::Replayer;
-use crate::commands::shared::{Listing, each_record};
+use crate::commands::shared::{Listing, each_converted};
 use crate::inboxes::view::stored::what;
-use crate::output::{print_json, print_table, say};
+use crate::output::{buffered_stdout, json_line, print_table, say};
 
 #[derive(Default)]
 struct Replay {
@@ -31,46 +32,41 @@ struct Likeness {
     now: Verdict,
 }
 
-struct Change {
-    /// The first of its calls.
-    record: Record,
-    was: Verdict,
-    decision: Decision,
-    count: u64,
+/// What came of judging one call again.
+enum Replayed {
+    /// Its record does not tell enough, or its folder has gone.
+    Skipped,
+    Same,
+    Changed(Change),
 }
 
-/// A change, as `--json` prints it.
+/// Like calls that would get another verdict, by the first of them. `--json` prints it as it is.
 #[derive(Serialize)]
-struct Changed<'a> {
-    request_id: &'a str,
-    description: &'a str,
+struct Change {
+    request_id: String,
+    description: String,
     was: Verdict,
     verdict: Verdict,
-    reason: &'a str,
+    reason: String,
     count: u64,
+    /// As the table shows it.
+    #[serde(skip)]
+    call: String,
 }
 
-pub(super) fn list_changes(
-    store: &Store,
-    filter: &Filter,
-    mut replayer: Replayer<'_>,
-    listing: &Listing,
-) -> Result<()> {
+pub(super) fn list_changes(store: &Store, filter: &Filter, replayer: &Replayer<'_>, listing: &Listing) -> Result<()> {
     let mut replay = Replay::default();
-    each_record(store, filter, |record| {
-        // A call in a folder that has since gone would ask, whatever the rules.
-        if record.cwd.is_dir()
-            && let Some(decision) = replayer.decide(&record, None)?
-        {
-            replay.compare(record, decision);
-        }
+    let convert = |record| judge_again(record, replayer);
+    each_converted(store, filter, convert, |replayed| {
+        replay.add(replayed);
         Ok(())
     })?;
     if listing.json {
+        let mut out = buffered_stdout();
         for change in &replay.changes {
-            print_json(&change.as_json())?;
+            writeln!(out, "{}", json_line(change)?)?;
         }
-        return Ok(());
+        return Ok(out.flush()?);
     }
     if !replay.changes.is_empty() {
         print_table(["TIMES", "WAS", "NOW", "CALL"], replay.changes.iter().map(Change::row))?;
@@ -80,22 +76,47 @@ pub(super) fn list_changes(
     Ok(())
 }
 
+fn judge_again(record: Record, replayer: &Replayer<'_>) -> Result<Replayed> {
+    let Some(was) = verdict_then(&record) else { return Ok(Replayed::Skipped) };
+    // A call in a folder that has since gone would ask, whatever the rules.
+    if !record.cwd.is_dir() {
+        return Ok(Replayed::Skipped);
+    }
+    let Some(decision) = replayer.decide(&record, None)? else { return Ok(Replayed::Skipped) };
+    // A grant or a mode that let it run then would do so again, unless a rule now comes first.
+    let had_leave = was == Verdict::Allow && matches!(record.basis, Some(Basis::Grant | Basis::Yolo | Basis::Afk));
+    let still_has_leave = had_leave && decision.basis == Basis::Default;
+    if decision.verdict == was || still_has_leave {
+        return Ok(Replayed::Same);
+    }
+    Ok(Replayed::Changed(Change {
+        call: what(&record),
+        request_id: record.request_id,
+        description: record.description,
+        was,
+        verdict: decision.verdict,
+        reason: decision.reason,
+        count: 1,
+    }))
+}
+
 impl Replay {
-    fn compare(&mut self, record: Record, decision: Decision) {
-        let Some(was) = verdict_then(&record) else { return };
-        self.calls += 1;
-        // A grant or a mode that let it run then would do so again, unless a rule now comes first.
-        let had_leave = was == Verdict::Allow && matches!(record.basis, Some(Basis::Grant | Basis::Yolo | Basis::Afk));
-        let still_has_leave = had_leave && decision.basis == Basis::Default;
-        if decision.verdict == was || still_has_leave {
-            return;
+    fn add(&mut self, replayed: Replayed) {
+        match replayed {
+            Replayed::Skipped => return,
+            Replayed::Same => {}
+            Replayed::Changed(change) => self.add_change(change),
         }
-        let likeness = Likeness { description: record.description.clone(), was, now: decision.verdict };
+        self.calls += 1;
+    }
+
+    fn add_change(&mut self, change: Change) {
+        let likeness = Likeness { description: change.description.clone(), was: change.was, now: change.verdict };
         match self.positions.entry(likeness) {
             Entry::Occupied(position) => self.changes[*position.get()].count += 1,
             Entry::Vacant(position) => {
                 position.insert(self.changes.len());
-                self.changes.push(Change { record, was, decision, count: 1 });
+                self.changes.push(change);
             }
         }
     }
@@ -113,18 +134,7 @@ fn verdict_then(record: &Record) -> Option<Verdict> {
 }
 
 impl Change {
-    fn as_json(&self) -> Changed<'_> {
-        Changed {
-            request_id: &self.record.request_id,
-            description: &self.record.description,
-            was: self.was,
-            verdict: self.decision.verdict,
-            reason: &self.decision.reason,
-            count: self.count,
-        }
-    }
-
     fn row(&self) -> [String; 4] {
-        [self.count.to_string(), self.was.to_string(), self.decision.verdict.to_string(), what(&self.record)]
+        [self.count.to_string(), self.was.to_string(), self.verdict.to_string(), self.call.clone()]
     }
 }

@@ -109,7 +109,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     let store = Store::open_or_empty(&home.store_file())?;
     if args.history {
         let filter = Filter { since: args.since, ..Filter::default() };
-        history::list_changes(&store, &filter, Replayer::new(&store, home, user_file), &args.listing)?;
+        history::list_changes(&store, &filter, &Replayer::new(home, user_file)?, &args.listing)?;
         return Ok(ExitCode::SUCCESS);
     }
     let cwd = resolve(&args.cwd);

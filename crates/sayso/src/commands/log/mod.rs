@@ -3,7 +3,7 @@
 mod fields;
 mod team;
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,11 +11,11 @@ use sayso_common::one_line;
 use sayso_gate::{Filter, Home, Record, Store};
 use serde::Serialize;
 
-use super::shared::each_record;
+use super::shared::each_converted;
 use super::shared::selection::Selection;
 use super::shared::team_log::Source;
 use crate::inboxes::view::stored::{deciders, place, result_of, what};
-use crate::output::{json_line, local_time, print_json, print_table, say};
+use crate::output::{buffered_stdout, json_line, local_time, print_json, print_table, say};
 use crate::process::block_on;
 
 const PAGE: usize = 50;
@@ -64,6 +64,12 @@ enum Format {
     Csv,
 }
 
+/// A record as it is printed.
+struct Line {
+    seq: i64,
+    bytes: Vec<u8>,
+}
+
 /// A record as this machine's log or the team's lists it, in a table of `N` columns.
 trait Listed<const N: usize>: Serialize {
     const HEADINGS: [&str; N];
@@ -71,6 +77,8 @@ trait Listed<const N: usize>: Serialize {
     const MORE_COLUMNS: &[&str];
 
     fn record(&self) -> &Record;
+    /// One for each of `MORE_COLUMNS`.
+    fn more_cells(&self) -> Result<Vec<String>>;
     fn row(&self) -> [String; N];
 }
 
@@ -80,6 +88,10 @@ impl Listed<7> for Record {
 
     fn record(&self) -> &Record {
         self
+    }
+
+    fn more_cells(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn row(&self) -> [String; 7] {
@@ -149,7 +161,7 @@ fn numbered(store: &Store, seq: i64) -> Result<Option<Record>> {
 
 fn list(store: &Store, args: &Args, home: &Home) -> Result<()> {
     let mut filter = Filter { all_kinds: args.all, ..args.selection.filter(home) };
-    let mut out = BufWriter::new(std::io::stdout());
+    let mut out = buffered_stdout();
     write_heading::<7, Record>(&mut out, args)?;
     filter.after = match args.page_size() {
         Some(size) => write_latest(&mut out, store, &filter, size, args)?,
@@ -178,9 +190,10 @@ fn write_latest(out: &mut impl Write, store: &Store, filter: &Filter, size: usiz
 /// Returns the number of the last record that it has looked at.
 fn write_matching(out: &mut impl Write, store: &Store, filter: &Filter, format: Format) -> Result<i64> {
     let mut last = store.last_seq()?;
-    each_record(store, filter, |record| {
-        last = last.max(record.seq);
-        write_record(out, &record, format)
+    let convert = |record: Record| Ok(Line { seq: record.seq, bytes: line_of(&record, format)? });
+    each_converted(store, filter, convert, |line| {
+        last = last.max(line.seq);
+        Ok(out.write_all(&line.bytes)?)
     })?;
     Ok(last)
 }
@@ -216,16 +229,17 @@ fn show_table<const N: usize, T: Listed<N>>(page: &[T], args: &Args) -> Result<(
     Ok(())
 }
 
-fn write_record<const N: usize, T: Listed<N>>(out: &mut impl Write, record: &T, format: Format) -> Result<()> {
-    match format {
-        Format::Json => writeln!(out, "{}", json_line(record)?)?,
-        Format::Csv => out.write_all(&fields::csv_row(record, T::MORE_COLUMNS)?)?,
-        Format::Table => {
-            let cells = record.row().map(|cell| one_line(&cell, MAX_CELL_WIDTH));
-            writeln!(out, "{}", cells.join("  "))?;
-        }
-    }
-    Ok(())
+fn write_record<const N: usize>(out: &mut impl Write, listed: &impl Listed<N>, format: Format) -> Result<()> {
+    Ok(out.write_all(&line_of(listed, format)?)?)
+}
+
+fn line_of<const N: usize>(listed: &impl Listed<N>, format: Format) -> Result<Vec<u8>> {
+    let text = match format {
+        Format::Csv => return fields::csv_row(listed.record(), listed.more_cells()?),
+        Format::Json => json_line(listed)?,
+        Format::Table => listed.row().map(|cell| one_line(&cell, MAX_CELL_WIDTH)).join("  "),
+    };
+    Ok((text + "\n").into_bytes())
 }
 
 fn row(record: &Record) -> [String; 7] {

@@ -1,6 +1,6 @@
 //! `sayso log --team`.
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::ops::{ControlFlow, Range};
 
 use anyhow::{Context, Result};
@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use super::{Args, FOLLOW_EVERY, Listed, SHORT_ID_BYTES, row, show_one, write_heading, write_page, write_record};
 use crate::commands::shared::team_log::TeamLog;
 use crate::daemon::team::log::{Entry, Order, Position};
-use crate::output::warn;
+use crate::output::{buffered_stdout, warn};
 
 /// Any gate can give any name, so the name comes with the start of its key.
 const KEY_START: usize = 8;
@@ -23,6 +23,12 @@ impl Listed<8> for Entry {
 
     fn record(&self) -> &Record {
         &self.record
+    }
+
+    fn more_cells(&self) -> Result<Vec<String>> {
+        let approvers = &self.record.approvers;
+        let approvers = if approvers.is_empty() { String::new() } else { serde_json::to_string(approvers)? };
+        Ok(vec![self.machine.clone(), self.gate.clone(), self.position.to_string(), approvers])
     }
 
     fn row(&self) -> [String; 8] {
@@ -73,7 +79,7 @@ async fn find(log: &mut TeamLog, name: &str) -> Result<Option<Entry>> {
 async fn list(mut log: TeamLog, args: &Args) -> Result<()> {
     let messages = log.extent().await?;
     let end = messages.end;
-    let mut out = BufWriter::new(std::io::stdout());
+    let mut out = buffered_stdout();
     write_heading::<8, Entry>(&mut out, args)?;
     match args.page_size() {
         Some(size) => write_page(&mut out, &latest(&mut log, messages, size).await?, args)?,

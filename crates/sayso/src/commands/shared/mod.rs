@@ -49,11 +49,16 @@ pub fn away_in_words(away: Away) -> String {
     format!("away{span}, so what would ask is refused. `sayso back` ends that, and lists what was refused")
 }
 
-/// Visits the records that match, oldest first, until one visit fails.
-pub fn each_record(store: &Store, filter: &Filter, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+/// Visits what `convert` makes of the records that match, oldest first, until either fails. It converts on all cores.
+pub fn each_converted<T: Send>(
+    store: &Store,
+    filter: &Filter,
+    convert: impl Fn(Record) -> Result<T> + Sync,
+    mut visit: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
     let mut visited = Ok(());
-    store.each(filter, |record| {
-        visited = visit(record);
+    store.each_converted(filter, convert, |converted| {
+        visited = converted.and_then(&mut visit);
         visited.is_ok()
     })?;
     visited

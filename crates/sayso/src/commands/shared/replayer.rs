@@ -2,19 +2,28 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sayso_gate::{GateError, Home, Mode, PolicyFiles, PolicySet, Record, Store, project_of};
 use sayso_policy::{Decision, Judge, Place, Policy, git_root};
 
 const MAX_CACHED: usize = 10_000;
 
+/// Many threads can use it at once.
 pub struct Replayer<'a> {
-    store: &'a Store,
     home: &'a Home,
     user_file: PathBuf,
+    gathered: Mutex<Gathered>,
+}
+
+/// The rules that were read so far.
+struct Gathered {
+    /// A connection of its own, since the one that reads the log stays with its thread.
+    store: Store,
     files: PolicyFiles,
     /// By the folder that a session is taken to have started in.
-    workspaces: HashMap<PathBuf, Workspace>,
+    workspaces: HashMap<PathBuf, Arc<Workspace>>,
 }
 
 struct Workspace {
@@ -23,32 +32,37 @@ struct Workspace {
 }
 
 impl<'a> Replayer<'a> {
-    pub fn new(store: &'a Store, home: &'a Home, user_file: PathBuf) -> Self {
-        Self { store, home, user_file, files: PolicyFiles::for_dry_run(home), workspaces: HashMap::new() }
+    pub fn new(home: &'a Home, user_file: PathBuf) -> Result<Self, GateError> {
+        let store = Store::open_or_empty(&home.store_file())?;
+        let gathered = Gathered { store, files: PolicyFiles::for_dry_run(home), workspaces: HashMap::new() };
+        Ok(Self { home, user_file, gathered: Mutex::new(gathered) })
     }
 
     /// What today's policy files and `extra` rules say of a recorded call, without grants or modes.
-    pub fn decide(&mut self, record: &Record, extra: Option<&Policy>) -> Result<Option<Decision>, GateError> {
+    pub fn decide(&self, record: &Record, extra: Option<&Policy>) -> Result<Option<Decision>, GateError> {
         let Some(call) = &record.call else { return Ok(None) };
-        let Workspace { place, rules } = self.workspace_of(record)?;
+        let Workspace { place, rules } = &*self.workspace_of(record)?;
         let mut policies = rules.all();
         policies.extend(extra);
         let judge = Judge { place, policies: &policies, mode: Mode::default() };
         Ok(Some(judge.decide(call, &record.cwd)))
     }
 
-    fn workspace_of(&mut self, record: &Record) -> Result<&Workspace, GateError> {
-        if self.workspaces.len() > MAX_CACHED {
-            self.workspaces.clear();
-        }
+    fn workspace_of(&self, record: &Record) -> Result<Arc<Workspace>, GateError> {
         let start = start_of(record);
-        if !self.workspaces.contains_key(start) {
-            let place = self.home.place(start);
-            let mut rules = self.files.gather(self.store, Some(&self.user_file), &place, &record.project, None)?;
-            rules.grants.clear();
-            self.workspaces.insert(start.to_owned(), Workspace { place, rules });
+        let Gathered { store, files, workspaces } = &mut *self.gathered.lock();
+        if let Some(known) = workspaces.get(start) {
+            return Ok(known.clone());
         }
-        Ok(&self.workspaces[start])
+        if workspaces.len() > MAX_CACHED {
+            workspaces.clear();
+        }
+        let place = self.home.place(start);
+        let mut rules = files.gather(store, Some(&self.user_file), &place, &record.project, None)?;
+        rules.grants.clear();
+        let workspace = Arc::new(Workspace { place, rules });
+        workspaces.insert(start.to_owned(), workspace.clone());
+        Ok(workspace)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod migration;
 mod prune;
+mod reading;
 
 use std::path::Path;
 
