@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use super::chain::Head;
 use super::file::SHRINKINGS;
-use super::{Filter, Store, bytes_in, database};
+use super::{Store, bytes_in, database};
 use crate::gate::GateError;
 use crate::record::{Record, RecordKind};
 
@@ -20,12 +20,65 @@ const LONGEST_STEP: i64 = 16_000;
 const PAGES_A_STEP: i64 = 1000;
 /// A writer that waits for the store tries again at least this often.
 const TURN_FOR_OTHERS: Duration = Duration::from_millis(100);
+/// Others get their turn after the step that makes the pruning's own this long.
+const OWN_TURN: Duration = Duration::from_millis(300);
 
 /// Which records may go.
 pub struct Pruning {
     pub before: Timestamp,
     /// Later records stay whatever their time, such as those that are not exported yet.
     pub at_most_through: Option<i64>,
+}
+
+/// Finds the records that go, as it is told of each in turn.
+struct Going<'pruning> {
+    pruning: &'pruning Pruning,
+    now: Timestamp,
+    first: Option<i64>,
+    last: Option<i64>,
+    /// A record must stay, and so must all after it.
+    is_closed: bool,
+}
+
+impl<'pruning> Going<'pruning> {
+    fn new(pruning: &'pruning Pruning) -> Self {
+        Self { pruning, now: Timestamp::now(), first: None, last: None, is_closed: false }
+    }
+
+    fn note(&mut self, seq: i64, time: Timestamp) {
+        self.first.get_or_insert(seq);
+        if self.is_closed || self.pruning.at_most_through.is_some_and(|through| seq > through) {
+            return;
+        }
+        if time < self.pruning.before {
+            self.last = Some(seq);
+        } else {
+            // A date in the future comes from a wrong clock, so that record goes if a later one does.
+            self.is_closed = time <= self.now;
+        }
+    }
+
+    fn records(&self) -> Option<RangeInclusive<i64>> {
+        Some(self.first?..=self.last?)
+    }
+}
+
+/// The time since other writers last had the store.
+struct Turn {
+    began: Instant,
+}
+
+impl Turn {
+    fn begin() -> Self {
+        Self { began: Instant::now() }
+    }
+
+    fn pass_if_over(&mut self) {
+        if self.began.elapsed() >= OWN_TURN {
+            std::thread::sleep(TURN_FOR_OTHERS);
+            *self = Self::begin();
+        }
+    }
 }
 
 /// The last record that went, if this is the record of a pruning.
@@ -44,29 +97,34 @@ fn record_of_pruning(gone: Head, by: &str) -> Record {
 impl Store {
     /// Erases the oldest records, up to the first that must stay. Returns how many.
     pub fn prune(&self, pruning: &Pruning, by: &str) -> Result<usize, GateError> {
+        let mut going = Going::new(pruning);
         // Pruning must not be a way to make a damaged log look whole.
-        if let Some(fault) = self.verify(None)?.fault {
+        if let Some(fault) = self.verify_noting(None, |seq, time| going.note(seq, time))?.fault {
             return Err(GateError::Invalid(format!(
                 "nothing was pruned, because {fault}. Keep a copy of the store as evidence"
             )));
         }
         let mut erased = 0;
-        if let Some(going) = self.records_that_go(pruning)? {
+        let mut turn = Turn::begin();
+        if let Some(going) = going.records() {
+            self.put_off_merging()?;
             let mut through = going.start() - 1;
             let mut step = FIRST_STEP;
             while through < *going.end() {
                 through = (through + step).min(*going.end());
                 erased += self.erase_through(through, by)?;
-                self.give_space_back()?;
+                self.give_space_back(&mut turn)?;
                 step = (step * 2).min(LONGEST_STEP);
             }
         }
         // Also finishes what an interrupted pruning left.
-        self.erase_requests()?;
-        self.erase_terms()?;
+        self.erase_requests(&mut turn)?;
+        self.erase_terms(&mut turn)?;
         let unerased = |why: &dyn Display| {
             GateError::Unavailable(format!("{erased} records were deleted, but traces may be left: {why}. Prune again"))
         };
+        // The next step is the longest, so nobody is to be waiting already.
+        std::thread::sleep(TURN_FOR_OTHERS);
         self.announce_shrinking()?;
         // Overwriting misses the copies that SQLite leaves when it moves a row.
         database::rewrite(&self.connection).map_err(|error| unerased(&error))?;
@@ -76,23 +134,11 @@ impl Store {
         Ok(erased)
     }
 
-    fn records_that_go(&self, pruning: &Pruning) -> Result<Option<RangeInclusive<i64>>, GateError> {
-        let now = Timestamp::now();
-        let mut first = None;
-        let mut last = None;
-        self.each(&Filter { all_kinds: true, ..Filter::default() }, |record| {
-            first.get_or_insert(record.seq);
-            if pruning.at_most_through.is_some_and(|through| record.seq > through) {
-                return false;
-            }
-            if record.time < pruning.before {
-                last = Some(record.seq);
-                return true;
-            }
-            // A date in the future comes from a wrong clock, so that record goes if a later one does.
-            record.time > now
-        })?;
-        Ok(first.zip(last).map(|(first, last)| first..=last))
+    /// By itself the full-text index would write itself anew after every few steps, and keep decisions waiting for
+    /// seconds each time. `erase_terms` does that once, in steps.
+    fn put_off_merging(&self) -> Result<(), GateError> {
+        self.connection.execute("INSERT INTO terms (terms, rank) VALUES ('deletemerge', 0)", [])?;
+        Ok(())
     }
 
     fn erase_through(&self, seq: i64, by: &str) -> Result<usize, GateError> {
@@ -108,23 +154,23 @@ impl Store {
         })
     }
 
-    fn erase_requests(&self) -> Result<(), GateError> {
+    fn erase_requests(&self, turn: &mut Turn) -> Result<(), GateError> {
         let sql = "DELETE FROM requests
                    WHERE id IN (SELECT id FROM requests WHERE seq < (SELECT min(seq) FROM log) LIMIT ?)";
         while self.connection.execute(sql, [LONGEST_STEP])? > 0 {
-            self.give_space_back()?;
+            self.give_space_back(turn)?;
         }
         Ok(())
     }
 
     /// The full-text index only marks a row as deleted, until its parts are merged.
-    fn erase_terms(&self) -> Result<(), GateError> {
+    fn erase_terms(&self, turn: &mut Turn) -> Result<(), GateError> {
         loop {
             let before = self.connection.total_changes();
             self.connection.execute("INSERT INTO terms (terms, rank) VALUES ('merge', ?)", [-PAGES_A_STEP])?;
             // The command itself counts as one change.
             let is_merged = self.connection.total_changes() - before < 2;
-            self.give_space_back()?;
+            self.give_space_back(turn)?;
             if is_merged {
                 return Ok(());
             }
@@ -136,13 +182,13 @@ impl Store {
         self.set_cursor(SHRINKINGS, self.cursor(SHRINKINGS)? + 1)
     }
 
-    fn give_space_back(&self) -> Result<(), GateError> {
+    fn give_space_back(&self, turn: &mut Turn) -> Result<(), GateError> {
         self.checkpoint()?;
         self.announce_shrinking()?;
         // It frees one page for each row that is asked for.
         self.connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
         self.checkpoint()?;
-        std::thread::sleep(TURN_FOR_OTHERS);
+        turn.pass_if_over();
         Ok(())
     }
 }

@@ -34,6 +34,26 @@ fn it_erases_and_gives_the_space_back_while_the_daemon_runs() {
 }
 
 #[test]
+fn it_erases_the_words_of_the_index_each_time() {
+    let sandbox = Sandbox::new();
+    let index_bytes = || -> i64 {
+        let select = "SELECT sum(length(block)) FROM terms_data";
+        Connection::open(sandbox.store()).unwrap().query_one(select, [], |row| row.get(0)).unwrap()
+    };
+    fill(&sandbox, 1000, |number| format!("make {number}"));
+    let between = jiff::Timestamp::now().to_string();
+    fill(&sandbox, 1000, |number| format!("zebrafish {number}"));
+    let whole = index_bytes();
+
+    assert_contains(&sandbox.ok(&["prune", "--before", &between]), "Deleted 1000 ");
+    assert!(index_bytes() < whole * 2 / 3, "{whole} bytes became {}", index_bytes());
+    assert_eq!(sandbox.rows(&["log", "--text", "zebrafish"]).len(), 1000);
+    // By now the index is in one part, which has no other to be merged with.
+    sandbox.ok(&["prune", "--before", "0s"]);
+    assert!(index_bytes() < 200, "{} bytes are left", index_bytes());
+}
+
+#[test]
 fn it_erases_what_the_released_format_held_as_text() {
     let sandbox = with_released_store();
     sandbox.ok(&["prune", "--before", "2200-01-01"]);
