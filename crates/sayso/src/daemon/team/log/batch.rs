@@ -29,11 +29,22 @@ pub(super) struct Batch {
     pub records: Vec<Box<RawValue>>,
 }
 
-/// A batch whose signature is right.
-pub(super) struct Verified {
+/// A message whose signature is right.
+pub(super) struct Verified<'message> {
     /// The public key of the gate that wrote it.
-    pub gate: String,
-    pub batch: Batch,
+    pub gate: &'message str,
+    message: &'message StreamMessage,
+}
+
+impl Verified<'_> {
+    pub fn number(&self) -> u64 {
+        self.message.sequence
+    }
+
+    /// `None` if it cannot be read.
+    pub fn batch(&self) -> Option<Batch> {
+        serde_json::from_slice(&self.message.payload).ok()
+    }
 }
 
 pub(super) fn subject(key: &Key, lane: i64) -> String {
@@ -56,13 +67,13 @@ fn signed_text(subject: &str, after: &str, payload: &[u8]) -> String {
 }
 
 /// `None` unless the gate that its subject names has signed it.
-pub(super) fn verify(message: &StreamMessage) -> Option<Verified> {
+pub(super) fn verify(message: &StreamMessage) -> Option<Verified<'_>> {
     let (gate, _lane) = message.subject.strip_prefix(LOG_SUBJECTS)?.strip_prefix('.')?.split_once('.')?;
     let after = message.headers.get(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE)?.as_str();
     let signature = hex::decode(message.headers.get(SIGNATURE)?.as_str()).ok()?;
     let text = signed_text(&message.subject, after, &message.payload);
     KeyPair::from_public_key(gate).ok()?.verify(text.as_bytes(), &signature).ok()?;
-    Some(Verified { gate: gate.to_owned(), batch: serde_json::from_slice(&message.payload).ok()? })
+    Some(Verified { gate, message })
 }
 
 /// A record that would take more than `room` bytes loses its call and the ends of its texts.

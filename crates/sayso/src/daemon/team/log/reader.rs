@@ -12,7 +12,7 @@ use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::{Info, RawMessageErrorKind, Stream};
 use futures_util::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
-use sayso_gate::{Home, Record};
+use sayso_gate::{Home, Record, map_in_parallel};
 use serde::{Serialize, Serializer};
 use tokio::time::sleep;
 
@@ -119,10 +119,10 @@ impl Reader {
         while numbers.peek().is_some() {
             // A window is fetched whole before it is visited, so that a slow visitor makes no request time out.
             let window = try_join_all(numbers.by_ref().take(width).map(|number| self.fetch(number))).await?;
-            let mut bytes = 0;
-            for message in window.into_iter().flatten() {
-                bytes += message.payload.len();
-                let mut entries = entries_in(&message, &mut self.skipped);
+            let window: Vec<StreamMessage> = window.into_iter().flatten().collect();
+            let bytes: usize = window.iter().map(|message| message.payload.len()).sum();
+            for verified in map_in_parallel(&window, batch::verify) {
+                let mut entries = entries_in(verified, &mut self.skipped);
                 if order == Order::LatestFirst {
                     entries.reverse();
                 }
@@ -160,18 +160,20 @@ fn unreadable(why: impl Display) -> anyhow::Error {
     anyhow!("the team's log cannot be read: {why}")
 }
 
-fn entries_in(message: &StreamMessage, skipped: &mut usize) -> Vec<Entry> {
+fn entries_in(verified: Option<Verified<'_>>, skipped: &mut usize) -> Vec<Entry> {
     let mut entries = Vec::new();
-    let Some(Verified { gate, batch }) = batch::verify(message) else {
+    let batch = verified.as_ref().and_then(Verified::batch);
+    let Some((verified, batch)) = verified.zip(batch) else {
         *skipped += 1;
         return entries;
     };
     let machine = sayso_common::one_line(&batch.machine, MACHINE_WIDTH);
-    for (index, json) in batch.records.iter().enumerate() {
-        match serde_json::from_str::<Record>(json.get()) {
+    let records = map_in_parallel(&batch.records, |json| serde_json::from_str::<Record>(json.get()));
+    for (index, record) in records.into_iter().enumerate() {
+        match record {
             Ok(record) if record.seq > 0 => {
-                let position = Position { message: message.sequence, record: index + 1 };
-                entries.push(Entry { record, machine: machine.clone(), gate: gate.clone(), position });
+                let position = Position { message: verified.number(), record: index + 1 };
+                entries.push(Entry { record, machine: machine.clone(), gate: verified.gate.to_owned(), position });
             }
             Ok(_) | Err(_) => *skipped += 1,
         }
