@@ -1,5 +1,6 @@
 //! The `sayso` command: the daemon, the doors and the front-ends. It holds no decision logic.
 
+mod browser;
 mod commands;
 mod daemon;
 mod daemon_log;

@@ -7,7 +7,6 @@ mod routes;
 mod socket;
 
 use std::net::Ipv4Addr;
-use std::process::Stdio;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -21,6 +20,7 @@ use tokio::net::TcpListener;
 use url::Url;
 
 use super::view;
+use crate::browser;
 use crate::output::{print_line, say};
 use crate::process::{Input, Interrupt, Output, termination};
 use crate::settings::Settings;
@@ -67,7 +67,7 @@ pub async fn serve(options: Options, home: &Home, connect: Connect) -> Result<()
     if options.opens_browser {
         // A public link is left for the other device.
         let local_link = if public.is_some() { pairing.link(&local)? } else { link };
-        open_browser(&local_link);
+        browser::open(&local_link);
     }
 
     let site = Site::new(pairing, &listener, public, connect)?;
@@ -134,14 +134,6 @@ fn parse_public_url(text: &str) -> Result<Url> {
     let is_bare = url.query().is_none() && url.fragment().is_none() && url.username().is_empty();
     ensure!(is_bare, "give the public URL without a query or a user");
     Ok(url)
-}
-
-fn open_browser(link: &str) {
-    let program = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let mut opener = tokio::process::Command::new(program);
-    opener.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // Where there is no browser to open, the printed link is enough.
-    let _ = opener.spawn();
 }
 
 /// A link for another device is also shown as a QR code.
