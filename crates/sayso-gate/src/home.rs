@@ -86,6 +86,11 @@ impl Home {
         self.data.join("team.key")
     }
 
+    /// The tokens of MCP servers that this person has logged in to.
+    pub fn mcp_logins_folder(&self) -> PathBuf {
+        self.data.join("mcp-logins")
+    }
+
     pub fn store_file(&self) -> PathBuf {
         self.data.join("sayso.db")
     }
@@ -119,6 +124,7 @@ impl Home {
             place.protect(&file);
         }
         place.keep_secret(&self.team_key_file());
+        place.keep_secret(&self.mcp_logins_folder());
         match TeamSettings::secret_files(self) {
             Ok(files) => {
                 for file in files {

@@ -1,24 +1,29 @@
 //! `sayso mcp`.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use sayso_gate::Home;
 
 use crate::daemon;
+use crate::doors::mcp::oauth::{Authoriser, Settings};
 use crate::doors::mcp::{self, Options, Transport};
+use crate::output::say;
+use crate::span::span_ms;
 
 pub const EXAMPLES: &str = "\
 Examples:
   sayso mcp --name files -- npx @modelcontextprotocol/server-filesystem .
-  sayso mcp --name docs --url https://example.net/mcp";
+  sayso mcp --name docs --url https://example.net/mcp
+  sayso mcp --url https://example.net/mcp --login";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The server's name in rules: its tools are mcp__NAME__TOOL
-    #[arg(long)]
-    name: String,
+    #[arg(long, required_unless_present_any = ["login", "logout"])]
+    name: Option<String>,
     /// The address of a streamable HTTP server, in place of a command
     #[arg(long, conflicts_with = "command")]
     url: Option<url::Url>,
@@ -28,18 +33,84 @@ pub struct Args {
     /// The command that starts the server
     #[arg(last = true, required_unless_present = "url")]
     command: Vec<String>,
+    #[command(flatten)]
+    oauth: OAuthArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logging in to a server at --url")]
+#[group(requires = "url", conflicts_with = "command")]
+struct OAuthArgs {
+    /// Log in through the browser now, and exit
+    #[arg(long)]
+    login: bool,
+    /// Forget the login, and exit
+    #[arg(long, conflicts_with = "login")]
+    logout: bool,
+    /// An OAuth client that you registered, if Sayso cannot register itself
+    #[arg(long, value_name = "ID")]
+    client_id: Option<String>,
+    /// The environment variable that holds that client's secret
+    #[arg(long, value_name = "VARIABLE", requires = "client_id")]
+    client_secret_env: Option<String>,
+    /// The port in the redirect address http://127.0.0.1:PORT/callback [default: a free one]
+    #[arg(long, value_name = "PORT")]
+    callback_port: Option<u16>,
+    /// How long to wait for you in the browser
+    #[arg(long, value_name = "SPAN", default_value = "5m", value_parser = span_ms)]
+    login_timeout: u64,
+}
+
+impl OAuthArgs {
+    fn settings(&self) -> Result<Settings> {
+        Ok(Settings {
+            client_id: self.client_id.clone(),
+            client_secret: self.client_secret_env.as_deref().map(secret_in).transpose()?,
+            callback_port: self.callback_port,
+            time_limit: Duration::from_millis(self.login_timeout),
+        })
+    }
 }
 
 pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
-    ensure!(fits_in_rules(&args.name), "give --name as letters, digits, `-` and single `_`");
     let transport = match args.url {
         Some(url) => {
+            let authoriser = Authoriser::new(url.clone(), args.oauth.settings()?, home);
+            if args.oauth.login {
+                return log_in(&authoriser).await;
+            }
+            if args.oauth.logout {
+                return log_out(&authoriser).await;
+            }
             let headers = parse_headers(&args.header).context("write each header as 'Name: value'")?;
-            Transport::Http { url, headers }
+            Transport::Http { url, headers, authoriser }
         }
         None => Transport::Stdio { command: args.command },
     };
-    mcp::run(Options { name: args.name, transport }, daemon::gate(home, "mcp")).await
+    let name = args.name.unwrap_or_default();
+    ensure!(fits_in_rules(&name), "give --name as letters, digits, `-` and single `_`");
+    mcp::run(Options { name, transport }, daemon::gate(home, "mcp")).await
+}
+
+async fn log_in(authoriser: &Authoriser) -> Result<ExitCode> {
+    authoriser.log_in().await.context("cannot log in")?;
+    say!("Logged in.");
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn log_out(authoriser: &Authoriser) -> Result<ExitCode> {
+    if authoriser.log_out().await? {
+        say!("Logged out.");
+    } else {
+        say!("There was no login for exactly that address.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The error does not repeat the name, in case the secret itself was given.
+fn secret_in(variable: &str) -> Result<String> {
+    let secret = std::env::var(variable).ok().filter(|secret| !secret.is_empty());
+    secret.context("the variable that --client-secret-env names is not set. Set it to the client's secret")
 }
 
 /// In a rule, `__` parts the server's name from the tool's.

@@ -17,6 +17,7 @@ use sse_stream::SseStream;
 use tokio::io::DuplexStream;
 use tokio::task::JoinSet;
 
+use super::oauth::Authoriser;
 use crate::doors::proxy::Server;
 
 const SESSION: &str = "mcp-session-id";
@@ -26,6 +27,7 @@ const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 struct Bridge {
     client: reqwest::Client,
+    authoriser: Arc<Authoriser>,
     url: url::Url,
     /// The person's own, and those that the handshake adds.
     headers: Mutex<HeaderMap>,
@@ -39,9 +41,9 @@ struct Agreed {
     version: String,
 }
 
-pub(super) fn connect(url: url::Url, headers: HeaderMap) -> Result<Server> {
+pub(super) fn connect(url: url::Url, headers: HeaderMap, authoriser: Arc<Authoriser>) -> Result<Server> {
     let client = sayso_common::http_client().build()?;
-    let bridge = Arc::new(Bridge { client, url, headers: Mutex::new(headers), outbox: Outbox::default() });
+    let bridge = Arc::new(Bridge { client, authoriser, url, headers: Mutex::new(headers), outbox: Outbox::default() });
     let (output, their_input) = tokio::io::duplex(PIPE_BYTES);
     let (input, their_output) = tokio::io::duplex(PIPE_BYTES);
     tokio::spawn(async move {
@@ -87,7 +89,7 @@ impl Bridge {
         }
         calls.join_all().await;
         if self.has_header(SESSION) {
-            let _ = self.request(Method::DELETE).send().await;
+            let _ = self.exchange(self.request(Method::DELETE), None).await;
         }
         self.outbox.close();
     }
@@ -130,8 +132,8 @@ impl Bridge {
 
     /// Passes on each message of the reply. Returns whether the response to `id` was among them.
     async fn exchange(&self, request: RequestBuilder, id: Option<&Value>) -> Result<bool> {
-        let sent = request.send().await;
-        let reply = sent.and_then(Response::error_for_status).map_err(reqwest::Error::without_url)?;
+        let sent = self.authoriser.execute(&self.client, request.build()?).await?;
+        let reply = sent.error_for_status().map_err(reqwest::Error::without_url)?;
         if let Some(session) = reply.headers().get(SESSION) {
             self.headers.lock().insert(SESSION, session.clone());
         }

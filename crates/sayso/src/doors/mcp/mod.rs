@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod http;
+pub mod oauth;
 
 use std::convert::Infallible;
 use std::process::ExitCode;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::catalogue::{Catalogue, Tool};
+use self::oauth::Authoriser;
 use super::proxy::{self, Door, Relay, child, key};
 
 const FIRST_PROGRESS: Duration = Duration::from_millis(250);
@@ -34,7 +36,7 @@ pub enum Transport {
     /// It is started by this program and its arguments.
     Stdio { command: Vec<String> },
     /// It is on streamable HTTP.
-    Http { url: url::Url, headers: HeaderMap },
+    Http { url: url::Url, headers: HeaderMap, authoriser: Arc<Authoriser> },
 }
 
 struct Gateway {
@@ -81,7 +83,7 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
     let Options { name, transport } = options;
     let server = match transport {
         Transport::Stdio { command } => child::start(&command)?,
-        Transport::Http { url, headers } => http::connect(url, headers)?,
+        Transport::Http { url, headers, authoriser } => http::connect(url, headers, authoriser)?,
     };
     let session = Session::new("mcp", uuid::Uuid::new_v4().to_string(), std::env::current_dir()?);
     proxy::run(server, |relay| Gateway { relay, gate, name, session, catalogue: Catalogue::default() }).await
