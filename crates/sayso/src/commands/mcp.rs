@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, requires = "url")]
     header: Vec<String>,
     /// The command that starts the server
-    #[arg(last = true, required_unless_present = "url")]
+    #[arg(last = true, required_unless_present_any = ["url", "login", "logout"])]
     command: Vec<String>,
     #[command(flatten)]
     oauth: OAuthArgs,
