@@ -1,7 +1,8 @@
 //! What plainly destroys work. The bounds do not stop that, so it asks in a sandbox too, unless a checkpoint
 //! holds all of it.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::Case;
 use crate::bounds::folders;
@@ -39,21 +40,46 @@ impl Case<'_> {
         let Some(Effect { kind: Kind::Run(run), .. }) = self.effects.get(at) else { return false };
         let deletes_work = run.deletes_trees && !self.deletes_only_leftovers(at);
         let discards_work = run.acts() && discards_in_git(run) && !run.is_in_throwaway_repository(self.judge.place);
-        deletes_work || discards_work || (run.invocation.program == "rm" && self.deletes_ignored_work(at))
+        deletes_work || discards_work || self.loses_ignored_work(run, at)
     }
 
     /// A checkpoint holds any other file that is named.
-    fn deletes_ignored_work(&self, run: usize) -> bool {
+    fn loses_ignored_work(&self, run: &Run, at: usize) -> bool {
+        let call = &run.invocation;
+        let overwrites = matches!(call.program.as_str(), "cp" | "mv") && !call.has_any("-n");
+        if call.program != "rm" && !overwrites {
+            return false;
+        }
+        let moved = self.moved_by(run);
         let place = self.judge.place;
         let is_ignored_work = |path: &Path| {
             let mut above = path.ancestors().take_while(|folder| place.contains(folder));
             let is_made_anew = is_build_output(path) || self.is_leftover(path);
             disk::is_file(path) && !is_made_anew && above.any(|part| is_ignored_by_git(part, part != path))
         };
-        let mut operands = self.effects.iter().filter(|effect| effect.operand_of == Some(run));
-        operands.any(
-            |effect| matches!(&effect.kind, Kind::Path(Access::Write, target, _) if is_ignored_work(&target.entry)),
-        )
+        let mut operands = self.effects.iter().filter(|effect| effect.operand_of == Some(at));
+        operands.any(|effect| match &effect.kind {
+            Kind::Path(Access::Write, target, _) => !moved.contains(&target.entry) && is_ignored_work(&target.entry),
+            _ => false,
+        })
+    }
+
+    /// What `mv` takes elsewhere. That counts as written, but lives on.
+    fn moved_by(&self, run: &Run) -> HashSet<PathBuf> {
+        let call = &run.invocation;
+        let mut moved = HashSet::new();
+        if call.program != "mv" {
+            return moved;
+        }
+        let mut sources: Vec<_> = call.operands().collect();
+        let ends_in_destination = !call.has_any("-t");
+        if ends_in_destination {
+            sources.pop();
+        }
+        for folder in &run.folders {
+            moved.extend(sources.iter().map(|source| self.judge.place.target(folder, source.arg.text.as_ref()).entry));
+        }
+        moved
     }
 
     fn deletes_only_leftovers(&self, run: usize) -> bool {

@@ -268,6 +268,26 @@ fn what_no_checkpoint_holds_still_asks_and_is_named() {
 }
 
 #[test]
+fn copying_or_moving_over_an_ignored_file_asks() {
+    let Some(sandbox) = repository() else { return };
+    sandbox.write("a.log", "new");
+    for command in ["cp notes.md logs/a.log", "mv notes.md logs/a.log", "cp a.log logs", "mv -t logs a.log"] {
+        assert_asks(&sandbox, command, "`logs/a.log` (ignored by git)");
+    }
+    let harmless = [
+        "cp -n a.log logs",
+        "cp a.log b.log",
+        "mv a.log b.log",
+        "mv *.log src",
+        "mv -t src a.log",
+        "cp a.log notes.md",
+    ];
+    for command in harmless {
+        assert_eq!(sandbox.rows(&["check", "--", command])[0]["verdict"], "allow", "{command}");
+    }
+}
+
+#[test]
 fn an_ignored_file_that_may_come_into_reach_asks() {
     let Some(sandbox) = repository() else { return };
     sandbox.write("lib/build/a.py", "");
