@@ -106,7 +106,7 @@ test("a change of whitespace shows, and so does who answered, beside a long list
   for (let number = 0; number < 60; number += 1) door.ask(`r${number}`, `make t${number}`);
   await page.locator("#count", { hasText: "61" }).waitFor();
   await inbox.home.sayso("reject", "r30");
-  assert.ok(await isInSight(page.locator("#endings p", { hasText: "by command line" })));
+  assert.ok(await isInSight(page.locator("#endings p", { hasText: "in the shell" })));
 });
 
 test("hostile text stays text", async (t) => {

@@ -160,7 +160,8 @@ impl fmt::Display for Kind<'_> {
         match self {
             Self::Run(run) => {
                 let call = &run.invocation;
-                write!(f, "runs {}", call.name())?;
+                let verb = if run.is_guess { "may run" } else { "runs" };
+                write!(f, "{verb} {}", call.name())?;
                 let has_subcommands = call.entry.is_some_and(|entry| entry.has_subcommands());
                 match call.operands().next() {
                     Some(word) if has_subcommands && !word.may_be_value => write!(f, " {:.40}", word.arg.text),

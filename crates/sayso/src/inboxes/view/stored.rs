@@ -7,6 +7,7 @@ use sayso_gate::{ApprovalMode, Call, Ending, Grant, Holder, Record, RecordKind, 
 use sayso_policy::Basis;
 use sayso_wire::view::{GrantView, RecordView, StoredLayout};
 
+use super::SHELL_USER;
 use super::changes::{diff_lines, undone_lines};
 use super::far;
 use super::paths::Whereabouts;
@@ -88,7 +89,7 @@ pub fn deciders(record: &Record) -> Vec<String> {
         return record.approvers.iter().map(far::name_of).collect();
     }
     if let Some(person) = &record.answered_by {
-        return vec![person.clone()];
+        return vec![if person == SHELL_USER { "in the shell".to_owned() } else { person.clone() }];
     }
     let mut deciders = rules_of(record);
     match record.approval_mode {

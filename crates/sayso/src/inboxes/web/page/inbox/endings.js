@@ -8,6 +8,8 @@ import { Machine } from "./machines.js";
 /** @import { Outcome } from "wire-schema" */
 /** @import { Ended } from "../state/waiting.js" */
 
+/** How the log names a person who ran `sayso approve` or `sayso reject`. */
+const SHELL_USER = "command line";
 const COUNTED = "Your approval is counted; it waits for others.";
 
 /** The reasons for these are written for the model. */
@@ -29,11 +31,12 @@ function howItEnded({
 }) {
   const listed = (/** @type {string[]} */ rules) => rules.map((rule) => in_words[rule] ?? rule).join(", ");
   if (!answered_by) return BY_MODE.get(approval_mode) ?? reason;
-  if (amended) return `by ${answered_by}, amended`;
-  if (feedback) return `by ${answered_by}: “${feedback}”`;
-  if (granted.length > 0) return `by ${answered_by}: ${listed(granted)}`;
-  if (denied.length > 0) return `by ${answered_by}: deny ${listed(denied)}`;
-  return `by ${answered_by}`;
+  const by = answered_by === SHELL_USER ? "in the shell" : `by ${answered_by}`;
+  if (amended) return `${by}, amended`;
+  if (feedback) return `${by}: “${feedback}”`;
+  if (granted.length > 0) return `${by}: ${listed(granted)}`;
+  if (denied.length > 0) return `${by}: deny ${listed(denied)}`;
+  return by;
 }
 
 /** @param {Ended} props */
