@@ -14,23 +14,23 @@ mod settings;
 mod span;
 mod text_file;
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 fn main() -> ExitCode {
-    let mut args: Vec<OsString> = std::env::args_os().collect();
-    let first = args.get(1).and_then(|word| word.to_str()).unwrap_or_default();
+    let words = commands::with_wire_command(std::env::args_os().collect());
     // A hook runs before every tool call, so it does not pay for building the whole command line.
-    if first == "hook" {
-        return commands::hook::run(&commands::hook::Args::parse_from(&args[1..]));
+    if words.get(1).is_some_and(|word| word == "hook")
+        && let Ok(args) = commands::hook::Args::try_parse_from(&words[1..])
+    {
+        return commands::hook::run(&args);
     }
-    // Wire clients run `sayso --wire …`, with the flags in any order.
-    if first.starts_with('-') && args.iter().any(|word| word == "--wire") {
-        args.insert(1, "agent".into());
-    }
-    commands::Cli::parse_from(args).run().unwrap_or_else(|error| {
+    let cli = match commands::Cli::try_parse_from(&words) {
+        Ok(cli) => cli,
+        Err(error) => return commands::help::explain(&words, error),
+    };
+    cli.run().unwrap_or_else(|error| {
         let is_closed_pipe = |cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe;
         if error.chain().any(|cause| cause.downcast_ref().is_some_and(is_closed_pipe)) {
             return ExitCode::SUCCESS;

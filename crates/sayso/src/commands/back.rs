@@ -7,6 +7,10 @@ use super::shared::{Listing, gate};
 use crate::inboxes::view::stored::{place, what};
 use crate::output::{age, counted, print_json, print_table, say, warn};
 
+pub const EXAMPLES: &str = "\
+Example:
+  sayso back";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

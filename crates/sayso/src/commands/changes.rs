@@ -38,7 +38,9 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
             print_json(step)?;
         }
     } else if steps.is_empty() {
-        say!("No checkpoint holds a change here. The sandbox takes them, and so does `checkpoints = true`.");
+        say!(
+            "No checkpoint holds a change here. They are taken in the sandbox, or with `checkpoints = true` in config.toml."
+        );
     } else {
         print_table(["ID", "AGE", "AGENT", "PATHS", "STATE", "WHAT"], steps.iter().map(row))?;
     }
@@ -47,7 +49,7 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
 
 async fn show(pick: Pick, args: &Args, home: &Home) -> Result<()> {
     let diff = gate(home).diff(pick).await?;
-    ensure!(!diff.steps.is_empty(), "no checkpoint here holds a change by that. `sayso changes` lists them");
+    ensure!(!diff.steps.is_empty(), "no checkpoint here holds a change with that id. `sayso changes` lists them");
     if args.listing.json {
         return print_json(&diff);
     }

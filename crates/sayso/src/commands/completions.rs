@@ -5,8 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 
 pub const EXAMPLES: &str = "\
-Example:
-  sayso completions bash > ~/.local/share/bash-completion/completions/sayso";
+Examples:
+  sayso completions bash > ~/.sayso.bash    Then add `source ~/.sayso.bash` to ~/.bashrc
+  sayso completions zsh > ~/.sayso.zsh      The same in ~/.zshrc, after compinit";
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -17,22 +17,31 @@ use crate::output::{counted, print_json, say};
 use crate::process::block_on;
 use crate::settings::Settings;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso daemon status
+  sayso daemon stop";
+
 pub(super) const START_AT_LOGIN: &str =
     "Nothing starts the daemon after a reboot, so put `sayso daemon start` in your login script, such as ~/.profile";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run it in the foreground
+    #[command(after_help = "Example:\n  sayso daemon run")]
     Run {
         /// The config and data folders. The socket and its lock come as standard input and output
         #[arg(long, hide = true, num_args = 2)]
         started_for: Option<Vec<PathBuf>>,
     },
     /// Start it, if it is not running. Run this at login, for links and a team
+    #[command(after_help = "Example:\n  sayso daemon start")]
     Start,
     /// Show whether it is running. Exits with 1 if not
+    #[command(after_help = "Example:\n  sayso daemon status --json")]
     Status(Listing),
     /// Stop it. Agents that are waiting start it again, and lose nothing
+    #[command(after_help = "Example:\n  sayso daemon stop")]
     Stop,
 }
 

@@ -19,6 +19,11 @@ use crate::inboxes::web::serve_gate;
 use crate::output::{print_table, say};
 use crate::process::{Interrupt, termination};
 
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso demo
+  sayso demo --web";
+
 const PROMPT: &str = "Get this project ready for release.";
 const SANDBOX_PROMPT: &str = "Now run the release script.";
 const MISTAKE_PROMPT: &str = "Clear away the drafts.";

@@ -7,6 +7,10 @@ use super::shared::Listing;
 use crate::inboxes::view::stored::{reach, rule_of};
 use crate::output::{age, print_json, print_table, say, time_left};
 
+pub const EXAMPLES: &str = "\
+Example:
+  sayso grants";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

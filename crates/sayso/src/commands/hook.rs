@@ -10,8 +10,11 @@ use super::shared::agent_name;
 use crate::doors::agent::{Agent, Told};
 use crate::doors::hook::reply_to_failure;
 
+pub const EXAMPLES: &str = "\
+Example:
+  sayso hook claude --wait --deadline 55";
+
 #[derive(clap::Parser)]
-#[command(name = "sayso hook", bin_name = "sayso hook")]
 pub struct Args {
     #[arg(value_parser = agent_name::parser())]
     agent: &'static Agent,

@@ -7,6 +7,10 @@ use serde::Serialize;
 use super::shared::Listing;
 use crate::output::{print_json, say};
 
+pub const EXAMPLES: &str = "\
+Example:
+  sayso info";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -18,21 +18,24 @@ pub const EXAMPLES: &str = "\
 Examples:
   sayso link add box -- ssh box
   sayso link add dev -- docker exec -i dev
-  sayso link add pod -- kubectl exec -i my-pod --
-  sayso link list";
+  sayso link add pod -- kubectl exec -i my-pod --";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show another machine's requests here. Exits with 1 if the link does not work yet
+    #[command(after_help = EXAMPLES)]
     Add(Add),
     /// Show each link, and why it is down
+    #[command(after_help = "Example:\n  sayso link list")]
     List(Listing),
     /// End a link. Its requests go on waiting on their own machine
+    #[command(after_help = "Example:\n  sayso link remove box")]
     Remove {
         /// As `sayso link list` shows it
         name: String,
     },
     /// What a link runs on the other machine
+    #[command(after_help = "Example:\n  sayso link serve")]
     Serve,
     /// Run a link's command for the daemon
     #[command(hide = true)]

@@ -13,6 +13,7 @@ mod demo;
 mod doctor;
 mod exec;
 mod grants;
+pub mod help;
 pub mod hook;
 mod import;
 mod inbox;
@@ -39,6 +40,7 @@ mod uninstall;
 mod verify;
 mod web;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -56,11 +58,11 @@ use crate::process::block_on;
     max_term_width = 100,
     after_help = "\
 Examples:
-  sayso demo                   See it work, with no key
-  sayso install claude         Put Claude Code behind the gate
-  sayso inbox                  Answer every agent from this terminal
-  sayso check -- 'git push'    See what the gate would say
-  sayso log --since 2h         See what ran, and why"
+  sayso demo                        See it work, with no key
+  sayso install claude --sandbox    Put Claude Code behind the gate
+  sayso inbox                       Answer every agent from this terminal
+  sayso check -- 'git push'         See what the gate would say
+  sayso log --since 2h              See what ran, and why"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -71,23 +73,28 @@ pub struct Cli {
 #[command(defer = true)]
 enum Command {
     /// Watch the gate at work on a scripted model, in a temporary folder
+    #[command(after_help = demo::EXAMPLES)]
     Demo(demo::Args),
     /// Set up an agent's hook
     #[command(after_help = install::EXAMPLES)]
     Install(install::Args),
     /// Remove an agent's hook
+    #[command(after_help = uninstall::EXAMPLES)]
     Uninstall(uninstall::Args),
-    /// Check the gate and every installed hook, and say how to fix what is wrong
+    /// Check the gate and each hook, and say how to fix what is wrong
+    #[command(after_help = doctor::EXAMPLES)]
     Doctor,
     /// List an agent's tools, and what the gate takes each for
     #[command(after_help = tools::EXAMPLES)]
     Tools(tools::Args),
     /// Answer requests in this terminal
+    #[command(after_help = inbox::EXAMPLES)]
     Inbox,
     /// Answer requests in a browser, or on a phone
     #[command(after_help = web::EXAMPLES)]
     Web(web::Args),
     /// List the requests that are waiting
+    #[command(after_help = pending::EXAMPLES)]
     Pending(pending::Args),
     /// Approve a request
     #[command(after_help = approve::EXAMPLES)]
@@ -95,23 +102,26 @@ enum Command {
     /// Reject a request
     #[command(after_help = reject::EXAMPLES)]
     Reject(reject::Args),
-    /// Have every call that would ask refused at once, until you are back
+    /// Refuse every call that would ask, until you are back
     #[command(after_help = away::EXAMPLES)]
     Away(away::Args),
-    /// Let calls ask again, and list those that were refused while you were away
+    /// Let calls ask again, and list those that were refused meanwhile
+    #[command(after_help = back::EXAMPLES)]
     Back(back::Args),
     /// Answer the requests of a container or another machine here
     #[command(subcommand, after_help = link::EXAMPLES)]
     Link(link::Command),
-    /// List the calls that changed files in this workspace, or show what one changed
+    /// List the calls that changed files here, or show one's diff
     #[command(after_help = changes::EXAMPLES)]
     Changes(changes::Args),
     /// Take back what a call or a session changed
     #[command(after_help = undo::EXAMPLES)]
     Undo(undo::Args),
     /// List the grants and denials in force
+    #[command(after_help = grants::EXAMPLES)]
     Grants(grants::Args),
     /// Withdraw a grant or a denial
+    #[command(after_help = revoke::EXAMPLES)]
     Revoke(revoke::Args),
     /// Show the sessions' modes, or set one
     #[command(after_help = mode::EXAMPLES)]
@@ -119,7 +129,8 @@ enum Command {
     /// Show what the gate would say to a call, without running it
     #[command(after_help = check::EXAMPLES)]
     Check(check::Args),
-    /// Let the allow rules of this project's .sayso/policy.toml hold, as they are now
+    /// Let this project's own allow rules hold, as they are now
+    #[command(after_help = trust::EXAMPLES)]
     Trust(trust::Args),
     /// Bring in another agent's permission rules
     #[command(after_help = import::EXAMPLES)]
@@ -131,6 +142,7 @@ enum Command {
     #[command(after_help = log::EXAMPLES)]
     Log(log::Args),
     /// Summarise the audit log
+    #[command(after_help = stats::EXAMPLES)]
     Stats(stats::Args),
     /// Check that no record of the audit log was changed
     #[command(after_help = verify::EXAMPLES)]
@@ -150,17 +162,20 @@ enum Command {
     /// Stand between an editor and an ACP agent
     #[command(after_help = acp::EXAMPLES)]
     Acp(acp::Args),
-    /// What an agent runs before each tool call. `sayso install` sets it up
+    /// What an agent runs before each tool call. `install` sets it up
+    #[command(after_help = hook::EXAMPLES)]
     Hook(hook::Args),
     /// Show your key for a team, or how this gate stands with it
-    #[command(subcommand)]
+    #[command(subcommand, after_help = team::EXAMPLES)]
     Team(team::Command),
-    /// Run, show or stop the daemon. It starts by itself when it is needed
-    #[command(subcommand)]
+    /// Run, show or stop the daemon. It starts by itself when needed
+    #[command(subcommand, after_help = daemon::EXAMPLES)]
     Daemon(daemon::Command),
     /// Show versions and where the files are
+    #[command(after_help = info::EXAMPLES)]
     Info(info::Args),
     /// Print the JSON Schema of Wire with Sayso's extensions
+    #[command(after_help = schema::EXAMPLES)]
     Schema,
     /// Print completions for a shell
     #[command(after_help = completions::EXAMPLES)]
@@ -237,6 +252,15 @@ impl Cli {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Wire clients run `sayso --wire …`, with the flags in any order. That is short for `sayso agent --wire …`.
+pub fn with_wire_command(mut words: Vec<OsString>) -> Vec<OsString> {
+    let starts_with_flag = words.get(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
+    if starts_with_flag && words.iter().any(|word| word == "--wire") {
+        words.insert(1, "agent".into());
+    }
+    words
 }
 
 /// Found only for a command that needs it, so that the others work without `HOME`.

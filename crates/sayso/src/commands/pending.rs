@@ -13,6 +13,11 @@ use super::shared::{Listing, away_in_words, gate, outages};
 use crate::inboxes::view::{self, far};
 use crate::output::{age, print_json, print_table, say, short_id};
 
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso pending
+  sayso pending --json";
+
 const TITLE_WIDTH: usize = 32;
 
 #[derive(clap::Args)]

@@ -7,6 +7,10 @@ use super::shared::gate;
 use crate::inboxes::view::stored::reach;
 use crate::output::say;
 
+pub const EXAMPLES: &str = "\
+Example:
+  sayso revoke 5d41402a";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// As `sayso grants` shows it

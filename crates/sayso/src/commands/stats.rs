@@ -16,6 +16,11 @@ use crate::daemon::team::log::Order;
 use crate::output::{print_json, print_table, say, span};
 use crate::process::block_on;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso stats --since 7d
+  sayso stats --agent claude --project .";
+
 const DAYS_SHOWN: usize = 14;
 const ASKERS_SHOWN: usize = 10;
 const BAR_WIDTH: u64 = 30;

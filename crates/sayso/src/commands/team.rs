@@ -17,6 +17,11 @@ use crate::output::{counted, print_json, print_table, say, short_id, warn};
 use crate::process::block_on;
 use crate::settings::Settings;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso team key
+  sayso team status";
+
 /// So much of the key ends a machine's name, since many people are `root@localhost`, and one name is one person.
 const KEY_IN_NAME: usize = 4;
 const TROUBLE_WIDTH: usize = 600;
@@ -24,8 +29,10 @@ const TROUBLE_WIDTH: usize = 600;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print your public key and a name, for a group under [approvers]. The key is made on first use
+    #[command(after_help = "Example:\n  sayso team key")]
     Key,
     /// Show whether the broker is reached, and what waits for the team. Exits with 1 if something is wrong
+    #[command(after_help = "Example:\n  sayso team status")]
     Status(Listing),
 }
 

@@ -9,6 +9,11 @@ use super::shared::WHO;
 use crate::output::say;
 use crate::project_files::{Project, SoundFile};
 
+pub const EXAMPLES: &str = "\
+Examples:
+  sayso trust
+  sayso trust ~/code/shop --revoke";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder in the project
@@ -20,6 +25,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<()> {
+    // Otherwise a mistyped name would stand for the project around it. A folder that is gone can still lose its trust.
+    ensure!(
+        args.revoke || args.folder.exists(),
+        "there is no folder {}. Name one in the project, or run `sayso trust` there",
+        args.folder.display()
+    );
     let project = Project::around(&args.folder, home);
     let shared_file = project.shared_file.display();
     if args.revoke {

@@ -8,6 +8,10 @@ use crate::doors::agent::{Agent, Surroundings};
 use crate::doors::setup;
 use crate::output::say;
 
+pub const EXAMPLES: &str = "\
+Example:
+  sayso uninstall claude";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_parser = agent_name::parser())]

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sayso_gate::{Home, Store, Verification};
 
 use super::shared::Listing;
@@ -11,20 +11,30 @@ use crate::output::{print_json, say};
 pub const EXAMPLES: &str = "\
 Examples:
   sayso verify
-  sayso verify --head HASH";
+  sayso verify --head 2b566c806cf6d83cae2437685ef68a5bcfe32566b3ad3e233cf65b39db28e7a5";
+
+/// Those of a SHA-256, in hexadecimal.
+const HEAD_DIGITS: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A head that `verify` printed earlier. The log must still hold it
-    #[arg(long, value_name = "HASH")]
+    #[arg(long, value_name = "HASH", value_parser = whole_head)]
     head: Option<String>,
     #[command(flatten)]
     listing: Listing,
 }
 
+/// A head that was copied in part must not pass for a log that was tampered with.
+fn whole_head(text: &str) -> Result<String> {
+    let head = text.trim().to_lowercase();
+    let is_whole = head.len() == HEAD_DIGITS && head.bytes().all(|byte| byte.is_ascii_hexdigit());
+    ensure!(is_whole, "give all {HEAD_DIGITS} digits that `sayso verify` printed after \"head\"");
+    Ok(head)
+}
+
 pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
-    let head = args.head.as_ref().map(|head| head.trim().to_lowercase());
-    let found = Store::open_or_empty(&home.store_file())?.verify(head.as_deref())?;
+    let found = Store::open_or_empty(&home.store_file())?.verify(args.head.as_deref())?;
     if args.listing.json {
         print_json(&found)?;
     } else if let Some(fault) = &found.fault {

@@ -34,10 +34,13 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Print a new one-time link to the running inbox
+    #[command(after_help = "Example:\n  sayso web pair")]
     Pair,
     /// List the paired devices
+    #[command(after_help = "Example:\n  sayso web devices")]
     Devices(Listing),
     /// Unpair a device, and close its connections
+    #[command(after_help = "Example:\n  sayso web revoke 9b1f04c7")]
     Revoke {
         /// As `sayso web devices` shows it
         id: String,
@@ -65,6 +68,8 @@ fn list_devices(pairing: &Pairing, listing: &Listing) -> Result<()> {
         for device in &devices {
             print_json(device)?;
         }
+    } else if devices.is_empty() {
+        say!("No device is paired. `sayso web` opens a link that pairs one.");
     } else {
         let rows = devices.into_iter().map(|device| [device.id, age(device.paired_at), device.name]);
         print_table(["ID", "AGE", "DEVICE"], rows)?;

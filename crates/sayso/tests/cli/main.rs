@@ -12,6 +12,7 @@ mod daemon;
 mod faults;
 mod fuzz;
 mod health;
+mod help;
 mod hooks;
 mod import;
 mod lasting;

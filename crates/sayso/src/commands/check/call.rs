@@ -1,6 +1,6 @@
 //! The call that `sayso check` is asked about.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use sayso_gate::Call;
 use serde_json::{Map, Value};
 
@@ -21,6 +21,8 @@ pub(super) fn call_of(tool: &str, words: &[String], folders: Folders<'_>) -> Res
     if is_other_name && (has_arguments || is_given_folder) {
         return from_arguments(tool, &subject, folders);
     }
+    let needs_subject = matches!(usual_name, "Read" | "Edit" | "WebFetch");
+    ensure!(!(needs_subject && subject.is_empty()), "give the path or the URL for {tool}, after `--`");
     match usual_name {
         "Bash" => Ok(Call::shell(subject)),
         "Read" => Ok(Call::Read { path: subject.into() }),
@@ -32,7 +34,8 @@ pub(super) fn call_of(tool: &str, words: &[String], folders: Folders<'_>) -> Res
 
 fn from_arguments(tool: &str, json: &str, folders: Folders<'_>) -> Result<Call> {
     let arguments = serde_json::from_str(if json.is_empty() { "{}" } else { json });
-    let arguments = arguments.with_context(|| format!("give the arguments of {tool} as JSON"))?;
+    let arguments =
+        arguments.with_context(|| format!(r#"give the arguments of {tool} as JSON, such as '{{"path": "a"}}'"#))?;
     let ask = match agents::ALL.iter().find(|agent| agent.class_of(tool).is_some()) {
         Some(agent) => agent.describe(&agent.using(tool, &arguments, folders, "bash")),
         None => Use::plain(tool, &arguments, folders).ask(None),

@@ -66,7 +66,7 @@ pub struct Args {
     /// With --history: only calls since a time such as 2h, 7d or 2027-01-31
     #[arg(long, value_name = "WHEN", requires = "history", value_parser = moment)]
     since: Option<jiff::Timestamp>,
-    /// Without one, the files in force are listed
+    /// The command, path, URL or arguments. Without one, the files in force are listed
     #[arg(trailing_var_arg = true)]
     subject: Vec<String>,
 }
@@ -103,7 +103,7 @@ impl<'a> Checked<'a> {
 pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     expect::refuse_late_options(&args.subject)?;
     if let Some(file) = &args.policy {
-        ensure!(file.exists(), "there is no file {}", file.display());
+        ensure!(file.exists(), "there is no file {}. Give --policy the path of a policy file", file.display());
     }
     let user_file = args.policy.clone().unwrap_or_else(|| home.policy_file());
     let store = Store::open_or_empty(&home.store_file())?;
@@ -113,7 +113,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let cwd = resolve(&args.cwd);
-    ensure!(cwd.is_dir(), "there is no folder {}", args.cwd.display());
+    ensure!(cwd.is_dir(), "there is no folder {}. Give --cwd one that exists", args.cwd.display());
     let place = home.place(&cwd);
     let project = project_of(place.root());
     let rules = PolicyFiles::for_dry_run(home).gather(&store, Some(&user_file), &place, &project, None)?;

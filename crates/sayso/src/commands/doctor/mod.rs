@@ -20,6 +20,10 @@ use crate::doors::setup::{self, Finding};
 use crate::output::say;
 use crate::settings::Settings;
 
+pub const EXAMPLES: &str = "\
+Example:
+  sayso doctor    Run it in your project, whose settings can switch a hook off";
+
 /// Prints findings as they come.
 #[derive(Default)]
 struct Report {

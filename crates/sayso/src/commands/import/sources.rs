@@ -43,7 +43,11 @@ pub(super) fn read(agent: Agent, from: Option<&Path>, home: &Home) -> Result<Vec
         of_project.retain(|batch| !resolve(&batch.settings).starts_with(resolve(&users)));
         batches.extend(of_project);
     }
-    ensure!(!batches.is_empty(), "there are no settings at {}. Name the file with --from", users.display());
+    ensure!(
+        !batches.is_empty(),
+        "there are no settings at {}. Give --from the path of the agent's settings file",
+        users.display()
+    );
     Ok(batches)
 }
 

@@ -1,11 +1,12 @@
 //! The options that pick records from the log.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime, civil};
 use sayso_gate::{Ending, Filter, Home, project_of};
+use sayso_policy::resolve;
 
 use super::sessions_named;
 
@@ -49,7 +50,7 @@ impl Selection {
         Filter {
             since: self.since,
             until: self.until,
-            project: self.project.as_ref().map(|folder| project_of(home.place(folder).root())),
+            project: self.project.as_ref().map(|folder| project_at(folder, home)),
             agent: self.agent.clone(),
             session: self.session.clone(),
             tool: self.tool.clone(),
@@ -58,6 +59,11 @@ impl Selection {
             ..Filter::default()
         }
     }
+}
+
+/// A folder that is not there is a project that has gone, or a slip. It does not stand for the project around it.
+fn project_at(folder: &Path, home: &Home) -> PathBuf {
+    if folder.exists() { project_of(home.place(folder).root()) } else { resolve(folder) }
 }
 
 /// Reads a time stamp, a span back from now, or a local date and time.
