@@ -20,7 +20,7 @@ use crate::paging::{Page, PageQuery};
 use crate::presence::{Away, Departure, Missed, Return, Status};
 use crate::record::Record;
 use crate::request::{Question, Request};
-use crate::session::{ModeSwitch, SessionInfo, SessionKey};
+use crate::session::{ModeSwitch, Session, SessionInfo, SessionKey};
 use crate::step::CallEnd;
 use crate::store::{Filter, Stats};
 
@@ -86,6 +86,11 @@ pub trait Gate: Send + Sync + 'static {
         async { Err(GateError::unsupported()) }.boxed()
     }
 
+    /// Those of the tools that a deny rule matches whatever their arguments. It leaves no record.
+    fn denied_tools(&self, _query: ToolsQuery) -> GateFuture<'_, Vec<String>> {
+        async { Err(GateError::unsupported()) }.boxed()
+    }
+
     fn history(&self, _query: HistoryQuery) -> GateFuture<'_, History> {
         async { Err(GateError::unsupported()) }.boxed()
     }
@@ -115,6 +120,14 @@ pub trait Gate: Send + Sync + 'static {
     fn undo(&self, _undo: Undo) -> GateFuture<'_, Undone> {
         async { Err(GateError::no_checkpoints()) }.boxed()
     }
+}
+
+/// Some MCP tools that a session could call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolsQuery {
+    pub session: Session,
+    /// Each as `mcp__SERVER__TOOL`.
+    pub names: Vec<String>,
 }
 
 /// Whose requests a watcher is told of.

@@ -74,7 +74,7 @@ pub use changes::{Cause, Diff, Pick, Step, Undo, Undone, Which};
 pub use context::{Behind, Context};
 pub use cover::decide_dry;
 pub use display::{Block, DisplayBlock, TodoItem, TodoStatus, UNKNOWN_LINE, diff_blocks};
-pub use gate::{Gate, GateError, GateFuture, Update, Watch};
+pub use gate::{Gate, GateError, GateFuture, ToolsQuery, Update, Watch};
 pub use grant::{Grant, Holder, Revocation, Scope};
 pub use hazard::Hazard;
 pub use history::{History, HistoryQuery};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sayso_gate::{
     Answer, Answered, Away, Call, CallEnd, Departure, Diff, Filter, Gate, GateError, Grant, History, HistoryQuery,
     Missed, Mode, ModeSwitch, Page, PageQuery, Pick, Preview, Record, Request, Return, Revocation, SessionInfo,
-    SessionKey, Stats, Status, Step, Undo, Undone,
+    SessionKey, Stats, Status, Step, ToolsQuery, Undo, Undone,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,10 @@ pub(crate) enum Query {
     #[serde(rename = "sayso/preview")]
     #[strum(serialize = "sayso/preview")]
     Preview(Answer),
+    /// Gives those of the names that a deny rule matches whatever the arguments, and leaves no record.
+    #[serde(rename = "sayso/denied_tools")]
+    #[strum(serialize = "sayso/denied_tools")]
+    DeniedTools(ToolsQuery),
     /// Gives a `History`.
     #[serde(rename = "sayso/history")]
     #[strum(serialize = "sayso/history")]
@@ -126,6 +130,7 @@ impl Query {
             | Self::Changes { .. }
             | Self::Diff(_)
             | Self::Preview(_)
+            | Self::DeniedTools(_)
             | Self::History(_)
             | Self::Status {}
             | Self::Log { .. }
@@ -149,6 +154,7 @@ impl Query {
             Self::Mode(switch) => Found::Mode(gate.set_mode(switch).await?),
             Self::Log { filter, limit } => Found::Log(gate.log(filter, limit).await?),
             Self::Preview(answer) => Found::Preview(gate.preview(answer).await?),
+            Self::DeniedTools(query) => Found::Names(gate.denied_tools(query).await?),
             Self::History(query) => {
                 let History { entries, next, agents, projects } = gate.history(query).await?;
                 let entries = Viewed::all(entries, layout.map(|layout| layout.record));
@@ -178,6 +184,7 @@ pub(crate) enum Found {
     Page(Page),
     Grants(Vec<Viewed<Grant, GrantView>>),
     Preview(Preview),
+    Names(Vec<String>),
     History(History<Viewed<Record, RecordView>>),
     Status(Status),
     Away(Away),

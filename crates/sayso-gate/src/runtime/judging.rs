@@ -11,7 +11,7 @@ use sayso_policy::{Call, Conduct, Decision, Judge, Mode, Policy};
 use super::ApprovalRuntime;
 use super::deciding::{Known, Waiting};
 use crate::ask::Ask;
-use crate::gate::GateError;
+use crate::gate::{GateError, ToolsQuery};
 use crate::policies::PolicySet;
 use crate::session::Session;
 
@@ -94,6 +94,16 @@ impl ApprovalRuntime {
             Some(decision) => Ok(decision),
             None => snapshot.decide_aside(case, Instant::now() + JUDGING_TIME).await,
         }
+    }
+
+    pub(super) fn always_denied(&self, query: ToolsQuery) -> Result<Vec<String>, GateError> {
+        let ToolsQuery { session, mut names } = query;
+        if !session.cwd.is_absolute() {
+            return Err(GateError::Invalid("a session needs an absolute `cwd`".to_owned()));
+        }
+        let snapshot = self.state.lock().snapshot(&session)?;
+        snapshot.with_judge(&session, |judge| names.retain(|name| judge.always_denies(name)))?;
+        Ok(names)
     }
 
     /// What the policy says now of a waiting request. `None` if it is not waiting, or cannot be judged.

@@ -11,7 +11,7 @@ use sayso_policy::{Call, Mode};
 use super::{ApprovalRuntime, State, hub};
 use crate::answer::{Answer, Answered, Preview};
 use crate::changes::{Diff, Pick, Step, Undo, Undone};
-use crate::gate::{Gate, GateError, GateFuture, Update, Watch};
+use crate::gate::{Gate, GateError, GateFuture, ToolsQuery, Update, Watch};
 use crate::grant::{Grant, Revocation};
 use crate::history::{History, HistoryQuery};
 use crate::home::Home;
@@ -78,6 +78,10 @@ impl Gate for ApprovalRuntime {
 
     fn preview(&self, answer: Answer) -> GateFuture<'_, Preview> {
         async move { self.preview_answer(&answer).await }.boxed()
+    }
+
+    fn denied_tools(&self, query: ToolsQuery) -> GateFuture<'_, Vec<String>> {
+        async move { self.always_denied(query) }.boxed()
     }
 
     fn status(&self) -> GateFuture<'_, Status> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Case;
+use super::{Case, Judge};
 use crate::decision::Verdict;
 use crate::effect::{Access, Effect, Kind, UntoldPath};
 use crate::place::{Target, depends_on_process};
@@ -31,6 +31,18 @@ impl<'a> Refusal<'a> {
 
     fn doubt(might_match: bool) -> Self {
         Self { rule: None, might_match }
+    }
+}
+
+impl Judge<'_> {
+    /// Whether a deny rule matches each call of the MCP tool of that name, whatever its arguments.
+    pub fn always_denies(&self, tool_name: &str) -> bool {
+        let mut rules = self.policies.iter().flat_map(|policy| policy.on(Verdict::Deny, Shelf::Others));
+        rules.any(|rule| {
+            let Pattern::Tool(tool) = &rule.pattern else { return false };
+            let has_no_way_out = tool.takes_any_arguments() && rule.exceptions.is_empty();
+            has_no_way_out && rule.never_matches().is_none() && tool.matches_name(tool_name, &Value::Null)
+        })
     }
 }
 

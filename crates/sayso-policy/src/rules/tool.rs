@@ -60,6 +60,10 @@ impl ToolPattern {
         self.condition.is_none() && !self.name.contains('*') && !self.is_for_a_kind()
     }
 
+    pub fn takes_any_arguments(&self) -> bool {
+        self.condition.is_none()
+    }
+
     pub fn is_for_a_kind(&self) -> bool {
         KINDS.contains(&self.name.as_str())
     }

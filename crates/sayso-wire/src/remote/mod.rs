@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use sayso_gate::{
     Answer, Answered, Away, Call, CallEnd, Departure, Diff, Filter, Gate, GateError, GateFuture, Grant, History,
     HistoryQuery, Landmark, Missed, Mode, ModeSwitch, Outcome, Page, PageQuery, Pick, Preview, Question, Record,
-    Request, Return, Revocation, SessionInfo, SessionKey, Stats, Status, Step, Undo, Undone, Update, Watch,
+    Request, Return, Revocation, SessionInfo, SessionKey, Stats, Status, Step, ToolsQuery, Undo, Undone, Update, Watch,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -236,6 +236,10 @@ impl Gate for RemoteGate {
 
     fn undo(&self, undo: Undo) -> GateFuture<'_, Undone> {
         self.query(Query::Undo(undo))
+    }
+
+    fn denied_tools(&self, query: ToolsQuery) -> GateFuture<'_, Vec<String>> {
+        self.query(Query::DeniedTools(query))
     }
 
     fn preview(&self, answer: Answer) -> GateFuture<'_, Preview> {

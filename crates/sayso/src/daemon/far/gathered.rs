@@ -10,8 +10,8 @@ use futures_util::{FutureExt, StreamExt};
 use sayso_gate::{
     Answer, Answered, ApprovalRuntime, Away, Call, CallEnd, Departure, Diff, FAR, Filter, Fit, Gate, GateError,
     GateFuture, Grant, History, HistoryQuery, Missed, Mode, ModeSwitch, Outcome, Page, PageQuery, Pick, Preview,
-    Question, Record, Reply, Request, Return, Revocation, SessionInfo, SessionKey, Stats, Status, Step, Undo, Undone,
-    Update, Watch,
+    Question, Record, Reply, Request, Return, Revocation, SessionInfo, SessionKey, Stats, Status, Step, ToolsQuery,
+    Undo, Undone, Update, Watch,
 };
 
 use super::board::{Board, Shown};
@@ -163,6 +163,10 @@ impl Gate for Gathered {
 
     fn stats(&self, filter: Filter) -> GateFuture<'_, Stats> {
         self.own.stats(filter)
+    }
+
+    fn denied_tools(&self, query: ToolsQuery) -> GateFuture<'_, Vec<String>> {
+        self.own.denied_tools(query)
     }
 
     fn history(&self, query: HistoryQuery) -> GateFuture<'_, History> {
