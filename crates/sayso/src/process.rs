@@ -4,11 +4,15 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::task::Poll;
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
+
+const LOOK_FOR_HANG_UP_EVERY: Duration = Duration::from_millis(250);
 
 pub type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
@@ -48,6 +52,24 @@ pub fn termination(interrupt: Interrupt) -> impl Future<Output = u8> {
         }
         Poll::Pending
     })
+}
+
+/// Resolves once nothing more can be written to standard input, even if some of it is unread. Never for a file.
+pub async fn stdin_hung_up() {
+    // Linux has a flag of its own for a socket that is closed only for writing.
+    #[cfg(target_os = "linux")]
+    let hung_up = PollFlags::HUP | PollFlags::RDHUP;
+    #[cfg(not(target_os = "linux"))]
+    let hung_up = PollFlags::HUP;
+    let stdin = io::stdin();
+    loop {
+        let mut watched = [PollFd::new(&stdin, PollFlags::IN | hung_up)];
+        let polled = poll(&mut watched, Some(&Timespec::default()));
+        if polled.is_ok() && watched[0].revents().intersects(hung_up) {
+            return;
+        }
+        tokio::time::sleep(LOOK_FOR_HANG_UP_EVERY).await;
+    }
 }
 
 /// Puts the standard streams back as they were, since other processes may share them.

@@ -5,6 +5,7 @@
 
 pub mod child;
 mod relay;
+mod salvage;
 
 use std::future::pending;
 use std::process::ExitCode;
@@ -19,6 +20,7 @@ use tokio::time::{sleep, timeout};
 use self::child::Child;
 pub use self::relay::{Door, Relay, key};
 use self::relay::{Stop, Work, run_held};
+pub use self::salvage::messages_in;
 use crate::output::warn;
 use crate::process::{Input, Interrupt, Output, SIGNALLED, stdio, termination};
 

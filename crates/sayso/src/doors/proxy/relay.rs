@@ -6,20 +6,16 @@ use std::collections::HashMap;
 use futures_util::future::{AbortHandle, Abortable, LocalBoxFuture};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use sayso_common::one_line;
 use sayso_wire::rpc::{self, Incoming};
 use sayso_wire::{Line, Lines, Outbox};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::output::warn;
-use crate::process::Input;
+use super::salvage::{messages_in, sound_message};
+use crate::process::{Input, stdin_hung_up};
 
 /// A client that leaves this much unread is not read from, since what it sends may need answers too.
 const MAX_UNREAD_BYTES: usize = 16 << 20;
-/// How much of a line that is not JSON-RPC is looked at, for the warning.
-const NOISE_BYTES: usize = 1000;
-const NOISE_WIDTH: usize = 200;
 
 pub(super) type Work = LocalBoxFuture<'static, ()>;
 
@@ -27,6 +23,11 @@ pub(super) type Work = LocalBoxFuture<'static, ()>;
 pub trait Door {
     fn on_client(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
     fn on_server(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
+
+    /// What the client gets in place of a message of the server's that is forwarded. Later ones wait for it.
+    async fn rewrite(&self, _message: &Incoming<'_>, _line: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
 }
 
 /// What a door can do besides forwarding.
@@ -117,8 +118,17 @@ impl Relay {
             if let Err(error) = self.take_from_client(&line, door) {
                 self.client.push(&rpc::failure((), error));
             }
-            tokio::join!(self.server.room(), self.client.below(MAX_UNREAD_BYTES));
+            // A server that reads nothing must not hide that the client has gone. What is left fits in a pipe.
+            tokio::select! {
+                biased;
+                () = self.room() => {}
+                () = stdin_hung_up() => {}
+            }
         }
+    }
+
+    async fn room(&self) {
+        tokio::join!(self.server.room(), self.client.below(MAX_UNREAD_BYTES));
     }
 
     fn take_from_client(&self, line: &Line, door: &'static impl Door) -> Result<(), rpc::Error> {
@@ -139,22 +149,31 @@ impl Relay {
         let mut lines = Lines::new(input);
         while let Some(line) = lines.next().await {
             let Line::Whole(line) = line else { return Stop::Oversized };
-            self.take_from_server(&line, door);
+            if let Some(message) = sound_message(&line) {
+                self.take_from_server(&message, &line, door).await;
+            } else {
+                self.salvage(line, door).await;
+            }
             self.client.room().await;
         }
         Stop::Closed
     }
 
-    fn take_from_server(&self, line: &[u8], door: &'static impl Door) {
-        let Ok(message) = Incoming::parse(line) else {
-            warn_of_noise(line);
-            return;
-        };
+    async fn salvage(&self, line: Vec<u8>, door: &'static impl Door) {
+        for line in messages_in(line) {
+            if let Some(message) = sound_message(&line) {
+                self.take_from_server(&message, &line, door).await;
+            }
+        }
+    }
+
+    async fn take_from_server(&self, message: &Incoming<'_>, line: &[u8], door: &'static impl Door) {
+        if door.on_server(message, line) {
+            let rewritten = door.rewrite(message, line).await;
+            self.client.push_line(rewritten.as_deref().unwrap_or(line));
+        }
         if message.method.is_none() {
             self.owe_no_response(message.id.as_ref());
-        }
-        if door.on_server(&message, line) {
-            self.client.push_line(line);
         }
     }
 }
@@ -169,10 +188,4 @@ pub(super) async fn run_held(started: &mut mpsc::UnboundedReceiver<Work>) {
             Some(()) = running.next() => {}
         }
     }
-}
-
-fn warn_of_noise(line: &[u8]) {
-    let start = String::from_utf8_lossy(&line[..line.len().min(NOISE_BYTES)]);
-    let shown = one_line(&start, NOISE_WIDTH);
-    warn(format_args!("the server printed a line that is not JSON-RPC, which was dropped: {shown}"));
 }
