@@ -1,0 +1,59 @@
+//! The server's address, and the one way of sending anything there.
+
+use anyhow::{Context, Result, bail, ensure};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
+use reqwest::{Method, Response, StatusCode};
+use url::{Position, Url};
+
+const MAX_REDIRECTS: usize = 5;
+
+pub(super) struct Endpoint {
+    client: reqwest::Client,
+    url: Url,
+    /// The person's own.
+    headers: HeaderMap,
+}
+
+impl Endpoint {
+    pub fn new(url: Url, mut headers: HeaderMap) -> Result<Self> {
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        Ok(Self { client: sayso_common::http_client().build()?, url, headers })
+    }
+
+    /// Every HTTP request to the server goes through here. A reply of any status is `Ok`.
+    pub async fn send(&self, method: Method, headers: HeaderMap, body: Option<&[u8]>) -> Result<Response> {
+        self.send_within_origin(&method, &headers, body).await
+    }
+
+    /// Only 307 and 308 are followed, since the other redirects drop the body.
+    async fn send_within_origin(&self, method: &Method, headers: &HeaderMap, body: Option<&[u8]>) -> Result<Response> {
+        let mut url = self.url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let mut request = self.client.request(method.clone(), url.clone());
+            request = request.headers(self.headers.clone()).headers(headers.clone());
+            if let Some(body) = body {
+                request = request.header(CONTENT_TYPE, "application/json").body(body.to_vec());
+            }
+            // The address may hold a key.
+            let reply = request.send().await.map_err(reqwest::Error::without_url)?;
+            if !matches!(reply.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
+                return Ok(reply);
+            }
+            url = redirected(&url, &reply)?;
+        }
+        bail!("it redirected more than {MAX_REDIRECTS} times")
+    }
+}
+
+/// Any header may be a credential, as may the session's id and a call's arguments. So none leaves the origin.
+fn redirected(from: &Url, reply: &Response) -> Result<Url> {
+    let location = reply.headers().get(LOCATION).and_then(|location| location.to_str().ok());
+    let to = location.and_then(|location| from.join(location).ok()).context("it redirected to no address")?;
+    ensure!(
+        to.origin() == from.origin(),
+        "it redirected to another origin, {}://{}. If you trust that, give it as --url",
+        to.scheme(),
+        &to[Position::BeforeHost..Position::AfterPath],
+    );
+    Ok(to)
+}
