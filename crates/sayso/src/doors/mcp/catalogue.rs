@@ -19,6 +19,8 @@ use crate::doors::proxy::key;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(3);
 /// The ids of our own requests start with this.
 const OWN_ID: &str = "sayso-tools-";
+/// A call's headers did not fit its tool's schema, so that has changed since it was listed.
+const HEADER_MISMATCH: i64 = -32020;
 
 #[derive(Default)]
 pub(super) struct Catalogue {
@@ -56,12 +58,16 @@ impl Catalogue {
         self.client_listings.borrow_mut().insert(key(id));
     }
 
-    /// Notes the tools in a response to the client, if it is a page of them.
-    pub fn overhear(&self, response: &Incoming<'_>) {
+    /// Returns whether a response to the client is a page of tools, and notes them if so.
+    pub fn overhear(&self, response: &Incoming<'_>) -> bool {
+        if response.error.is_some() && response.outcome::<()>().is_err_and(|error| error.code == HEADER_MISMATCH) {
+            self.forget();
+        }
         let is_page = self.client_listings.borrow_mut().remove(&key(response.id.as_ref()));
         if is_page {
             self.note_tools(&response.outcome().unwrap_or_default());
         }
+        is_page
     }
 
     pub fn has_asked_for(response: &Incoming<'_>) -> bool {

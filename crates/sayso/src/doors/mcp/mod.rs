@@ -1,7 +1,9 @@
 //! Gates each `tools/call` on its way to an MCP server.
 
 mod catalogue;
+mod hiding;
 mod http;
+mod retries;
 
 use std::convert::Infallible;
 use std::process::ExitCode;
@@ -10,12 +12,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use reqwest::header::HeaderMap;
-use sayso_gate::{Ask, Call, Gate, Origin, Question, Session};
+use sayso_gate::{Ask, Call, Gate, Origin, Question, Session, Stage};
 use sayso_wire::rpc::{self, Incoming};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::catalogue::{Catalogue, Tool};
+use self::retries::{CallDigest, Retries, Sent};
 use super::proxy::{self, Door, Relay, child, key};
 
 const FIRST_PROGRESS: Duration = Duration::from_millis(250);
@@ -43,6 +46,16 @@ struct Gateway {
     name: String,
     session: Session,
     catalogue: Catalogue,
+    retries: Retries,
+}
+
+/// A `tools/call` that waits for the gate.
+struct HeldCall {
+    id: Option<Value>,
+    call: ToolCall,
+    line: Vec<u8>,
+    digest: Option<CallDigest>,
+    stage: Stage,
 }
 
 #[derive(Deserialize)]
@@ -84,7 +97,15 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
         Transport::Http { url, headers } => http::connect(url, headers)?,
     };
     let session = Session::new("mcp", uuid::Uuid::new_v4().to_string(), std::env::current_dir()?);
-    proxy::run(server, |relay| Gateway { relay, gate, name, session, catalogue: Catalogue::default() }).await
+    proxy::run(server, |relay| Gateway {
+        relay,
+        gate,
+        name,
+        session,
+        catalogue: Catalogue::default(),
+        retries: Retries::default(),
+    })
+    .await
 }
 
 impl Door for Gateway {
@@ -99,11 +120,14 @@ impl Door for Gateway {
                 let was_held = self.cancel_call(message);
                 !was_held
             }
-            Some("tools/list") => {
-                self.catalogue.expect_page(message.id.as_ref());
+            Some(method) => {
+                if method == "tools/list" {
+                    self.catalogue.expect_page(message.id.as_ref());
+                }
+                self.retries.note_request(message.id.as_ref(), Sent::Other);
                 true
             }
-            _ => true,
+            None => true,
         }
     }
 
@@ -115,19 +139,29 @@ impl Door for Gateway {
                 self.catalogue.take_own_page(message);
                 return false;
             }
-            None => self.catalogue.overhear(message),
+            None => self.retries.note_response(message),
         }
         true
+    }
+
+    async fn rewrite(&self, message: &Incoming<'_>, line: &[u8]) -> Option<Vec<u8>> {
+        let is_page_of_tools = message.method.is_none() && self.catalogue.overhear(message);
+        if is_page_of_tools { self.without_denied_tools(line).await } else { None }
     }
 }
 
 impl Gateway {
     fn hold_call(&'static self, message: &Incoming<'_>, line: &[u8]) {
         let id = message.id.as_ref();
-        match message.params() {
-            Ok(call) => self.relay.hold(id, self.gate_call(id.cloned(), call, line.to_owned())),
-            Err(error) => self.relay.answer_client(id, Err(error)),
-        }
+        let call = match message.params() {
+            Ok(call) => call,
+            Err(error) => return self.relay.answer_client(id, Err(error)),
+        };
+        let digest = CallDigest::of(message);
+        // The gate judges a retry too, so a new deny rule holds. It only spares the person a second question.
+        let is_retry = digest.is_some_and(|digest| self.retries.redeem(digest, message));
+        let stage = if is_retry { Stage::Repeat } else { Stage::Opening };
+        self.relay.hold(id, self.gate_call(HeldCall { id: id.cloned(), call, line: line.to_owned(), digest, stage }));
     }
 
     /// Returns whether the call was being held.
@@ -138,17 +172,20 @@ impl Gateway {
         self.relay.withdraw(id)
     }
 
-    async fn gate_call(&self, id: Option<Value>, call: ToolCall, line: Vec<u8>) {
+    async fn gate_call(&self, held: HeldCall) {
+        let HeldCall { id, call, line, digest, stage } = held;
         let ToolCall { name, arguments, meta } = call;
         let tool = self.catalogue.describe(&name, &meta, &self.relay.server).await;
         let origin = Origin { tool_call_id: key(id.as_ref()).trim_matches('"').to_owned(), ..Origin::default() };
-        let question = Question::new(self.session.clone(), origin, self.ask_about(&name, arguments, tool));
+        let ask = self.ask_about(&name, arguments, tool);
+        let question = Question { stage, ..Question::new(self.session.clone(), origin, ask) };
         let outcome = tokio::select! {
             biased;
             outcome = self.gate.ask(question) => outcome,
             never = self.report_progress(meta.get("progressToken")) => match never {},
         };
         if outcome.result.may_run() {
+            self.retries.note_request(id.as_ref(), digest.map_or(Sent::Other, Sent::ApprovedCall));
             self.relay.server.push_line(&line);
         } else {
             let content = [Content::Text { text: outcome.explanation() }];
@@ -157,8 +194,12 @@ impl Gateway {
         }
     }
 
+    fn name_in_rules(&self, tool_name: &str) -> String {
+        format!("mcp__{}__{tool_name}", self.name)
+    }
+
     fn ask_about(&self, tool_name: &str, arguments: Value, tool: Tool) -> Ask {
-        let name = format!("mcp__{}__{tool_name}", self.name);
+        let name = self.name_in_rules(tool_name);
         let call = Call::Mcp {
             name: name.clone(),
             arguments: if arguments.is_null() { json!({}) } else { arguments },
