@@ -6,7 +6,7 @@ use crate::support::peer::Peer;
 use crate::support::{Sandbox, assert_contains, column, is_running, string, wait_until};
 
 /// A proxy whose server has listed one tool, `query`, which claims only to read.
-fn listed(sandbox: &Sandbox, description: &str) -> Peer {
+pub fn listed(sandbox: &Sandbox, description: &str) -> Peer {
     let mut proxy = Peer::start(&mut sandbox.command(&["mcp", "--name", "db", "--", "cat"]));
     proxy.begin("tools/list", json!({}));
     proxy.next_message();
@@ -92,4 +92,45 @@ fn a_child_that_fails_gives_an_error_and_leaves_nothing_behind() {
         assert_eq!(proxy.close().code(), Some(status), "{failure}");
         wait_until(|| !is_running(&sandbox.read("pid")));
     }
+}
+
+#[test]
+fn only_tools_that_are_denied_whatever_their_arguments_are_hidden() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("deny = ['mcp__db__drop*', 'mcp__db__query(table:users)', 'mcp__other']\nask = ['mcp__db__edit']");
+    let tools = json!([{ "name": "drop-all" }, { "name": "query", "new": 1 }, { "name": "edit" }, { "odd": true }]);
+    let page = json!({ "jsonrpc": "2.0", "id": "tools/list", "result": { "tools": tools, "nextCursor": "c" } });
+    let mut proxy = in_front_of_script(&sandbox, &format!("read a; echo '{page}'; cat"));
+    let wanted = json!([{ "name": "query", "new": 1 }, { "name": "edit" }, { "odd": true }]);
+    assert_eq!(proxy.call("tools/list", json!({}))["result"], json!({ "tools": wanted, "nextCursor": "c" }));
+    assert_eq!(sandbox.rows(&["log"]).len(), 0);
+    assert_eq!(proxy.call("tools/call", json!({ "name": "drop-all" }))["result"]["isError"], true);
+}
+
+fn in_front_of_script(sandbox: &Sandbox, script: &str) -> Peer {
+    Peer::start(&mut sandbox.command(&["mcp", "--name", "db", "--", "sh", "-c", script]))
+}
+
+#[test]
+fn a_batch_is_taken_apart_and_a_response_that_cannot_be_read_becomes_an_error() {
+    let sandbox = Sandbox::new();
+    let batch = r#"[{"id":1,"result":"\377"},{"id":2,"result":"sound"}]"#;
+    let alone = r#"{"id":3,"result":"\377"}\n{"jsonrpc":"1.0","id":4,"result":0}"#;
+    let mut proxy = in_front_of_script(&sandbox, &format!(r"printf '{batch}\n{alone}\n'; cat"));
+    assert_contains(string(&proxy.response(1)["error"]["message"]), "not UTF-8");
+    assert_eq!(proxy.response(2)["result"], "sound");
+    assert_contains(string(&proxy.response(3)["error"]["message"]), "not UTF-8");
+    assert_contains(string(&proxy.response(4)["error"]["message"]), "not JSON-RPC");
+}
+
+#[test]
+fn the_proxy_ends_with_its_client_though_the_server_reads_nothing() {
+    let sandbox = Sandbox::new();
+    let mut proxy = in_front_of_script(&sandbox, "echo $$ > pid; exec sleep 600");
+    // The first fills the pipe to the server, and the second the proxy's queue.
+    for _ in 0..2 {
+        proxy.begin("ping", json!({ "padding": "x".repeat(1 << 20) }));
+    }
+    proxy.close();
+    wait_until(|| !is_running(&sandbox.read("pid")));
 }

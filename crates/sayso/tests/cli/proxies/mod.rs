@@ -1,4 +1,6 @@
-//! The MCP and ACP proxies in front of `cat`, which sends back whatever reaches it. The test plays both sides.
+//! The MCP and ACP proxies, mostly in front of `cat`, which sends back whatever reaches it. The test plays both sides.
 
 mod acp;
 mod mcp;
+mod mcp_http;
+mod mcp_retries;
