@@ -268,6 +268,17 @@ fn what_no_checkpoint_holds_still_asks_and_is_named() {
 }
 
 #[test]
+fn history_judges_a_confined_call_as_confined() {
+    let Some(sandbox) = repository() else { return };
+    for command in ["touch b", "rm -r src"] {
+        assert!(start(&sandbox, command).wait_with_output().unwrap().status.success(), "{command}");
+    }
+    assert_contains(&sandbox.ok(&["check", "--history"]), "0 of 2 past calls");
+    let unconfined = sandbox.write("~/draft.toml", "default = 'ask'");
+    assert_contains(&sandbox.ok(&["check", "--history", "--policy", &unconfined]), "2 of 2 past calls");
+}
+
+#[test]
 fn copying_or_moving_over_an_ignored_file_asks() {
     let Some(sandbox) = repository() else { return };
     sandbox.write("a.log", "new");

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use sayso_gate::{GateError, Home, Mode, PolicyFiles, PolicySet, Record, Store, project_of};
-use sayso_policy::{Decision, Judge, Place, Policy, git_root};
+use sayso_policy::{Basis, Conduct, Confinement, Cover, Decision, Judge, Place, Policy, Verdict, git_root};
 
 const MAX_CACHED: usize = 10_000;
 
@@ -34,7 +34,7 @@ impl<'a> Replayer<'a> {
         let mut policies = rules.all();
         policies.extend(extra);
         let judge = Judge { place, policies: &policies, mode: Mode::default() };
-        Ok(Some(judge.decide(call, &record.cwd)))
+        Ok(Some(judge.decide_for(&conduct_of(record, rules), call, &record.cwd)))
     }
 
     fn workspace_of(&mut self, record: &Record) -> Result<&Workspace, GateError> {
@@ -50,6 +50,20 @@ impl<'a> Replayer<'a> {
         }
         Ok(&self.workspaces[start])
     }
+}
+
+/// A call that was confined would be again, while the rules ask for the sandbox.
+fn conduct_of(record: &Record, rules: &PolicySet) -> Conduct {
+    let mut conduct = Conduct::default();
+    let was_confined = record.sandboxed || record.basis == Some(Basis::Sandbox);
+    if was_confined && rules.wants_sandbox() {
+        conduct.confinement = Confinement::Sayso;
+        // Its files are no longer as they were, so only the verdict tells that a checkpoint held them.
+        if record.verdict == Some(Verdict::Allow) {
+            conduct.cover = Cover::Whole;
+        }
+    }
+    conduct
 }
 
 /// A worktree is its own workspace. A folder outside the project, which the agent wandered to, is none.
