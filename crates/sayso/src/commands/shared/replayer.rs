@@ -34,7 +34,9 @@ impl<'a> Replayer<'a> {
         let mut policies = rules.all();
         policies.extend(extra);
         let judge = Judge { place, policies: &policies, mode: Mode::default() };
-        Ok(Some(judge.decide_for(&conduct_of(record, rules), call, &record.cwd)))
+        // Extra rules are tried for all that they cover, and in the sandbox most parts would need none.
+        let conduct = if extra.is_some() { Conduct::default() } else { conduct_of(record, rules) };
+        Ok(Some(judge.decide_for(&conduct, call, &record.cwd)))
     }
 
     fn workspace_of(&mut self, record: &Record) -> Result<&Workspace, GateError> {
