@@ -61,6 +61,10 @@ impl Warden<'_> {
             self.notes.refused_change(&path, bound);
             return Err(Errno::ACCESS);
         }
+        if self.guard.hard_links.is_protected(&fstat(&file)?) {
+            self.notes.refused_change(&path, Bound::Protected);
+            return Err(Errno::ACCESS);
+        }
         Ok(file)
     }
 }

@@ -2,7 +2,7 @@
 
 use rustix::fs::{
     AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, fstat, ftruncate, linkat, mkdirat, mknodat, open, openat,
-    renameat_with, symlinkat, unlinkat,
+    renameat_with, statat, symlinkat, unlinkat,
 };
 use rustix::io::Errno;
 
@@ -22,11 +22,22 @@ impl Warden<'_> {
             }
             return Err(Errno::ACCESS);
         }
+        // It may not move either, or it could take the place of a file that has just been checked.
+        if matches!(change, Change::Write | Change::Append | Change::MoveAway) && self.is_protected_elsewhere(spot) {
+            self.notes.refused_change(&spot.path, Bound::Protected);
+            return Err(Errno::ACCESS);
+        }
         if matches!(change, Change::Write | Change::Remove | Change::MoveAway) {
             self.guard.keep_history(&spot.path, None).map_err(|error| errno_of(&error))?;
         }
         self.written.add(&spot.path);
         Ok(())
+    }
+
+    /// Whether the spot is another name of a protected file.
+    fn is_protected_elsewhere(&self, spot: &Spot) -> bool {
+        let found = statat(&spot.folder, &spot.name, AtFlags::SYMLINK_NOFOLLOW);
+        found.is_ok_and(|found| self.guard.hard_links.is_protected(&found))
     }
 
     /// Git outside would write through a link in its folder, and a folder that is moved there may hold one.
@@ -181,8 +192,10 @@ impl Warden<'_> {
         if source.path.starts_with("/proc") {
             return name_unnamed(&source, &destination);
         }
+        let is_protected =
+            self.guard.check(&source.path, Change::Write).is_err() || self.is_protected_elsewhere(&source);
         // Programs answer this error by copying.
-        if self.guard.check(&source.path, Change::Write).is_err() || source.kind()? == Some(FileType::Socket) {
+        if is_protected || source.kind()? == Some(FileType::Socket) {
             return Err(Errno::XDEV);
         }
         self.check_kind(&destination, source.kind()?.ok_or(Errno::NOENT)?)?;

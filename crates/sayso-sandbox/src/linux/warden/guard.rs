@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use sayso_policy::bounds::{Paths, Protected};
 use sayso_policy::{Checkout, is_under};
 
+use super::hard_links::HardLinks;
 use super::history::Keeper;
 use super::vetting::{self, Vetted};
 use super::{git, nested};
@@ -51,6 +52,7 @@ pub(super) struct Guard<'a> {
     /// Made while the command starts.
     patterns: OnceLock<Vec<Pattern>>,
     keepers: Mutex<HashMap<PathBuf, Keeper>>,
+    pub hard_links: HardLinks<'a>,
 }
 
 struct Pattern {
@@ -115,7 +117,7 @@ impl Pattern {
 
 impl<'a> Guard<'a> {
     pub fn new(bounds: &'a Bounds, view: &'a View) -> Self {
-        Self { bounds, view, patterns: OnceLock::new(), keepers: Mutex::default() }
+        Self { bounds, view, patterns: OnceLock::new(), keepers: Mutex::default(), hard_links: HardLinks::new(bounds) }
     }
 
     /// Does now what the first check in this folder would have to.

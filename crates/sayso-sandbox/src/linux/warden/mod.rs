@@ -6,6 +6,7 @@ mod errors;
 mod files;
 mod git;
 mod guard;
+mod hard_links;
 mod history;
 mod listeners;
 mod names;
