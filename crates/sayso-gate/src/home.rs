@@ -9,6 +9,7 @@ use sayso_policy::{Glossary, Place, disk, resolve, try_resolve};
 
 use crate::gate::GateError;
 use crate::link_files::guarded_by_links;
+use crate::own_program::own_program;
 use crate::team_settings::TeamSettings;
 
 /// The name of the small program that only relays a hook. It lies beside `sayso`.
@@ -135,9 +136,9 @@ impl Home {
             }
             Err(why) => place.add_doubt(why),
         }
-        match std::env::current_exe() {
+        match own_program() {
             Ok(program) => {
-                place.protect(&program);
+                place.protect(program);
                 place.protect(&program.with_file_name(HOOK_PROGRAM));
                 place.protect(&program.with_file_name(RUN_PROGRAM));
             }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use sayso_gate::{GateError, Home, RUN_PROGRAM};
+use sayso_gate::{GateError, Home, RUN_PROGRAM, own_program};
 use sayso_policy::resolve;
 use socket2::{Domain, SockAddr, Socket, Type};
 
@@ -27,11 +27,7 @@ pub const IDLE_VARIABLE: &str = "SAYSO_IDLE_EXIT_SECS";
 
 /// Where `sayso` is: this program, or beside it.
 pub fn program() -> io::Result<PathBuf> {
-    let mut path = std::env::current_exe()?;
-    // After an upgrade has replaced the file, Linux marks the name as deleted.
-    if let Some(name) = path.to_str().and_then(|name| name.strip_suffix(" (deleted)")) {
-        path = name.into();
-    }
+    let mut path = own_program()?.to_owned();
     if path.ends_with(crate::PROGRAM) || path.ends_with(RUN_PROGRAM) {
         path.set_file_name("sayso");
     }

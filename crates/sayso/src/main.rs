@@ -20,6 +20,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
+    sayso_gate::note_own_program();
     let mut args: Vec<OsString> = std::env::args_os().collect();
     let first = args.get(1).and_then(|word| word.to_str()).unwrap_or_default();
     // A hook runs before every tool call, so it does not pay for building the whole command line.

@@ -14,10 +14,11 @@ pub use ticket::Ticket;
 pub use tickets::{TicketError, TicketName, Tickets};
 
 use crate::home::{Home, RUN_PROGRAM};
+use crate::own_program::own_program;
 
 /// Where `sayso-run` is: beside this program.
 pub fn run_program() -> io::Result<PathBuf> {
-    Ok(std::env::current_exe()?.with_file_name(RUN_PROGRAM))
+    Ok(own_program()?.with_file_name(RUN_PROGRAM))
 }
 
 /// The exits in a decision's bounds, in words for a person.

@@ -11,6 +11,7 @@ const USAGE: &str = "usage: sayso-hook AGENT [--wait] [--deadline SECS] [--confi
 const USUAL_DEADLINE: Duration = Duration::from_secs(25);
 
 fn main() -> ExitCode {
+    sayso_gate::note_own_program();
     match options(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned())) {
         Some(options) => sayso_relay::run(&options, reply_to_failure),
         None => {

@@ -32,6 +32,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
+    sayso_gate::note_own_program();
     if let Some(status) = sayso_sandbox::as_shim() {
         return status;
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sayso_gate::Home;
+use sayso_gate::{Home, own_program};
 use sayso_policy::resolve;
 
 use super::{Style, WAIT_FLAG};
@@ -42,14 +42,14 @@ pub(super) fn is_only_hook(command: &str) -> bool {
 
 /// This program by the name that it was run by. A package manager's link outlasts an upgrade, and its target does not.
 pub(super) fn this_program() -> Result<PathBuf> {
-    let real = resolve(&std::env::current_exe()?);
+    let real = own_program()?;
     let called = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     let candidates = if called.components().count() > 1 { vec![called] } else { on_path(&called) };
     let by_name = candidates.into_iter().find(|path| {
         let has_our_name = path.file_name().is_some_and(|name| name.to_string_lossy().contains("sayso"));
         has_our_name && resolve(path) == real
     });
-    Ok(std::path::absolute(by_name.unwrap_or(real))?)
+    Ok(std::path::absolute(by_name.as_deref().unwrap_or(real))?)
 }
 
 /// Each file of this name in a folder on `PATH`.
