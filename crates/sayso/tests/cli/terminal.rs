@@ -71,6 +71,16 @@ fn exec_asks_on_its_terminal_and_in_the_inbox_at_once() {
 }
 
 #[test]
+fn exec_with_piped_input_asks_on_its_terminal_and_leaves_the_input_to_the_command() {
+    let sandbox = Sandbox::new();
+    let mut exec = Terminal::with_input(&sandbox, &["exec", "--", "tee", "made"], "no, not a key");
+    exec.wait_for("approve once");
+    exec.press_until("y", || sandbox.path("made").exists());
+    assert_eq!(exec.exit_code(), 0);
+    assert_eq!(sandbox.read("made"), "no, not a key");
+}
+
+#[test]
 fn words_for_a_request_that_ends_elsewhere_decide_nothing() {
     let sandbox = Sandbox::new();
     let inbox = open_inbox(&sandbox);

@@ -1,12 +1,15 @@
 //! What comes from the terminal, with pasted text told apart from keys.
 
 use std::io;
+use std::time::Duration;
 
-use crossterm::event::{Event, EventStream, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{self, Event, EventStream, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use futures_util::stream::{self, BoxStream, StreamExt};
 
 /// The most events that are looked at together.
 const LONGEST_BURST: usize = 1 << 16;
+/// How long to look for a burst's next event. The reader that crossterm has for macOS finds none in no time at all.
+const NEXT_EVENT: Duration = if cfg!(target_os = "macos") { Duration::from_millis(2) } else { Duration::ZERO };
 /// When these are held they pile up on a slow connection, and are still no paste.
 const MOVING_KEYS: &str = "jkdu";
 
@@ -28,7 +31,17 @@ pub fn is_control(key: KeyEvent, letter: char) -> bool {
 }
 
 pub fn inputs() -> BoxStream<'static, Input> {
-    EventStream::new().ready_chunks(LONGEST_BURST).flat_map(|burst| stream::iter(inputs_of(burst))).boxed()
+    EventStream::new().flat_map(|first| stream::iter(inputs_of(burst_from(first)))).boxed()
+}
+
+/// An event, and those that came together with it.
+fn burst_from(first: io::Result<Event>) -> Vec<io::Result<Event>> {
+    let mut burst = vec![first];
+    // The stream meets an error again, and reports it.
+    while burst.len() < LONGEST_BURST && event::poll(NEXT_EVENT).unwrap_or(false) {
+        burst.push(event::read());
+    }
+    burst
 }
 
 /// A terminal that does not bracket a paste sends it as keys, which all come at once.

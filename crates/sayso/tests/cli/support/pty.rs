@@ -32,6 +32,18 @@ impl Terminal {
     }
 
     pub fn of_size(sandbox: &Sandbox, args: &[&str], cols: u16, rows: u16) -> Self {
+        Self::running(command_in(sandbox, args), cols, rows)
+    }
+
+    /// Its standard input is a pipe that holds this text.
+    pub fn with_input(sandbox: &Sandbox, args: &[&str], text: &str) -> Self {
+        let mut command = command_in(sandbox, args);
+        let shell = ["sh", "-c", r#"printf %s "$0" | "$@""#, text];
+        command.get_argv_mut().splice(..0, shell.map(Into::into));
+        Self::running(command, COLUMNS, ROWS)
+    }
+
+    fn running(command: CommandBuilder, cols: u16, rows: u16) -> Self {
         let size = PtySize { rows, cols, ..PtySize::default() };
         let pair = portable_pty::native_pty_system().openpty(size).unwrap();
         let output = pair.master.try_clone_reader().unwrap();
@@ -42,7 +54,7 @@ impl Terminal {
             let screen = screen.clone();
             move || emulate(output, &screen, &keyboard)
         });
-        let child = pair.slave.spawn_command(command_in(sandbox, args)).unwrap();
+        let child = pair.slave.spawn_command(command).unwrap();
         Self { child, keyboard, screen, _master: pair.master }
     }
 
