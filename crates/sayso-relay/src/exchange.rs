@@ -95,8 +95,12 @@ fn converse(
     needs_version: Option<&str>,
     patience: &mut dyn Waiter,
 ) -> Result<Option<Vec<u8>>, Failure> {
-    socket.set_read_timeout(Some(LOOK_UP)).map_err(Failure::other)?;
-    socket.set_write_timeout(Some(LOOK_UP)).map_err(Failure::other)?;
+    let limited = socket.set_read_timeout(Some(LOOK_UP)).and_then(|()| socket.set_write_timeout(Some(LOOK_UP)));
+    match limited {
+        // macOS says so of a socket whose other end has closed.
+        Err(error) if error.kind() == ErrorKind::InvalidInput => return Ok(None),
+        limited => limited.map_err(Failure::other)?,
+    }
     let mut stream = Patient { socket, patience, vigil: Vigil::over(home), gave_up: None };
     let mut line = Vec::new();
     if send(&mut stream, call, needs_version).is_ok() {

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-const MOST_FILES: u64 = 65_536;
+/// macOS has no hard limit, and yet may refuse more than its `OPEN_MAX`, which would leave the daemon with 256.
+const MOST_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 65_536 };
 /// For the store, the log, notifiers and the folders that a decision walks. At most half of the limit is kept.
 const KEPT_FOR_WORK: usize = 96;
 /// For those who answer, and for callers while they are refused. At most a quarter of the connections is kept.
