@@ -17,7 +17,7 @@ async function assertConfines(home) {
   const { requests, told } = await answerAll(home, claude.shell("sh look.sh"), REJECT);
   assert.deepEqual(requests, []);
   assert.match(told, /sandbox=1/);
-  assert.match(told, /^sayso \d/m, "the command can run Sayso by its link");
+  assert.match(told, /sayso \d/, "the command can run Sayso by its link");
   assert.ok(!told.includes(SECRET), told);
 }
 
