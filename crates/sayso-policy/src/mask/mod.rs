@@ -15,6 +15,7 @@ mod loose;
 mod names;
 mod programs;
 mod random;
+mod references;
 mod script;
 mod text;
 mod tokens;

@@ -1,11 +1,11 @@
 //! Finds secrets by their place in a command.
 
 use super::finder::Finder;
-use super::loose;
 use super::names::{Secrecy, is_secret_file, secrecy};
 use super::programs::{self, Takes};
 use super::text::Hint;
 use super::values::{is_file_name, is_identifier, is_unlike_a_word};
+use super::{loose, references};
 use crate::shell::outline::{Outline, Stage};
 
 /// How many scripts may stand inside one another, as in `ssh host "sh -c '…'"`.
@@ -45,13 +45,22 @@ impl Finder {
         }
         // Any program may pass a word on to a shell, so none needs to be known for it.
         for stage in outline.pipelines.iter().flatten() {
-            for word in stage.words.iter().chain(&stage.input) {
-                if word.contains(' ') {
-                    self.nested_script(word, depth + 1);
-                } else {
-                    self.text(word);
+            for (at, word) in stage.words.iter().enumerate() {
+                if !gives_only_a_name(&stage.words, at) {
+                    self.inner_text(word, depth);
                 }
             }
+            for text in &stage.input {
+                self.inner_text(text, depth);
+            }
+        }
+    }
+
+    fn inner_text(&mut self, text: &str, depth: usize) {
+        if text.contains(' ') {
+            self.nested_script(text, depth + 1);
+        } else {
+            self.text(text);
         }
     }
 
@@ -104,6 +113,9 @@ impl Finder {
         let mut is_setting = false;
         for (at, word) in words.iter().enumerate() {
             is_setting |= matches!(word.as_str(), "set" | "setenv" | "config" | "configure");
+            if gives_only_a_name(words, at) {
+                continue;
+            }
             if let Some((name, value)) = word.split_once('=') {
                 if is_identifier(name) {
                     self.assign(name, value);
@@ -179,6 +191,12 @@ impl Finder {
 enum Input {
     Secret,
     Ordinary,
+}
+
+/// Whether this word is a flag whose value names a secret, as `--secret-id` does.
+fn gives_only_a_name(words: &[String], at: usize) -> bool {
+    let flag = words[at].split('=').next().unwrap_or_default();
+    flag.starts_with("--secret") && references::precedes_name(&words[..at], flag)
 }
 
 fn base_name(word: &str) -> &str {

@@ -3,7 +3,7 @@
 use super::finder::Finder;
 use super::names::{Secrecy, secrecy};
 use super::values::{has_digit, is_file_name, is_identifier, is_unlike_a_word, may_be_secret};
-use super::{programs, random, tokens};
+use super::{programs, random, references, tokens};
 
 /// A value is looked for so far after its name. That bounds the work for each word.
 const MAX_VALUE_BYTES: usize = 4096;
@@ -57,7 +57,8 @@ impl Finder {
             {
                 hint = Hint::Seen;
             }
-            if secrecy != Secrecy::Plain && start >= named_until && !text[..start].ends_with('$') {
+            let is_name = secrecy != Secrecy::Plain && start >= named_until && !text[..start].ends_with('$');
+            if is_name && !references::precedes_name_in_text(&text[..start], word, after) {
                 let after = &after[..after.floor_char_boundary(MAX_VALUE_BYTES)];
                 named_until = start + word.len() + self.named(word, secrecy, after).map_or(0, str::len);
             }
