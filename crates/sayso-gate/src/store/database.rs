@@ -33,6 +33,15 @@ enum Age {
 /// Opens or creates a database that only its owner can read, and brings it up to date. `migrations[n]` turns format
 /// version `n` into `n + 1`. A damaged file, or one from a later Sayso, is refused and left as it is.
 pub fn open_database(path: &Path, migrations: &[Migration]) -> Result<Connection, GateError> {
+    open_with_head_start(path, migrations, "")
+}
+
+/// The same, but a new file begins with the SQL of `head_start`, which sets the format version that it makes.
+pub(super) fn open_with_head_start(
+    path: &Path,
+    migrations: &[Migration],
+    head_start: &str,
+) -> Result<Connection, GateError> {
     let age = match path.metadata() {
         // SQLite would take it for a new one, and delete its write-ahead log.
         Ok(found) if found.len() == 0 => return Err(unusable(path, "it is empty. Move it away")),
@@ -41,7 +50,7 @@ pub fn open_database(path: &Path, migrations: &[Migration]) -> Result<Connection
         Err(error) => return Err(unusable(path, error)),
     };
     if age == Age::New {
-        create(path, migrations).map_err(|error| unusable(path, error))?;
+        create(path, migrations, head_start).map_err(|error| unusable(path, error))?;
     }
     match connect_patiently(path, migrations, age) {
         Ok(connection) => Ok(connection),
@@ -55,13 +64,13 @@ pub(super) fn unusable(path: &Path, why: impl Display) -> GateError {
 }
 
 /// Builds the file under another name, so that nobody sees it half made.
-fn create(path: &Path, migrations: &[Migration]) -> Result<(), Box<dyn Error>> {
+fn create(path: &Path, migrations: &[Migration], head_start: &str) -> Result<(), Box<dyn Error>> {
     let folder = path.parent().unwrap_or(path);
     DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER).create(folder)?;
     // Only its owner can read a temporary file. It is closed at once, since closing a file later would release the
     // locks that SQLite holds on it.
     let draft = tempfile::Builder::new().prefix(".new-").tempfile_in(folder)?.into_temp_path();
-    build(&draft, migrations)?;
+    build(&draft, migrations, head_start)?;
     let one_at_a_time = File::options().append(true).create(true).mode(PRIVATE_FILE).open(folder.join(".new.lock"))?;
     one_at_a_time.lock()?;
     // If another process was faster, its file is as good.
@@ -93,11 +102,14 @@ pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-fn build(draft: &Path, migrations: &[Migration]) -> Result<(), Box<dyn Error>> {
+fn build(draft: &Path, migrations: &[Migration], head_start: &str) -> Result<(), Box<dyn Error>> {
     let mut connection = Connection::open(draft)?;
-    // There is nothing in it yet that a power cut could cost.
+    // There is nothing in it yet that a power cut could cost. Setting `auto_vacuum` writes, so it comes last.
     connection
-        .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")?;
+        .execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = INCREMENTAL")?;
+    let transaction = connection.transaction()?;
+    transaction.execute_batch(head_start)?;
+    transaction.commit()?;
     migrate(&mut connection, migrations)?;
     connection.execute_batch("PRAGMA journal_mode = WAL")?;
     Ok(())

@@ -30,7 +30,7 @@ use database::BUSY_TIMEOUT;
 pub use database::{Migration, open_database};
 use file::StoreFile;
 pub use filter::Filter;
-use migrations::MIGRATIONS;
+use migrations::{HEAD_START, MIGRATIONS};
 pub use prune::Pruning;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
@@ -68,7 +68,7 @@ impl<'store> Writer<'store> {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self, GateError> {
-        let connection = open_database(path, MIGRATIONS)?;
+        let connection = database::open_with_head_start(path, MIGRATIONS, HEAD_START)?;
         let file = StoreFile::at(path).map_err(|error| database::unusable(path, error))?;
         Self::new(connection, Some(file))
     }
