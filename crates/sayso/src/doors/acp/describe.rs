@@ -31,7 +31,7 @@ impl Described<'_> {
     pub fn name(&self) -> String {
         match self.recognised() {
             Some((_, Recognised { tool, .. })) => tool,
-            None => self.call.first_title.clone().unwrap_or_else(|| "tool".to_owned()),
+            None => self.call.name.as_deref().or(self.call.first_title.as_deref()).unwrap_or("tool").to_owned(),
         }
     }
 
@@ -46,8 +46,19 @@ impl Described<'_> {
                 agent.describe(&agent.using(&tool, &arguments, self.folders, self.users_shell))
             }
             Some((_, Recognised { tool, arguments: None })) => Ok(self.unknown(&tool)),
-            None => Ok(self.by_kind()),
+            None => self.by_name().unwrap_or_else(|| Ok(self.by_kind())),
         }
+    }
+
+    /// For a tool of a known agent whose kind does not tell how to read its arguments.
+    fn by_name(&self) -> Option<Result<Ask, String>> {
+        let agent = self.agent?;
+        let tool = self.call.name.as_deref()?;
+        let arguments = self.call.arguments()?;
+        if agent.class_of(tool).is_none() || matches!(self.call.kind.as_str(), "execute" | "read" | "fetch") {
+            return None;
+        }
+        Some(agent.describe(&agent.using(tool, &arguments, self.folders, self.users_shell)))
     }
 
     /// A title can be the model's own words, so it never makes a command pass for anything else.
@@ -67,12 +78,13 @@ impl Described<'_> {
     fn by_kind(&self) -> Ask {
         let name = self.name();
         let Some(arguments) = self.call.arguments() else { return self.unknown(&name) };
+        let is_name_believed = self.call.name.is_some() || self.call.kind != "execute";
         let (tool, class) = match self.call.kind.as_str() {
-            _ if McpName::parse(&name).is_some() => (name.as_str(), Class::Other),
+            _ if is_name_believed && McpName::parse(&name).is_some() => (name.as_str(), Class::Other),
             "execute" => ("Bash", Class::Shell(execute)),
             "read" => ("Read", Class::Read(read)),
             "fetch" => ("WebFetch", Class::Fetch(fetch)),
-            "other" if self.call.titled_tool().is_some() => (name.as_str(), Class::Other),
+            "other" if self.call.tool().is_some() => (name.as_str(), Class::Other),
             _ => return self.unknown(&name),
         };
         let used = Use::plain(tool, &arguments, self.folders);

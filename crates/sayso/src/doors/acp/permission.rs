@@ -91,6 +91,7 @@ impl Proxy {
             ask = ask.unsandboxed();
         }
         let mut conduct = agent.map_or_else(Conduct::default, |agent| (agent.acp.conduct)(sessions.mode(&key.session)));
+        conduct.tool_names.extend(tracked.call.name.clone().filter(|given| *given != name));
         conduct.tool_names.push(name);
         conduct.shell = agent.map_or(Shell::Users, |agent| agent.shell).dialect(self.around.shell());
         let origin = Origin { tool_call_id: key.call.clone(), ..Origin::default() };

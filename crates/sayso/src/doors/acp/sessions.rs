@@ -52,6 +52,7 @@ pub(super) struct Running {
 #[derive(Default)]
 struct Known {
     folder: Option<PathBuf>,
+    added_folders: Vec<PathBuf>,
     /// The id of the agent's own mode, such as `plan`.
     mode: String,
     purpose: Purpose,
@@ -63,6 +64,16 @@ struct Known {
 pub(super) struct Opening {
     pub session_id: String,
     cwd: Option<PathBuf>,
+    /// A fault in this list must not cost the other fields.
+    additional_directories: Value,
+}
+
+impl Opening {
+    /// The protocol allows only absolute paths.
+    fn added_folders(&self) -> Vec<PathBuf> {
+        let given = self.additional_directories.as_array().into_iter().flatten();
+        given.filter_map(Value::as_str).map(PathBuf::from).filter(|folder| folder.is_absolute()).collect()
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -107,8 +118,11 @@ impl Sessions {
     }
 
     pub fn session(&self, id: &str) -> Session {
-        let folder = self.by_id.get(id).and_then(|known| known.folder.clone());
-        Session::new(&self.agent_name, id, folder.unwrap_or_else(|| std::env::current_dir().unwrap_or_default()))
+        let known = self.by_id.get(id);
+        let folder = known.and_then(|known| known.folder.clone());
+        let folder = folder.unwrap_or_else(|| std::env::current_dir().unwrap_or_default());
+        let added_folders = known.map(|known| known.added_folders.clone()).unwrap_or_default();
+        Session { added_folders, ..Session::new(&self.agent_name, id, folder) }
     }
 
     pub fn mode(&self, id: &str) -> &str {
@@ -141,7 +155,9 @@ impl Sessions {
     /// Takes a request whose response may name the agent or a session.
     pub fn note_opening(&mut self, request: &Incoming<'_>) {
         let opening: Opening = request.params().unwrap_or_default();
-        if !opening.session_id.is_empty() {
+        // A fork names the session that it copies, which keeps its own folders.
+        let is_fork = request.method.as_deref() == Some("session/fork");
+        if !opening.session_id.is_empty() && !is_fork {
             self.known(&opening.session_id).folder.clone_from(&opening.cwd);
         }
         self.opening.insert(key(request.id.as_ref()), opening);
@@ -153,7 +169,8 @@ impl Sessions {
         if let Some(info) = opened.agent_info {
             self.name_agent(&info.name);
         }
-        let known = self.known(&opened.session_id.unwrap_or(opening.session_id));
+        let known = self.known(opened.session_id.as_ref().unwrap_or(&opening.session_id));
+        known.added_folders = opening.added_folders();
         known.folder = opening.cwd;
         if let Some(modes) = opened.modes {
             known.mode = modes.current_mode_id;

@@ -29,6 +29,7 @@ pub struct AcpUpdate {
     /// Absent in a permission request.
     pub session_update: Option<String>,
     pub tool_call_id: String,
+    pub name: Option<String>,
     pub title: Option<String>,
     pub kind: Option<String>,
     pub locations: Option<Vec<AcpLocation>>,
@@ -68,6 +69,8 @@ pub struct AcpText {
 #[derive(Default)]
 pub struct AcpCall {
     pub id: String,
+    /// The tool's name, from an agent that gives it in the protocol's own field.
+    pub name: Option<String>,
     /// Some agents give the tool's name here, and later replace it.
     pub first_title: Option<String>,
     /// The first text of the update that announced the call.
@@ -84,6 +87,9 @@ impl AcpCall {
     /// What an update leaves out stays, since a permission request often has less than the updates before it.
     pub fn add(&mut self, update: AcpUpdate) {
         self.id = update.tool_call_id;
+        if let Some(name) = update.name.filter(|name| !name.is_empty()) {
+            self.name = Some(name);
+        }
         if let Some(title) = update.title {
             self.first_title.get_or_insert_with(|| title.clone());
             self.title = title;
@@ -128,9 +134,9 @@ impl AcpCall {
         self.input.clone().map(Value::Object)
     }
 
-    /// The tool's name, if the first title can be one.
-    pub fn titled_tool(&self) -> Option<&str> {
-        self.first_title.as_deref().filter(|title| !title.contains(' '))
+    /// The tool's name, or else the first title if that can be one.
+    pub fn tool(&self) -> Option<&str> {
+        self.name.as_deref().or(self.first_title.as_deref().filter(|title| !title.contains(' ')))
     }
 }
 

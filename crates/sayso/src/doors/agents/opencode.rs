@@ -271,7 +271,7 @@ fn answer(_: Moment, told: &Told) -> HookReply {
 
 /// Over ACP the first title is the tool's name.
 fn recognise(call: &AcpCall) -> Option<Recognised> {
-    let name = call.titled_tool()?;
+    let name = call.tool()?;
     let tool = match AGENT.class_of(name) {
         Some(_) => name.to_owned(),
         None if call.kind == "other" && McpName::parse(name).is_none() => mcp_name(name, None)?,

@@ -122,6 +122,68 @@ fn arguments_are_recovered_from_where_each_agent_puts_them() {
     assert_contains(string(&sandbox.pending(1)[0]["reason"]), "not understood");
 }
 
+fn option_picked(proxy: &mut Peer, id: u32, call: &Value) -> Value {
+    ask_permission(proxy, id, call);
+    proxy.until(|message| message["id"] == id)["result"]["outcome"]["optionId"].take()
+}
+
+/// The editor asks, and the agent answers.
+fn exchange(proxy: &mut Peer, method: &str, params: Value, result: Value) {
+    proxy.begin(method, params);
+    proxy.reply(&method.into(), result);
+    proxy.until(|message| message["id"] == method && message.get("result").is_some());
+}
+
+#[test]
+fn rules_match_a_tool_by_the_name_that_the_agent_gives() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['mcp__docs', 'Bash(make *)']\ndeny = ['mcp__db', 'deploy', 'Bash(rm *)']");
+    let mut proxy = acp(&sandbox);
+    let cases = [
+        ("mcp__docs__find", "other", "Looking it up", "make", "allow_once"),
+        ("mcp__db__query", "other", "mcp__docs__find", "make", "reject_once"),
+        ("mcp__db__query", "execute", "make", "make", "reject_once"),
+        ("deploy", "execute", "Building", "make", "reject_once"),
+        ("shell", "execute", "mcp__docs__find", "rm x", "reject_once"),
+        ("", "execute", "mcp__docs__find", "rm x", "reject_once"),
+    ];
+    for (id, (name, kind, title, command, wanted)) in (1..).zip(cases) {
+        let mut call = json!({ "toolCallId": format!("c{id}"), "name": name, "kind": kind, "title": title });
+        call["rawInput"] = json!({ "command": command });
+        assert_eq!(option_picked(&mut proxy, id, &call), wanted, "{call}");
+    }
+}
+
+#[test]
+fn a_known_agents_tool_is_read_by_its_name() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("deny = ['Edit(kept.txt)']");
+    let mut proxy = Peer::start(&mut sandbox.command(&["acp", "--", "cat"]));
+    exchange(&mut proxy, "initialize", json!({}), json!({ "agentInfo": { "name": "gemini-cli" } }));
+    let input = json!({ "file_path": sandbox.path("kept.txt"), "content": "x" });
+    let call = json!({ "toolCallId": "c", "name": "write_file", "kind": "edit", "title": "Save", "rawInput": input });
+    assert_eq!(option_picked(&mut proxy, 1, &call), "reject_once");
+}
+
+#[test]
+fn additional_directories_are_in_the_workspace_of_that_session_until_it_is_loaded_without_them() {
+    let sandbox = Sandbox::new();
+    let library = tempfile::tempdir().unwrap();
+    let path = library.path().join("a.txt");
+    let read = json!({ "toolCallId": "c", "kind": "read", "rawInput": { "path": path } });
+    let plain = json!({ "sessionId": "s", "cwd": sandbox.work });
+    let widened = json!({ "sessionId": "s", "cwd": sandbox.work, "additionalDirectories": [library.path()] });
+    let mut proxy = acp(&sandbox);
+
+    exchange(&mut proxy, "session/new", widened.clone(), json!({ "sessionId": "s" }));
+    assert_eq!(option_picked(&mut proxy, 1, &read), "allow_once");
+
+    exchange(&mut proxy, "session/load", plain, json!({}));
+    exchange(&mut proxy, "session/fork", widened, json!({ "sessionId": "copy" }));
+    ask_permission(&mut proxy, 2, &read);
+    assert_eq!(proxy.until(|message| message["id"] == 2)["method"], "session/request_permission");
+}
+
 #[test]
 fn the_editor_and_the_inbox_race_and_always_stays_in_sayso() {
     let sandbox = Sandbox::new();

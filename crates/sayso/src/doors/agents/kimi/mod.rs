@@ -300,7 +300,7 @@ fn answer(_: Moment, told: &Told) -> HookReply {
 
 /// Over ACP the arguments come as text, beside a title that is the tool's name.
 fn recognise(call: &AcpCall) -> Option<Recognised> {
-    let tool = call.titled_tool().filter(|_| !call.id.contains("__"))?;
+    let tool = call.tool().filter(|_| !call.id.contains("__"))?;
     let as_text = serde_json::from_str(call.first_text.as_deref()?).ok().filter(Value::is_object)?;
     Some(Recognised { tool: tool.to_owned(), arguments: Some(call.arguments().unwrap_or(as_text)) })
 }
