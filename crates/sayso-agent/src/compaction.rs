@@ -30,14 +30,22 @@ impl Run<'_> {
         let request = [summary_request(&self.context.messages[..summarised], focus)];
         self.client.emit(Event::CompactionBegin {}).await;
         let prompt = Prompt { system: SYSTEM, messages: &request, tools: &Vec::new };
-        let reply = self.ask_model(NO_STEP, &prompt, &self.client.muted()).await;
-        if let Ok(reply) = &reply
-            && !reply.text.trim().is_empty()
+        let summary = self.summarise(&prompt).await;
+        if let Ok(summary) = &summary
+            && !summary.trim().is_empty()
         {
-            self.start_from(&reply.text, unanswered);
+            self.start_from(summary, unanswered);
         }
         self.client.emit(Event::CompactionEnd {}).await;
-        reply.map(drop)
+        summary.map(drop)
+    }
+
+    async fn summarise(&self, prompt: &Prompt<'_>) -> Result<String, rpc::Error> {
+        let reply = self.ask_model(NO_STEP, prompt, &self.client.muted()).await?;
+        match reply.cut {
+            Some(cut) => Err(cut.into()),
+            None => Ok(reply.text),
+        }
     }
 
     fn start_from(&mut self, summary: &str, unanswered: Option<Message>) {

@@ -24,6 +24,11 @@ pub(crate) enum Message {
 pub(crate) enum Thought {
     Text(String),
     Signature(String),
+    /// Gemini's, which must go back on the call that it came on. `call` counts the reply's calls from 0.
+    CallSignature {
+        call: usize,
+        signature: String,
+    },
     Opaque(Value),
 }
 

@@ -8,24 +8,38 @@ use crate::model::{Failure, Prompt, Reply};
 use crate::steps::Run;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(300);
-const MAX_DOUBLINGS: u32 = 5;
+const MAX_DOUBLINGS: u32 = 7;
 /// The share of a back-off that chance may add to it.
 const MAX_JITTER: f64 = 0.5;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// If the provider asks for more, the turn ends at once.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const USUAL_ATTEMPTS: u32 = 3;
+/// The waits between them add up to two or three minutes.
+const ATTEMPTS_WHILE_BUSY: u32 = 10;
 
 impl Run<'_> {
     /// Streams the reply to `listener`. `n` is the step's number.
     pub async fn ask_model(&self, n: u32, prompt: &Prompt<'_>, listener: &Client) -> Result<Reply, rpc::Error> {
         let model = self.agent.model()?;
-        let max_attempts = self.agent.options.limits.max_retries_per_step;
+        let limit = self.agent.options.limits.max_retries_per_step;
+        let mut was_busy = false;
         let mut attempt = 1;
         loop {
             let failure = match model.reply(prompt, listener).await {
                 Ok(reply) => return Ok(reply),
-                Err(failure) if failure.may_pass() && attempt < max_attempts => failure,
-                Err(failure) => return Err(rpc::Error::new(rpc::Error::PROVIDER_FAILED, failure.message)),
+                Err(failure) => failure,
             };
+            was_busy |= failure.is_busy();
+            let max_attempts = limit.unwrap_or(if was_busy { ATTEMPTS_WHILE_BUSY } else { USUAL_ATTEMPTS });
+            if !failure.may_pass() || attempt >= max_attempts {
+                return Err(rpc::Error::new(rpc::Error::PROVIDER_FAILED, failure.message));
+            }
             let wait = wait_after(attempt, &failure);
+            if wait > LONGEST_WAIT {
+                let said = failure.message.trim_end_matches('.');
+                let message = format!("{said}. Try again in {} minutes", wait.as_secs().div_ceil(60));
+                return Err(rpc::Error::new(rpc::Error::PROVIDER_FAILED, message));
+            }
             attempt += 1;
             let retry = Event::StepRetry {
                 n,
@@ -46,7 +60,7 @@ fn wait_after(attempt: u32, failure: &Failure) -> Duration {
     let back_off = FIRST_BACK_OFF * 2_u32.pow(doublings);
     let jittered = back_off.mul_f64(1.0 + MAX_JITTER * random_fraction());
     let asked_for = failure.retry_after.unwrap_or_default();
-    jittered.max(asked_for).min(LONGEST_WAIT)
+    jittered.max(asked_for)
 }
 
 /// At least 0, and less than 1.

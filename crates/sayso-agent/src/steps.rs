@@ -131,7 +131,7 @@ impl<'a> Run<'a> {
     async fn think(&mut self, n: u32, system: &str, step: &Step) -> Result<Vec<ToolCall>, rpc::Error> {
         let system = self.with_notes(system);
         let prompt = Prompt { system: &system, messages: &self.context.messages, tools: &|| step.offered() };
-        let Reply { text, thoughts, calls, usage, id } = self.ask_model(n, &prompt, &self.client).await?;
+        let Reply { text, thoughts, calls, usage, id, cut } = self.ask_model(n, &prompt, &self.client).await?;
         self.remember(Message::Assistant { text, thoughts, calls: calls.clone() });
         let mut status = Status::default();
         if let Some(usage) = usage {
@@ -140,7 +140,10 @@ impl<'a> Run<'a> {
         }
         let plan_mode = Some(self.client.plan_mode());
         self.client.emit(Event::StatusUpdate(Status { token_usage: usage, message_id: id, plan_mode, ..status })).await;
-        Ok(calls)
+        match cut {
+            Some(cut) => Err(cut.into()),
+            None => Ok(calls),
+        }
     }
 
     fn with_notes(&self, system: &str) -> String {

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use crate::context::{Message, Thought};
 
 const REQUEST_TIMEOUT: u16 = 408;
+const CONFLICT: u16 = 409;
 const TOO_MANY_REQUESTS: u16 = 429;
 const FIRST_SERVER_ERROR: u16 = 500;
 const SCRIPTED_CONTEXT_SIZE: u64 = 1_000_000;
@@ -85,12 +86,38 @@ pub(crate) struct Reply {
     pub calls: Vec<ToolCall>,
     pub usage: Option<TokenUsage>,
     pub id: Option<String>,
+    /// Set if the model did not finish. Such a reply has only its text.
+    pub cut: Option<Cut>,
+}
+
+/// Why a reply ended before the model had finished it.
+pub(crate) enum Cut {
+    OutOfTokens,
+    /// A filter, or a reason that Sayso does not know, by the provider's name for it.
+    Stopped(String),
+}
+
+impl From<Cut> for rpc::Error {
+    fn from(cut: Cut) -> Self {
+        let message = match cut {
+            Cut::OutOfTokens => {
+                "The model's reply was cut at its limit of tokens, and none of its calls ran. Ask for less at a time"
+                    .to_owned()
+            }
+            Cut::Stopped(reason) => {
+                format!("The provider stopped the reply ({reason}), and none of its calls ran. Ask in another way")
+            }
+        };
+        Self::new(Self::PROVIDER_FAILED, message)
+    }
 }
 
 pub(crate) struct Failure {
     pub kind: FailureKind,
     pub message: String,
     pub retry_after: Option<Duration>,
+    /// The provider says that another attempt would fail too.
+    pub is_final: bool,
 }
 
 /// Displayed by the names that Kimi's clients know.
@@ -114,17 +141,25 @@ impl FailureKind {
     }
 
     fn with(self, message: impl Into<String>) -> Failure {
-        Failure { kind: self, message: message.into(), retry_after: None }
+        Failure { kind: self, message: message.into(), retry_after: None, is_final: false }
     }
 }
 
 impl Failure {
     pub fn may_pass(&self) -> bool {
+        if self.is_final {
+            return false;
+        }
         match self.kind {
-            FailureKind::Status(status) => matches!(status, REQUEST_TIMEOUT | TOO_MANY_REQUESTS | FIRST_SERVER_ERROR..),
+            FailureKind::Status(status) => self.is_busy() || matches!(status, REQUEST_TIMEOUT | CONFLICT),
             FailureKind::Connection | FailureKind::Timeout | FailureKind::Empty => true,
             FailureKind::Other => false,
         }
+    }
+
+    /// The provider is there, but overloaded or in trouble.
+    pub fn is_busy(&self) -> bool {
+        matches!(self.kind, FailureKind::Status(TOO_MANY_REQUESTS | FIRST_SERVER_ERROR..))
     }
 }
 
@@ -182,7 +217,7 @@ impl Model {
         };
         let is_empty = reply.text.is_empty() && reply.calls.is_empty() && reply.thoughts.is_empty();
         let follows_a_result = matches!(prompt.messages.last(), Some(Message::Tool { .. }));
-        if is_empty && !follows_a_result {
+        if is_empty && !follows_a_result && reply.cut.is_none() {
             return Err(FailureKind::Empty.with("The model's reply was empty"));
         }
         Ok(reply)

@@ -1,25 +1,40 @@
 //! Says why a request to a provider failed, and of what kind the failure is.
 
-use std::time::Duration;
-
 use genai::Error;
 use serde_json::Value;
 
+use super::waiting;
 use crate::model::{Failure, FailureKind, Provider};
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 /// A shorter key is a placeholder, and hiding it would garble ordinary words.
 const MIN_KEY_BYTES: usize = 6;
 
+/// An error that comes once the stream has begun has a name in place of its status.
+const STATUS_BY_NAME: &[(&str, u16)] = &[
+    ("invalid_request_error", 400),
+    ("rate_limit_error", 429),
+    ("rate_limit_exceeded", 429),
+    ("api_error", 500),
+    ("server_error", 500),
+    ("server_is_overloaded", 503),
+    ("timeout_error", 504),
+    ("overloaded_error", 529),
+];
+/// OpenAI and Kimi answer 429 also when the account has no money left, which no waiting mends.
+const OUT_OF_CREDIT: &[&str] = &["insufficient_quota", "exceeded_current_quota_error"];
+
 pub(super) fn explain(error: &Error, provider: &Provider) -> Failure {
     let error = unwrapped(error);
-    let mut message = describe(error, provider);
-    let kind = kind_of(error, &message);
+    let said = providers_error(error);
+    let mut message = describe(error, &said, provider);
+    let kind = kind_of(error, &said, &message);
     if provider.api_key.len() >= MIN_KEY_BYTES {
         message = message.replace(&provider.api_key, "[secret]");
     }
     message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-    Failure { kind, message, retry_after: retry_after(error) }
+    let retry_after = error.headers().and_then(waiting::in_headers).or_else(|| waiting::in_error(&said));
+    Failure { kind, message, retry_after, is_final: is_final(error, &said) }
 }
 
 /// A stream's error may hold the provider's own.
@@ -30,26 +45,30 @@ fn unwrapped(error: &Error) -> &Error {
     }
 }
 
-fn describe(error: &Error, provider: &Provider) -> String {
-    match error {
-        Error::HttpError { status, body, .. } => {
-            let said = message_in(body);
-            format!("The provider answered {status}: {}", said.as_ref().unwrap_or(body))
+/// The object in which the provider tells of the error, or null. Each vendor has other fields in it.
+fn providers_error(error: &Error) -> Value {
+    let body = match error {
+        Error::HttpError { body, .. } => serde_json::from_str(body).unwrap_or_default(),
+        Error::ChatResponse { body, .. } => body.clone(),
+        _ => Value::Null,
+    };
+    body.get("error").cloned().unwrap_or(body)
+}
+
+fn describe(error: &Error, said: &Value, provider: &Provider) -> String {
+    match (error, said["message"].as_str()) {
+        (Error::HttpError { status, body, .. }, message) => {
+            format!("The provider answered {}: {}", status.as_u16(), message.unwrap_or(body))
         }
-        Error::WebStream { cause, .. } => format!("The connection to {} failed: {cause}", provider.base_url),
-        other => other.to_string(),
+        (Error::WebStream { cause, .. }, _) => format!("The connection to {} failed: {cause}", provider.base_url),
+        (_, Some(message)) => format!("The provider broke off its reply: {message}"),
+        (other, None) => other.to_string(),
     }
 }
 
-fn message_in(body: &str) -> Option<String> {
-    let body: Value = serde_json::from_str(body).ok()?;
-    let message = body.pointer("/error/message")?.as_str()?;
-    Some(message.to_owned())
-}
-
-fn kind_of(error: &Error, message: &str) -> FailureKind {
-    if let Some(status) = error.status() {
-        return FailureKind::Status(status.as_u16());
+fn kind_of(error: &Error, said: &Value, message: &str) -> FailureKind {
+    if let Some(status) = error.status().map(u16::from).or_else(|| status_in(said)) {
+        return FailureKind::Status(status);
     }
     if message.contains("timed out") {
         return FailureKind::Timeout;
@@ -63,8 +82,19 @@ fn kind_of(error: &Error, message: &str) -> FailureKind {
     }
 }
 
-fn retry_after(error: &Error) -> Option<Duration> {
-    let header = error.headers()?.get("retry-after")?;
-    let seconds = header.to_str().ok()?.parse().ok()?;
-    Some(Duration::from_secs(seconds))
+fn status_in(said: &Value) -> Option<u16> {
+    if let Some(code) = said["code"].as_u64() {
+        return code.try_into().ok();
+    }
+    let (_, status) = STATUS_BY_NAME.iter().find(|(name, _)| is_named(said, name))?;
+    Some(*status)
+}
+
+fn is_named(said: &Value, name: &str) -> bool {
+    said["type"] == name || said["code"] == name
+}
+
+fn is_final(error: &Error, said: &Value) -> bool {
+    let advice = error.headers().and_then(|headers| headers.get("x-should-retry"));
+    advice.is_some_and(|advice| advice == "false") || OUT_OF_CREDIT.iter().any(|name| is_named(said, name))
 }

@@ -1,13 +1,47 @@
 //! A reply and its usage, from `genai`'s shapes.
 
-use genai::chat::{self, ContentPart as Part, RawFrameRef, StreamEnd};
+use genai::chat::{self, ContentPart as Part, RawFrameRef, StopReason, StreamEnd};
 use sayso_wire::{TokenUsage, ToolCall};
 use serde_json::Value;
 
 use crate::context::Thought;
-use crate::model::Reply;
+use crate::model::{Cut, Failure, FailureKind, Reply};
 
-pub(super) fn whole(end: StreamEnd) -> Reply {
+/// What servers that imitate OpenAI's call a reply that is whole.
+const OTHER_WHOLE_ENDS: &[&str] = &["", "eos", "eos_token", "end", "tool_call"];
+/// The provider stumbled, and may not the next time.
+const MISHAPS: &[&str] = &["MALFORMED_FUNCTION_CALL", "error", "insufficient_system_resource"];
+
+/// `call_signatures` has those that came on each call.
+pub(super) fn read(mut end: StreamEnd, call_signatures: &[Vec<String>]) -> Result<Reply, Failure> {
+    let cut = cut_by(end.captured_stop_reason.take())?;
+    let mut reply = contents(end);
+    if cut.is_some() {
+        // A call may be cut where it still parses, and those before it may count on those that never came.
+        return Ok(Reply { cut, calls: Vec::new(), thoughts: Vec::new(), ..reply });
+    }
+    for (call, signatures) in call_signatures.iter().enumerate() {
+        for signature in signatures {
+            reply.thoughts.retain(|thought| !matches!(thought, Thought::Signature(loose) if loose == signature));
+            reply.thoughts.push(Thought::CallSignature { call, signature: signature.clone() });
+        }
+    }
+    Ok(reply)
+}
+
+fn cut_by(reason: Option<StopReason>) -> Result<Option<Cut>, Failure> {
+    match reason {
+        None | Some(StopReason::Completed(_) | StopReason::ToolCall(_) | StopReason::StopSequence(_)) => Ok(None),
+        Some(StopReason::MaxTokens(_)) => Ok(Some(Cut::OutOfTokens)),
+        Some(StopReason::Other(reason)) if OTHER_WHOLE_ENDS.contains(&reason.as_str()) => Ok(None),
+        Some(StopReason::Other(reason)) if MISHAPS.contains(&reason.as_str()) => {
+            Err(FailureKind::Connection.with(format!("The provider broke off its reply: {reason}")))
+        }
+        Some(StopReason::ContentFilter(reason) | StopReason::Other(reason)) => Ok(Some(Cut::Stopped(reason))),
+    }
+}
+
+fn contents(end: StreamEnd) -> Reply {
     let mut reply = Reply { id: end.captured_response_id, ..Reply::default() };
     for part in end.captured_content.into_iter().flatten() {
         match part {

@@ -1,19 +1,37 @@
 //! A prompt in `genai`'s shapes.
 
-use genai::chat::{self, ChatMessage, ChatRequest, ChatRole, ContentPart as Part};
+use genai::chat::{self, CacheControl, ChatMessage, ChatRequest, ChatRole, ContentPart as Part};
 use sayso_wire::{Content, ContentPart, ExternalTool, Media, ToolCall};
 use serde_json::{Map, Value};
 
 use crate::context::{Message, Thought};
 use crate::model::{Prompt, ProviderKind};
 
+/// Anthropic takes four marks for its cache, and looks for an earlier entry only in the 20 blocks before each.
+const MARKED_MESSAGES: usize = 2;
+
 pub(super) fn build(prompt: &Prompt<'_>, provider: ProviderKind) -> ChatRequest {
     let mut request = ChatRequest::new(messages(prompt.messages, provider)).with_system(prompt.system);
     let tools = (prompt.tools)();
     if !tools.is_empty() {
         request.tools = Some(tools.into_iter().map(tool).collect());
+        // Writing to the cache costs more, and a request without tools is a summary's, which is made once.
+        if provider == ProviderKind::Anthropic {
+            mark_for_cache(&mut request);
+        }
     }
     request
+}
+
+/// Marks the end of the system prompt, which follows the tools, and the ends of the last request and of this one.
+fn mark_for_cache(request: &mut ChatRequest) {
+    let latest = request.messages.chunk_by_mut(|_, next| next.role != ChatRole::Assistant).rev();
+    for message in latest.take(MARKED_MESSAGES).filter_map(<[_]>::last_mut) {
+        message.options = Some(CacheControl::Ephemeral.into());
+    }
+    if let Some(system) = request.system.take() {
+        request.messages.insert(0, ChatMessage::system(system).with_options(CacheControl::Ephemeral));
+    }
 }
 
 fn tool(offered: ExternalTool) -> chat::Tool {
@@ -73,7 +91,7 @@ fn media_part(media: &Media, usual_type: &str) -> Part {
 }
 
 fn assistant_message(text: &str, thoughts: &[Thought], calls: &[ToolCall], provider: ProviderKind) -> ChatMessage {
-    let mut parts: Vec<Part> = thoughts.iter().map(thought_part).collect();
+    let mut parts: Vec<Part> = thoughts.iter().filter_map(thought_part).collect();
     // Some Kimi backends refuse a tool call that comes back without reasoning, even empty.
     let calls_without_reasoning = thoughts.is_empty() && !calls.is_empty();
     if calls_without_reasoning && provider == ProviderKind::Kimi {
@@ -82,26 +100,37 @@ fn assistant_message(text: &str, thoughts: &[Thought], calls: &[ToolCall], provi
     if !text.is_empty() {
         parts.push(Part::from_text(text));
     }
-    parts.extend(calls.iter().map(call_part));
+    for (at, call) in calls.iter().enumerate() {
+        let signature = signature_of_call(at, thoughts).filter(|_| provider == ProviderKind::Gemini);
+        parts.push(call_part(call, signature));
+    }
     ChatMessage::assistant(parts)
 }
 
-fn thought_part(thought: &Thought) -> Part {
+fn thought_part(thought: &Thought) -> Option<Part> {
     match thought.clone() {
-        Thought::Text(text) => Part::ReasoningContent(text),
-        Thought::Signature(signature) => Part::ThoughtSignature(signature),
-        Thought::Opaque(data) => Part::from_custom(data, None),
+        Thought::Text(text) => Some(Part::ReasoningContent(text)),
+        Thought::Signature(signature) => Some(Part::ThoughtSignature(signature)),
+        Thought::Opaque(data) => Some(Part::from_custom(data, None)),
+        Thought::CallSignature { .. } => None,
     }
 }
 
+fn signature_of_call(at: usize, thoughts: &[Thought]) -> Option<&str> {
+    thoughts.iter().find_map(|thought| match thought {
+        Thought::CallSignature { call, signature } if *call == at => Some(signature.as_str()),
+        _ => None,
+    })
+}
+
 /// Arguments that are not a JSON object go back as an empty one.
-fn call_part(call: &ToolCall) -> Part {
+fn call_part(call: &ToolCall, signature: Option<&str>) -> Part {
     let written = call.function.arguments.as_deref().unwrap_or_default();
     let arguments: Map<String, Value> = serde_json::from_str(written).unwrap_or_default();
     Part::ToolCall(chat::ToolCall {
         call_id: call.id.clone(),
         fn_name: call.function.name.clone(),
         fn_arguments: Value::Object(arguments),
-        thought_signatures: None,
+        thought_signatures: signature.map(|signature| vec![signature.to_owned()]),
     })
 }

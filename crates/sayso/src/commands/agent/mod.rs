@@ -111,7 +111,7 @@ impl Args {
         let mcp = self.read_mcp_config()?;
         let mut limits = config.loop_control;
         limits.max_steps_per_turn = self.max_steps_per_turn.unwrap_or(limits.max_steps_per_turn);
-        limits.max_retries_per_step = self.max_retries_per_step.unwrap_or(limits.max_retries_per_step);
+        limits.max_retries_per_step = self.max_retries_per_step.or(limits.max_retries_per_step);
         let model = config.model(self.model.as_deref(), self.wants_thinking());
         Ok(Options {
             resume: self.resume || self.session.is_some(),
