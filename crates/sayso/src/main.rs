@@ -19,6 +19,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
+    sayso_gate::note_own_program();
     let words = commands::with_wire_command(std::env::args_os().collect());
     // A hook runs before every tool call, so it does not pay for building the whole command line.
     if words.get(1).is_some_and(|word| word == "hook")
