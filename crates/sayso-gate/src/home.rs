@@ -9,6 +9,7 @@ use sayso_policy::{Glossary, Place, disk, resolve, try_resolve};
 
 use crate::gate::GateError;
 use crate::link_files::guarded_by_links;
+use crate::own_program::own_program;
 use crate::team_settings::TeamSettings;
 
 /// The name of the small program that only relays a hook. It lies beside `sayso`.
@@ -86,6 +87,11 @@ impl Home {
         self.data.join("team.key")
     }
 
+    /// The tokens of MCP servers that this person has logged in to.
+    pub fn mcp_logins_folder(&self) -> PathBuf {
+        self.data.join("mcp-logins")
+    }
+
     pub fn store_file(&self) -> PathBuf {
         self.data.join("sayso.db")
     }
@@ -119,6 +125,7 @@ impl Home {
             place.protect(&file);
         }
         place.keep_secret(&self.team_key_file());
+        place.keep_secret(&self.mcp_logins_folder());
         match TeamSettings::secret_files(self) {
             Ok(files) => {
                 for file in files {
@@ -135,9 +142,9 @@ impl Home {
             }
             Err(why) => place.add_doubt(why),
         }
-        match std::env::current_exe() {
+        match own_program() {
             Ok(program) => {
-                place.protect(&program);
+                place.protect(program);
                 place.protect(&program.with_file_name(HOOK_PROGRAM));
                 place.protect(&program.with_file_name(RUN_PROGRAM));
             }
