@@ -37,6 +37,9 @@ pub struct Team {
     pub replicas: Option<Replicas>,
     /// Likewise. Without it, the log is kept for ever.
     pub keep_log: Option<Keep>,
+    /// On joining, the records that the gate has already go to the team's log too.
+    #[serde(default)]
+    pub send_earlier: bool,
 }
 
 impl Team {

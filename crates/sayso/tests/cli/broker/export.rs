@@ -21,6 +21,20 @@ fn up_to(last: u64) -> Vec<u64> {
 }
 
 #[test]
+fn records_from_before_joining_go_only_if_that_is_asked_for() {
+    for (setting, expected) in [("", &[2][..]), ("send_earlier = true", &[1, 2])] {
+        let Some(nats) = Nats::start() else { return };
+        let gate = Sandbox::new();
+        gate.call("ls", &[]);
+        gate.ok(&["daemon", "stop"]);
+        gate.join_team(&nats.url(), setting);
+        gate.call("pwd", &[]);
+        gate.ok(&["daemon", "stop"]);
+        assert_eq!(numbers_in_team_log(&gate), expected, "with `{setting}`");
+    }
+}
+
+#[test]
 fn a_stop_sends_what_is_left() {
     let Some(nats) = Nats::start() else { return };
     let job = member(&nats.url(), "");
