@@ -11,9 +11,11 @@ use serde_json::Value;
 use super::sessions::{Opening, Tracked};
 use super::{Held, HeldKind, Proxy};
 use crate::doors::agent::{AcpCall, AcpContent};
-use crate::doors::proxy::key;
+use crate::doors::proxy::{JudgedKeys, key};
 use crate::doors::tools::{Class, Reading, Unclear, Use, current_text};
 
+pub(super) const JUDGED_KEYS: JudgedKeys =
+    &[&["sessionId", "path", "content", "command", "args", "env", "cwd"], &["name", "value"]];
 const OTHER_CONTENT: &str = "it is not the content that was approved";
 
 #[derive(Clone, Copy, strum::EnumString, strum::IntoStaticStr)]

@@ -22,7 +22,7 @@ use sessions::{Opening, Sessions};
 use tokio::sync::oneshot;
 
 use super::agent::Surroundings;
-use super::proxy::{self, Door, Relay, child, key};
+use super::proxy::{self, Door, JudgedKeys, Relay, child, key};
 use crate::output::warn;
 
 const REQUEST_CANCELLED: i64 = -32800;
@@ -68,6 +68,15 @@ pub async fn run(command: &[String], gate: Arc<dyn Gate>, around: Surroundings) 
 }
 
 impl Door for Proxy {
+    fn judged_keys(method: &str) -> Option<JudgedKeys> {
+        match method {
+            "session/update" => Some(&[&["sessionId", "update"]]),
+            "session/request_permission" => Some(&[&["sessionId", "toolCall", "options"]]),
+            _ if method.parse::<Method>().is_ok() => Some(editor_work::JUDGED_KEYS),
+            _ => None,
+        }
+    }
+
     fn on_client(&'static self, message: &Incoming<'_>, _: &[u8]) -> bool {
         match message.method.as_deref() {
             Some("initialize") => {

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use self::catalogue::{Catalogue, Tool};
 use self::oauth::Authoriser;
 use self::retries::{CallDigest, Retries, Sent};
-use super::proxy::{self, Door, Relay, child, key};
+use super::proxy::{self, Door, JudgedKeys, Relay, child, key};
 
 const FIRST_PROGRESS: Duration = Duration::from_millis(250);
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
@@ -113,6 +113,13 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
 impl Door for Gateway {
     fn on_client(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool {
         match message.method.as_deref() {
+    fn judged_keys(method: &str) -> Option<JudgedKeys> {
+        match method {
+            "tools/call" => Some(&[&["name", "arguments"]]),
+            _ => None,
+        }
+    }
+
             Some("tools/call") => {
                 self.hold_call(message, line);
                 false

@@ -1,9 +1,10 @@
 //! Stands between a client on standard input and output and a server that speaks JSON-RPC.
 //!
-//! A message that is not gated is forwarded byte for byte. One that cannot be read is not forwarded at all, since the
-//! other side might read a call in it.
+//! A message that is not gated is forwarded byte for byte, but for any CR. One that cannot be read, or can be read in
+//! two ways, is not forwarded at all, since the other side might read a call in it.
 
 pub mod child;
+mod one_reading;
 mod relay;
 mod salvage;
 
@@ -18,6 +19,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use self::child::Child;
+pub use self::one_reading::{JudgedKeys, on_one_line};
 pub use self::relay::{Door, Relay, key};
 use self::relay::{Stop, Work, run_held};
 pub use self::salvage::messages_in;

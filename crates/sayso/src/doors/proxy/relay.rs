@@ -11,7 +11,9 @@ use sayso_wire::{Line, Lines, Outbox};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use super::one_reading::{JudgedKeys, on_one_line, vet};
 use super::salvage::{messages_in, sound_message};
+use crate::output::warn;
 use crate::process::{Input, stdin_hung_up};
 
 /// A client that leaves this much unread is not read from, since what it sends may need answers too.
@@ -21,6 +23,9 @@ pub(super) type Work = LocalBoxFuture<'static, ()>;
 
 /// Looks at each message on its way. It returns `true` to have it forwarded as it is.
 pub trait Door {
+    /// `None` for a method whose parameters the gate does not judge.
+    fn judged_keys(method: &str) -> Option<JudgedKeys>;
+
     fn on_client(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
     fn on_server(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool;
 
@@ -115,7 +120,7 @@ impl Relay {
     pub(super) async fn read_client(&self, input: Input, door: &'static impl Door) {
         let mut lines = Lines::new(input);
         while let Some(line) = lines.next().await {
-            if let Err(error) = self.take_from_client(&line, door) {
+            if let Err(error) = self.take_from_client(line, door) {
                 self.client.push(&rpc::failure((), error));
             }
             // A server that reads nothing must not hide that the client has gone. What is left fits in a pipe.
@@ -131,9 +136,19 @@ impl Relay {
         tokio::join!(self.server.room(), self.client.below(MAX_UNREAD_BYTES));
     }
 
-    fn take_from_client(&self, line: &Line, door: &'static impl Door) -> Result<(), rpc::Error> {
+    fn take_from_client<D: Door>(&self, line: Line, door: &'static D) -> Result<(), rpc::Error> {
         let Line::Whole(line) = line else { return Err(rpc::Error::too_long()) };
-        let message = Incoming::parse(line)?;
+        let line = &on_one_line(line);
+        let mut message = Incoming::parse(line)?;
+        let exact_params = match vet(&message, line, message.method.as_deref().and_then(D::judged_keys)) {
+            Ok(params) => params,
+            Err(error) => {
+                let waiting = if is_response(&message) { &self.server } else { &self.client };
+                refuse(&message, error, waiting);
+                return Ok(());
+            }
+        };
+        message.params = exact_params.as_deref().or(message.params);
         if message.method.is_some()
             && let Some(id) = &message.id
         {
@@ -149,8 +164,9 @@ impl Relay {
         let mut lines = Lines::new(input);
         while let Some(line) = lines.next().await {
             let Line::Whole(line) = line else { return Stop::Oversized };
+            let line = on_one_line(line);
             if let Some(message) = sound_message(&line) {
-                self.take_from_server(&message, &line, door).await;
+                self.take_from_server(message, &line, door).await;
             } else {
                 self.salvage(line, door).await;
             }
@@ -162,19 +178,41 @@ impl Relay {
     async fn salvage(&self, line: Vec<u8>, door: &'static impl Door) {
         for line in messages_in(line) {
             if let Some(message) = sound_message(&line) {
-                self.take_from_server(&message, &line, door).await;
+                self.take_from_server(message, &line, door).await;
             }
         }
     }
 
-    async fn take_from_server(&self, message: &Incoming<'_>, line: &[u8], door: &'static impl Door) {
-        if door.on_server(message, line) {
-            let rewritten = door.rewrite(message, line).await;
+    async fn take_from_server<D: Door>(&self, message: Incoming<'_>, line: &[u8], door: &'static D) {
+        let exact_params = match vet(&message, line, message.method.as_deref().and_then(D::judged_keys)) {
+            Ok(params) => params,
+            Err(error) if is_response(&message) => {
+                self.owe_no_response(message.id.as_ref());
+                return refuse(&message, error, &self.client);
+            }
+            Err(error) => return refuse(&message, error, &self.server),
+        };
+        let mut message = message;
+        message.params = exact_params.as_deref().or(message.params);
+        if door.on_server(&message, line) {
+            let rewritten = door.rewrite(&message, line).await;
             self.client.push_line(rewritten.as_deref().unwrap_or(line));
         }
         if message.method.is_none() {
             self.owe_no_response(message.id.as_ref());
         }
+    }
+}
+
+fn is_response(message: &Incoming<'_>) -> bool {
+    message.method.is_none() && (message.result.is_some() || message.error.is_some())
+}
+
+/// Tells the side that is `waiting` for a response. Nobody waits after a notification, so the person is told.
+fn refuse(message: &Incoming<'_>, error: rpc::Error, waiting: &Outbox) {
+    match &message.id {
+        Some(id) => waiting.push(&rpc::failure(id, error)),
+        None => warn(error),
     }
 }
 

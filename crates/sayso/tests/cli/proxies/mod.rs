@@ -4,3 +4,4 @@ mod acp;
 mod mcp;
 mod mcp_http;
 mod mcp_retries;
+mod one_reading;
