@@ -21,6 +21,9 @@ const LISTING_TIMEOUT: Duration = Duration::from_secs(3);
 const OWN_ID: &str = "sayso-tools-";
 /// A call's headers did not fit its tool's schema, so that has changed since it was listed.
 const HEADER_MISMATCH: i64 = -32020;
+/// Tools past these limits count as not listed.
+const MAX_TOOLS: usize = 10_000;
+const MAX_NAME_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Catalogue {
@@ -31,8 +34,14 @@ pub(super) struct Catalogue {
     one_listing_at_a_time: Mutex<()>,
     /// We have asked for the whole list since it last changed.
     is_listed: Cell<bool>,
-    /// Who waits for the page that we asked for, to hear the cursor of the next.
-    own_listing: Cell<Option<oneshot::Sender<Value>>>,
+    own_listing: RefCell<Option<OwnListing>>,
+}
+
+/// The page that we have asked for.
+struct OwnListing {
+    id: String,
+    /// Who waits to hear the cursor of the next.
+    waiting: oneshot::Sender<Value>,
 }
 
 #[derive(Clone)]
@@ -74,12 +83,15 @@ impl Catalogue {
         response.id.as_ref().and_then(Value::as_str).is_some_and(|id| id.starts_with(OWN_ID))
     }
 
+    /// Any but the page that we last asked for is dropped.
     pub fn take_own_page(&self, response: &Incoming<'_>) {
+        let id = response.id.as_ref().and_then(Value::as_str);
+        let Some(listing) = self.own_listing.borrow_mut().take_if(|listing| id == Some(listing.id.as_str())) else {
+            return;
+        };
         let page: Value = response.outcome().unwrap_or_default();
         self.note_tools(&page);
-        if let Some(waiting) = self.own_listing.take() {
-            let _ = waiting.send(page["nextCursor"].clone());
-        }
+        let _ = listing.waiting.send(page["nextCursor"].clone());
     }
 
     /// A page is read loosely, so that one odd tool does not hide the others.
@@ -88,6 +100,9 @@ impl Catalogue {
         let mut tools = self.tools.borrow_mut();
         for description in listed {
             let Some(name) = description["name"].as_str() else { continue };
+            if !has_room_for(name, &tools) {
+                continue;
+            }
             let claims_read_only = description["annotations"]["readOnlyHint"] == true;
             tools.insert(name.to_owned(), Tool { fingerprint: tool_fingerprint(description), claims_read_only });
         }
@@ -121,12 +136,17 @@ impl Catalogue {
         meta.remove("progressToken");
         let mut request = PageRequest { meta, cursor: Value::Null };
         while !self.knows(name) && !self.is_listed.get() {
-            let (sender, next_cursor) = oneshot::channel();
-            self.own_listing.set(Some(sender));
+            let (waiting, next_cursor) = oneshot::channel();
             let id = format!("{OWN_ID}{}", uuid::Uuid::new_v4());
+            self.own_listing.replace(Some(OwnListing { id: id.clone(), waiting }));
             server.push(&rpc::request(id, "tools/list", &request));
             request.cursor = next_cursor.await.unwrap_or_default();
             self.is_listed.set(request.cursor.is_null());
         }
     }
+}
+
+/// Whether a map by the names of tools may take this one. A server could list new ones for ever.
+pub(super) fn has_room_for<T>(name: &str, tools: &HashMap<String, T>) -> bool {
+    name.len() <= MAX_NAME_BYTES && (tools.len() < MAX_TOOLS || tools.contains_key(name))
 }

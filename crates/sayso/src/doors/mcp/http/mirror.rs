@@ -8,8 +8,14 @@ use parking_lot::Mutex;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
+use crate::doors::mcp::catalogue::has_room_for;
+
 const ENCODED_START: &str = "=?base64?";
 const ENCODED_END: &str = "?=";
+/// A mark past these limits gets no header.
+const MAX_MARKS_PER_TOOL: usize = 32;
+/// For its path and its name together.
+const MAX_MARK_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Mirror {
@@ -27,9 +33,14 @@ struct Marked {
 impl Mirror {
     /// Takes in a result of `tools/list`.
     pub fn note_tools(&self, page: &Value) {
+        let mut marked = self.marked.lock();
         for tool in page["tools"].as_array().into_iter().flatten() {
-            if let Some(name) = tool["name"].as_str() {
-                self.marked.lock().insert(name.to_owned(), marked_in(&tool["inputSchema"], &[]));
+            if let Some(name) = tool["name"].as_str()
+                && has_room_for(name, &marked)
+            {
+                let mut found = Vec::new();
+                find_marks(&tool["inputSchema"], &mut Vec::new(), MAX_MARK_BYTES, &mut found);
+                marked.insert(name.to_owned(), found);
             }
         }
     }
@@ -75,20 +86,27 @@ fn name_field(method: &str) -> Option<&'static str> {
 }
 
 /// A mark counts only along a chain of `properties`, and if it makes a header's name.
-fn marked_in(schema: &Value, path: &[String]) -> Vec<Marked> {
-    let mut found = Vec::new();
+fn find_marks<'schema>(
+    schema: &'schema Value,
+    path: &mut Vec<&'schema str>,
+    bytes_left: usize,
+    found: &mut Vec<Marked>,
+) {
     for (key, property) in schema["properties"].as_object().into_iter().flatten() {
-        let mut path = path.to_vec();
-        path.push(key.clone());
-        found.extend(marked_in(property, &path));
+        if found.len() == MAX_MARKS_PER_TOOL {
+            return;
+        }
+        let Some(bytes_left) = bytes_left.checked_sub(key.len()) else { continue };
+        path.push(key);
         if let Some(name) = property["x-mcp-header"].as_str()
-            && !name.is_empty()
+            && (1..=bytes_left).contains(&name.len())
             && let Ok(header) = format!("mcp-param-{name}").parse()
         {
-            found.push(Marked { path, header });
+            found.push(Marked { path: path.iter().copied().map(str::to_owned).collect(), header });
         }
+        find_marks(property, path, bytes_left, found);
+        path.pop();
     }
-    found
 }
 
 fn encoded(text: &str) -> Option<HeaderValue> {
