@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 
 import { ServerError } from "@modelcontextprotocol/sdk/server/auth/errors.js";
 
@@ -99,6 +100,7 @@ test("a client that was registered by hand, with its secret in a variable", asyn
   const redirect = `http://127.0.0.1:${port}/callback`;
   scene.issuer.clients.set("mine", { client_id: "mine", client_secret: "walnut", redirect_uris: [redirect] });
   const flags = ["--client-id", "mine", "--client-secret-env", "SECRET", "--callback-port", `${port}`];
+  flags.push("--issuer", scene.issuer.url);
   await assert.rejects(scene.home.sayso("mcp", "--url", scene.server.url, "--login", ...flags), /is not set/);
   scene.home.env.SECRET = "walnut";
   const client = await scene.agreeTo(scene.connect(flags));
@@ -110,6 +112,47 @@ test("a client that was registered by hand, with its secret in a variable", asyn
   scene.issuer.accessTokens.clear();
   scene.server.metadata.authorization_servers = [(await Issuer.start(t)).url];
   await assert.rejects(scene.connect(flags), /names another authorisation server/);
+});
+
+test("a secret goes to no issuer but the person's, even at the first login", async (t) => {
+  const scene = await Scene.create(t);
+  scene.home.env.SECRET = "walnut";
+  const flags = ["--client-id", "mine", "--client-secret-env", "SECRET", "--issuer", scene.issuer.url];
+  const other = await Issuer.start(t);
+  scene.server.metadata.authorization_servers = [other.url];
+  await assert.rejects(scene.connect(flags), /another authorisation server than --issuer/);
+  other.metadata.issuer = scene.issuer.url;
+  await assert.rejects(scene.connect(flags), /mismatch/i);
+  assert.deepEqual(scene.opened, []);
+});
+
+test("the time in the browser does not count against the server's", async (t) => {
+  const scene = await Scene.create(t);
+  const connecting = scene.connect(["--server-timeout", "2s"]);
+  const answer = await scene.nextAnswer();
+  await setTimeout(2500);
+  await fetch(answer);
+  assert.equal(await use(await connecting, "read"), "did read");
+});
+
+test("a server that asks for ever new scopes gets five logins a minute", async (t) => {
+  const scene = await Scene.create(t);
+  await scene.logIn();
+  const client = await scene.connect();
+  let refusals = 0;
+  let wantsMore = false;
+  scene.server.first = (request, response, next) => {
+    if (!wantsMore || request.body?.method !== "ping") return next();
+    wantsMore = false;
+    response.status(403).set("WWW-Authenticate", `Bearer error="insufficient_scope", scope="s${refusals++}"`).end();
+  };
+  while (refusals < 5) {
+    wantsMore = true;
+    await scene.agreeTo(client.ping());
+  }
+  wantsMore = true;
+  await assert.rejects(client.ping(), /5 logins within a minute/);
+  assert.equal(scene.opened.length, 6);
 });
 
 test("tokens go to no other server, and to no other issuer", async (t) => {

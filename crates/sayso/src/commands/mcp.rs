@@ -30,6 +30,9 @@ pub struct Args {
     /// A header for that server, as 'Name: value'
     #[arg(long, requires = "url")]
     header: Vec<String>,
+    /// How long that server has for a handshake, or to take a notification
+    #[arg(long, value_name = "SPAN", default_value = "30s", value_parser = span_ms, requires = "url")]
+    server_timeout: u64,
     /// The command that starts the server
     #[arg(last = true, required_unless_present_any = ["url", "login", "logout"])]
     command: Vec<String>,
@@ -51,8 +54,11 @@ struct OAuthArgs {
     #[arg(long, value_name = "ID")]
     client_id: Option<String>,
     /// The environment variable that holds that client's secret
-    #[arg(long, value_name = "VARIABLE", requires = "client_id")]
+    #[arg(long, value_name = "VARIABLE", requires_all = ["client_id", "issuer"])]
     client_secret_env: Option<String>,
+    /// The authorisation server that knows that client. No other gets its secret
+    #[arg(long, value_name = "URL")]
+    issuer: Option<url::Url>,
     /// The port in the redirect address http://127.0.0.1:PORT/callback [default: a free one]
     #[arg(long, value_name = "PORT")]
     callback_port: Option<u16>,
@@ -66,6 +72,7 @@ impl OAuthArgs {
         Ok(Settings {
             client_id: self.client_id.clone(),
             client_secret: self.client_secret_env.as_deref().map(secret_in).transpose()?,
+            issuer: self.issuer.clone(),
             callback_port: self.callback_port,
             time_limit: Duration::from_millis(self.login_timeout),
         })
@@ -83,7 +90,7 @@ pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
                 return log_out(&authoriser).await;
             }
             let headers = parse_headers(&args.header).context("write each header as 'Name: value'")?;
-            Transport::Http { url, headers, authoriser }
+            Transport::Http { url, headers, authoriser, time_limit: Duration::from_millis(args.server_timeout) }
         }
         None => Transport::Stdio { command: args.command },
     };

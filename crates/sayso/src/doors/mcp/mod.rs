@@ -38,8 +38,8 @@ pub struct Options {
 pub enum Transport {
     /// It is started by this program and its arguments.
     Stdio { command: Vec<String> },
-    /// It is on streamable HTTP.
-    Http { url: url::Url, headers: HeaderMap, authoriser: Arc<Authoriser> },
+    /// It is on streamable HTTP. The time limit is for a handshake, and for taking a message that gets no response.
+    Http { url: url::Url, headers: HeaderMap, authoriser: Arc<Authoriser>, time_limit: Duration },
 }
 
 struct Gateway {
@@ -96,7 +96,9 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
     let Options { name, transport } = options;
     let server = match transport {
         Transport::Stdio { command } => child::start(&command)?,
-        Transport::Http { url, headers, authoriser } => http::connect(url, headers, authoriser)?,
+        Transport::Http { url, headers, authoriser, time_limit } => {
+            http::connect(url, headers, authoriser, time_limit)?
+        }
     };
     let session = Session::new("mcp", uuid::Uuid::new_v4().to_string(), std::env::current_dir()?);
     proxy::run(server, |relay| Gateway {
@@ -111,8 +113,6 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
 }
 
 impl Door for Gateway {
-    fn on_client(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool {
-        match message.method.as_deref() {
     fn judged_keys(method: &str) -> Option<JudgedKeys> {
         match method {
             "tools/call" => Some(&[&["name", "arguments"]]),
@@ -120,6 +120,8 @@ impl Door for Gateway {
         }
     }
 
+    fn on_client(&'static self, message: &Incoming<'_>, line: &[u8]) -> bool {
+        match message.method.as_deref() {
             Some("tools/call") => {
                 self.hold_call(message, line);
                 false

@@ -8,15 +8,15 @@ use crate::support::{Sandbox, assert_contains, string};
 
 const PONG: &str = r#"{"jsonrpc":"2.0","id":"ping","result":{}}"#;
 
-fn proxy_to(sandbox: &Sandbox, server: &Server) -> Peer {
+pub fn proxy_to(sandbox: &Sandbox, server: &Server) -> Peer {
     Peer::start(&mut sandbox.command(&["mcp", "--name", "db", "--url", &server.url, "--header", "X-Key: k"]))
 }
 
-fn json_reply(status: u16, body: &str) -> String {
+pub fn json_reply(status: u16, body: &str) -> String {
     reply(status, "application/json", body)
 }
 
-fn with_header(reply: &str, header: &str) -> String {
+pub fn with_header(reply: &str, header: &str) -> String {
     reply.replacen("\r\n", &format!("\r\n{header}\r\n"), 1)
 }
 
@@ -24,7 +24,7 @@ fn redirect(status: u16, to: &str) -> String {
     with_header(&json_reply(status, ""), &format!("location: {to}"))
 }
 
-fn welcome(session: &str) -> String {
+pub fn welcome(session: &str) -> String {
     let body = json!({ "id": "initialize", "result": { "protocolVersion": "2025-11-25" } });
     with_header(&json_reply(200, &body.to_string()), &format!("mcp-session-id: {session}"))
 }

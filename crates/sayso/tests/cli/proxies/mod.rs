@@ -3,5 +3,6 @@
 mod acp;
 mod mcp;
 mod mcp_http;
+mod mcp_limits;
 mod mcp_retries;
 mod one_reading;

@@ -51,7 +51,7 @@ fn serve(listener: &TcpListener, replies: &[String], requests: &mpsc::Sender<Rec
     }
 }
 
-fn read_request(stream: &TcpStream) -> Received {
+pub fn read_request(stream: &TcpStream) -> Received {
     let mut reader = BufReader::new(stream);
     let mut head = String::new();
     loop {

@@ -1,13 +1,14 @@
 //! The server's address, and the one way of sending anything there.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode};
 use url::{Position, Url};
 
-use crate::doors::mcp::oauth::Authoriser;
+use crate::doors::mcp::oauth::{Authoriser, Browser};
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -17,21 +18,36 @@ pub(super) struct Endpoint {
     /// The person's own.
     headers: HeaderMap,
     authoriser: Arc<Authoriser>,
+    time_limit: Duration,
 }
 
 impl Endpoint {
-    pub fn new(url: Url, mut headers: HeaderMap, authoriser: Arc<Authoriser>) -> Result<Self> {
+    pub fn new(url: Url, mut headers: HeaderMap, authoriser: Arc<Authoriser>, time_limit: Duration) -> Result<Self> {
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        Ok(Self { client: sayso_common::http_client().build()?, url, headers, authoriser })
+        Ok(Self { client: sayso_common::http_client().build()?, url, headers, authoriser, time_limit })
+    }
+
+    /// Ends `work` at the time limit. The time that the person takes to log in does not count.
+    pub async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            outcome = work => outcome,
+            () = self.authoriser.no_login_for(self.time_limit) => {
+                bail!("it did not answer within {:?}. If it is only slow, raise --server-timeout", self.time_limit)
+            }
+        }
     }
 
     /// Every HTTP request to the server goes through here. A reply of any status is `Ok`.
-    pub async fn send(&self, method: Method, headers: HeaderMap, body: Option<&[u8]>) -> Result<Response> {
-        self.send_within_origin(&method, &headers, body).await
-    }
-
+    ///
     /// Only 307 and 308 are followed, since the other redirects drop the body.
-    async fn send_within_origin(&self, method: &Method, headers: &HeaderMap, body: Option<&[u8]>) -> Result<Response> {
+    pub async fn send(
+        &self,
+        method: Method,
+        headers: HeaderMap,
+        body: Option<&[u8]>,
+        browser: Browser,
+    ) -> Result<Response> {
         let mut url = self.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.client.request(method.clone(), url.clone());
@@ -41,7 +57,7 @@ impl Endpoint {
             }
             // The address may hold a key.
             let request = request.build().map_err(reqwest::Error::without_url)?;
-            let reply = self.authoriser.execute(&self.client, request).await?;
+            let reply = self.authoriser.execute(&self.client, request, browser).await?;
             if !matches!(reply.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
                 return Ok(reply);
             }

@@ -17,7 +17,8 @@ use sse_stream::{Sse, SseStream};
 
 use super::Bridge;
 use super::session::Session;
-use crate::doors::proxy::messages_in;
+use crate::doors::mcp::oauth::Browser;
+use crate::doors::proxy::{messages_in, on_one_line};
 
 const USUAL_PAUSE: Duration = Duration::from_secs(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
@@ -130,7 +131,7 @@ impl Bridge {
         if let Some(last_event) = &bookmark.last_event {
             headers.insert("last-event-id", last_event.clone());
         }
-        let reply = self.endpoint.send(Method::GET, headers, None).await?;
+        let reply = self.endpoint.send(Method::GET, headers, None, Browser::StaysShut).await?;
         let status = reply.status();
         // A conflict is with the broken stream, whose end the server has not noticed yet.
         let may_pass =
@@ -200,16 +201,6 @@ fn error_in(body: &[u8], id: &Value) -> Option<Vec<u8>> {
     let Complaint { error } = serde_json::from_slice(body).ok()?;
     serde_json::from_str::<rpc::Error>(error.get()).ok()?;
     serde_json::to_vec(&Failure { jsonrpc: "2.0", id, error }).ok().map(on_one_line)
-}
-
-/// In JSON a line end can only be spacing.
-fn on_one_line(mut text: Vec<u8>) -> Vec<u8> {
-    for byte in &mut text {
-        if matches!(byte, b'\n' | b'\r') {
-            *byte = b' ';
-        }
-    }
-    text
 }
 
 fn is_response_to(id: &Value, line: &[u8]) -> bool {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Bridge, Outgoing, VERSION_HEADER};
+use crate::doors::mcp::oauth::Browser;
 
 const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -57,6 +58,11 @@ impl Bridge {
         self.session.borrow().clone()
     }
 
+    /// The session for a response of the client's. A server may ask something before it answers `initialize`.
+    pub(super) fn newest_session(&self) -> Session {
+        self.unfinished_session.lock().clone().unwrap_or_else(|| self.session())
+    }
+
     /// Sends the client's `initialize`, and gives the response. If the server agrees, any earlier session is left.
     pub(super) async fn begin_session(&self, opening: Arc<Outgoing>) -> Result<Vec<u8>> {
         let _alone = self.one_handshake_at_a_time.lock().await;
@@ -72,10 +78,17 @@ impl Bridge {
     }
 
     async fn open(&self, opening: Arc<Outgoing>) -> Result<Opened> {
+        let opened = self.endpoint.in_time(self.initialize(opening)).await;
+        *self.unfinished_session.lock() = None;
+        opened
+    }
+
+    async fn initialize(&self, opening: Arc<Outgoing>) -> Result<Opened> {
         let id = opening.request_id.clone().unwrap_or_default();
         let reply = self.post(&opening, &Session::default()).await?;
         let session_id = reply.headers().get(SESSION_HEADER).cloned();
         let mut session = Session { id: session_id, opening: Some(opening), ..Session::default() };
+        *self.unfinished_session.lock() = Some(session.clone());
         let response = self.response_in(reply, &id, Some(&session)).await?;
         session.version = agreed_in(&response).ok().and_then(|agreed| agreed.version.parse().ok());
         Ok(Opened { session, response })
@@ -93,7 +106,7 @@ impl Bridge {
         let agreed = agreed_in(&response)?;
         ensure!(session.version == ended.version, "it now speaks another revision of MCP. Connect to it again");
         let initialized = serde_json::to_vec(&rpc::notification("notifications/initialized", Map::new()))?;
-        self.post(&Outgoing::read(initialized)?, &session).await?;
+        self.endpoint.in_time(self.post(&Outgoing::read(initialized)?, &session)).await?;
         session.is_ready = true;
         self.session.send_replace(session.clone());
         // The server may be a new version of itself, and grants are bound to what it says of its tools.
@@ -125,7 +138,7 @@ impl Bridge {
         let session = self.session();
         if session.id.is_some() {
             // A server need not allow it.
-            let _ = self.endpoint.send(Method::DELETE, session.headers(), None).await;
+            let _ = self.endpoint.send(Method::DELETE, session.headers(), None, Browser::StaysShut).await;
         }
     }
 }

@@ -28,7 +28,7 @@ pub(super) struct Issuer {
 
 impl Issuer {
     /// `None` if the server names no authorisation server.
-    pub async fn discover(server: &Url, challenge: Option<&str>) -> Result<Option<Self>> {
+    pub async fn discover(server: &Url, challenge: Option<&str>, settings: &Settings) -> Result<Option<Self>> {
         ensure!(
             is_private_way(server, server),
             "a token would cross the network in the clear. Use an https:// address"
@@ -44,6 +44,14 @@ impl Issuer {
         }
         let metadata = found.metadata;
         check(&metadata, server)?;
+        if let Some(wanted) = &settings.issuer {
+            // The SDK has checked that the metadata came from the issuer that it names.
+            let named = metadata.issuer.as_deref().unwrap_or_default();
+            ensure!(
+                Url::parse(named).is_ok_and(|named| named == *wanted),
+                "the server names another authorisation server than --issuer: {named}"
+            );
+        }
         let credentials = InMemoryCredentialStore::new();
         manager.set_credential_store(credentials.clone());
         manager.set_metadata(metadata.clone());
