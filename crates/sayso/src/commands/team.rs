@@ -28,7 +28,7 @@ const TROUBLE_WIDTH: usize = 600;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Print your public key and a name, for a group under [approvers]. The key is made on first use
+    /// Print your public key and a name, for a group under `[approvers]`. The key is made on first use
     #[command(after_help = "Example:\n  sayso team key")]
     Key,
     /// Show whether the broker is reached, and what waits for the team. Exits with 1 if something is wrong
