@@ -180,11 +180,16 @@ mod tests {
             "deploy --token srv/data",
             "deploy --token db7.example.com",
             "kubectl delete ns mkpasswd production",
-            "kubectl delete secret shop2024",
             "dropdb Xy7Kq9Zp2Lm4Nb8Vc1Ws5Td",
         ];
         let masked: Vec<String> = commands.into_iter().filter_map(mask_command).collect();
         assert_eq!(masked, [""; 0]);
+    }
+
+    #[test]
+    fn a_secrets_name_travels_as_it_is() {
+        let command = "kubectl delete secret shop2024";
+        assert_eq!(mask_command(command).as_deref(), Some(command));
     }
 
     #[test]
