@@ -64,5 +64,4 @@ pub use repository::checked_out;
 pub use rule_files::{ADMIN_FOLDER, RuleFile};
 pub use rules::{Digested, McpName, Policy, Rule, RuleError, SUBAGENT_TYPE};
 pub use shell::{Dialect, MAX_COMMAND_BYTES, Piece, pieces};
-pub use toolchains::{Holds, ToolchainFolder, toolchain_folders};
 pub use walk::{MAX_IGNORE_FILE_BYTES, is_sound_index};

@@ -7,51 +7,42 @@ use std::path::{Path, PathBuf};
 use crate::place::{is_under, strip_folded};
 use crate::sensitive::Folded;
 
-/// What a toolchain keeps in a folder.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
-    /// Programs and their own sources, which change only when a person installs something.
-    Installation,
-    /// Packages, which an ordinary build adds to.
-    PackageCache,
-}
+/// Toolchains are installed here, and so are applications with their data. Only those in [`IN_OPT`] are free to read.
+const OPT: &str = "/opt";
 
-/// Folders of one kind. A path that is not absolute starts from the home folder.
-struct Group {
-    holds: Holds,
-    paths: &'static [&'static str],
-}
-
+/// A path that is not absolute starts from the home folder.
 #[rustfmt::skip]
-const TABLE: &[Group] = &[
-    Group { holds: Holds::Installation, paths: &[
-        // The system, and its package managers
-        "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store", "/gnu/store",
-        "/home/linuxbrew/.linuxbrew", "/Applications/Xcode.app", "/Library/Developer/CommandLineTools",
-        "/Library/Developer/Toolchains", "/Library/Frameworks", "/Library/Java/JavaVirtualMachines",
-        "/System/Library/Frameworks",
-        // Managers of many languages
-        ".asdf/installs", ".local/share/mise/installs", ".sdkman/candidates",
-        // Rust, Haskell, Ruby, Android
-        ".rustup/toolchains", ".ghcup/ghc", ".rbenv/versions", ".rvm/rubies", "Android/Sdk", "Library/Android/sdk",
-        // JavaScript
-        ".nvm/versions", ".volta/tools/image", ".local/share/fnm/node-versions",
-        // Python
-        ".pyenv/versions", ".local/share/uv/python", ".local/lib",
-    ] },
-    Group { holds: Holds::PackageCache, paths: &[
-        // Rust and Go
-        ".cargo/registry", ".cargo/git/checkouts", "go/pkg/mod",
-        // JavaScript. npm's own cache is left out, since it keeps the URLs that it fetched.
-        ".bun/install/cache", ".local/share/pnpm/store", "Library/pnpm/store", ".yarn/berry/cache",
-        // Python
-        ".cache/uv/archive-v0", ".cache/pypoetry/virtualenvs", "Library/Caches/pypoetry/virtualenvs",
-        // Java and Scala
-        ".m2/repository", ".gradle/caches/modules-2", ".gradle/wrapper/dists", ".ivy2/cache",
-        // .NET, Ruby, Dart, Elixir, Haskell
-        ".nuget/packages", ".gem/ruby", ".local/share/gem/ruby", ".rvm/gems", ".pub-cache/hosted", ".hex/packages",
-        ".cabal/packages",
-    ] },
+const FOLDERS: &[&str] = &[
+    // The system, and its package managers
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew",
+    "/Applications/Xcode.app", "/Library/Developer/CommandLineTools", "/Library/Developer/Toolchains",
+    "/Library/Frameworks", "/Library/Java/JavaVirtualMachines", "/System/Library/Frameworks",
+    // Managers of many languages
+    ".asdf/installs", ".local/share/mise/installs", ".sdkman/candidates",
+    // Rust and Go
+    ".rustup/toolchains", ".cargo/registry", ".cargo/git/checkouts", "go/pkg/mod",
+    // JavaScript. npm's own cache is left out, since it keeps the URLs that it fetched.
+    ".nvm/versions", ".volta/tools/image", ".local/share/fnm/node-versions", ".bun/install/cache",
+    ".local/share/pnpm/store", "Library/pnpm/store", ".yarn/berry/cache",
+    // Python
+    ".pyenv/versions", ".local/share/uv/python", ".local/lib", ".cache/uv/archive-v0", ".cache/pypoetry/virtualenvs",
+    "Library/Caches/pypoetry/virtualenvs",
+    // Java, Scala and Android
+    ".m2/repository", ".gradle/caches/modules-2", ".gradle/wrapper/dists", ".ivy2/cache", "Android/Sdk",
+    "Library/Android/sdk",
+    // Ruby
+    ".rbenv/versions", ".rvm/rubies", ".rvm/gems", ".gem/ruby", ".local/share/gem/ruby",
+    // .NET, Dart, Elixir, Haskell
+    ".nuget/packages", ".pub-cache/hosted", ".hex/packages", ".ghcup/ghc", ".cabal/packages",
+];
+
+/// The first word of a toolchain's folder in `/opt`, as in `jdk-21` and `miniconda3`.
+#[rustfmt::skip]
+const IN_OPT: &[&str] = &[
+    "anaconda", "android", "cmake", "conda", "cuda", "dotnet", "flutter", "gcc", "ghc", "go", "google", "gradle",
+    "homebrew", "hostedtoolcache", "intel", "java", "jdk", "llvm", "local", "maven", "miniconda", "miniforge", "node",
+    "nodejs", "nvidia", "openjdk", "pyenv", "python", "qt", "rbenv", "rh", "rocm", "ros", "ruby", "rust", "venv", "yarn",
+    "zig",
 ];
 
 /// What is a person's or a service's own, though it lies in one of those folders. A `/` marks each end of a name.
@@ -60,24 +51,13 @@ const SETTINGS: &[&str] = &[
     "/npmrc/", "/pip.conf/", "/.condarc/", "/conf/settings.xml/", "/init.d/", "/pkg/mod/cache/vcs/",
 ];
 /// Each folder in these is a prefix, which is laid out as the root is.
-const HOLDS_PREFIXES: &[&str] = &["/opt", "/usr", "/home/linuxbrew"];
+const HOLDS_PREFIXES: &[&str] = &[OPT, "/usr", "/home/linuxbrew"];
 /// Where a prefix keeps the settings and the data of what is installed in it.
 const STATE_OF_PREFIX: &[&str] = &["etc", "var", "conf", "config", "data", "logs"];
 
-/// One folder of a toolchain. It need not exist.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ToolchainFolder {
-    pub path: PathBuf,
-    pub holds: Holds,
-}
-
-/// Every such folder, for the person with this home.
-pub fn toolchain_folders(home: &Path) -> Vec<ToolchainFolder> {
-    let mut folders = Vec::new();
-    for group in TABLE {
-        folders.extend(group.paths.iter().map(|path| ToolchainFolder { path: home.join(path), holds: group.holds }));
-    }
-    folders
+/// Every folder that a toolchain may run from, for the person with this home. It need not exist.
+pub(crate) fn toolchain_folders(home: &Path) -> impl Iterator<Item = PathBuf> {
+    FOLDERS.iter().chain([&OPT]).map(|folder| home.join(folder))
 }
 
 /// Whether a resolved path is a toolchain's, and not its settings.
@@ -101,7 +81,14 @@ fn is_in_table(real: &Path, home: &Path) -> bool {
         _ if has_own_home && strip_folded(real, home).is_some() => return false,
         _ => real,
     };
-    TABLE.iter().flat_map(|group| group.paths).any(|folder| is_under(path, folder.as_ref()))
+    FOLDERS.iter().any(|folder| is_under(path, folder.as_ref())) || is_toolchain_in_opt(path)
+}
+
+fn is_toolchain_in_opt(path: &Path) -> bool {
+    let Ok(in_opt) = path.strip_prefix(OPT) else { return false };
+    let name = in_opt.iter().next().unwrap_or_default().to_string_lossy();
+    let first_word = name.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+    IN_OPT.iter().any(|known| known.eq_ignore_ascii_case(first_word))
 }
 
 fn is_settings(real: &Path) -> bool {
@@ -118,18 +105,10 @@ mod tests {
 
     #[test]
     fn a_home_under_a_system_folder_is_not_free() {
-        let home = Path::new("/opt/people/dev");
-        for path in ["/opt", "/opt/people/dev/notes.md", "/opt/people/DEV/notes.md"] {
+        let home = Path::new("/usr/people/dev");
+        for path in ["/usr", "/usr/people/dev/notes.md", "/usr/people/DEV/notes.md"] {
             assert!(!is_free(path.as_ref(), home), "{path}");
         }
-        assert!(is_free("/opt/people/dev/.cargo/registry/src".as_ref(), home));
-    }
-
-    #[test]
-    fn every_package_cache_is_in_the_home() {
-        let home = Path::new("/home/dev");
-        for folder in toolchain_folders(home) {
-            assert!(folder.holds == Holds::Installation || folder.path.starts_with(home), "{folder:?}");
-        }
+        assert!(is_free("/usr/people/dev/.cargo/registry/src".as_ref(), home));
     }
 }

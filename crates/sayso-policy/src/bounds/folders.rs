@@ -137,7 +137,7 @@ impl Bounds {
             let real = self.reach(&home.join(cache));
             self.caches.extend(real);
         }
-        let of_toolchains = toolchain_folders(&home).into_iter().map(|folder| folder.path);
+        let of_toolchains = toolchain_folders(&home);
         for folder in SYSTEM.iter().chain(INSTALLATIONS).map(|folder| home.join(folder)).chain(of_toolchains) {
             let is_in_cache = self.caches.iter().any(|cache| is_under(&folder, cache));
             if !is_in_cache && let Some(real) = self.reach_existing(&folder).filter(|real| !home.starts_with(real)) {
