@@ -120,12 +120,8 @@ fn spells_recursive_delete(command: &str) -> bool {
         let mut flags = words[at + 1..].iter().take_while(|word| word.starts_with('-'));
         is_rm(words[at]) && flags.any(|flag| is_recursive(flag))
     };
-    match words.first() {
-        // Nearly every trap clears away the command's own temporary folder.
-        Some(&"trap") => false,
-        Some(&"find") if words.contains(&"-delete") => true,
-        _ => (0..words.len()).any(removes_tree),
-    }
+    let deletes_by_search = words.first() == Some(&"find") && words.contains(&"-delete");
+    deletes_by_search || (0..words.len()).any(removes_tree)
 }
 
 /// By its name, or by a variable's that says so, as `$RM` does.
