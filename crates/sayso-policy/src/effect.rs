@@ -50,6 +50,13 @@ impl<'call> Effect<'call> {
         Self { kind, source: Rc::default(), range: None, operand_of: None, side: Side::Inside }
     }
 
+    pub fn run(&self) -> Option<&Run> {
+        match &self.kind {
+            Kind::Run(run) => Some(run),
+            _ => None,
+        }
+    }
+
     /// Another effect of the same piece of the command.
     pub fn beside(&self, kind: Kind<'static>) -> Effect<'static> {
         Effect {

@@ -112,6 +112,29 @@ fn a_tracked_secret_can_be_left_out_or_granted() {
 }
 
 #[test]
+fn a_patch_asks_about_a_secret_that_the_same_command_adds() {
+    let repository = Repository::tracking(&["src/a.rs"], &[]);
+    let policy = "allow = ['Bash(git *)', 'Bash(git add -f *)']";
+    assert_eq!(repository.check(policy, "git add -A && git diff --cached").verdict, Verdict::Allow);
+    assert_eq!(repository.check(policy, "git add -f . && git diff --cached").suggested, ["Read(/.env)"]);
+
+    write(&repository.main.join("api/tls.key"), "x\n");
+    for (command, wanted) in [
+        ("git add -A && git diff --cached", Verdict::Ask),
+        ("git add api && git commit -m tls && git show", Verdict::Ask),
+        ("cd api && git add . && git diff HEAD", Verdict::Ask),
+        ("git add '*.key' && git diff --cached", Verdict::Ask),
+        ("git add src && git diff --cached", Verdict::Allow),
+        ("git add -u && git diff --cached", Verdict::Allow),
+        ("git add -A && git diff --cached src", Verdict::Allow),
+        ("git add -A && git diff --cached --stat", Verdict::Allow),
+        ("git diff && git add -A", Verdict::Allow),
+    ] {
+        assert_eq!(repository.check(policy, command).verdict, wanted, "{command}");
+    }
+}
+
+#[test]
 fn a_deny_rule_holds_for_a_tracked_file_that_is_gone() {
     let repository = Repository::tracking(&["notes/plan.md"], &[]);
     fs::remove_dir_all(repository.main.join("notes")).unwrap();

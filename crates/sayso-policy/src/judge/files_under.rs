@@ -58,7 +58,7 @@ impl<'a> Case<'a> {
             add_way_round(&mut findings, walk, &root.real);
         }
         for Finding { mut file, ruling } in findings.into_iter().take(MOST_REPORTED) {
-            if matches!(walk.source, Source::Index(_)) {
+            if matches!(walk.source, Source::Index(_) | Source::Added(_)) {
                 // The same file stops every diff, so a rule for it is what helps, and not one for this command.
                 file.operand_of = None;
             }

@@ -140,7 +140,8 @@ impl<'a> Case<'a> {
         let place = self.judge.place;
         let is_searched = place.contains(&root.real) || !folders::is_readable(&root.real, &place.home);
         let is_secret_itself = place.is_sensitive(Access::Read, root);
-        self.enforces_refusals_on(effect) && walk.source == Source::Disk && is_searched && !is_secret_itself
+        let is_on_disk = matches!(walk.source, Source::Disk | Source::Added(_));
+        self.enforces_refusals_on(effect) && is_on_disk && is_searched && !is_secret_itself
     }
 
     /// A rule for a command does not let a secret into the sandbox.

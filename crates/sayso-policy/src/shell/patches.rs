@@ -1,15 +1,16 @@
 //! Which tracked files a git command prints, though it does not name them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Analysis;
 use super::glob::WILDCARDS;
 use super::state::State;
 use crate::disk;
-use crate::effect::{Access, Kind};
-use crate::place::{Target, git_root};
+use crate::effect::{Access, Effect, Kind};
+use crate::place::{Place, Target, git_root};
 use crate::programs::{Arg, Class, Flag, Invocation, Positional};
 use crate::repository::has_index;
+use crate::run::Run;
 use crate::walk::{Pathspecs, Skipping, Source, Walk};
 
 /// With one of these, lines of files are printed.
@@ -29,10 +30,51 @@ impl Analysis<'_, '_> {
             let Some(top) = git_root(&folder.real).filter(|top| has_index(top)) else { continue };
             let pathspecs = pathspecs_of(call, args, &folder.real, top);
             let root = if keeps_to_folder(call) { &folder.real } else { top };
-            let walk = Walk { source: Source::Index(pathspecs), skipping: Skipping::Pathspec, ..Walk::default() };
+            let source = Source::Index(pathspecs.clone());
+            let walk = Walk { source, skipping: Skipping::Pathspec, ..Walk::default() };
             self.push(Kind::Path(Access::Read, Target::plain(root), Some(walk)), Some(at));
+            self.added_files(at, top, &pathspecs);
         }
     }
+
+    /// The same for the files that an earlier `git add` of the command takes in, which the index does not list yet.
+    fn added_files(&mut self, at: usize, top: &Path, pathspecs: &Pathspecs) {
+        let mut reads = Vec::new();
+        for add in self.effects[..at].iter().filter_map(Effect::run).filter(|run| adds_new_files(run)) {
+            let walk = Walk {
+                source: Source::Added(pathspecs.clone()),
+                skipping: Skipping::Pathspec,
+                skip_ignored: !add.invocation.has_any("-f"),
+                ..Walk::default()
+            };
+            for folder in folders_added(add, top, self.place) {
+                reads.push(Kind::Path(Access::Read, Target::plain(&folder), Some(walk.clone())));
+            }
+        }
+        self.spend(reads.len());
+        for read in reads {
+            self.push(read, Some(at));
+        }
+    }
+}
+
+fn adds_new_files(run: &Run) -> bool {
+    run.invocation.is("git add") && run.acts() && !run.invocation.has_any("-u")
+}
+
+/// The folders of the checkout at `top` that `git add` takes whole. A file that it names is judged as its operand.
+fn folders_added(add: &Run, top: &Path, place: &Place) -> Vec<PathBuf> {
+    let is_plain = |name: &&str| !name.starts_with(':') && !name.contains(WILDCARDS);
+    let names: Option<Vec<&str>> = add.invocation.operands().map(|word| word.arg.literal().filter(is_plain)).collect();
+    let Some(names) = names.filter(|names| !names.is_empty() && !add.folders.is_empty()) else {
+        return vec![top.to_owned()];
+    };
+    let mut folders = Vec::new();
+    for cwd in &add.folders {
+        folders.extend(names.iter().map(|name| place.target(cwd, name.as_ref()).real));
+    }
+    folders.retain(|folder| folder.starts_with(top) && disk::is_dir(folder));
+    folders
 }
 
 /// Whether the word only tells git what to leave out.

@@ -82,6 +82,8 @@ pub(crate) enum Source {
     Disk,
     /// From git's index, which may hold files that are ignored or gone. The walk's filters do not apply to it.
     Index(Pathspecs),
+    /// From the disk, by way of a `git add` that has yet to put them in the index.
+    Added(Pathspecs),
     /// It takes the names from the index, and the files from the disk.
     DiskAndIndex,
 }
@@ -150,8 +152,7 @@ struct Walker<'a> {
 
 impl Walk {
     /// Calls `visit` with each path that the sieve catches and each link that is followed, until it breaks.
-    /// An error says which bound made the look incomplete; a failure
-    /// of the disk is noted by [`disk`].
+    /// An error says which bound made the look incomplete. A failure of the disk is noted by [`disk`].
     pub fn each(
         &self,
         root: &Path,
@@ -160,7 +161,7 @@ impl Walk {
         mut visit: impl FnMut(Visit) -> ControlFlow<()>,
     ) -> Result<(), String> {
         let tracked = match &self.source {
-            Source::Disk => Vec::new(),
+            Source::Disk | Source::Added(_) => Vec::new(),
             Source::DiskAndIndex => tracked::visits(root, &Pathspecs::default(), sieve),
             Source::Index(pathspecs) => tracked::visits(root, pathspecs, sieve),
         };
@@ -169,10 +170,13 @@ impl Walk {
                 return Ok(());
             }
         }
-        if matches!(self.source, Source::Index(_)) {
-            return Ok(());
+        match &self.source {
+            Source::Index(_) => Ok(()),
+            Source::Added(pathspecs) => self.each_on_disk(root, sieve, visited, |file| {
+                if pathspecs.selects(&file.target.real) { visit(file) } else { ControlFlow::Continue(()) }
+            }),
+            Source::Disk | Source::DiskAndIndex => self.each_on_disk(root, sieve, visited, visit),
         }
-        self.each_on_disk(root, sieve, visited, visit)
     }
 
     fn each_on_disk(
