@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Case, Judge};
 use crate::decision::Verdict;
-use crate::effect::{Access, Effect, Kind, UntoldPath};
+use crate::effect::{Access, Effect, Kind, Tool, UntoldPath};
 use crate::place::{Target, depends_on_process};
 use crate::rules::{CommandPattern, Fit, Pattern, Rule, Shelf};
 use crate::run::Run;
@@ -64,8 +64,16 @@ impl<'a> Case<'a> {
             }
             Kind::UntoldPath(path) => Refusal::doubt(self.may_refuse(verdict, path)),
             Kind::NotUnderstood { hides_program, .. } => Refusal::doubt(*hides_program && self.has_commands(verdict)),
+            Kind::Tool(tool) => Refusal::doubt(self.may_refuse_cut_name(verdict, tool)),
             _ => Refusal::default(),
         }
+    }
+
+    fn may_refuse_cut_name(&self, verdict: Verdict, tool: &Tool<'_>) -> bool {
+        self.on(verdict, Shelf::Others).any(|rule| match &rule.pattern {
+            Pattern::Tool(pattern) => pattern.may_match_cut_name(tool.name, tool.arguments),
+            _ => false,
+        })
     }
 
     /// The rule that has one of the other names of the tool that makes the call.

@@ -14,6 +14,10 @@ pub const SUBAGENT_TYPE: &str = "subagent_type";
 /// The tool that runs a command, or opens a socket, and watches it.
 pub(super) const MONITOR: &str = "Monitor";
 const MCP_PREFIX: &str = "mcp__";
+/// Some agents cut an MCP tool's name to this length, or to a greater one.
+const SHORTEST_CUT_BYTES: usize = 64;
+/// So much of the end of a name that was cut may be a hash.
+const HASH_BYTES: usize = 13;
 /// Each of these names every effect of its kind, whichever tool has it.
 const KINDS: [&str; 4] = ["Bash", "Read", "Edit", "WebFetch"];
 
@@ -93,8 +97,22 @@ impl ToolPattern {
     }
 
     pub fn matches_name(&self, tool: &str, arguments: &Value) -> bool {
-        matches(&self.name, &spelled_alike(tool))
-            && self.condition.as_ref().is_none_or(|condition| condition.holds(arguments))
+        matches(&self.name, &spelled_alike(tool)) && self.takes(arguments)
+    }
+
+    /// Whether the tool's name may be what an agent has left of a longer one that matches.
+    pub fn may_match_cut_name(&self, tool: &str, arguments: &Value) -> bool {
+        if tool.len() < SHORTEST_CUT_BYTES {
+            return false;
+        }
+        let tool = spelled_alike(tool);
+        let may_be_longer = self.name.len() > tool.len() || self.name.contains('*');
+        let kept = &tool[..tool.floor_char_boundary(tool.len().saturating_sub(HASH_BYTES))];
+        may_be_longer && self.name.starts_with(kept) && self.takes(arguments)
+    }
+
+    fn takes(&self, arguments: &Value) -> bool {
+        self.condition.as_ref().is_none_or(|condition| condition.holds(arguments))
     }
 }
 
