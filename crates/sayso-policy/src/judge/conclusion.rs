@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Case;
 use super::agents_checks::INSISTS;
-use crate::decision::{Basis, Decision, Part, Verdict};
+use crate::decision::{Basis, Danger, Decision, Part, Verdict};
 use crate::footprint::Cover;
 use crate::mask::Secrets;
 use crate::quorum::Quorum;
@@ -13,6 +13,21 @@ use crate::suggest::{exact, exact_denial};
 
 /// Nobody reviews a longer list.
 pub(super) const MOST_SUGGESTED: usize = 24;
+
+/// What could be denied of one part that asks.
+pub(super) struct Denial {
+    pub basis: Basis,
+    pub danger: Danger,
+    /// `None` if only a rule for the whole call is narrow enough.
+    pub rule: Option<String>,
+}
+
+impl Denial {
+    /// A person who rejects `cargo build && git push --force` means the push. Lesser dangers tell too little.
+    fn rank(&self) -> impl Ord + use<> {
+        (self.basis, self.danger >= Danger::Risky)
+    }
+}
 
 impl Case<'_> {
     pub(super) fn conclude(mut self, quorums: Vec<Quorum>) -> Decision {
@@ -60,17 +75,17 @@ impl Case<'_> {
         decision
     }
 
-    /// Those for the gravest parts. `None` if only a rule for the whole call will do.
+    /// Those for the worst parts. `None` if only a rule for the whole call will do.
     fn denying_rules(&self) -> Option<Vec<String>> {
         // What was rejected is then that it leaves the sandbox.
         let is_exit = self.call.can_be_granted_unsandboxed();
         if is_exit || (self.denials.len() > MOST_SUGGESTED && self.call.command().is_some()) {
             return None;
         }
-        let gravest = self.denials.iter().map(|denial| denial.gravity).max()?;
+        let worst = self.denials.iter().map(Denial::rank).max()?;
         let secrets = Secrets::of(self.call);
         let mut rules: Vec<Rule> = Vec::new();
-        for denial in self.denials.iter().filter(|denial| denial.gravity == gravest) {
+        for denial in self.denials.iter().filter(|denial| denial.rank() == worst) {
             let text = denial.rule.as_ref().filter(|rule| secrets.mask(rule) == **rule)?;
             let rule = Rule::denial(text, self.judge.place.glossary).ok()?;
             if !rules.iter().any(|earlier| earlier.includes(&rule)) {

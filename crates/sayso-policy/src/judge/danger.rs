@@ -21,6 +21,7 @@ impl Case<'_> {
             Kind::LiftSandbox => Danger::Risky,
             Kind::Path(Access::Read, target, _) if place.is_sensitive(Access::Read, target) => Danger::Grave,
             Kind::Path(..) if self.deleting_run(effect).is_some() => Danger::Risky,
+            Kind::Path(Access::Write, target, _) if place.is_sensitive(Access::Write, target) => Danger::Risky,
             Kind::Path(access, target, _) if place.is_sensitive(*access, target) => Danger::Notable,
             Kind::Path(_, target, _) if !place.contains(&target.real) => Danger::Notable,
             Kind::NotUnderstood { .. } | Kind::UntoldPath(_) | Kind::Variable(_) | Kind::Fetch { .. } => {

@@ -29,7 +29,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bounding::Opening;
-use conclusion::MOST_SUGGESTED;
+use conclusion::{Denial, MOST_SUGGESTED};
 use lookup::Digests;
 use sandbox::Suggestion;
 use table::{Ruling, ruling};
@@ -45,7 +45,7 @@ use crate::place::{Place, resolve};
 use crate::rule_files::guarding;
 use crate::rules::{Policy, Rule};
 use crate::run::Nature;
-use crate::suggest::{Denial, denial, suggest};
+use crate::suggest::{denial, suggest};
 use crate::walk::Visited;
 use crate::workspace::widened;
 
@@ -294,9 +294,6 @@ impl<'a> Case<'a> {
                 None => suggest(effect, self),
             };
             self.suggested.push(rule);
-            if self.conduct.wants_denials && self.denials.len() <= MOST_SUGGESTED {
-                self.denials.push(denial(effect, basis, self));
-            }
         }
         let source = &effect.source[..effect.source.floor_char_boundary(MAX_SOURCE_BYTES)];
         let mut part = Part {
@@ -314,6 +311,9 @@ impl<'a> Case<'a> {
             part.range = effect.range.clone();
             part.danger = if basis == Basis::ChangesGate { Danger::Grave } else { self.danger_of(effect) };
             part.on_path = self.on_path(effect);
+        }
+        if verdict == Verdict::Ask && self.conduct.wants_denials && self.denials.len() <= MOST_SUGGESTED {
+            self.denials.push(Denial { basis, danger: part.danger, rule: denial(effect, self) });
         }
         self.parts.push(part);
     }

@@ -2,36 +2,16 @@
 
 use super::{outermost_run, path, run};
 use crate::call::Call;
-use crate::decision::Basis;
 use crate::effect::{Access, Effect, Kind, effects_of};
 use crate::judge::Case;
 use crate::rules::{Fit, Rule, is_loopback};
 use crate::run::Run;
 
-/// What could be denied of one effect that asks.
-pub(crate) struct Denial {
-    pub gravity: Gravity,
-    /// `None` if only a rule for the whole call is narrow enough.
-    pub rule: Option<String>,
-}
-
-/// A person who rejects `cargo build && git push --force` means the push.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Gravity {
-    basis: Basis,
-    is_risky: bool,
-}
-
-/// `basis` is why the effect asks.
-pub(crate) fn denial(effect: &Effect<'_>, basis: Basis, case: &Case<'_>) -> Denial {
+/// `None` if only a rule for the whole call is narrow enough.
+pub(crate) fn denial(effect: &Effect<'_>, case: &Case<'_>) -> Option<String> {
     let place = case.judge.place;
-    let is_risky = match &effect.kind {
-        Kind::Run(run) => !run.is_ordinary() || run.deletes_trees,
-        Kind::Path(access, target, _) => case.needs_naming(*access, target),
-        _ => false,
-    };
     let actor = outermost_run(effect, case).filter(|run| run.acts());
-    let rule = match (&effect.kind, actor) {
+    match (&effect.kind, actor) {
         // Whoever rejects `rm notes.md` has said nothing of other files.
         (Kind::Run(run), _) if writes_operand(run, case) => exactly(run, case),
         (Kind::Run(run), _) => {
@@ -51,8 +31,7 @@ pub(crate) fn denial(effect: &Effect<'_>, basis: Basis, case: &Case<'_>) -> Deni
         (Kind::Fetch { host, .. }, _) => Some(format!("WebFetch(domain:{host})")),
         (Kind::Tool(_) | Kind::Action(_), _) => super::suggest(effect, case),
         (Kind::Variable(_) | Kind::UntoldPath(_) | Kind::NotUnderstood { .. } | Kind::LiftSandbox, _) => None,
-    };
-    Denial { gravity: Gravity { basis, is_risky }, rule }
+    }
 }
 
 /// The rule for the whole call, in any folder.

@@ -4,7 +4,7 @@ mod denial;
 mod path;
 mod run;
 
-pub(crate) use denial::{Denial, denial, exact_denial};
+pub(crate) use denial::{denial, exact_denial};
 pub(crate) use path::is_scratch;
 pub(crate) use run::spelled_folder;
 
