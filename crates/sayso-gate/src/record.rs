@@ -316,7 +316,7 @@ fn several_rules(decision: &Decision, secrets: &Secrets) -> Vec<DecidingRule> {
         return Vec::new();
     }
     let mut rules = Vec::new();
-    for (RuleRef { rule, origin }, basis) in deciding {
+    for (RuleRef { rule, origin, .. }, basis) in deciding {
         rules.push(DecidingRule { rule: stored(rule, secrets), origin: stored(origin, secrets), basis });
     }
     rules

@@ -250,7 +250,7 @@ impl Masker {
     }
 
     fn rule(&self, rule: &RuleRef) -> RuleRef {
-        RuleRef { rule: self.text(&rule.rule), origin: self.text(&rule.origin) }
+        RuleRef { rule: self.text(&rule.rule), origin: self.text(&rule.origin), ..*rule }
     }
 
     fn part(&self, part: &Part) -> Part {

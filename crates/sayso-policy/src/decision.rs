@@ -59,6 +59,9 @@ pub struct RuleRef {
     pub rule: String,
     /// `file:line`, or the name of a grant.
     pub origin: String,
+    /// It is not in force, but is being tried for a preview.
+    #[serde(skip)]
+    pub is_on_trial: bool,
 }
 
 impl fmt::Display for RuleRef {

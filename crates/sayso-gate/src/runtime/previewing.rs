@@ -14,8 +14,6 @@ use crate::gate::GateError;
 use crate::grant::Grant;
 use crate::wording::rule_in_words;
 
-/// Tells the rules that are being tried from those in force.
-const ON_TRIAL: &str = "this answer";
 pub(super) const MOST_NAMED: usize = 3;
 
 impl ApprovalRuntime {
@@ -85,7 +83,7 @@ impl ApprovalRuntime {
             let rule = grant.as_rule(glossary).map_err(|error| GateError::Invalid(error.to_string()))?;
             // At an agent's own prompt only a session's grant counts. A wider one covers the call before it gets there.
             let rule = if grant.denies { rule } else { rule.for_session() };
-            on_trial.add(rule.with_origin(ON_TRIAL.to_owned()));
+            on_trial.add(rule.on_trial());
         }
         let case = Case::new(&request.session, &request.ask, &waiting.conduct);
         let after = self.judge_on_trial(Arc::new(on_trial), &case).await?;
@@ -138,7 +136,7 @@ fn of_grants(grants: &[Grant], before: &Decision, after: &Decision) -> Preview {
 }
 
 fn credits_trial(decision: &Decision) -> bool {
-    decision.parts.iter().filter_map(|part| part.rule.as_ref()).any(|rule| rule.origin == ON_TRIAL)
+    decision.parts.iter().filter_map(|part| part.rule.as_ref()).any(|rule| rule.is_on_trial)
 }
 
 fn asking(decision: &Decision) -> Vec<&Part> {

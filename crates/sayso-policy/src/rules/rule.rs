@@ -53,6 +53,7 @@ pub struct Rule {
     /// The usual name of its tool.
     tool: String,
     source: Source,
+    is_on_trial: bool,
     pub(super) fingerprint: Option<String>,
 }
 
@@ -95,6 +96,7 @@ impl Rule {
             as_exception: None,
             tool: glossary.usual_name(text.split('(').next().unwrap_or(text).trim()).to_owned(),
             source: Source::Written,
+            is_on_trial: false,
             fingerprint: None,
         })
     }
@@ -168,6 +170,12 @@ impl Rule {
     #[must_use]
     pub fn for_session(self) -> Self {
         Self { source: Source::SessionGrant, ..self }
+    }
+
+    /// Marks it as one that is only being tried, which its [`RuleRef`] then tells.
+    #[must_use]
+    pub fn on_trial(self) -> Self {
+        Self { is_on_trial: true, ..self }
     }
 
     /// With a fingerprint, the rule holds only while the MCP tool stays the same.
@@ -254,7 +262,7 @@ impl Rule {
     }
 
     pub fn reference(&self) -> RuleRef {
-        RuleRef { rule: self.text.clone(), origin: self.origin.clone() }
+        RuleRef { rule: self.text.clone(), origin: self.origin.clone(), is_on_trial: self.is_on_trial }
     }
 
     /// Why this rule is of no use on its own, if so.
