@@ -13,9 +13,9 @@ const TYPES_UNSEEN: &str = "the agent can then type anything into it, and Sayso 
 
 impl<'a> Case<'a> {
     /// Whether the agent's checks could change the `decision` that the rules gave.
-    pub(super) fn applies_to(&self, effects: &[Effect<'_>], decision: &Decision) -> bool {
+    pub(super) fn applies_to(&self, decision: &Decision) -> bool {
         let is_checked = |effect: &Effect<'_>| self.agents_check(&effect.kind, None).is_some();
-        (self.conduct.agent_insists && decision.verdict == Verdict::Allow) || effects.iter().any(is_checked)
+        (self.conduct.agent_insists && decision.verdict == Verdict::Allow) || self.effects.iter().any(is_checked)
     }
 
     /// Only grants for this session count, and no mode.
@@ -25,9 +25,13 @@ impl<'a> Case<'a> {
 
     /// The agent's own reason to have a person look at an effect that `covering` would allow.
     pub(super) fn agents_check(&self, kind: &Kind<'_>, covering: Option<&Rule>) -> Option<Ruling<'a>> {
-        if self.pass == Pass::Rules || self.is_own_business(kind) {
+        if self.pass == Pass::Rules {
             return None;
         }
+        self.objection(kind, covering).filter(|_| !self.is_own_business(kind))
+    }
+
+    fn objection(&self, kind: &Kind<'_>, covering: Option<&Rule>) -> Option<Ruling<'a>> {
         if let Some(why) = &self.conduct.needs_person
             && !self.only_looks(kind)
         {

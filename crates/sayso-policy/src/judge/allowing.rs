@@ -91,8 +91,8 @@ impl<'a> Case<'a> {
         if let Some(rule) = self.by_path_rule(effect, access, target) {
             return Some(rule);
         }
-        if !self.needs_naming(access, target)
-            && let Some(rule) = self.naming(Verdict::Allow, effect)
+        if let Some(rule) = self.naming(Verdict::Allow, effect)
+            && !self.needs_naming(access, target)
         {
             return Some(rule);
         }

@@ -97,20 +97,17 @@ impl Case<'_> {
 
     /// `None` unless every part that asks has a rule, and all are fit to store.
     fn covering_rules(&self) -> Option<Vec<String>> {
+        let suggested: Vec<&str> = self.suggested.iter().map(Option::as_deref).collect::<Option<_>>()?;
         let secrets = Secrets::of(self.call);
+        let holds_secret = |rule: &str| secrets.mask(rule) != rule;
         let mut rules: Vec<String> = Vec::new();
-        for rule in &self.suggested {
-            let mut rule = rule.clone()?;
-            if secrets.mask(&rule) != rule {
-                // The rule for a command that holds a secret is a digest.
-                rule = exact(self)?;
-            }
+        for rule in suggested {
+            // The rule for a command that holds a secret is a digest.
+            let rule = if holds_secret(rule) { exact(self).filter(|rule| !holds_secret(rule))? } else { rule.to_owned() };
             if rules.contains(&rule) {
                 continue;
             }
-            let holds_secret = secrets.mask(&rule) != rule;
-            let is_valid = Rule::grant(&rule, self.judge.place.glossary).is_ok();
-            if holds_secret || !is_valid || rules.len() == MOST_SUGGESTED {
+            if rules.len() == MOST_SUGGESTED || Rule::grant(&rule, self.judge.place.glossary).is_err() {
                 return None;
             }
             rules.push(rule);

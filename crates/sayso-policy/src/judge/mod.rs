@@ -161,7 +161,7 @@ impl Judge<'_> {
         let by_rules = Case::new(self, call, conduct, cwd, effects);
         let decision = by_rules.weigh();
         let checks = Case { pass: Pass::AgentsChecks, ..Case::new(self, call, conduct, cwd, effects) };
-        if decision.verdict != Verdict::Deny && checks.applies_to(effects, &decision) {
+        if decision.verdict != Verdict::Deny && checks.applies_to(&decision) {
             return checks.weigh();
         }
         decision

@@ -91,6 +91,11 @@ pub(super) fn is_known(word: &str) -> bool {
     !takes(word).is_empty()
 }
 
+/// Whether a text with this word is worth parsing. The everyday `cargo` takes a secret only after `login`, which is.
+pub(super) fn hints_at_secret(word: &str) -> bool {
+    (is_known(word) && word != "cargo") || reads_input(word) || word == "base64"
+}
+
 /// Whether this flag has any program read a secret from its input, as `--password-stdin` does.
 pub(super) fn reads_input(flag: &str) -> bool {
     if !flag.starts_with('-') {

@@ -53,8 +53,7 @@ impl Finder {
             if secrecy == Secrecy::Certain || word.eq_ignore_ascii_case("identified") {
                 since_name = 0;
             }
-            if secrecy != Secrecy::Plain || programs::is_known(word) || programs::reads_input(word) || word == "base64"
-            {
+            if secrecy != Secrecy::Plain || programs::hints_at_secret(word) {
                 hint = Hint::Seen;
             }
             let is_name = secrecy != Secrecy::Plain && start >= named_until && !text[..start].ends_with('$');

@@ -42,11 +42,16 @@ const TWINS: &[&[&str]] = &[
 
 /// The usual name of a program that is given in lower case and without its folder.
 pub(crate) fn usual_name(program: &str) -> &str {
-    let versionless = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let versionless = without_version(program);
     if VERSIONED.contains(&versionless) {
         return versionless;
     }
     PROGRAMS.iter().find(|(other, _)| *other == program).map_or(program, |(_, usual)| usual)
+}
+
+/// `python3.12` is `python`.
+pub(crate) fn without_version(program: &str) -> &str {
+    program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
 /// The name that a program shares with its twins.

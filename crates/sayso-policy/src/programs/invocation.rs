@@ -83,8 +83,12 @@ impl Invocation {
 
     /// The program and its subcommand.
     pub fn name(&self) -> String {
-        let words = self.positionals[..self.first_operand].iter().map(|word| word.arg.text.as_str());
-        std::iter::once(self.written_program.as_str()).chain(words).collect::<Vec<_>>().join(" ")
+        let mut name = self.written_program.clone();
+        for word in &self.positionals[..self.first_operand] {
+            name.push(' ');
+            name += &word.arg.text;
+        }
+        name
     }
 
     pub fn has_unknown_flag(&self) -> bool {

@@ -19,7 +19,7 @@ mod split;
 mod table;
 mod typing;
 
-pub(crate) use aliases::{family_name, respelled};
+pub(crate) use aliases::{family_name, respelled, without_version};
 pub(crate) use arg::{Arg, Feed, Value};
 pub(crate) use copying::{reads_whole_folder, upload_destination};
 pub(crate) use filters::only_filters;

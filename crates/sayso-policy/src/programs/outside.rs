@@ -20,7 +20,8 @@ pub(crate) fn runs_anything(call: &Invocation) -> bool {
 
 fn is_listed(call: &Invocation, list: &str) -> bool {
     let starts = lookup(list).map_or(&[][..], |entry| &entry.outside);
-    !shows_settings(call) && starts.iter().any(|start| starts_so(call, start))
+    let mut naming_program = starts.iter().filter(|start| start.contains(&call.program));
+    naming_program.any(|start| starts_so(call, start)) && !shows_settings(call)
 }
 
 /// Inside, git's settings can be read without their credentials.

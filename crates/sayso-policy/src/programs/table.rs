@@ -112,6 +112,9 @@ pub(crate) struct Entry {
     /// Read on first use, since one call needs few entries.
     #[serde(skip)]
     specs: OnceLock<FlagSpecs>,
+    /// The same for `operands`.
+    #[serde(skip)]
+    usual_roles: OnceLock<Vec<Role>>,
 }
 
 #[derive(Default)]
@@ -202,12 +205,12 @@ impl Entry {
                 return parse_roles(roles);
             }
         }
-        self.usual_roles()
+        self.usual_roles().to_vec()
     }
 
     /// The roles of the operands when no flag changes them.
-    pub fn usual_roles(&self) -> Vec<Role> {
-        parse_roles(&self.operands)
+    pub fn usual_roles(&self) -> &[Role] {
+        self.usual_roles.get_or_init(|| parse_roles(&self.operands))
     }
 
     fn specs(&self) -> &FlagSpecs {

@@ -1,6 +1,6 @@
 //! The forms in which a program that usually acts only tells what it would do, or what it is.
 
-use crate::programs::{Class, Entry, Flag, Invocation, danger, lookup};
+use crate::programs::{Class, Entry, Flag, Invocation, danger, lookup, without_version};
 
 /// A flag with one of these in its name makes a formatter write after all.
 const WRITING_WORDS: &[&str] = &["w", "o", "write", "fix", "out", "output", "cache", "apply"];
@@ -27,8 +27,7 @@ pub(super) fn only_checks(call: &Invocation) -> bool {
 /// Whether the program is known to load nothing of the project's when its only flag asks for help or its version.
 pub(super) fn answers_by_itself(call: &Invocation) -> bool {
     let Some(Entry { help, version, .. }) = lookup("@answers") else { return false };
-    // python3.12 is python.
-    let versionless = call.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let versionless = without_version(&call.program);
     let is_among = |programs: &str| programs.split_whitespace().any(|program| program == versionless);
     let asks_for_version = call.flags.iter().all(|flag| flag.name == "--version");
     is_among(help) || (asks_for_version && is_among(version))
