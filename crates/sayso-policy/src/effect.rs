@@ -57,6 +57,11 @@ impl<'call> Effect<'call> {
         }
     }
 
+    /// The run among the call's `effects` whose operand this is.
+    pub fn owner<'all>(&self, effects: &'all [Effect<'_>]) -> Option<&'all Run> {
+        effects.get(self.operand_of?)?.run()
+    }
+
     /// Another effect of the same piece of the command.
     pub fn beside(&self, kind: Kind<'static>) -> Effect<'static> {
         Effect {

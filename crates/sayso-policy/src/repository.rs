@@ -11,9 +11,7 @@ use crate::place::{git_root, resolve};
 /// The branch that is checked out in `folder`. `None` if there is none, or it cannot be told.
 pub(crate) fn current_branch(folder: &Path) -> Option<String> {
     let top = git_root(folder)?;
-    // git would take a folder that is laid out as a bare repository for the nearer one.
-    let mut below_top = folder.ancestors().take_while(|above| *above != top);
-    if below_top.any(|above| disk::is_file(&above.join("HEAD"))) {
+    if is_in_bare_layout(folder) {
         return None;
     }
     let branch = path_in(&git_folder(top)?.join("HEAD"), "ref: refs/heads/")?;
@@ -30,6 +28,12 @@ pub fn checked_out(folder: &Path) -> Option<String> {
         let commit = head.to_str().filter(|text| text.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
         Some(format!("detached at {}", commit.get(..SHORT_DIGITS)?))
     })
+}
+
+/// Whether git would come upon a folder that is laid out as a bare repository before it finds a `.git`.
+pub(crate) fn is_in_bare_layout(folder: &Path) -> bool {
+    let mut below_top = folder.ancestors().take_while(|above| !disk::exists(&above.join(".git")));
+    below_top.any(|above| disk::is_file(&above.join("HEAD")))
 }
 
 /// Where git lists the tracked files of the checkout at `top`.

@@ -56,7 +56,7 @@ impl<'a> Case<'a> {
     /// The rule that spells this whole call.
     pub(super) fn exact(&self) -> Option<&'a Rule> {
         let leaves_sandbox = self.call.can_be_granted_unsandboxed();
-        self.spelling_call(Verdict::Allow).find(|rule| leaves_sandbox || !matches!(rule.pattern, Pattern::Unsandboxed))
+        self.spelling_call(Verdict::Allow).find(|rule| leaves_sandbox || !rule.is_unsandboxed())
     }
 
     /// The `Unsandboxed` rule that spells this whole call, which covers all its effects.
@@ -64,7 +64,7 @@ impl<'a> Case<'a> {
         if !self.call.can_be_granted_unsandboxed() {
             return None;
         }
-        self.spelling_call(Verdict::Allow).find(|rule| matches!(rule.pattern, Pattern::Unsandboxed))
+        self.spelling_call(Verdict::Allow).find(|rule| rule.is_unsandboxed())
     }
 
     fn allowing_run(&self, effect: &Effect<'_>, run: &Run) -> Option<&'a Rule> {

@@ -8,9 +8,9 @@ use crate::decision::Verdict;
 use crate::effect::{Effect, Execution, Kind, Side};
 use crate::file::digest;
 use crate::programs::{Arg, names_host, runs_anything};
-use crate::rules::{Pattern, Rule, Shelf};
+use crate::rules::{Rule, Shelf};
 use crate::run::Run;
-use crate::suggest::{exact, spelled_folder};
+use crate::suggest::exact;
 use crate::{disk, repository};
 
 const LEAVES_SANDBOX: &str = "that leaves the sandbox, which only a person can allow";
@@ -50,7 +50,10 @@ impl<'a> Case<'a> {
 
     pub(super) fn rule_for_exit(&self, effect: &Effect<'_>) -> Option<String> {
         match &effect.side {
-            Side::Exec(execution) => Some(Rule::exact_text("Unsandboxed", &self.with_folder(execution.as_ref()?))),
+            Side::Exec(execution) => {
+                let Execution { command, folder } = execution.as_deref()?;
+                Some(Rule::exact_text("Unsandboxed", &self.with_folder(command, folder)))
+            }
             Side::Inside | Side::Outside => exact(self),
         }
     }
@@ -61,24 +64,11 @@ impl<'a> Case<'a> {
         if !self.has_exits() {
             return None;
         }
-        let spelling = |text: &str| {
-            let digest = digest(text);
-            let rules = self.on(verdict, Shelf::Digest(&digest));
-            rules.filter(|rule| matches!(rule.pattern, Pattern::Unsandboxed)).collect::<Vec<_>>()
-        };
-        // A refusal holds in any folder, and what a person wrote in the one that the session started in.
-        let holds_here = |rule: &&Rule| {
-            verdict != Verdict::Allow || (!rule.is_grant() && execution.folder == self.judge.place.start)
-        };
-        let from_anywhere = spelling(&execution.command).into_iter().filter(holds_here);
-        spelling(&self.with_folder(execution)).into_iter().chain(from_anywhere).next()
-    }
-
-    fn with_folder(&self, execution: &Execution) -> String {
-        match spelled_folder(&execution.folder, self.judge.place) {
-            Some(folder) => format!("cd {folder} && {}", execution.command),
-            None => execution.command.clone(),
-        }
+        let Execution { command, folder } = execution.as_ref();
+        let with_folder = digest(&self.with_folder(command, folder));
+        let plain = digest(command);
+        let from_anywhere = self.on(verdict, Shelf::Digest(&plain)).filter(|rule| self.holds_in(rule, folder));
+        self.on(verdict, Shelf::Digest(&with_folder)).chain(from_anywhere).find(|rule| rule.is_unsandboxed())
     }
 
     /// A repository's settings can name any program for git to run.

@@ -6,7 +6,7 @@ use super::Case;
 use crate::disk;
 use crate::effect::{Access, Effect, Kind};
 use crate::programs::Value;
-use crate::rules::wildcard_matches;
+use crate::rules::matches_in_any_case;
 use crate::run::Run;
 use crate::suggest::is_scratch;
 use crate::walk::Walk;
@@ -61,10 +61,7 @@ impl Case<'_> {
 
     /// The run that deletes the effect's path with all that is under it.
     pub(super) fn deleting_run(&self, effect: &Effect<'_>) -> Option<&Run> {
-        match &self.effects.get(effect.operand_of?)?.kind {
-            Kind::Run(run) if run.deletes_trees => Some(run),
-            _ => None,
-        }
+        effect.owner(self.effects).filter(|run| run.deletes_trees)
     }
 
     fn loss_in(&self, path: &Path, walk: Option<&Walk>) -> Option<&'static str> {
@@ -89,7 +86,7 @@ fn may_take_history(walk: &Walk, root: &Path) -> bool {
     let root_name = root.file_name().unwrap_or_default().to_string_lossy();
     let fits = |glob: &String| {
         let mut names = HISTORY_NAMES.iter().copied().chain([".", &root_name]);
-        glob.contains(['?', '!', '[']) || names.any(|name| fits_in_any_case(glob, name))
+        glob.contains(['?', '!', '[']) || names.any(|name| matches_in_any_case(glob, name))
     };
     walk.globs.is_empty() || walk.globs.iter().any(fits)
 }
@@ -103,12 +100,7 @@ fn search_of(run: &Run) -> Option<&Walk> {
 
 /// Whether the search may find the path or a folder above it.
 fn finds(search: &Walk, path: &Path) -> bool {
-    path.iter().any(|name| search.globs.iter().any(|glob| fits_in_any_case(glob, &name.to_string_lossy())))
-}
-
-/// As for `find -iname`.
-fn fits_in_any_case(glob: &str, name: &str) -> bool {
-    wildcard_matches(&glob.to_lowercase(), &name.to_lowercase())
+    path.iter().any(|name| search.globs.iter().any(|glob| matches_in_any_case(glob, &name.to_string_lossy())))
 }
 
 /// A tripwire for a command that cannot be followed, such as `eval "rm -rf $DIR"`.

@@ -24,12 +24,8 @@ impl Case<'_> {
         if *access == Access::Mention {
             return self.is_above_refused(verdict, before_wildcards(&target.real));
         }
-        match effect.operand_of.and_then(|run| self.effects.get(run)).map(|owner| &owner.kind) {
-            Some(Kind::Run(run)) if run.invocation.is("git clean") => {
-                self.may_clean_refused(verdict, &run.invocation, &target.real)
-            }
-            _ => false,
-        }
+        let cleaning = effect.owner(self.effects).filter(|run| run.invocation.is("git clean"));
+        cleaning.is_some_and(|run| self.may_clean_refused(verdict, &run.invocation, &target.real))
     }
 
     /// `Read` rules are left out: a linter that is given a folder is not there to change the secrets in it.

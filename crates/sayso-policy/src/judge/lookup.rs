@@ -1,5 +1,7 @@
 //! Finds the rules that are worth trying on an effect, and the exceptions to them.
 
+use std::path::Path;
+
 use super::Case;
 use crate::decision::Verdict;
 use crate::effect::{Effect, Kind};
@@ -65,10 +67,21 @@ impl<'a> Case<'a> {
     /// The text that an exact grant is bound to: the call, and its folder unless that is the top of the workspace.
     pub(crate) fn identity(&self) -> String {
         let identity = self.call.identity();
-        match spelled_folder(self.cwd, self.judge.place).filter(|_| self.call.command().is_some()) {
-            Some(folder) => format!("cd {folder} && {identity}"),
-            None => identity,
+        if self.call.command().is_some() { self.with_folder(&identity, self.cwd) } else { identity }
+    }
+
+    /// A command as an exact grant spells it.
+    pub(super) fn with_folder(&self, command: &str, folder: &Path) -> String {
+        match spelled_folder(folder, self.judge.place) {
+            Some(folder) => format!("cd {folder} && {command}"),
+            None => command.to_owned(),
         }
+    }
+
+    /// For an exact rule that names no folder. A refusal holds in any, and what a person wrote in the one that the
+    /// session started in.
+    pub(super) fn holds_in(&self, rule: &Rule, folder: &Path) -> bool {
+        rule.verdict != Verdict::Allow || (!rule.is_grant() && folder == self.judge.place.start)
     }
 
     /// The rules that spell this whole call.
@@ -76,10 +89,7 @@ impl<'a> Case<'a> {
         let has_any = self.judge.policies.iter().any(|policy| policy.has_digests(verdict));
         let digests = has_any.then(|| self.digests()).into_iter();
         digests.flat_map(move |digests| {
-            // A refusal holds in any folder, and what a person wrote in the one that the session started in.
-            let holds_here = move |rule: &&Rule| {
-                verdict != Verdict::Allow || (!rule.is_grant() && self.cwd == self.judge.place.start)
-            };
+            let holds_here = move |rule: &&Rule| self.holds_in(rule, self.cwd);
             let from_anywhere = self.on(verdict, Shelf::Digest(&digests.plain)).filter(holds_here);
             self.on(verdict, Shelf::Digest(&digests.with_folder)).chain(from_anywhere)
         })

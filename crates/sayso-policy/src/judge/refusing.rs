@@ -124,7 +124,7 @@ impl<'a> Case<'a> {
         let is_in_force = |found: &Completed<'_>| {
             self.effects.get(found.at).is_none_or(|effect| !self.is_excepted(found.rule, effect))
         };
-        let exact = exact.find(|rule| leaves_sandbox || !matches!(rule.pattern, Pattern::Unsandboxed));
+        let exact = exact.find(|rule| leaves_sandbox || !rule.is_unsandboxed());
         let exact = exact.map(|rule| Completed { rule, at: 0, fit: Fit::Yes });
         let spanning =
             self.on(verdict, Shelf::Wholes).filter_map(|rule| self.completed(rule, rule.command_pattern()?, command));

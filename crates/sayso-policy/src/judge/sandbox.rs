@@ -32,7 +32,7 @@ impl<'a> Case<'a> {
         if !self.is_in_own_sandbox() {
             return;
         }
-        let lifting = |verdict| self.spelling_call(verdict).find(|rule| matches!(rule.pattern, Pattern::Unsandboxed));
+        let lifting = |verdict| self.spelling_call(verdict).find(|rule| rule.is_unsandboxed());
         let is_refused = lifting(Verdict::Deny).or_else(|| lifting(Verdict::Ask)).is_some();
         if let Some(rule) = lifting(Verdict::Allow).filter(|_| !is_refused) {
             self.taken_out_by = Some(rule);

@@ -108,7 +108,7 @@ impl<'a> Case<'a> {
             return ruling(Verdict::Ask, Basis::Default, INSISTS);
         }
         // The second pass comes only if the first did not deny.
-        if self.pass == Pass::Rules && self.judge.policies.iter().any(|policy| policy.denies_by_default) {
+        if self.pass == Pass::Rules && self.denies_by_default() {
             return ruling(Verdict::Deny, Basis::Default, format!("{}, and the default is to deny", self.gap(kind)));
         }
         match below_floor {

@@ -9,9 +9,9 @@ impl Case<'_> {
     /// To the rules a delete is a write, but a person is told which it is.
     pub(super) fn on_path(&self, effect: &Effect<'_>) -> Option<PathEffect> {
         let on_path = effect.kind.on_path()?;
-        let is_removal = match effect.operand_of.and_then(|at| self.effects.get(at)).map(|run| &run.kind) {
-            Some(Kind::Run(run)) => run.invocation.is("rm") || run.invocation.is("rmdir"),
-            _ => matches!(self.call.inner(), Call::Delete { .. }),
+        let is_removal = match effect.owner(self.effects) {
+            Some(run) => run.invocation.is("rm") || run.invocation.is("rmdir"),
+            None => matches!(self.call.inner(), Call::Delete { .. }),
         };
         let verb = match &effect.kind {
             Kind::Path(Access::Write, _, Some(_)) if is_removal => "deletes files under",

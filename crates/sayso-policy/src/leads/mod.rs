@@ -171,19 +171,14 @@ impl Step<'_> {
     }
 
     fn earlier_runs(&self) -> impl Iterator<Item = &Run> {
-        self.effects[..self.at].iter().filter_map(|effect| match &effect.kind {
-            Kind::Run(run) if run.nature != Nature::Transparent => Some(&**run),
-            _ => None,
-        })
+        self.effects[..self.at].iter().filter_map(Effect::run).filter(|run| run.nature != Nature::Transparent)
     }
 
     /// The earlier programs that may write files which they do not name. A wrapper of this one is none.
     fn earlier_programs(&self) -> impl Iterator<Item = &Run> {
         let own = &self.effects[self.at].source;
-        self.effects[..self.at].iter().filter_map(move |effect| match &effect.kind {
-            Kind::Run(run) if run.acts() && effect.source != *own && !adds_no_contents(run) => Some(&**run),
-            _ => None,
-        })
+        let of_other_commands = self.effects[..self.at].iter().filter(move |effect| effect.source != *own);
+        of_other_commands.filter_map(Effect::run).filter(|run| run.acts() && !adds_no_contents(run))
     }
 
     fn follows_program(&self) -> bool {
@@ -209,9 +204,7 @@ impl Step<'_> {
     }
 
     fn adds_no_contents(&self, effect: &Effect<'_>) -> bool {
-        let owner = effect.operand_of.and_then(|at| self.effects.get(at));
-        let Some(Kind::Run(run)) = owner.map(|owner| &owner.kind) else { return false };
-        adds_no_contents(run)
+        effect.owner(self.effects).is_some_and(adds_no_contents)
     }
 }
 

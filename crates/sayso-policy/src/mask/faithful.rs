@@ -2,7 +2,6 @@
 //! runs may pass for one. Where both cannot hold, there is no masked text.
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
 
@@ -12,7 +11,7 @@ use super::in_place::{
 use super::inert::Probes;
 use super::tokens::is_token;
 use super::values::{is_file_name, is_unlike_a_word};
-use super::{MASK, Secrets, places_of};
+use super::{MASK, Secrets, places_of, replace};
 
 /// With one of these, a shell that is handed the text may run a part of it.
 const OPERATORS: [char; 9] = [';', '|', '&', '`', '(', ')', '<', '>', '\n'];
@@ -109,21 +108,6 @@ fn may_be_option_or_place(found: &str) -> bool {
 
 fn is_private_key(found: &str) -> bool {
     found.trim().lines().enumerate().all(|(at, line)| is_line_of_key(line.trim(), at > 0))
-}
-
-fn replace(
-    text: &str,
-    places: &[Range<usize>],
-    mut stand_in: impl FnMut(&Range<usize>) -> Option<String>,
-) -> Option<String> {
-    let mut masked = String::new();
-    let mut copied = 0;
-    for place in places {
-        masked += &text[copied..place.start];
-        masked += &stand_in(place)?;
-        copied = place.end;
-    }
-    Some(masked + &text[copied..])
 }
 
 #[cfg(test)]

@@ -85,14 +85,23 @@ fn hide<'text>(spellings: &[String], text: &'text str) -> Cow<'text, str> {
     if places.is_empty() {
         return Cow::Borrowed(text);
     }
+    replace(text, &places, |_| Some(MASK.to_owned())).map_or(Cow::Borrowed(MASK), Cow::Owned)
+}
+
+/// The text with a stand-in at each of the places. `None` if one has none.
+fn replace(
+    text: &str,
+    places: &[Range<usize>],
+    mut stand_in: impl FnMut(&Range<usize>) -> Option<String>,
+) -> Option<String> {
     let mut masked = String::new();
     let mut copied = 0;
     for place in places {
         masked += &text[copied..place.start];
-        masked += MASK;
+        masked += &stand_in(place)?;
         copied = place.end;
     }
-    Cow::Owned(masked + &text[copied..])
+    Some(masked + &text[copied..])
 }
 
 /// `None` if the text cannot be searched.

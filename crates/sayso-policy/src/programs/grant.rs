@@ -48,7 +48,7 @@ fn by_table(call: &Invocation, entry: &Entry, operands: &[Positional]) -> Option
     if entry.exact || may_be_more_than_a_read {
         return None;
     }
-    let subcommand = call.positionals[..call.first_operand].last().map(|word| word.at);
+    let subcommand = call.subcommand().map(|word| word.at);
     let own_end = subcommand.unwrap_or(0);
     match (entry.width, entry.usual_roles().first()) {
         (Some(0), _) => Some(own_end),
@@ -110,7 +110,7 @@ fn with_words_after_flags(last: &Positional, operands: &[Positional]) -> usize {
 
 /// The operands of a task runner that each name more work.
 pub(crate) fn tasks_of(call: &Invocation) -> impl Iterator<Item = &Positional> {
-    let takes_tasks = call.entry.is_some_and(|entry| entry.usual_roles() == [Role::Task]);
+    let takes_tasks = call.usual_roles() == [Role::Task];
     call.operands().filter(move |word| {
         let text = &word.arg.text;
         let is_setting = text.contains('=') || word.arg.is_number();

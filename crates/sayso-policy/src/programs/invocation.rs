@@ -81,6 +81,21 @@ impl Invocation {
         self.entry.is_some_and(|entry| entry.is(name))
     }
 
+    /// The last word of the deepest known subcommand.
+    pub fn subcommand(&self) -> Option<&Positional> {
+        self.positionals[..self.first_operand].last()
+    }
+
+    /// The roles of the operands when no flag changes them. Empty for an unknown program.
+    pub fn usual_roles(&self) -> &'static [Role] {
+        self.entry.map(Entry::usual_roles).unwrap_or_default()
+    }
+
+    /// Whether its first operand is a script for it to run.
+    pub fn is_interpreter(&self) -> bool {
+        self.usual_roles() == [Role::Script]
+    }
+
     /// The program and its subcommand.
     pub fn name(&self) -> String {
         let mut name = self.written_program.clone();
@@ -109,8 +124,7 @@ impl Invocation {
 
     /// Whether its work is to run the project's own code.
     pub fn runs_project(&self) -> bool {
-        let runs_script = self.entry.is_some_and(|entry| entry.usual_roles() == [Role::Script])
-            && self.flags_with_role(Role::Script).next().is_none();
+        let runs_script = self.is_interpreter() && self.flags_with_role(Role::Script).next().is_none();
         let is_marked = |program: &str| lookup(program).is_some_and(|entry| entry.project);
         let is_inner_marked = || {
             let module = self.flags_with_role(Role::Script).find_map(|flag| flag.value.as_ref());
@@ -148,7 +162,7 @@ impl Invocation {
     }
 
     fn container_verb(&self) -> Option<&str> {
-        let verb = self.positionals[..self.first_operand].last()?;
+        let verb = self.subcommand()?;
         (self.is("docker run") || self.is("docker compose run")).then_some(verb.arg.text.as_str())
     }
 

@@ -18,6 +18,7 @@ const MIGRATORS: &[Migrator] = &[
 
 /// The migration that the command takes its database to, if it names one.
 pub(crate) fn named_migration(call: &Invocation) -> Option<&Arg> {
+    // `django-admin` shares the entry of `prisma`.
     if !call.is("prisma") && !call.is("dotnet ef") {
         return None;
     }

@@ -39,7 +39,7 @@ impl Arg {
 impl Plain {
     /// Whether `written` is `-j$(nproc)`, or a flag whose whole name is known.
     pub fn is_flag(&self, written: &str) -> bool {
-        let known_start = written.split(['$', '`']).next().unwrap_or_default();
+        let known_start = before_expansions(written);
         let counts_jobs = known_start == "-j" && self.known == "-j" && self.shape == Shape::Number;
         let has_whole_name = known_start.starts_with('-') && known_start.contains('=');
         !self.splits && (counts_jobs || has_whole_name)
@@ -47,7 +47,7 @@ impl Plain {
 
     /// Whether the known text is no flag, subcommand or refspec, with the values or without them.
     pub fn is_harmless(&self, written: &str) -> bool {
-        let known_start = written.split(['$', '`']).next().unwrap_or_default();
+        let known_start = before_expansions(written);
         if !known_start.is_empty() {
             // Rules look at the word as it is written, so quotes must not hide how it starts.
             let starts_as_written = self.known.starts_with(known_start);
@@ -56,4 +56,9 @@ impl Plain {
         // As in `$(git merge-base main HEAD)..HEAD` and `$(date +%F).log`.
         self.known.is_empty() || self.known.starts_with(['.', '^', '~', '_'])
     }
+}
+
+/// The start of a word as it is written, up to its first variable or substitution.
+pub(super) fn before_expansions(written: &str) -> &str {
+    written.split(['$', '`']).next().unwrap_or_default()
 }

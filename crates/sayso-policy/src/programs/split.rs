@@ -4,6 +4,7 @@ use super::aliases::usual_name;
 use super::arg::Arg;
 use super::flag_spec::FlagSpec;
 use super::invocation::{Flag, Invocation, Positional};
+use super::plain::before_expansions;
 use super::role::Role;
 use super::table::{Entry, lookup};
 
@@ -221,7 +222,7 @@ fn is_flag(arg: &Arg) -> bool {
     match arg.literal() {
         Some(text) => text.starts_with('-') && text != "-",
         None => {
-            let known_start = arg.text.split(['$', '`']).next().unwrap_or_default();
+            let known_start = before_expansions(&arg.text);
             known_start.starts_with('-') && known_start.contains('=')
         }
     }

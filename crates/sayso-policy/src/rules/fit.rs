@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::wildcard::matches;
+use super::wildcard::{matches, matches_in_any_case};
 use crate::programs::{Flag, Invocation, Positional};
 
 /// A shorter start of a long flag is taken for no flag at all.
@@ -62,7 +62,7 @@ fn flag_matches(wanted: &Flag, got: &Flag) -> bool {
     }
     let Some(wanted_value) = &wanted.value else { return true };
     let Some(value) = &got.value else { return true };
-    !value.is_known() || matches(&wanted_value.text.to_lowercase(), &value.text.to_lowercase())
+    !value.is_known() || matches_in_any_case(&wanted_value.text, &value.text)
 }
 
 fn is_same_flag(wanted: &Flag, got: &Flag) -> bool {

@@ -32,7 +32,7 @@ pub(crate) use notation::Pattern;
 pub(crate) use path::PathPattern;
 pub use rule::{Digested, Rule, RuleError};
 pub use tool::{McpName, SUBAGENT_TYPE};
-pub(crate) use wildcard::matches as wildcard_matches;
+pub(crate) use wildcard::{matches as wildcard_matches, matches_in_any_case};
 
 use crate::decision::Verdict;
 use crate::file::Problem;

@@ -206,6 +206,10 @@ impl Rule {
         self.as_exception.is_some()
     }
 
+    pub(crate) fn is_unsandboxed(&self) -> bool {
+        matches!(self.pattern, Pattern::Unsandboxed)
+    }
+
     pub(crate) fn is_grant(&self) -> bool {
         self.source != Source::Written
     }

@@ -114,9 +114,8 @@ fn with_run_optional(call: &Invocation) -> Vec<Positional> {
 }
 
 fn names_things_one_by_one(call: &Invocation) -> bool {
-    let roles = call.entry.map(|entry| entry.usual_roles()).unwrap_or_default();
     let operands = call.operands().count();
-    match roles.last() {
+    match call.usual_roles().last() {
         Some(Role::Ref) => operands > 1,
         Some(role) => operands > 0 && (role.is_path() || matches!(role, Role::Task | Role::Input | Role::Overwrites)),
         None => false,
@@ -131,7 +130,7 @@ fn launched_start(call: &Invocation, args: &[Arg]) -> Option<usize> {
         Some(launch) if launch.remote.is_some() => return None,
         Some(launch) if entry.launcher || launch.is_guess || call.has_any("-m") => launch.start,
         // A script is known by its name alone only together with its own words.
-        None if entry.usual_roles() == [Role::Script] => call.inner.filter(|script| script + 1 < args.len())?,
+        None if call.is_interpreter() => call.inner.filter(|script| script + 1 < args.len())?,
         _ => return None,
     };
     let inner = Invocation::parse(args.get(start..)?);
@@ -140,7 +139,7 @@ fn launched_start(call: &Invocation, args: &[Arg]) -> Option<usize> {
         return None;
     }
     // Whoever refuses `uv run python` does not mean every other Python.
-    let is_bare_interpreter = inner.entry.is_some_and(|entry| entry.usual_roles() == [Role::Script])
+    let is_bare_interpreter = inner.is_interpreter()
         && inner.positionals.is_empty()
         && inner.flags.is_empty();
     (!has_own_flags && !inner.program.contains('*') && !is_bare_interpreter).then_some(start)

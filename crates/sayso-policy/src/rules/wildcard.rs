@@ -12,3 +12,7 @@ pub(crate) fn matches(pattern: &str, text: &str) -> bool {
     }
     rest.ends_with(end)
 }
+
+pub(crate) fn matches_in_any_case(pattern: &str, text: &str) -> bool {
+    matches(&pattern.to_lowercase(), &text.to_lowercase())
+}

@@ -62,7 +62,7 @@ impl Analysis<'_, '_> {
     fn join_to_host(&mut self, host: usize, first_effect: usize, launch: Launch) {
         let (outer, inner) = self.effects.split_at_mut(first_effect);
         let Some(Effect { kind: Kind::Run(outer), .. }) = outer.get_mut(host) else { return };
-        outer.grant = grant_with(outer, first_run(inner), launch);
+        outer.grant = grant_with(outer, inner.iter().find_map(Effect::run), launch);
         for effect in inner {
             let Kind::Run(run) = &mut effect.kind else { continue };
             run.is_guess |= launch.is_guess;
@@ -116,13 +116,6 @@ fn is_write(kind: &Kind<'_>) -> bool {
     }
 }
 
-fn first_run<'effects>(effects: &'effects [Effect<'_>]) -> Option<&'effects Run> {
-    effects.iter().find_map(|effect| match &effect.kind {
-        Kind::Run(run) => Some(run.as_ref()),
-        _ => None,
-    })
-}
-
 /// A grant for the two together leaves open only what one for the inner command would.
 fn grant_with(outer: &Run, inner: Option<&Run>, launch: Launch) -> Grant {
     let is_in_container = outer.invocation.enters_container() && !launch.is_guess;
@@ -139,7 +132,7 @@ fn grant_with(outer: &Run, inner: Option<&Run>, launch: Launch) -> Grant {
 
 /// A wildcard for `cat` or `rm` is safe only where their files are judged, and those of a container are not.
 fn needs_no_path_rules(run: &Run) -> bool {
-    let roles = run.invocation.entry.map(|entry| entry.usual_roles()).unwrap_or_default();
+    let roles = run.invocation.usual_roles();
     run.acts() && !run.invocation.is("find") && !roles.iter().any(|role| role.is_path())
 }
 

@@ -84,12 +84,12 @@ pub(super) fn only_excludes(call: &Invocation, arg: &Arg) -> bool {
 }
 
 fn subcommand(call: &Invocation) -> &str {
-    call.positionals[..call.first_operand].last().map_or("", |word| &word.arg.text)
+    call.subcommand().map_or("", |word| &word.arg.text)
 }
 
 fn prints_files(call: &Invocation) -> bool {
     let may_ask_for_patch =
-        call.has_any(PATCH_FLAGS) || call.may_hide_flags || call.own_flags().any(|flag| flag.spec.is_none());
+        call.has_any(PATCH_FLAGS) || call.may_hide_flags || call.has_unknown_flag();
     let prints_unless_summary = may_ask_for_patch || !call.has_any(SUMMARY_FLAGS);
     match subcommand(call) {
         // Any option takes the place of its usual summary.
@@ -135,7 +135,7 @@ fn pathspecs_of(call: &Invocation, args: &[Arg], cwd: &Path, top: &Path) -> Path
     let mut pathspecs = Pathspecs::default();
     let takes_pathspecs = call.is("git diff") || call.is("git log") || call.is("git grep");
     // With a flag that is not known, as with `--full-diff`, they may not limit what is printed.
-    let is_plain = call.own_flags().all(|flag| flag.spec.is_some()) && !call.has_any("--literal-pathspecs");
+    let is_plain = !call.has_unknown_flag() && !call.has_any("--literal-pathspecs");
     if !takes_pathspecs || !is_plain || subcommand(call) == "range-diff" {
         return pathspecs;
     }

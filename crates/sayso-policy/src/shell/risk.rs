@@ -52,7 +52,7 @@ pub(super) fn risks_of(call: &Invocation, args: &[Arg]) -> Vec<Risk> {
     risks
 }
 
-/// The table knows a few scripts by name, such as `manage.py`.
+/// The table knows a few scripts by name, such as `manage.py`. They share the entry of `prisma`.
 pub(super) fn risks_of_script(call: &Invocation) -> Vec<Risk> {
     let known = call.entry.filter(|entry| entry.is("prisma"));
     known.map_or_else(Vec::new, |entry| risks_by_table(call, entry))
@@ -93,7 +93,7 @@ fn risk_of_upload(destination: &Arg) -> Risk {
 }
 
 fn risk_of_program(call: &Invocation) -> Risk {
-    let word = match call.positionals[..call.first_operand].last() {
+    let word = match call.subcommand() {
         Some(subcommand) => &subcommand.arg.text,
         None => &call.written_program,
     };

@@ -1,16 +1,15 @@
 //! Records that a program runs, with the words that rules see.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use super::Analysis;
 use super::risk::{nature_of, risks_of};
 use super::state::State;
 use super::variables::is_project_path;
-use crate::disk;
 use crate::effect::{Access, Kind};
 use crate::place::Target;
 use crate::programs::{Arg, Class, Does, Invocation, everyday_form, is_plain_get, last_fixed_word, tasks_of};
+use crate::repository::is_in_bare_layout;
 use crate::run::{Grant, Nature, PathRole, Risk, Run};
 
 impl Analysis<'_, '_> {
@@ -57,7 +56,9 @@ impl Analysis<'_, '_> {
     pub(super) fn finish_run(&mut self, at: usize, state: &State) {
         let Some(run) = self.run_at(at) else { return };
         let uses_repo = run.invocation.program == "git" && run.invocation.first_operand > 0;
-        if uses_repo && run.nature == Nature::ReadOnly && state.folders.iter().any(|folder| is_planted(&folder.real)) {
+        // Such a folder brings its own settings, which can name programs for git to run.
+        let may_be_planted = || state.folders.iter().any(|folder| is_in_bare_layout(&folder.real));
+        if uses_repo && run.nature == Nature::ReadOnly && may_be_planted() {
             run.nature = Nature::Acts;
         }
         let acts = run.acts();
@@ -111,12 +112,6 @@ impl Analysis<'_, '_> {
             run.paths.entry(text.to_owned()).or_insert(role);
         }
     }
-}
-
-/// A folder laid out as a bare repository brings its own config, which can name programs for git to run.
-fn is_planted(folder: &Path) -> bool {
-    let mut below_git_root = folder.ancestors().take_while(|up| !disk::exists(&up.join(".git")));
-    below_git_root.any(|up| disk::is_file(&up.join("HEAD")))
 }
 
 fn program_path(call: &Invocation) -> BTreeMap<String, PathRole> {

@@ -12,6 +12,7 @@ mod pathspecs;
 mod survey;
 mod tracked;
 
+use std::ffi::OsStr;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -257,7 +258,7 @@ impl Walker<'_> {
     }
 
     fn enter(&mut self, parent: &Rc<Folder>, entry: &Entry, target: &Target, ignores: &Ignores) {
-        let is_bulk = BULK_FOLDERS.iter().any(|bulk| entry.name == *bulk);
+        let is_bulk = is_bulk_folder(&entry.name);
         if is_bulk && !self.sieve.enters_bulk {
             return;
         }
@@ -277,6 +278,10 @@ impl Folder {
         let mut trail = std::iter::successors(Some(self), |folder| folder.parent.as_deref());
         trail.any(|folder| folder.target.real == real)
     }
+}
+
+fn is_bulk_folder(name: &OsStr) -> bool {
+    BULK_FOLDERS.iter().any(|bulk| name == *bulk)
 }
 
 /// Whether an ignore file names this very folder.

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::listing::Listing;
-use super::{BULK_FOLDERS, Folder, MAX_ENTRIES, MAX_ENTRIES_OUTSIDE, Sieve, Zone};
+use super::{Folder, MAX_ENTRIES, MAX_ENTRIES_OUTSIDE, Sieve, Zone, is_bulk_folder};
 use crate::disk;
 use crate::place::Target;
 
@@ -61,7 +61,7 @@ impl Survey<'_> {
             for entry in &listing.entries {
                 let path = folder.walked.join(&entry.name);
                 let next = if entry.is_caught { visit(Found::Caught(&path, folder.zone)) } else { Next::Enter };
-                let is_bulk = next == Next::EnterAsBulk || BULK_FOLDERS.iter().any(|bulk| entry.name == *bulk);
+                let is_bulk = next == Next::EnterAsBulk || is_bulk_folder(&entry.name);
                 let is_passed = next == Next::Pass || (is_bulk && !self.sieve.enters_bulk);
                 if entry.kind.is_dir() && !is_passed && level < self.depth {
                     waiting.push((folder_at(&path, if is_bulk { Zone::Bulk } else { folder.zone }), level + 1));

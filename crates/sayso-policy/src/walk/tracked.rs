@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use super::index::{has_contents, tracked_names};
 use super::listing::{Stamp, is_tick_over};
 use super::memory::Memory;
-use super::{BULK_FOLDERS, Pathspecs, Sieve, Visit, Zone};
+use super::{Pathspecs, Sieve, Visit, Zone, is_bulk_folder};
 use crate::disk;
 use crate::place::{Target, git_root};
 use crate::repository::index_file;
@@ -81,7 +81,7 @@ fn sift(top: &Path, index: &Path, sieve: &Sieve<'_>) -> Vec<File> {
         }
         let name = Path::new(OsStr::from_bytes(&name));
         let mut folders = name.parent().into_iter().flatten();
-        let is_bulk = folders.any(|folder| BULK_FOLDERS.iter().any(|bulk| folder == *bulk));
+        let is_bulk = folders.any(is_bulk_folder);
         let zone = if is_bulk { Zone::Bulk } else { Zone::Own };
         let path = top.join(name);
         if (sieve.catches)(&Target::plain(&path), zone) {
