@@ -11,7 +11,7 @@ use toml::Spanned;
 use crate::approvers::{Demand, check_group_name, lines_on_approvers, parse_approver, without_seeds};
 use crate::decision::Verdict;
 use crate::glossary::Glossary;
-use crate::rules::{Policy, Rule, Unread};
+use crate::rules::{Policy, Rule, SandboxWish, Unread};
 
 /// Below `[approvers]`, TOML takes one of these for a group.
 const TOP_KEYS: &[&str] = &["default", "allow", "ask", "deny", "trust_read_only", "include"];
@@ -83,7 +83,7 @@ fn top_key_among_groups(text: &str) -> Option<Spanned<String>> {
 }
 
 /// What becomes of a call that nothing covers.
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Fallback {
     Ask,
@@ -199,9 +199,12 @@ impl Policy {
             }
         };
         let mut policy = Self::default();
-        policy.denies_by_default = file.default == Some(Fallback::Deny);
-        policy.wants_sandbox = file.default == Some(Fallback::Sandbox);
-        policy.wants_no_sandbox = file.default == Some(Fallback::Ask);
+        match file.default {
+            Some(Fallback::Deny) => policy.denies_by_default = true,
+            Some(Fallback::Sandbox) => policy.sandbox = Some(SandboxWish::Wanted),
+            Some(Fallback::Ask) => policy.sandbox = Some(SandboxWish::Declined),
+            None => {}
+        }
         policy.trusted_servers = file.trust_read_only;
         policy.add_list(Verdict::Deny, file.deny, &lines, glossary);
         policy.add_list(Verdict::Ask, file.ask, &lines, glossary);

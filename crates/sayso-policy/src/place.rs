@@ -56,7 +56,7 @@ impl Target {
 
     pub fn any(&self, test: impl Fn(&Path) -> bool) -> bool {
         let differs = |other: &Path| other.as_os_str() != self.real.as_os_str();
-        test(&self.real) || differs(&self.entry) && test(&self.entry) || differs(&self.written) && test(&self.written)
+        test(&self.real) || [&self.entry, &self.written].into_iter().any(|path| differs(path) && test(path))
     }
 
     /// Whether all that the access can reach passes the test. A change may replace a link, or go through it.
@@ -290,14 +290,18 @@ pub(crate) fn depends_on_process(real: &Path) -> bool {
 /// Joins the two and removes `.` and `..`, without asking the file system.
 pub fn lexical(base: &Path, path: &Path) -> PathBuf {
     let mut joined = base.to_owned();
-    path.components().for_each(|component| step(&mut joined, component));
+    for component in path.components() {
+        step(&mut joined, component);
+    }
     joined
 }
 
 fn step(path: &mut PathBuf, component: Component<'_>) {
     match component {
         Component::CurDir => {}
-        Component::ParentDir => drop(path.pop()),
+        Component::ParentDir => {
+            path.pop();
+        }
         other => path.push(other),
     }
 }
@@ -310,9 +314,15 @@ pub fn git_root(folder: &Path) -> Option<&Path> {
 /// `strip_prefix` for volumes that ignore case. Use it only to refuse, never to allow.
 pub(crate) fn strip_folded<'path>(path: &'path Path, prefix: &Path) -> Option<&'path Path> {
     let mut rest = path.components();
-    let same = |a: &std::ffi::OsStr, b: &std::ffi::OsStr| {
-        a.eq_ignore_ascii_case(b)
-            || !a.is_ascii() && a.to_string_lossy().to_lowercase() == b.to_string_lossy().to_lowercase()
-    };
-    prefix.iter().all(|wanted| rest.next().is_some_and(|got| same(got.as_os_str(), wanted))).then_some(rest.as_path())
+    for wanted in prefix {
+        if !is_same_in_any_case(rest.next()?.as_os_str(), wanted) {
+            return None;
+        }
+    }
+    Some(rest.as_path())
+}
+
+fn is_same_in_any_case(one: &OsStr, other: &OsStr) -> bool {
+    let lower = |name: &OsStr| name.to_string_lossy().to_lowercase();
+    one.eq_ignore_ascii_case(other) || (!one.is_ascii() && lower(one) == lower(other))
 }

@@ -10,7 +10,8 @@ use crate::effect::{Access, Effect, Kind};
 use crate::place::depends_on_process;
 use crate::rules::{Fit, Policy, Rule, Shelf};
 
-const WRITE_IT_OUT: &str = "a deny rule of the administrator's might match. Write out its programs, arguments and paths, so that it can be told";
+const WRITE_IT_OUT: &str = "a deny rule of the administrator's might match. Write out its programs, arguments and \
+    paths, so that it can be told";
 
 pub(super) fn refused_for_doubt<'a>(why: &str) -> Ruling<'a> {
     ruling(Verdict::Deny, Basis::Doubt, format!("{why}, and {WRITE_IT_OUT}"))

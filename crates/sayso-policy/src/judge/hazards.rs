@@ -9,7 +9,8 @@ use crate::effect::effects_of;
 use crate::{Call, Conduct};
 
 impl Judge<'_> {
-    /// Each risky or grave command, in the script's order and once for each effect. No rule counts, and no folder is listed.
+    /// Each risky or grave command, in the script's order and once for each effect. No rule counts, and no
+    /// folder is listed.
     pub fn hazards_in(&self, script: &str, folder: &Path) -> Vec<(Danger, String)> {
         let call = Call::shell(script);
         let conduct = Conduct::default();

@@ -246,10 +246,8 @@ impl<'a> Case<'a> {
     fn weigh(mut self) -> Decision {
         self.choose_confinement();
         self.cover_runs();
-        let nothing = Effect::bare(Kind::not_understood("it does nothing"));
-        for (at, ruling) in self.rule_on_whole_command() {
-            self.add_part(self.effects.get(at).unwrap_or(&nothing), ruling);
-        }
+        self.weigh_whole_command(Verdict::Deny);
+        self.weigh_whole_command(Verdict::Ask);
         for (at, effect) in self.effects.iter().enumerate() {
             let ruling = self.rule_on(effect, self.covering_at(at));
             self.add_part(effect, ruling);

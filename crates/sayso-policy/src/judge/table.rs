@@ -2,6 +2,7 @@
 
 use super::administrator::refused_for_doubt;
 use super::agents_checks::INSISTS;
+use super::refusing::Completed;
 use super::{Case, Pass};
 use crate::decision::{Basis, Verdict};
 use crate::effect::{Access, Effect, Kind};
@@ -34,16 +35,16 @@ fn refused_by(rule: &Rule) -> Ruling<'_> {
 }
 
 impl<'a> Case<'a> {
-    /// What the refusals say that speak of more than one effect, each with the index of the effect that completes it.
-    pub(super) fn rule_on_whole_command(&self) -> Vec<(usize, Ruling<'a>)> {
-        let found =
-            [Verdict::Deny, Verdict::Ask].into_iter().filter_map(|verdict| self.refusing_whole_command(verdict));
-        let ruling_of = |rule: &'a Rule, fit| match fit {
+    /// Adds what a refusal says that speaks of more than one effect, at the effect that completes it.
+    pub(super) fn weigh_whole_command(&mut self, verdict: Verdict) {
+        let Some(Completed { rule, at, fit }) = self.refusing_whole_command(verdict) else { return };
+        let nothing = Effect::bare(Kind::not_understood("it does nothing"));
+        let ruling = match fit {
             Fit::Yes => refused_by(rule),
             Fit::Maybe if rule.is_admins_denial() => refused_for_doubt("a part of it cannot be told"),
             _ => ruling(Verdict::Ask, Basis::Doubt, "a deny or ask rule might match"),
         };
-        found.map(|found| (found.at, ruling_of(found.rule, found.fit))).collect()
+        self.add_part(self.effects.get(at).unwrap_or(&nothing), ruling);
     }
 
     /// `covering` is the grant or allow rule that covers the effect.

@@ -16,10 +16,7 @@ impl Policy {
         self.deny.append(included.deny, offset);
         self.rules.extend(included.rules);
         self.denies_by_default |= included.denies_by_default;
-        if !self.wants_sandbox && !self.wants_no_sandbox {
-            self.wants_sandbox = included.wants_sandbox;
-            self.wants_no_sandbox = included.wants_no_sandbox;
-        }
+        self.sandbox = self.sandbox.or(included.sandbox);
         self.trusted_servers.extend(included.trusted_servers);
         self.others.include(included.others);
         self.problems.extend(included.problems);

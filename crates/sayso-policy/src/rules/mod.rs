@@ -47,9 +47,7 @@ pub struct Policy {
     ask: Index,
     deny: Index,
     pub(crate) denies_by_default: bool,
-    pub(crate) wants_sandbox: bool,
-    /// It says `default = "ask"` outright.
-    pub(crate) wants_no_sandbox: bool,
+    pub(crate) sandbox: Option<SandboxWish>,
     /// The MCP servers that are believed when they say that a tool only reads.
     pub(crate) trusted_servers: Vec<String>,
     pub(crate) others: Others,
@@ -57,6 +55,14 @@ pub struct Policy {
     is_admins: bool,
     /// The files that it comes from, if the gate would not guard them anyway.
     pub(crate) files: Vec<RuleFile>,
+}
+
+/// What a file's `default` says of the sandbox.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum SandboxWish {
+    Wanted,
+    /// It says `default = "ask"` outright.
+    Declined,
 }
 
 /// Equal policies decide alike.
@@ -73,10 +79,9 @@ impl PartialEq for Policy {
             && self.allow == other.allow
             && self.others == other.others
             && self.denies_by_default == other.denies_by_default
-            && self.wants_sandbox == other.wants_sandbox
+            && self.sandbox == other.sandbox
             && self.trusted_servers == other.trusted_servers
             && self.problems == other.problems
-            && self.wants_no_sandbox == other.wants_no_sandbox
             && self.files == other.files
             && self.is_admins == other.is_admins
     }
@@ -180,8 +185,9 @@ impl Policy {
     ///
     /// The sandbox lets commands run unasked, so the administrator's wish for it gives way to a `default = "ask"`.
     pub fn is_sandbox_on(policies: &[&Self]) -> bool {
-        let is_declined = || policies.iter().any(|policy| policy.wants_no_sandbox);
-        policies.iter().any(|policy| policy.wants_sandbox && !(policy.is_admins && is_declined()))
+        let is_declined = || policies.iter().any(|policy| policy.sandbox == Some(SandboxWish::Declined));
+        let mut wanting = policies.iter().filter(|policy| policy.sandbox == Some(SandboxWish::Wanted));
+        wanting.any(|policy| !policy.is_admins || !is_declined())
     }
 
     /// With a problem, every call asks that is not denied.
@@ -221,8 +227,7 @@ impl Policy {
         self.allow = Index::default();
         self.trusted_servers.clear();
         self.others.standing = Standing::Untrusted;
-        self.wants_sandbox = false;
-        self.wants_no_sandbox = false;
+        self.sandbox = None;
         self
     }
 

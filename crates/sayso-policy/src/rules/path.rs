@@ -86,7 +86,7 @@ impl PathPattern {
             compiled: OnceLock::new(),
             plain: written.refused_path(),
             followed: Arc::default(),
-            is_one_name: matches!(segments[..], [ANY_DEPTH, name] if name.contains('.') && written.segments.last() == Some(&name)),
+            is_one_name: written.is_one_dotted_name(),
             refuses: written.refuses,
             names_sensitive: glossary.is_secret_file(&spelled) || glossary.runs_later(&spelled),
         })
@@ -155,7 +155,9 @@ impl PathPattern {
             Anchor::Home => vec![place.home.clone()],
             Anchor::Workspace | Anchor::WorkspaceOrRoot => place.roots.iter().chain([&place.start]).cloned().collect(),
         };
-        bases.extend((self.anchor == Anchor::WorkspaceOrRoot).then_some(root));
+        if self.anchor == Anchor::WorkspaceOrRoot {
+            bases.push(root);
+        }
         bases.into_iter().map(|base| base.join(&self.fixed)).chain(self.through_links(place))
     }
 
@@ -275,6 +277,12 @@ impl<'text> Written<'text> {
             segments.pop();
         }
         segments
+    }
+
+    /// As in `*.pem` and `**/.env`, but not `.ssh/**`.
+    fn is_one_dotted_name(&self) -> bool {
+        let [ANY_DEPTH, name] = self.segments_to_match()[..] else { return false };
+        name.contains('.') && self.segments.last() == Some(&name)
     }
 
     /// Whether it covers all that is under a folder that it matches.

@@ -8,8 +8,14 @@ const MAX_TEXTS: usize = 64;
 pub(super) struct Lifted {
     /// The command with a variable in the place of each.
     pub command: String,
-    /// Each one as written, and the text that it yields.
-    pub texts: Vec<(String, String)>,
+    pub texts: Vec<Substitution>,
+}
+
+pub(super) struct Substitution {
+    /// From its `$(` to its `)`.
+    pub written: String,
+    /// What it yields.
+    pub text: String,
 }
 
 impl Lifted {
@@ -26,11 +32,11 @@ impl Lifted {
                 return None;
             }
             let (before, candidate) = rest.split_at(start);
-            let Substitution { written, text } = Substitution::at_start_of(candidate)?;
+            let substitution = Substitution::at_start_of(candidate)?;
             lifted.command += before;
             lifted.command += &placeholder(lifted.texts.len());
-            lifted.texts.push((written.to_owned(), text.to_owned()));
-            rest = &candidate[written.len()..];
+            rest = &candidate[substitution.written.len()..];
+            lifted.texts.push(substitution);
             next_start = find_cat_of_heredoc(rest);
         }
         lifted.command += rest;
@@ -44,8 +50,7 @@ impl Lifted {
     }
 
     pub fn text(&self, index: usize) -> &str {
-        let (_written, text) = &self.texts[index];
-        text
+        &self.texts[index].text
     }
 
     /// For each character of the lifted command, and for its end: the byte of the written command that it stands at.
@@ -53,7 +58,7 @@ impl Lifted {
         let mut offsets = Vec::with_capacity(command.len() + 1);
         let mut rest = command;
         let mut start = 0;
-        for (index, (written, _text)) in self.texts.iter().enumerate() {
+        for (index, Substitution { written, .. }) in self.texts.iter().enumerate() {
             let placeholder = placeholder(index);
             let Some((before, after)) = rest.split_once(&placeholder) else { break };
             offsets.extend(before.char_indices().map(|(at, _)| start + at));
@@ -70,7 +75,7 @@ impl Lifted {
     /// A piece of the lifted command, as it was written.
     pub fn restore(&self, piece: &str) -> String {
         let mut restored = piece.to_owned();
-        for (index, (written, _text)) in self.texts.iter().enumerate() {
+        for (index, Substitution { written, .. }) in self.texts.iter().enumerate() {
             restored = restored.replace(&placeholder(index), written);
         }
         restored
@@ -92,15 +97,8 @@ fn starts_with_heredoc(text: &str) -> bool {
     redirect.starts_with("<<") && !redirect.starts_with("<<<")
 }
 
-struct Substitution<'command> {
-    /// From its `$(` to its `)`.
-    written: &'command str,
-    /// What it yields.
-    text: &'command str,
-}
-
-impl<'command> Substitution<'command> {
-    fn at_start_of(from: &'command str) -> Option<Self> {
+impl Substitution {
+    fn at_start_of(from: &str) -> Option<Self> {
         let (head, body) = from.strip_prefix(OPENING)?.split_once('\n')?;
         let tag = head.trim_matches(' ').strip_prefix("<<")?.trim_start_matches(' ');
         let inside_quotes = ['\'', '"'].into_iter().find_map(|quote| tag.strip_prefix(quote)?.strip_suffix(quote));
@@ -117,6 +115,7 @@ impl<'command> Substitution<'command> {
         }
         let after_end = body[end_at + end.len()..].strip_prefix('\n')?;
         let after_bracket = after_end.trim_start_matches([' ', '\t', '\n']).strip_prefix(')')?;
-        Some(Self { written: &from[..from.len() - after_bracket.len()], text: text.trim_end_matches('\n') })
+        let written = &from[..from.len() - after_bracket.len()];
+        Some(Self { written: written.to_owned(), text: text.trim_end_matches('\n').to_owned() })
     }
 }

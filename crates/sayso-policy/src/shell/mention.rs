@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Analysis;
+use super::expand::PIPE_PATH;
 use super::state::Folder;
 use crate::disk;
 use crate::effect::{Access, Kind};
@@ -67,6 +68,6 @@ fn mentioned_path(text: &str) -> Option<&Path> {
     let path = if is_plainly_path { text } else { text.rsplit(['=', '@']).next().unwrap_or(text) };
     let path = path.trim_start_matches("UNIX-CONNECT:");
     let path = path.split_once(":/").map_or(path, |(outside, _)| outside);
-    let is_nothing = path.is_empty() || path == "/" && text != "/" || path == super::expand::PIPE_PATH;
+    let is_nothing = path.is_empty() || (path == "/" && text != "/") || path == PIPE_PATH;
     (!is_nothing && !HARMLESS_DEVICES.contains(&path)).then(|| Path::new(path))
 }

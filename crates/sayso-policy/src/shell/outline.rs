@@ -109,11 +109,10 @@ impl Outline {
     fn redirect(&mut self, stage: &mut Stage, redirects: &[Redirect]) {
         for redirect in redirects {
             match redirect {
-                Redirect::Text(word) | Redirect::Read(word) => {
-                    let text = self.spell(word);
-                    if matches!(redirect, Redirect::Text(_)) {
-                        stage.input.push(text);
-                    }
+                Redirect::Text(word) => stage.input.push(self.spell(word)),
+                // Only the commands in its name are of interest.
+                Redirect::Read(word) => {
+                    self.spell(word);
                 }
                 Redirect::Write(word) => stage.output.push(self.spell(word)),
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use brush_parser::Token;
 
 use super::guard;
-use super::heredoc::Lifted;
+use super::heredoc::{Lifted, Substitution};
 
 /// A word or an operator of a command.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub fn pieces(command: &str) -> Vec<Piece> {
     }
     // Blanking the texts that the parser cannot read keeps every position.
     let mut text = command.to_owned();
-    for (written, _) in Lifted::from(command).unwrap_or_default().texts {
+    for Substitution { written, .. } in Lifted::from(command).unwrap_or_default().texts {
         text = text.replace(&written, &"_".repeat(written.chars().count()));
     }
     let Ok(Some(tokens)) = std::panic::catch_unwind(|| guard::tokenize(&text, &Default::default())) else {
