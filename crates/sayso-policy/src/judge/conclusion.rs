@@ -103,7 +103,8 @@ impl Case<'_> {
         let mut rules: Vec<String> = Vec::new();
         for rule in suggested {
             // The rule for a command that holds a secret is a digest.
-            let rule = if holds_secret(rule) { exact(self).filter(|rule| !holds_secret(rule))? } else { rule.to_owned() };
+            let rule =
+                if holds_secret(rule) { exact(self).filter(|rule| !holds_secret(rule))? } else { rule.to_owned() };
             if rules.contains(&rule) {
                 continue;
             }

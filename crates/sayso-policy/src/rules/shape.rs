@@ -139,8 +139,6 @@ fn launched_start(call: &Invocation, args: &[Arg]) -> Option<usize> {
         return None;
     }
     // Whoever refuses `uv run python` does not mean every other Python.
-    let is_bare_interpreter = inner.is_interpreter()
-        && inner.positionals.is_empty()
-        && inner.flags.is_empty();
+    let is_bare_interpreter = inner.is_interpreter() && inner.positionals.is_empty() && inner.flags.is_empty();
     (!has_own_flags && !inner.program.contains('*') && !is_bare_interpreter).then_some(start)
 }

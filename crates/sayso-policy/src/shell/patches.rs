@@ -88,8 +88,7 @@ fn subcommand(call: &Invocation) -> &str {
 }
 
 fn prints_files(call: &Invocation) -> bool {
-    let may_ask_for_patch =
-        call.has_any(PATCH_FLAGS) || call.may_hide_flags || call.has_unknown_flag();
+    let may_ask_for_patch = call.has_any(PATCH_FLAGS) || call.may_hide_flags || call.has_unknown_flag();
     let prints_unless_summary = may_ask_for_patch || !call.has_any(SUMMARY_FLAGS);
     match subcommand(call) {
         // Any option takes the place of its usual summary.
