@@ -16,6 +16,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use variables::is_secret_variable;
 pub use variables::leads_outside;
 
+/// How the words of an [`Exit`] start if it is by way of `sayso exec`.
+pub const EXEC_WORDS: [&str; 3] = ["sayso", "exec", "--"];
+
 /// The bounds of one command. Nothing that they do not name is there. Every path is absolute and has no link in it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -6,11 +6,9 @@ use super::expand::PIPE_PATH;
 use super::state::State;
 use super::variables::is_name;
 use super::{Analysis, FRESH_PATH};
-use crate::bounds::{Exit, ExitWord};
+use crate::bounds::{EXEC_WORDS, Exit, ExitWord};
 use crate::effect::{Execution, Kind, Side};
 use crate::programs::{Arg, Invocation, acts_as_user, keeps_up_repository};
-
-const EXEC_WORDS: [&str; 3] = ["sayso", "exec", "--"];
 
 impl Analysis<'_, '_> {
     /// The effects from `at` on are those of one program. `args` are its words as the shell passes them.

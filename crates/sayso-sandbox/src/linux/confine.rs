@@ -72,7 +72,7 @@ fn forbid_writes() -> Result<RulesetStatus, RulesetError> {
         rules = rules.add_rule(PathBeneath::new(device, AccessFs::WriteFile))?;
     }
     // `/dev/stdout` opens anew what the caller has given.
-    for given in [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()] {
+    for given in sys::standard_files() {
         let kind = fstat(given).map(|found| FileType::from_raw_mode(found.st_mode));
         let is_writable = fcntl_getfl(given).is_ok_and(|flags| flags.intersects(OFlags::WRONLY | OFlags::RDWR));
         let is_named = fstat(given).is_ok_and(|found| found.st_nlink > 0);

@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::retry_on_intr;
 
 use super::channel::Channel;
 use super::message::{Ending, Report};
@@ -96,9 +94,8 @@ fn confined(job: Job, gate: impl Gatekeeper) -> Result<Ending, Error> {
 /// Returns when there is a report to read.
 fn pass_signals(signals: &SignalFd, inside: &Channel) -> std::io::Result<()> {
     loop {
-        let mut watched = [inside.as_fd(), signals.as_fd()].map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN));
-        retry_on_intr(|| poll(&mut watched, None))?;
-        if !watched[0].revents().is_empty() {
+        let [has_report, _] = sys::wait_for_any([Some(inside.as_fd()), Some(signals.as_fd())])?;
+        if has_report {
             return Ok(());
         }
         // What the terminal sends reaches the command by itself, since it is in this process's group.

@@ -4,7 +4,7 @@
 
 use std::fs::{DirBuilder, File};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub fn join(folder: &Path) -> Result<Channel, Error> {
     let locked = File::open(folder).doing("open the sandbox's folder")?;
     locked.lock().doing("lock the sandbox's folder")?;
     // A socket's path must be short.
-    let socket = PathBuf::from(format!("/proc/self/fd/{}/keeper", locked.as_raw_fd()));
+    let socket = sys::own_descriptor(&locked).join("keeper");
     let membership = match enter(&socket) {
         Some(entered) => entered,
         None => found(&socket),

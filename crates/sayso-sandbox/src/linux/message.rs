@@ -1,7 +1,10 @@
 //! What the sandbox's processes tell one another.
 
+use std::ffi::OsString;
 use std::net::IpAddr;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 
 use nix::sys::signal::{SigSet, Signal};
 use serde::{Deserialize, Serialize};
@@ -58,12 +61,59 @@ pub enum ExitReply {
     /// It is an ordinary use of the program, which runs inside.
     Stay,
     Refused(String),
+    /// With a channel on which a [`Task`] comes. Another reply follows.
+    CallsBack,
+}
+
+/// What a git outside wants to start. The liaison answers with a [`Side`].
+#[derive(Serialize, Deserialize)]
+pub struct Callback {
+    pub purpose: Purpose,
+    pub arguments: Vec<String>,
+    pub folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Purpose {
+    Hook { file: PathBuf },
+    /// Taking a push into a folder of this machine.
+    Receive { repository: PathBuf },
+}
+
+impl Purpose {
+    /// The program, and the arguments that come before git's.
+    pub fn start(&self) -> (&'static str, Vec<OsString>) {
+        match self {
+            // Like git, the shell takes a file with no `#!` for a script.
+            Self::Hook { file } => ("/bin/sh", vec!["-c".into(), r#"exec "$0" "$@""#.into(), file.into()]),
+            Self::Receive { .. } => ("git", vec!["receive-pack".into()]),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Side {
+    Inside,
+    Outside,
+}
+
+/// With the three standard files. The shim runs it, and answers with its [`Ending`].
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    pub callback: Callback,
+    pub variables: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Ending {
     Exited(i32),
     Killed(i32),
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        status.code().map_or_else(|| Self::Killed(status.signal().unwrap_or_default()), Self::Exited)
+    }
 }
 
 impl Ending {

@@ -1,9 +1,10 @@
-//! The calls of the system that no kept crate wraps safely. All of this crate's `unsafe` is here.
+//! The calls of the system that no kept crate wraps safely or handily. All of this crate's `unsafe` is here.
 #![expect(unsafe_code)]
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 
 use nix::sys::signal::{SigSet, Signal};
@@ -18,6 +19,22 @@ const SYNC_WAKE_UP: libc::c_ulong = 1;
 fn checked(result: impl Into<i64>) -> io::Result<i64> {
     let result = result.into();
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+pub fn own_descriptor(file: impl AsFd) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_fd().as_raw_fd()).into()
+}
+
+pub fn standard_files() -> [BorrowedFd<'static>; 3] {
+    [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()]
+}
+
+/// Waits until one of the files can be read or has closed, and says of each whether that is so.
+pub fn wait_for_any<const COUNT: usize>(files: [Option<BorrowedFd<'_>>; COUNT]) -> io::Result<[bool; COUNT]> {
+    let mut watched: Vec<_> = files.iter().flatten().map(|file| PollFd::new(file, PollFlags::IN)).collect();
+    rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
+    let mut are_ready = watched.iter().map(|file| !file.revents().is_empty());
+    Ok(files.map(|file| file.is_some() && are_ready.next() == Some(true)))
 }
 
 /// Runs `child` in a copy of this process, which then ends. The caller must have only one thread.

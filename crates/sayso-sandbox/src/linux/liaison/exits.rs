@@ -2,14 +2,13 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
-use sayso_policy::bounds::{Exit, ExitWord};
+use sayso_policy::bounds::{EXEC_WORDS, Exit, ExitWord};
 
 use super::Liaison;
 use crate::Leaving;
@@ -17,14 +16,20 @@ use crate::linux::channel::{Channel, Received};
 use crate::linux::message::{Ending, ExitReply, ExitRequest};
 use crate::linux::sys;
 
-const EXEC_WORDS: [&str; 3] = ["sayso", "exec", "--"];
-
 /// The exits that were allowed with the command and have not run yet. A second run is put to the gate.
 pub(super) struct Unused(Mutex<Vec<Exit>>);
 
 impl Unused {
     pub fn new(exits: Vec<Exit>) -> Self {
         Self(Mutex::new(exits))
+    }
+
+    pub fn extend(&self, exits: impl IntoIterator<Item = Exit>) {
+        self.0.lock().extend(exits);
+    }
+
+    fn has(&self, is_it: impl Fn(&Exit) -> bool) -> bool {
+        self.0.lock().iter().any(is_it)
     }
 
     fn take(&self, is_it: impl Fn(&Exit) -> bool) -> Option<Exit> {
@@ -63,13 +68,14 @@ impl Liaison {
         let as_written: Vec<String> =
             prefix.iter().map(|word| (*word).to_owned()).chain(words.iter().cloned()).collect();
         let job = &self.launch.job;
-        if !is_exec && !job.bounds.exits.iter().any(|exit| fits(exit, &as_written)) {
+        let has_its_words = |exit: &Exit| fits(exit, &as_written);
+        if !is_exec && !job.bounds.exits.iter().any(has_its_words) && !self.exits.has(has_its_words) {
             return ExitReply::Stay;
         }
         let leaving = Leaving { words, folder, is_exec };
         let is_foreseen = |exit: &Exit| {
             let is_spelled = exit.words.iter().all(|word| matches!(word, ExitWord::Known(_)));
-            fits(exit, &as_written)
+            has_its_words(exit)
                 && exit.folders.contains(&leaving.folder)
                 && (is_spelled || job.is_approved_by_person)
         };
@@ -104,26 +110,42 @@ impl Liaison {
         [input, output, errors]: [OwnedFd; 3],
         asker: &Channel,
     ) -> io::Result<Ending> {
+        let mut command = self.command_for(leaving, variables)?;
+        let callbacks = self.divert_git(leaving, &mut command)?;
+        let mut child = command.stdin(input).stdout(output).stderr(errors).spawn()?;
+        // Whoever reads the output must see it end with the program.
+        drop(command);
+
+        let process = pidfd_open(Pid::from_child(&child), PidfdFlags::empty())?;
+        loop {
+            let watched = [Some(process.as_fd()), Some(asker.as_fd()), callbacks.as_ref().map(AsFd::as_fd)];
+            // The asker sends nothing more, so it can be read only once it has died.
+            let [has_ended, has_asker_died, _] = sys::wait_for_any(watched)?;
+            if has_ended {
+                break;
+            }
+            if has_asker_died {
+                let _ = pidfd_send_signal(&process, Signal::TERM);
+                break;
+            }
+            if let Some(callbacks) = &callbacks {
+                // A stand-in that gets no answer fails, and says so.
+                let _ = self.take_callback(callbacks, asker, variables);
+            }
+        }
+        // One that calls now would wait for ever, and git with it.
+        drop(callbacks);
+        Ok(child.wait()?.into())
+    }
+
+    fn command_for(&self, leaving: &Leaving, variables: &[String]) -> io::Result<Command> {
         let (name, arguments) = leaving.words.split_first().ok_or_else(|| io::Error::other("it names no program"))?;
         let mut command = Command::new(self.program_for(name, leaving)?);
         command.arg0(name).args(arguments).current_dir(&leaving.folder).env("PWD", &leaving.folder);
         command.env("PATH", std::env::join_paths(self.launch.view.safe_path()).map_err(io::Error::other)?);
         command.envs(variables.iter().filter_map(|variable| variable.split_once('=')));
-        command.stdin(input).stdout(output).stderr(errors);
         sys::as_ordinary_child(&mut command);
-        let mut child = command.spawn()?;
-        // Whoever reads the output must see it end with the program.
-        drop(command);
-
-        let process = pidfd_open(Pid::from_child(&child), PidfdFlags::empty())?;
-        let mut watched = [process.as_fd(), asker.as_fd()].map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN));
-        rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
-        // The asker sends nothing more, so it has died if the program has not.
-        if watched[0].revents().is_empty() {
-            let _ = pidfd_send_signal(&process, Signal::TERM);
-        }
-        let status = child.wait()?;
-        Ok(status.code().map_or_else(|| Ending::Killed(status.signal().unwrap_or_default()), Ending::Exited))
+        Ok(command)
     }
 
     /// Only `sayso exec` can name a program by its path, and then that is what was allowed.

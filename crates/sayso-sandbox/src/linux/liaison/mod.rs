@@ -1,5 +1,6 @@
 //! The process that keeps the user's rights, and uses them for the command as far as the gate allows.
 
+mod callbacks;
 mod exits;
 mod network;
 mod proxy;

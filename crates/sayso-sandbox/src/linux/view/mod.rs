@@ -2,18 +2,17 @@
 
 mod mount;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::DirBuilder;
 use std::io::IsTerminal;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::stdio::{stderr, stdin, stdout};
 use sayso_policy::bounds::ExitWord;
 
-use super::{Doing, OWN_FOLDER};
+use super::callback::RUN_GIT;
+use super::{Doing, OWN_FOLDER, sys};
 use crate::{Error, Job};
 
 pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -108,6 +107,16 @@ impl View {
         matches!(self.holding(path), Item::Write(_) | Item::Scratch | Item::Entry)
     }
 
+    /// Whether what is written at the path outlasts the command.
+    pub fn is_shared(&self, path: &Path) -> bool {
+        matches!(self.holding(path), Item::Write(_) | Item::Entry)
+    }
+
+    /// Whether the path lies in a folder of the machine that is there inside.
+    pub fn shows(&self, path: &Path) -> bool {
+        !matches!(self.holding(path), Item::Blank | Item::Scratch)
+    }
+
     /// Whether what is written at the path ends with the command.
     pub fn is_scratch(&self, path: &Path) -> bool {
         *self.holding(path) == Item::Scratch
@@ -136,13 +145,12 @@ impl View {
 
     /// Making or replacing a name takes its real folder. All else in that folder stays as hidden as it was.
     fn open_entry(&mut self, entry: &Path) -> Result<(), Error> {
-        // What is written to a scratch folder is not kept.
-        if self.is_writable(entry) && !self.is_scratch(entry) {
+        if self.is_shared(entry) {
             return Ok(());
         }
         let Some(folder) = entry.ancestors().skip(1).find(|above| above.is_dir()) else { return Ok(()) };
         let Some(first_made) = entry.ancestors().find(|above| above.parent() == Some(folder)) else { return Ok(()) };
-        if matches!(self.holding(folder), Item::Blank | Item::Scratch) {
+        if !self.shows(folder) {
             let neighbours = std::fs::read_dir(folder).doing(format_args!("list {}", folder.display()))?;
             for (count, neighbour) in neighbours.enumerate() {
                 if count == MAX_NEIGHBOURS {
@@ -152,7 +160,7 @@ impl View {
                 self.items.entry(neighbour.path()).or_insert(Item::Hidden);
             }
         }
-        if !self.is_writable(folder) || self.is_scratch(folder) {
+        if !self.is_shared(folder) {
             self.put(folder, Item::Closed);
         }
         self.put(first_made, Item::Entry);
@@ -192,12 +200,18 @@ impl View {
 
     /// A shim in the program's very place is found however the command looks for it.
     fn add_shims(&mut self, job: &Job) -> Result<(), Error> {
+        let mut names = BTreeSet::new();
         for exit in &job.bounds.exits {
             let Some(ExitWord::Known(name)) = exit.words.first() else { continue };
-            // That one asks by itself.
-            if name == "sayso" {
-                continue;
+            names.insert(name.as_str());
+            // A hook that runs inside for it may need `git lfs` outside.
+            if RUN_GIT.contains(&name.as_str()) {
+                names.insert("git");
             }
+        }
+        // That one asks by itself.
+        names.remove("sayso");
+        for name in names {
             let shim = std::env::current_exe().doing("find Sayso's own program")?;
             for found in self.programs_named(name.as_ref()) {
                 let real = found.canonicalize().doing(format_args!("follow {}", found.display()))?;
@@ -224,8 +238,7 @@ impl View {
     }
 
     fn is_out_of_reach(&self, path: &Path) -> bool {
-        let is_shared = |path: &Path| matches!(self.holding(path), Item::Write(_) | Item::Entry);
-        path.is_absolute() && !is_shared(path) && path.canonicalize().is_ok_and(|real| !is_shared(&real))
+        path.is_absolute() && !self.is_shared(path) && path.canonicalize().is_ok_and(|real| !self.is_shared(&real))
     }
 
     /// Each mount costs time, and files cannot be renamed from one to another.
@@ -249,8 +262,8 @@ impl View {
 
 /// The terminal that the command is given as a standard file, if it has a name here.
 fn callers_terminal() -> Option<PathBuf> {
-    let given = [stdin(), stdout(), stderr()].into_iter().find(IsTerminal::is_terminal)?;
-    let descriptor = PathBuf::from(format!("/proc/self/fd/{}", given.as_raw_fd()));
+    let given = sys::standard_files().into_iter().find(IsTerminal::is_terminal)?;
+    let descriptor = sys::own_descriptor(given);
     let path = descriptor.read_link().ok()?;
     let opened = descriptor.metadata().ok()?;
     let named = path.symlink_metadata().ok()?;

@@ -6,9 +6,10 @@ use std::path::Path;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW, chmod, fstat, open, utimensat};
 use rustix::io::Errno;
 
-use super::caller::{Caller, InView, Named, own_descriptor, path_of};
+use super::caller::{Caller, InView, Named, path_of};
 use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
+use crate::linux::sys::own_descriptor;
 
 const NOW: Timespec = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
 

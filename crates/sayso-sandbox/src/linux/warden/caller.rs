@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::IoSliceMut;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use socket2::{SockAddr, Socket};
 
-use crate::linux::sys;
+use crate::linux::sys::{self, own_descriptor};
 
 const PAGE: usize = 4096;
 const MAX_ADDRESS_BYTES: usize = 128;
@@ -41,10 +41,6 @@ pub(super) struct Spot {
     pub path: PathBuf,
     /// It was written with a final `/`.
     pub must_be_folder: bool,
-}
-
-pub(super) fn own_descriptor(file: impl AsFd) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_fd().as_raw_fd()).into()
 }
 
 /// What the kernel calls an open file. That of a pipe or a socket is not absolute.

@@ -6,12 +6,12 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
-use super::caller::{Named, Spot, own_descriptor};
+use super::caller::{Named, Spot};
 use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
 use super::vetting::{self, Vetted};
 use super::{git, history, nested};
-use crate::linux::sys::errno_of;
+use crate::linux::sys::{errno_of, own_descriptor};
 
 impl Warden<'_> {
     fn check(&self, spot: &Spot, change: Change) -> Result<(), Errno> {

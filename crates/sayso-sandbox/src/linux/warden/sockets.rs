@@ -9,7 +9,7 @@ use rustix::fs::{FileType, Mode, OFlags, openat};
 use rustix::io::Errno;
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::caller::{Caller, Named, own_descriptor};
+use super::caller::{Caller, Named};
 use super::guard::Change;
 use super::listeners::Owner;
 use super::names::NameServer;
@@ -18,7 +18,7 @@ use crate::linux::EXIT_SOCKET;
 use crate::linux::channel::Channel;
 use crate::linux::liaison::is_loopback;
 use crate::linux::message::{Connected, Errand, Host};
-use crate::linux::sys::errno_of;
+use crate::linux::sys::{errno_of, own_descriptor};
 
 /// The bits of a socket's type that are no flags.
 const TYPE_BITS: i32 = 0xf;

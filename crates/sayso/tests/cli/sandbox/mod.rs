@@ -9,6 +9,8 @@ mod faults;
 mod git;
 mod guards;
 #[cfg(target_os = "linux")]
+mod hooks;
+#[cfg(target_os = "linux")]
 mod installers;
 #[cfg(target_os = "linux")]
 mod passing;

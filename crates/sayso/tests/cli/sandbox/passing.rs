@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::site::{Running, Site, sites};
+use super::site::{Running, sites};
 use crate::support::{assert_contains, start_with_input, text, wait_until};
 
 #[test]
@@ -81,22 +81,12 @@ fn a_background_job_goes_on_working_and_stays_confined() {
     }
 }
 
-/// `where NAME` says what it has of the user's: a file in the home, and a secret variable.
-fn add_where(site: &Site) {
-    site.write("~/note", "note");
-    site.add_program("where", "echo \"$1: [$(cat ~/note 2>/dev/null)] [$GH_TOKEN]$PLANTED\"");
-}
-
-fn start_line(site: &Site, line: &str) -> Running {
-    Running::start(site.exec(&["bash", "-c", line]).env("GH_TOKEN", "token"))
-}
-
 #[test]
 fn an_exit_has_the_users_environment_and_the_rest_of_the_line_stays_inside() {
     for site in sites() {
-        add_where(&site);
+        site.add_where();
         site.add_program("gh", "where gh; cat; exit 3");
-        let running = start_line(&site, "where before; echo body | gh pr create; echo status $?; where after");
+        let running = site.start_line("where before; echo body | gh pr create; echo status $?; where after");
         site.answer(&["approve"]);
         assert_contains(&running.succeed(), "before: [] []\ngh: [note] [token]\nbody\nstatus 3\nafter: [] []\n");
     }
@@ -105,33 +95,13 @@ fn an_exit_has_the_users_environment_and_the_rest_of_the_line_stays_inside() {
 #[test]
 fn a_script_cannot_use_the_exit_of_its_line() {
     for site in sites() {
-        add_where(&site);
+        site.add_where();
         site.add_program("gh", "where \"gh $*\"");
         site.add_program("sly", "gh auth token; PLANTED=planted gh pr create");
-        let running = start_line(&site, "sly || gh pr create");
+        let running = site.start_line("sly || gh pr create");
         site.answer(&["approve"]);
         let said = running.succeed();
         assert_contains(&said, "gh auth token: [] []\n");
         assert!(!said.contains("planted"));
-    }
-}
-
-#[test]
-fn a_push_leaves_while_the_commit_before_it_stays_inside() {
-    for site in sites() {
-        add_where(&site);
-        site.outside(
-            "git init -q --bare ~/origin.git; git init -q; git remote add origin ~/origin.git
-             printf '#!/bin/sh\nwhere commit\n' > .git/hooks/pre-commit
-             printf '#!/bin/sh\nwhere push\n' > .git/hooks/pre-push
-             chmod +x .git/hooks/pre-commit .git/hooks/pre-push",
-        );
-        let running = start_line(&site, "git commit -q --allow-empty -m one && git push -u origin main && where after");
-        site.answer(&["approve"]);
-        let said = running.succeed();
-        assert_contains(&said, "commit: [] []");
-        assert_contains(&said, "push: [note] [token]");
-        assert_contains(&said, "after: [] []");
-        assert_eq!(site.outside("git -C ~/origin.git log --format=%s main"), "one\n");
     }
 }

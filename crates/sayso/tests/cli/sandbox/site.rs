@@ -94,6 +94,17 @@ impl Site {
         std::fs::set_permissions(file, std::fs::Permissions::from_mode(0o755)).unwrap();
     }
 
+    /// `where NAME` says what it has of the user's: a file in the home, and a secret variable.
+    pub fn add_where(&self) {
+        self.write("~/note", "note");
+        self.add_program("where", "echo \"$1: [$(cat ~/note 2>/dev/null)] [$GH_TOKEN]$PLANTED\"");
+    }
+
+    /// Starts a command line that the gate reads, for a user who has that secret variable.
+    pub fn start_line(&self, line: &str) -> Running {
+        Running::start(self.exec(&["bash", "-c", line]).env("GH_TOKEN", "token"))
+    }
+
     pub fn exec(&self, words: &[&str]) -> Command {
         let mut command = self.command(&["exec", "--session", "s", "--"]);
         command.args(words);
