@@ -17,6 +17,8 @@ use crate::sensitive::is_gate_file;
 use crate::{disk, repository};
 
 const OWN_PROGRAMS: &[&str] = &["sayso", "sayso-hook", "sayso-run"];
+/// A worktree may take its hooks from these, in the main checkout.
+const HOOK_FOLDERS: [&str; 2] = [".husky", ".githooks"];
 
 /// A path that a command plainly needs, and that the usual bounds would keep from it.
 pub(super) struct Opening {
@@ -134,6 +136,9 @@ impl<'a> Case<'a> {
                 bounds.repositories.push(shared);
             }
         }
+        let hook_folders = HOOK_FOLDERS.map(|name| bounds.project.join(name));
+        let is_elsewhere = |folder: &PathBuf| !self.judge.place.contains(folder) && disk::read_link(folder).is_none();
+        bounds.read.extend(hook_folders.into_iter().filter(|folder| is_elsewhere(folder) && disk::is_dir(folder)));
         // A program outside may make the repository, and the rest of the command then work in it.
         let own = self.judge.place.root().join(".git");
         let has_exit = self.effects.iter().any(|effect| matches!(&effect.kind, Kind::Run(run) if run.exit.is_some()));

@@ -88,12 +88,15 @@ impl Liaison {
 
     fn side_for(&self, Callback { purpose, folder, .. }: &Callback) -> Side {
         let view = &self.launch.view;
+        let bounds = &self.launch.job.bounds;
         let spellings = |path: &Path| [lexical(folder, path), resolve(&folder.join(path))];
         let belongs_inside = match purpose {
-            // One that the sandbox does not show is the user's own, for all their repositories.
-            Purpose::Hook { file } => spellings(file).iter().any(|path| view.shows(path)),
+            // Any other is the user's own, for all their repositories.
+            Purpose::Hook { file } => {
+                spellings(file).iter().any(|path| view.shows(path) || path.starts_with(&bounds.project))
+            }
             Purpose::Receive { repository } => {
-                let in_home = repository.strip_prefix("~").map(|rest| self.launch.job.bounds.home.join(rest));
+                let in_home = repository.strip_prefix("~").map(|rest| bounds.home.join(rest));
                 let repository = in_home.as_ref().unwrap_or(repository);
                 let candidates = REPOSITORY_ENDINGS.map(|ending| format!("{}{ending}", repository.display()));
                 candidates.iter().flat_map(|path| spellings(path.as_ref())).any(|path| view.is_shared(&path))

@@ -1,6 +1,6 @@
 //! What a git that runs outside starts in its turn. Every remote is a folder of the test's own.
 
-use super::site::{Site, sites};
+use super::site::{Running, Site, sites};
 use crate::support::assert_contains;
 
 const RULES: &str = "allow = ['Bash(git push *)', 'Bash(git pull *)', 'Bash(gh pr *)']";
@@ -48,6 +48,17 @@ fn a_hook_in_the_workspace_can_stop_a_push() {
         assert_contains(&ended.said, &format!("hook: {INSIDE}"));
         assert!(!ended.status.success());
         assert_eq!(pushed(&site), "");
+    }
+}
+
+#[test]
+fn a_worktree_runs_the_main_checkouts_hooks_inside() {
+    for site in clones() {
+        site.outside("git config core.hooksPath $PWD/.husky; git worktree add -q ../side");
+        add_hook(&site, ".husky/pre-push", "where hook");
+        let mut push = site.exec(&["git", "push", "origin", "side"]);
+        let said = Running::start(push.current_dir(site.path("../side"))).succeed();
+        assert_contains(&said, &format!("hook: {INSIDE}"));
     }
 }
 
