@@ -163,14 +163,8 @@ impl<'a> Case<'a> {
         if self.needs_spelled_leave(effect).is_some() {
             return Some(Suggestion { rule: self.rule_for_exit(effect) });
         }
-        let is_connection = matches!(self.call, Call::Fetch { url } if url.starts_with("tcp:"));
-        let is_fetch_tool = matches!(self.call, Call::Fetch { .. }) && Policy::is_sandbox_on(self.judge.policies);
         let rule = match &effect.kind {
             Kind::Variable(name) if self.is_confined_variable(effect) => format!("Env({name})"),
-            // A rule for every port would open each of the user's servers to the sandbox.
-            Kind::Fetch { host, port: Some(port) } if is_loopback(host) && (is_connection || is_fetch_tool) => {
-                format!("WebFetch(domain:localhost:{port})")
-            }
             Kind::Fetch { host, .. } if self.is_inside(effect) && is_told(host) && !is_loopback(host) => {
                 format!("WebFetch(domain:{host})")
             }

@@ -11,7 +11,7 @@ pub(crate) use run::spelled_folder;
 use crate::effect::{Access, Effect, Kind};
 use crate::judge::Case;
 use crate::place::Target;
-use crate::rules::Rule;
+use crate::rules::{Rule, is_loopback};
 use crate::run::{Nature, Run};
 
 /// `None` if no rule is narrow enough.
@@ -30,6 +30,10 @@ pub(crate) fn suggest(effect: &Effect<'_>, case: &Case<'_>) -> Option<String> {
         (Kind::Path(access, target, _), Some(outer)) => for_operand(*access, target, outer, case),
         (Kind::Path(access, target, _), None) => path::rule_for(*access, target, case),
         (Kind::Fetch { host, .. }, None) if host.contains('*') => None,
+        // A rule for every port would open each of the user's servers.
+        (Kind::Fetch { host, port: Some(port) }, None) if is_loopback(host) => {
+            Some(format!("WebFetch(domain:localhost:{port})"))
+        }
         (Kind::Fetch { host, .. }, None) => Some(format!("WebFetch(domain:{host})")),
         (Kind::Tool(tool), _) => {
             let rule = Rule::grant(tool.name, place.glossary).ok()?;
