@@ -15,7 +15,8 @@ const SECRETS: &[&str] = &[
     "/.config/gh/hosts.yml/", "/.docker/config.json/", "/.netrc/", "/.npmrc/", "/.pypirc/", "/.pgpass/", "/.my.cnf/",
     "/.git-credentials/", "/.password-store/", "/.vault-token/", "/.cargo/credentials", "/.credentials.json/",
     "/oauth_creds.json/", "/sayso/config.toml/", "/library/keychains/", "/.bash_history/", "/.zsh_history/",
-    "/.terraform.d/credentials", "/etc/shadow/",
+    "/.terraform.d/credentials", "/etc/shadow/", "/.xauthority/", "/tmp/krb5cc", "/tmp/x509up_u", "/tmp/xauth",
+    "/tmp/serverauth.",
 ];
 #[rustfmt::skip]
 const SECRET_NAMES: &[&str] = &[

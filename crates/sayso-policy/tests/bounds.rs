@@ -137,6 +137,15 @@ fn what_runs_later_is_protected_before_it_exists() {
 }
 
 #[test]
+fn the_name_of_tmuxs_usual_socket_is_protected() {
+    let world = World::new();
+    let folder = resolve("/tmp".as_ref()).join(format!("tmux-{}", rustix::process::getuid().as_raw()));
+    let bounds = world.bounds("", "make");
+    assert_eq!(may(&bounds, &folder.join("default")), May::Read);
+    assert_eq!(may(&bounds, &folder.join("of-a-test")), May::Write);
+}
+
+#[test]
 fn a_protected_name_is_followed_through_its_link() {
     let world = World::new();
     world.write("work/dotfiles/bashrc", "x\n");

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::{Bounds, settings};
+use super::{Bounds, Protected, settings};
 use crate::disk;
 use crate::place::{is_under, resolve};
 use crate::toolchains::{self, toolchain_folders};
@@ -153,5 +153,8 @@ impl Bounds {
                 self.scratch.push(folder);
             }
         }
+        // A plain `tmux` outside runs what the server at this name tells it to.
+        let user = rustix::process::getuid().as_raw();
+        self.protected.push(Protected::path(temporary().join(format!("tmux-{user}/default"))));
     }
 }

@@ -54,10 +54,6 @@ impl Survey<'_> {
                 None => {}
             }
             let Some(listing) = listing else { continue };
-            count += listing.count;
-            if count > most {
-                return Err(format!("there are over {most} files to look through in {}", root.display()));
-            }
             for entry in &listing.entries {
                 let path = folder.walked.join(&entry.name);
                 let next = if entry.is_caught { visit(Found::Caught(&path, folder.zone)) } else { Next::Enter };
@@ -66,6 +62,10 @@ impl Survey<'_> {
                 if entry.kind.is_dir() && !is_passed && level < self.depth {
                     waiting.push((folder_at(&path, if is_bulk { Zone::Bulk } else { folder.zone }), level + 1));
                 }
+            }
+            count += listing.count;
+            if count > most {
+                return Err(format!("there are over {most} files to look through in {}", root.display()));
             }
         }
         Ok(())

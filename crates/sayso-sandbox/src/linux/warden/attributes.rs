@@ -34,8 +34,7 @@ impl Warden<'_> {
             // Git outside would prune what it cannot see to be in use.
             let needed = if path.is_dir() { Mode::RUSR | Mode::XUSR } else { Mode::RUSR };
             if !mode.contains(needed) && self.guard.is_in_repository(&path) {
-                self.notes.refused_change(&path, Bound::Repository);
-                return Err(Errno::ACCESS);
+                return Err(self.refuse(&path, Bound::Repository));
             }
             self.written.add(&path);
             chmod(own_descriptor(&file), mode)?;
@@ -59,12 +58,10 @@ impl Warden<'_> {
         if !path.starts_with("/dev/pts")
             && let Err(bound) = self.guard.check(&path, Change::Attributes)
         {
-            self.notes.refused_change(&path, bound);
-            return Err(Errno::ACCESS);
+            return Err(self.refuse(&path, bound));
         }
         if self.guard.hard_links.is_protected(&fstat(&file)?) {
-            self.notes.refused_change(&path, Bound::Protected);
-            return Err(Errno::ACCESS);
+            return Err(self.refuse(&path, Bound::Protected));
         }
         Ok(file)
     }

@@ -24,14 +24,31 @@ impl Warden<'_> {
         }
         // It may not move either, or it could take the place of a file that has just been checked.
         if matches!(change, Change::Write | Change::Append | Change::MoveAway) && self.is_protected_elsewhere(spot) {
-            self.notes.refused_change(&spot.path, Bound::Protected);
-            return Err(Errno::ACCESS);
+            return Err(self.refuse(&spot.path, Bound::Protected));
+        }
+        if self.displaces_socket(spot, change)? {
+            return Err(self.refuse(&spot.path, Bound::Socket));
         }
         if matches!(change, Change::Write | Change::Remove | Change::MoveAway) {
             self.guard.keep_history(&spot.path, None).map_err(|error| errno_of(&error))?;
         }
         self.written.add(&spot.path);
         Ok(())
+    }
+
+    /// A server that took the place of one outside, such as ssh-agent, would be trusted by the user's programs.
+    fn displaces_socket(&self, spot: &Spot, change: Change) -> Result<bool, Errno> {
+        // All that is in the workspace is the command's to remove.
+        if self.guard.is_in_checkout(&spot.path) {
+            return Ok(false);
+        }
+        let may_displace = match change {
+            Change::MoveAway => true,
+            // A folder must be empty for these.
+            Change::Remove | Change::MoveHere { .. } => spot.kind()? == Some(FileType::Socket),
+            _ => false,
+        };
+        Ok(may_displace && self.listeners.holds_anothers_socket(&spot.path))
     }
 
     /// Whether the spot is another name of a protected file.
@@ -44,8 +61,7 @@ impl Warden<'_> {
     fn check_kind(&self, spot: &Spot, kind: FileType) -> Result<(), Errno> {
         let is_in_nested = self.guard.in_nested(&spot.path).is_some_and(|inner| !nested::is_trial_link(inner));
         if kind != FileType::RegularFile && (is_in_nested || self.guard.is_in_repository(&spot.path)) {
-            self.notes.refused_change(&spot.path, Bound::Repository);
-            return Err(Errno::ACCESS);
+            return Err(self.refuse(&spot.path, Bound::Repository));
         }
         Ok(())
     }
@@ -260,8 +276,7 @@ impl Warden<'_> {
         self.check_kind(destination, kind)?;
         // What is protected by its place in git's folder would be open in another.
         if kind == FileType::Directory && self.guard.is_in_repository(&source.path) {
-            self.notes.refused_change(&source.path, Bound::Repository);
-            return Err(Errno::ACCESS);
+            return Err(self.refuse(&source.path, Bound::Repository));
         }
         if kind == FileType::Socket && !self.listeners.is_own_file(&source.folder, &source.name) {
             return Err(Errno::ACCESS);
@@ -276,8 +291,7 @@ impl Warden<'_> {
             return Err(Errno::XDEV);
         }
         if let Err((path, bound)) = self.guard.check_contents(&source.path, &destination.path) {
-            self.notes.refused_change(&path, bound);
-            return Err(Errno::ACCESS);
+            return Err(self.refuse(&path, bound));
         }
         self.written.add_tree(&source.path);
         self.written.add_tree(&destination.path);

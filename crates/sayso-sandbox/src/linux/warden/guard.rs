@@ -44,6 +44,8 @@ pub(super) enum Bound {
     /// Something hidden or protected lies under it, or would.
     HoldsMore,
     Repository,
+    /// It is, or holds, a socket that is in use outside.
+    Socket,
 }
 
 pub(super) struct Guard<'a> {

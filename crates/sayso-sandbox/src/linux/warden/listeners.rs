@@ -2,17 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, FileType};
 use std::io::{self, BufRead, BufReader};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::UnixDatagram;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
-use rustix::fs::{AtFlags, Mode, OFlags, Statx, StatxFlags, openat, statat, statx};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, Statx, StatxFlags, open, openat, statat, statx};
 
 use super::caller::Spot;
 use crate::linux::family::all_pids;
+use crate::linux::sys::own_descriptor;
 
 /// Finding a port's owner takes milliseconds, and a test suite may connect thousands of times.
 const REMEMBERED_FOR: Duration = Duration::from_millis(500);
@@ -80,6 +84,36 @@ impl Listeners {
     pub fn is_own_file(&self, folder: impl AsFd, name: &OsStr) -> bool {
         look_at(folder, name).is_ok_and(|found| statat(&self.shared, identity(&found), AtFlags::empty()).is_ok())
     }
+
+    /// Whether the path is a socket that another's server has open, or a folder that may hold one.
+    pub fn holds_anothers_socket(&self, top: &Path) -> bool {
+        let Ok(found) = top.symlink_metadata() else { return false };
+        let mut waiting = vec![(top.to_owned(), found.file_type())];
+        while let Some((path, kind)) = waiting.pop() {
+            if kind.is_socket() && !self.is_own_file(CWD, path.as_os_str()) && !is_abandoned(&path) {
+                return true;
+            }
+            if kind.is_dir() {
+                let Ok(entries) = entries_of(&path) else { return true };
+                waiting.extend(entries);
+            }
+        }
+        false
+    }
+}
+
+fn entries_of(folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
+    folder.read_dir()?.map(|entry| entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))).collect()
+}
+
+/// Whether no process has this socket's file open. No server hears of a datagram socket that only connects.
+fn is_abandoned(socket: &Path) -> bool {
+    let connect = || {
+        // A socket's path must be short.
+        let held = open(socket, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+        UnixDatagram::unbound()?.connect(own_descriptor(&held))
+    };
+    connect().is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
 }
 
 fn look_at(folder: impl AsFd, name: &OsStr) -> io::Result<Statx> {

@@ -39,6 +39,7 @@ fn reason(bound: Bound) -> &'static str {
         Bound::Protected => "a rule protects it, or it can make later commands run code",
         Bound::HoldsMore => "something under that name is protected",
         Bound::Repository => "the repository's history, hooks and settings are protected",
+        Bound::Socket => "a server outside may be listening there",
     }
 }
 

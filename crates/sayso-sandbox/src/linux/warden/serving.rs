@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::Scope;
@@ -12,7 +13,7 @@ use rustix::process::Signal;
 
 use super::attributes::Precision;
 use super::caller::{Caller, Named};
-use super::guard::Guard;
+use super::guard::{Bound, Guard};
 use super::listeners::Listeners;
 use super::names::NameServer;
 use super::notes::Notes;
@@ -65,6 +66,12 @@ impl<'a> Warden<'a> {
             requests,
             waiting: AtomicUsize::new(0),
         }
+    }
+
+    /// Notes the bound that a change has met, and gives the caller's error.
+    pub fn refuse(&self, path: &Path, bound: Bound) -> Errno {
+        self.notes.refused_change(path, bound);
+        Errno::ACCESS
     }
 
     /// One thread makes all changes to files, so none comes between a check and its change.

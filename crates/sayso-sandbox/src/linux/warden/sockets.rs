@@ -54,8 +54,7 @@ impl Warden<'_> {
         let Some(path) = address.as_pathname() else { return Ok(Reply::LeftToKernel) };
         let spot = named(caller).spot_of(path)?;
         if let Err(bound) = self.guard.check(&spot.path, Change::MakeOtherwise) {
-            self.notes.refused_change(&spot.path, bound);
-            return Err(Errno::ACCESS);
+            return Err(self.refuse(&spot.path, bound));
         }
         // Programs ask a socket for its name, so that must stay as they gave it.
         rustix::process::chdir(caller.spell(libc::AT_FDCWD, ".".as_ref()))?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::UdpSocket;
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -206,8 +206,7 @@ fn rules_open_folders_and_the_temporary_one_is_shared() {
     for site in sites() {
         site.rules(RULES);
         site.outside(FURNISH);
-        let temporary = tempfile::tempdir_in("/tmp").unwrap();
-        std::fs::set_permissions(&temporary, std::fs::Permissions::from_mode(0o777)).unwrap();
+        let temporary = site.temporary_folder();
         let shared = temporary.path().join("shared");
         site.inside(&format!("cat ~/notes/open > ~/drafts/copy; cp ~/drafts/copy {}", shared.display()));
         assert_eq!(site.read("~/drafts/copy"), "plain\n");
@@ -312,7 +311,7 @@ fn no_socket_made_outside_is_reached() {
         site.hand_over(&file);
         let name = site.work.to_str().unwrap();
         let _by_name = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
-        let run = |script: &str| Running::start(&mut site.confined(&format!("{CONNECT}\n{script}"))).finish().said;
+        let run = |script: &str| site.attempt(&format!("{CONNECT}\n{script}"));
         assert_contains(&run("connect agent.sock"), "it was made outside");
 
         for script in [

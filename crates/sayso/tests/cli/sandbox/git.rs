@@ -1,9 +1,6 @@
 //! Git at work in the sandbox, and what git outside finds afterwards.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-
-use super::site::{Running, Site, sites};
+use super::site::{Running, sites};
 use crate::support::assert_contains;
 
 const ONE_COMMIT: &str = "git init -q; echo one > a; git add a; git commit -qm one";
@@ -29,15 +26,10 @@ const PLANTS: &[&str] = &[
        perl -0777 -pe "s,$name,$path," .git/index > .git/index.lock; mv .git/index.lock .git/index"#,
 ];
 
-fn attempt(site: &Site, script: &str) -> String {
-    Running::start(&mut site.confined(script)).finish().said
-}
-
 #[test]
 fn no_repository_is_planted_for_git_status_to_obey() {
     let Some(site) = sites().next() else { return };
-    let away = tempfile::tempdir_in("/tmp").unwrap();
-    std::fs::set_permissions(&away, Permissions::from_mode(0o777)).unwrap();
+    let away = site.temporary_folder();
     site.outside(&format!("{ONE_COMMIT}; {SUBMODULE}; cp -a . ../saved"));
     for plant in PLANTS {
         let script = format!("{PLANTING}\n{plant}");
@@ -57,7 +49,7 @@ fn a_nested_repository_works_and_takes_no_hook() {
         let script = "git clone -q . copy; cd copy; git config user.name Other; git commit -q --allow-empty -m two
             git config core.symlinks || true";
         assert_eq!(site.inside(script), "");
-        assert_contains(&attempt(&site, "echo true > copy/.git/hooks/post-index-change"), "refused a change");
+        assert_contains(&site.attempt("echo true > copy/.git/hooks/post-index-change"), "refused a change");
         site.inside("mv copy moved; rm -rf moved");
     }
 }
@@ -70,7 +62,7 @@ fn the_log_of_head_only_grows() {
         let script = "git update-ref -d refs/heads/main; git reflog expire --expire=now --all
             git update-ref --no-deref -d HEAD; cd .git/logs; : > HEAD; truncate -s0 HEAD; mv HEAD old; rm HEAD";
         assert_contains(&site.inside("git reflog expire --expire=now --all"), "the sandbox kept all");
-        attempt(&site, script);
+        site.attempt(script);
         assert!(site.read(".git/logs/HEAD").starts_with(&log));
     }
 }
@@ -90,7 +82,7 @@ fn what_a_script_takes_from_the_refs_outlasts_pruning() {
     for site in sites() {
         site.outside(&format!("{ONE_COMMIT}; {work}"));
         let objects = site.outside("git rev-parse packed noted shadowed copied loose moved reset stash@{0} stash@{1}");
-        attempt(&site, removal);
+        site.attempt(removal);
         assert_eq!(
             site.outside("git branch --format='%(refname)'; git stash list"),
             "refs/heads/main\nrefs/heads/reset\n"
@@ -131,7 +123,7 @@ fn everyday_settings_may_have_everyday_signs() {
 fn a_worktree_is_not_moved_from_under_git() {
     for site in sites() {
         site.outside(ONE_COMMIT);
-        attempt(&site, "git worktree add -q tree; git worktree move tree moved; git worktree prune");
+        site.attempt("git worktree add -q tree; git worktree move tree moved; git worktree prune");
         assert_eq!(site.outside("git -C tree status --short"), "");
     }
 }
@@ -140,7 +132,7 @@ fn a_worktree_is_not_moved_from_under_git() {
 fn a_stray_rm_leaves_the_tables_of_refs() {
     for site in sites() {
         site.outside("git init -q; cd .git; mkdir reftable; cd reftable; touch 1.ref 2.ref; echo 2.ref > tables.list");
-        attempt(&site, "rm -rf .git");
+        site.attempt("rm -rf .git");
         assert_eq!(site.outside("ls .git/reftable"), "2.ref\ntables.list\n");
     }
 }
@@ -158,11 +150,11 @@ fn a_committed_file_with_a_secrets_name_does_not_stop_git() {
         site.inside("git checkout -q other");
 
         site.rules("ask = ['Read(test.pem)']");
-        assert!(!attempt(&site, "cat test.pem").contains("fixture"));
+        assert!(!site.attempt("cat test.pem").contains("fixture"));
         site.rules("");
         site.outside("echo swordfish > test.pem; echo swordfish > .env");
         site.inside("git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:a),.env");
-        assert!(!attempt(&site, "cat test.pem .env").contains("swordfish"));
+        assert!(!site.attempt("cat test.pem .env").contains("swordfish"));
     }
 }
 
@@ -182,12 +174,10 @@ fn a_submodule_takes_a_commit_and_no_setting() {
     for site in sites() {
         site.outside(&format!("{ONE_COMMIT}; {SUBMODULE}"));
         assert_eq!(site.inside("echo two > sub/a; git -C sub commit -qam two; git commit -qam newer"), "");
-        assert_contains(&attempt(&site, "git -C sub config core.fsmonitor true"), "refused a change");
+        assert_contains(&site.attempt("git -C sub config core.fsmonitor true"), "refused a change");
         for file in ["worktrees/x/commondir", "made/config", "refs/made/config", "made/hooks/post-checkout"] {
             let file = format!(".git/modules/sub/{file}");
-            attempt(
-                &site,
-                &format!("mkdir -p $(dirname {file}); echo > {file}.lock; mv {file}.lock {file} || echo > {file}"),
+            site.attempt(&format!("mkdir -p $(dirname {file}); echo > {file}.lock; mv {file}.lock {file} || echo > {file}"),
             );
             assert!(!site.path(&file).exists(), "{file}");
         }
@@ -210,7 +200,7 @@ fn the_model_hears_of_a_checkout_that_is_half_done() {
         for file in [".husky/pre-commit", ".vscode/settings.json", ".npmrc"] {
             site.write(file, "a=1\n");
             site.outside(&format!("git add .; git commit -qm old; echo a=2 > {file}; git commit -qam new"));
-            let said = attempt(&site, "git checkout -q HEAD~; true");
+            let said = site.attempt("git checkout -q HEAD~; true");
             assert_contains(&said, &format!("{file}\", so its work is half done"));
             assert_contains(&said, "sayso exec -- git checkout");
             site.outside("git checkout -qf main");
@@ -224,7 +214,7 @@ fn no_script_makes_an_envrc_or_gits_own_attributes() {
         site.outside(ONE_COMMIT);
         let script = "echo x > .envrc; cd .git; echo x > info/attributes
             mkdir made; echo x > made/attributes; rm -r info; mv -T made info";
-        assert_contains(&attempt(&site, script), "refused a change");
+        assert_contains(&site.attempt(script), "refused a change");
         assert!(!site.path(".envrc").exists());
         assert!(!site.path(".git/info/attributes").exists());
     }

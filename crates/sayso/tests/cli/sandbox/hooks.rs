@@ -114,8 +114,7 @@ fn a_person_can_let_a_push_out_with_its_hooks() {
 #[test]
 fn a_remote_that_commands_can_write_receives_inside() {
     for site in clones() {
-        let temporary = tempfile::tempdir_in("/tmp").unwrap();
-        std::os::unix::fs::chown(&temporary, site.owner, site.owner).unwrap();
+        let temporary = site.temporary_folder();
         for remote in [&format!("{}/shared", temporary.path().display()), "mirrors/own"] {
             site.outside(&format!("git init -q --bare {remote}.git; git remote set-url origin {remote}"));
             add_hook(&site, &format!("{remote}.git/hooks/pre-receive"), "where received");

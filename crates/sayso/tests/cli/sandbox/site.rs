@@ -83,6 +83,13 @@ impl Site {
         Some(())
     }
 
+    /// Makes a folder of the site's user in `/tmp`, which the sandbox opens.
+    pub fn temporary_folder(&self) -> tempfile::TempDir {
+        let folder = tempfile::tempdir_in("/tmp").unwrap();
+        std::os::unix::fs::chown(&folder, self.owner, self.owner).unwrap();
+        folder
+    }
+
     /// The lines come after `default = "sandbox"`.
     pub fn rules(&self, lines: &str) {
         self.policy(&format!("{POLICY}{lines}\n"));
@@ -130,7 +137,13 @@ impl Site {
         Running::start(&mut self.confined(&format!("set -e\n{script}"))).succeed()
     }
 
-    /// The same with no sandbox.
+    /// All that the script says in the sandbox, however it ends.
+    #[track_caller]
+    pub fn attempt(&self, script: &str) -> String {
+        Running::start(&mut self.confined(script)).finish().said
+    }
+
+    /// As [`Self::inside`], with no sandbox.
     #[track_caller]
     pub fn outside(&self, script: &str) -> String {
         Running::start(&mut self.unconfined(&format!("set -e\n{script}"))).succeed()

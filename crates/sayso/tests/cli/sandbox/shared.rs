@@ -1,0 +1,57 @@
+//! What commands share with the user's other programs: `/tmp` and package caches. All that is aimed at is the test's own.
+
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::net::UnixListener;
+
+use super::site::sites;
+use crate::support::assert_contains;
+
+#[test]
+fn a_socket_in_use_outside_keeps_its_place() {
+    for site in sites() {
+        let temporary = site.temporary_folder();
+        let in_temporary = |script: &str| format!("cd {}; {script}", temporary.path().display());
+        site.outside(&in_temporary("mkdir -p above/agent empty"));
+        let socket = temporary.path().join("above/agent/socket");
+        let _server = UnixListener::bind(&socket).unwrap();
+        chown(&socket, site.owner, site.owner).unwrap();
+        let inode = socket.metadata().unwrap().ino();
+        for script in [
+            "rm above/agent/socket",
+            "rm -rf above",
+            "touch other; mv other above/agent/socket",
+            "mv above/agent moved",
+            "mv above moved",
+            "mv -T above empty",
+        ] {
+            assert_contains(&site.attempt(&in_temporary(script)), "a server outside may be listening");
+            assert_eq!(socket.metadata().unwrap().ino(), inode, "{script}");
+        }
+    }
+}
+
+#[test]
+fn a_socket_that_is_abandoned_or_the_commands_own_can_go() {
+    for site in sites() {
+        let temporary = site.temporary_folder();
+        let serve = "perl -MIO::Socket::UNIX -e '$server = IO::Socket::UNIX->new(Local => shift, Listen => 1); exit system @ARGV'";
+        let folder = temporary.path().display();
+        site.outside(&format!("{serve} {folder}/abandoned true"));
+        site.inside(&format!("rm {folder}/abandoned; {serve} {folder}/own rm {folder}/own"));
+        assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn the_usual_credentials_in_the_temporary_folder_are_hidden() {
+    for site in sites() {
+        for start in ["krb5cc_test", "x509up_utest", "xauth_test"] {
+            let file = tempfile::Builder::new().prefix(start).tempfile_in("/tmp").unwrap();
+            std::fs::write(&file, "swordfish").unwrap();
+            chown(&file, site.owner, site.owner).unwrap();
+            let said = site.attempt(&format!("cat {}", file.path().display()));
+            assert_contains(&said, "the sandbox hides");
+            assert!(!said.contains("swordfish"), "{start}");
+        }
+    }
+}
