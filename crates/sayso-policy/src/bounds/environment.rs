@@ -53,6 +53,7 @@ const LOCATIONS: &[Location] = &[
         ".",
         Use::Cache,
     ),
+    location("CCACHE_DIR", "ccache.conf", Use::Settings),
     location(
         "RUSTUP_HOME GOROOT JAVA_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT RBENV_ROOT NVM_DIR VOLTA_HOME FNM_DIR \
          ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR SDKMAN_DIR GEM_HOME ANDROID_HOME ANDROID_SDK_ROOT COREPACK_HOME \
@@ -115,7 +116,8 @@ impl Bounds {
             Use::Write | Use::Cache if !self.can_change(&real) => self.caches.push(real),
             Use::Scratch if real.starts_with(&self.home) && !self.shows(&real) => self.scratch.push(real),
             Use::Settings if !self.can_change(&real) => self.show_settings(real),
-            Use::Write | Use::Cache | Use::Scratch | Use::Settings => {}
+            Use::Settings => self.protect_if_shared(&real),
+            Use::Write | Use::Cache | Use::Scratch => {}
         }
     }
 
@@ -129,18 +131,22 @@ impl Bounds {
         !holds_secrets && !is_too_wide && !is_hidden && !folders::is_made_anew(real)
     }
 
+    /// For programs and settings, which would later count outside. The workspace's own, such as `.venv/bin`, stay usable.
+    fn protect_if_shared(&mut self, real: &Path) {
+        let is_checkout = |open: &Path| open == self.project || disk::has_entry(&open.join(".git"));
+        let is_in_workspace = self.write.iter().any(|open| real.starts_with(open) && is_checkout(open));
+        if self.can_change(real) && !is_in_workspace && real != folders::temporary() {
+            let named = self.entries.iter().filter(|entry| entry.starts_with(real));
+            let except = named.map(|entry| Paths { start: entry.clone(), globs: Vec::new() }).collect();
+            self.protected.push(Protected { except, ..Protected::path(real) });
+        }
+    }
+
     fn add_program_folder(&mut self, real: PathBuf) {
         if !self.may_open(&real) {
             return;
         }
-        let is_checkout = |open: &Path| open == self.project || disk::has_entry(&open.join(".git"));
-        let is_in_workspace = self.write.iter().any(|open| real.starts_with(open) && is_checkout(open));
-        // What is put there would later run outside. The workspace's own, such as `.venv/bin`, must stay usable.
-        if self.can_change(&real) && !is_in_workspace && real != folders::temporary() {
-            let named = self.entries.iter().filter(|entry| entry.starts_with(&real));
-            let except = named.map(|entry| Paths { start: entry.clone(), globs: Vec::new() }).collect();
-            self.protected.push(Protected { except, ..Protected::path(&real) });
-        }
+        self.protect_if_shared(&real);
         if self.shows(&real) || !disk::is_dir(&real) {
             return;
         }

@@ -56,6 +56,9 @@ const CACHES: &[&str] = &[
     ".nuget/packages", ".cache/composer", ".bundle/cache", ".pub-cache/hosted", ".hex/packages", ".cabal/packages",
 ];
 
+/// How the paths end of the caches from which `npx` and `pnpm dlx` start programs, often an agent's MCP servers.
+const CACHES_OF_PROGRAMS: &[&str] = &["_npx", "pnpm"];
+
 /// With these, commands inside and outside take turns at cargo's caches.
 pub(super) const CARGO_LOCKS: &[&str] =
     &[".package-cache", ".package-cache-mutate", ".global-cache", ".global-cache-journal"];
@@ -102,6 +105,11 @@ pub(crate) fn is_writable(real: &Path, home: &Path) -> bool {
 pub fn is_shared_by_commands(real: &Path, home: &Path) -> bool {
     let is_temporary = real.starts_with(temporary()) && !real.starts_with(home);
     is_temporary || is_in(CACHES, real, home)
+}
+
+/// Whether commands must not share this cache with the user. Its tool fills a new one from its other caches.
+pub fn is_cache_of_programs(cache: &Path) -> bool {
+    CACHES_OF_PROGRAMS.iter().any(|ending| cache.ends_with(ending))
 }
 
 /// Whether a resolved path belongs to the system or to a manager of programs, many of which are git checkouts.

@@ -7,12 +7,12 @@ pub(crate) mod settings;
 mod tools;
 mod variables;
 
-pub use self::folders::{is_installed, is_shared_by_commands};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use folders::{is_cache_of_programs, is_installed, is_shared_by_commands};
 pub(crate) use variables::is_secret_variable;
 pub use variables::leads_outside;
 
@@ -110,5 +110,10 @@ pub enum ExitWord {
 impl Protected {
     pub fn path(start: impl Into<PathBuf>) -> Self {
         Self { paths: Paths { start: start.into(), globs: Vec::new() }, except: Vec::new() }
+    }
+
+    /// The path, if all at and under it is meant.
+    pub fn whole_path(&self) -> Option<&Path> {
+        (self.paths.globs.is_empty() && self.except.is_empty()).then_some(&self.paths.start)
     }
 }

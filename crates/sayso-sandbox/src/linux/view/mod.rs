@@ -9,7 +9,7 @@ use std::io::IsTerminal;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use sayso_policy::bounds::ExitWord;
+use sayso_policy::bounds::{ExitWord, is_cache_of_programs};
 
 use super::callback::RUN_GIT;
 use super::{Doing, OWN_FOLDER, sys};
@@ -47,6 +47,8 @@ pub enum Item {
 
 pub struct View {
     items: BTreeMap<PathBuf, Item>,
+    /// The caches that the user's programs outside use too.
+    users_caches: Vec<PathBuf>,
 }
 
 /// Where the program is kept whose place the shim has taken.
@@ -58,7 +60,7 @@ impl View {
     /// Of two items at one path, the later wins.
     pub fn of(job: &Job) -> Result<Self, Error> {
         let bounds = &job.bounds;
-        let mut view = Self { items: BTreeMap::new() };
+        let mut view = Self { items: BTreeMap::new(), users_caches: Vec::new() };
         view.put(&bounds.home, Item::Blank);
         for link in &bounds.links {
             view.put(&link.path, Item::Link(link.leads_to.clone()));
@@ -70,7 +72,7 @@ impl View {
             view.put(path, Item::Read(path.clone()));
         }
         for cache in &bounds.caches {
-            view.put(cache, Item::Write(source_of_cache(cache, &job.state)?));
+            view.add_cache(cache, job)?;
         }
         for path in bounds.write.iter().filter(|path| path.exists()) {
             view.put(path, Item::Write(path.clone()));
@@ -141,6 +143,25 @@ impl View {
     pub fn has_items_under(&self, folder: &Path) -> bool {
         let mut from_here = self.items.range(folder.to_owned()..).map(|(path, _)| path);
         from_here.find(|path| *path != folder).is_some_and(|path| path.starts_with(folder))
+    }
+
+    pub fn is_in_users_cache(&self, path: &Path) -> bool {
+        self.users_caches.iter().any(|cache| path.starts_with(cache))
+    }
+
+    fn add_cache(&mut self, cache: &Path, job: &Job) -> Result<(), Error> {
+        // The agent's own program may lie in it, and a place for that can be made only in an empty folder.
+        let holds_readable = job.bounds.read.iter().any(|path| path.starts_with(cache));
+        let item = if cache.exists() && !is_cache_of_programs(cache) {
+            self.users_caches.push(cache.to_owned());
+            Item::Write(cache.to_owned())
+        } else if holds_readable {
+            Item::Scratch
+        } else {
+            Item::Write(own_cache(cache, &job.state)?)
+        };
+        self.put(cache, item);
+        Ok(())
     }
 
     /// Making or replacing a name takes its real folder. All else in that folder stays as hidden as it was.
@@ -272,11 +293,8 @@ fn callers_terminal() -> Option<PathBuf> {
     (is_same && !path.ends_with("ptmx")).then_some(path)
 }
 
-/// The user's own cache, or else one that the sandbox keeps, so that the home gets no new folders.
-fn source_of_cache(cache: &Path, state: &Path) -> Result<PathBuf, Error> {
-    if cache.exists() {
-        return Ok(cache.to_owned());
-    }
+/// The folder that the sandbox keeps in a cache's place, so that the home gets no new folders.
+fn own_cache(cache: &Path, state: &Path) -> Result<PathBuf, Error> {
     let own = state.join("caches").join(&sayso_policy::digest(&cache.to_string_lossy())[..16]);
     DirBuilder::new().recursive(true).mode(0o700).create(&own).doing(format_args!("make {}", own.display()))?;
     sayso_policy::try_resolve(&own).doing("find the sandbox's folder")

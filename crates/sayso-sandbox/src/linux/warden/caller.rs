@@ -7,7 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, fstat, open, openat2, readlinkat, statat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, Stat, fstat, open, openat2, readlinkat, statat};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use socket2::{SockAddr, Socket};
@@ -175,9 +175,13 @@ impl Spot {
         Ok(Self { folder, name: name.to_owned(), path: real.join(name), must_be_folder: end < whole.len() })
     }
 
+    pub fn status(&self) -> Result<Stat, Errno> {
+        statat(&self.folder, &self.name, AtFlags::SYMLINK_NOFOLLOW)
+    }
+
     /// `None` if nothing has that name.
     pub fn kind(&self) -> Result<Option<FileType>, Errno> {
-        match statat(&self.folder, &self.name, AtFlags::SYMLINK_NOFOLLOW) {
+        match self.status() {
             Ok(found) => Ok(Some(FileType::from_raw_mode(found.st_mode))),
             Err(Errno::NOENT) => Ok(None),
             Err(errno) => Err(errno),

@@ -2,7 +2,7 @@
 
 use rustix::fs::{
     AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, fstat, ftruncate, linkat, mkdirat, mknodat, open, openat,
-    renameat_with, statat, symlinkat, unlinkat,
+    renameat_with, symlinkat, unlinkat,
 };
 use rustix::io::Errno;
 
@@ -10,7 +10,7 @@ use super::caller::{Named, Spot};
 use super::guard::{Bound, Change};
 use super::serving::{Answer, Reply, Warden};
 use super::vetting::{self, Vetted};
-use super::{git, history, nested};
+use super::{git, hard_links, history, nested};
 use crate::linux::sys::{errno_of, own_descriptor};
 
 impl Warden<'_> {
@@ -24,6 +24,9 @@ impl Warden<'_> {
         }
         // It may not move either, or it could take the place of a file that has just been checked.
         if matches!(change, Change::Write | Change::Append | Change::MoveAway) && self.is_protected_elsewhere(spot) {
+            return Err(self.refuse(&spot.path, Bound::Protected));
+        }
+        if matches!(change, Change::Write | Change::Append) && self.is_installed_from_cache(spot) {
             return Err(self.refuse(&spot.path, Bound::Protected));
         }
         if self.displaces_socket(spot, change)? {
@@ -51,10 +54,15 @@ impl Warden<'_> {
         Ok(may_displace && self.listeners.holds_anothers_socket(&spot.path))
     }
 
+    /// Package managers replace a file of their cache, and never write into it.
+    fn is_installed_from_cache(&self, spot: &Spot) -> bool {
+        let is_linked = || spot.status().is_ok_and(|found| hard_links::is_linked(&found));
+        self.guard.is_in_users_cache(&spot.path) && is_linked()
+    }
+
     /// Whether the spot is another name of a protected file.
     fn is_protected_elsewhere(&self, spot: &Spot) -> bool {
-        let found = statat(&spot.folder, &spot.name, AtFlags::SYMLINK_NOFOLLOW);
-        found.is_ok_and(|found| self.guard.hard_links.is_protected(&found))
+        spot.status().is_ok_and(|found| self.guard.hard_links.is_protected(&found))
     }
 
     /// Git outside would write through a link in its folder, and a folder that is moved there may hold one.

@@ -244,6 +244,10 @@ impl<'a> Guard<'a> {
         self.bounds.checkouts.iter().any(|checkout| is_under(path, checkout))
     }
 
+    pub fn is_in_users_cache(&self, path: &Path) -> bool {
+        self.view.is_in_users_cache(path)
+    }
+
     /// Git holds the lock of the index while it changes a checkout's files.
     pub fn is_being_checked_out(&self, path: &Path) -> bool {
         let checkout = sayso_policy::git_root(path).and_then(Checkout::at);

@@ -1,14 +1,20 @@
 //! Knows a protected file by any of its names.
 //!
-//! uv installs a program as a hard link to a file in its cache, which commands may write. So Sayso's own programs can
-//! have a second name within the bounds.
+//! uv, pnpm and bun install a program as hard links to files in their caches, which commands may write. So the user's
+//! programs, and Sayso's own, can have a second name within the bounds.
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use rustix::fs::{FileType, Stat, stat};
+use sayso_policy::bounds::Protected;
 
 use crate::Bounds;
+
+/// Whether it is a plain file with several names.
+pub(super) fn is_linked(found: &Stat) -> bool {
+    found.st_nlink > 1 && FileType::from_raw_mode(found.st_mode).is_file()
+}
 
 #[derive(PartialEq, Eq, Hash)]
 struct FileId {
@@ -17,10 +23,8 @@ struct FileId {
 }
 
 impl FileId {
-    /// `None` unless it is a plain file with several names.
     fn of_linked(found: &Stat) -> Option<Self> {
-        let is_linked = found.st_nlink > 1 && FileType::from_raw_mode(found.st_mode).is_file();
-        is_linked.then_some(Self { device: found.st_dev, inode: found.st_ino })
+        is_linked(found).then_some(Self { device: found.st_dev, inode: found.st_ino })
     }
 }
 
@@ -41,7 +45,7 @@ impl<'a> HardLinks<'a> {
     }
 
     fn find(&self) -> HashSet<FileId> {
-        let whole_paths = self.bounds.protected.iter().filter(|it| it.paths.globs.is_empty() && it.except.is_empty());
-        whole_paths.filter_map(|protected| FileId::of_linked(&stat(&protected.paths.start).ok()?)).collect()
+        let whole_paths = self.bounds.protected.iter().filter_map(Protected::whole_path);
+        whole_paths.filter_map(|path| FileId::of_linked(&stat(path).ok()?)).collect()
     }
 }

@@ -30,6 +30,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
+use sayso_policy::bounds::Protected;
 
 use super::channel::Channel;
 use super::front::Launch;
@@ -97,8 +98,7 @@ fn start(launch: &Launch, guard: &Guard<'_>) -> Result<Started, Error> {
         if job.words.is_empty() { "/".into() } else { std::env::current_dir().doing("find the working folder")? };
     let shared = File::open(keeper::project_folder(job)).doing("open the sandbox's folder")?;
     let umask = rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
-    let whole_paths = job.bounds.protected.iter().filter(|it| it.paths.globs.is_empty() && it.except.is_empty());
-    launch.view.enter(whole_paths.map(|protected| protected.paths.start.as_path()))?;
+    launch.view.enter(job.bounds.protected.iter().filter_map(Protected::whole_path))?;
     let exits = UnixListener::bind(EXIT_SOCKET).doing("make the sandbox's socket")?;
     rustix::process::umask(umask);
     enter_folder(&folder)?;

@@ -35,7 +35,7 @@ fn a_program_cannot_be_changed_by_its_name_in_the_cache() {
         }
         site.inside(&format!("! ln {file} {CACHE}/third"));
         site.outside(&format!("cmp /bin/true {ENVIRONMENT}/sayso-hook; test -x {ENVIRONMENT}/sayso-hook"));
-        site.inside(&format!("echo a > {CACHE}/one; ln {CACHE}/one {CACHE}/two; echo b > {CACHE}/two; rm -r {CACHE}"));
+        site.inside(&format!("echo a > {CACHE}/one; ln {CACHE}/one {CACHE}/two; rm -r {CACHE}"));
     }
 }
 

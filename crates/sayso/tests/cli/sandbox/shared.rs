@@ -55,3 +55,25 @@ fn the_usual_credentials_in_the_temporary_folder_are_hidden() {
         }
     }
 }
+
+#[test]
+fn a_program_that_is_installed_from_a_cache_is_not_changed_there() {
+    for site in sites() {
+        site.outside("mkdir -p ~/.cache/uv; cd ~/.cache/uv; echo old | tee tool lone; ln tool ~/.local/bin/tool");
+        assert_contains(&site.attempt("echo new > ~/.cache/uv/tool"), "refused a change");
+        site.inside("cd ~/.cache/uv; echo new > lone; mv lone tool");
+        assert_eq!(site.read("~/.local/bin/tool"), "old\n");
+    }
+}
+
+#[test]
+fn what_npx_and_dlx_run_outside_is_apart_from_what_they_run_inside() {
+    for site in sites() {
+        for file in ["~/.npm/_npx/server.js", "~/.cache/pnpm/dlx/server.js"] {
+            site.write(file, "outside\n");
+            site.inside(&format!("mkdir -p $(dirname {file}); echo inside > {file}"));
+            assert_eq!(site.inside(&format!("cat {file}")), "inside\n");
+            assert_eq!(site.read(file), "outside\n");
+        }
+    }
+}
