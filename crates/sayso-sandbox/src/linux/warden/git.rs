@@ -1,6 +1,7 @@
-//! What may change in git's own folder: all that everyday work needs, but nothing that runs code or loses history.
+//! What may change in git's own folder: what everyday work needs, and nothing else.
+//!
+//! A name that is not listed here is refused, since git or another tool may take settings or code from it.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::OwnedFd;
@@ -10,32 +11,48 @@ use rustix::fs::{Mode, OFlags, open};
 use rustix::io::Errno;
 
 use super::guard::Change;
+use super::settings::is_plain;
 use crate::linux::sys::errno_of;
 
-/// The settings that git writes by itself in everyday work, by the start of their section's line.
-const EVERYDAY_SETTINGS: &[(&str, &[&str])] = &[
-    ("[branch \"", &["remote", "merge", "rebase", "vscode-merge-base", "gh-merge-base"]),
-    ("[user]", &["name", "email"]),
-];
 const SETTINGS_FILES: [&str; 3] = ["config", "config.worktree", "commondir"];
 /// Of the names under which git writes in `objects`.
 const DRAFT_STARTS: [&str; 3] = ["tmp_", ".tmp-", "bitmap-ref-tips_"];
+/// At the top of git's folder, in lower case: what git and its usual companions keep of work in progress.
+#[rustfmt::skip]
+const WORKING_NAMES: &[&str] = &[
+    "sequencer", "rr-cache", "lost-found", "subtree-cache", "auto_merge", "head-name", "edit_description", "description",
+    "locked", "gitk.cache",
+];
+/// How the names of more such start, and end.
+#[rustfmt::skip]
+const WORKING_STARTS: &[&str] = &[
+    "merge_", "bisect_", "notes_", "replace_", "rebase-", "rebased-", "index.", "sharedindex", "next-index-",
+    "packed-refs.", "shallow_", "gc.", "fsmonitor--daemon", "lint-staged", "_git2_",
+];
+const WORKING_ENDINGS: &[&str] = &["_head", "msg", ".patch", ".diff", ".swp"];
+/// How the names start of those in `info`.
+const INFO_STARTS: &[&str] = &["exclude", "refs", "sparse-checkout", "lefthook"];
 
 /// `inner` is the path from the top of git's folder.
 pub(super) fn may_change(path: &Path, inner: &Path, change: Change) -> bool {
     let inner = inner.to_string_lossy().to_lowercase();
-    let names: Vec<&str> = inner.split('/').filter(|name| !name.is_empty()).collect();
+    let names = names_in(&inner);
     // A repository that was made in here could be moved out.
     !names.contains(&".git") && may_change_named(path, &names, change)
 }
 
+pub(super) fn names_in(inner: &str) -> Vec<&str> {
+    inner.split('/').filter(|name| !name.is_empty()).collect()
+}
+
+/// Whether the change is one that a folder needs, and that brings no contents.
+fn is_of_folder(change: Change) -> bool {
+    matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes)
+}
+
 fn may_change_named(path: &Path, names: &[&str], change: Change) -> bool {
     match names[..] {
-        // These are older ways to say where a remote is.
-        ["remotes" | "branches", ..] => false,
-        ["worktrees"] | ["worktrees", _] | ["modules"] => {
-            matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes)
-        }
+        ["worktrees"] | ["worktrees", _] | ["modules"] => is_of_folder(change),
         // These tie a worktree to the repository, whose settings then hold in it.
         ["worktrees", _, "commondir" | "gitdir"] => change == Change::Make,
         ["worktrees", _, "modules", ref rest @ ..] => may_change_in_submodule(path, rest, change),
@@ -57,10 +74,7 @@ fn may_change_in_submodule(path: &Path, names: &[&str], change: Change) -> bool 
             return may_change_named(path, &names[start..], change);
         }
     }
-    if names.len() == 1 {
-        return matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes);
-    }
-    (1..names.len()).all(|start| may_change_own(path, &names[start..], change))
+    names.len() == 1 && is_of_folder(change)
 }
 
 fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
@@ -68,18 +82,21 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
     let adds = matches!(change, Change::Make | Change::MakeFolder);
     // Git takes a file's lock before it changes or removes it. A stray `rm` does not.
     let is_by_git = is_locked(path) && !matches!(change, Change::Write | Change::Append);
+    let adds_object = adds || matches!(change, Change::MakeOtherwise | Change::MoveHere { is_taken: false });
     match names {
-        [] => false,
-        ["config" | "config.worktree" | "commondir" | "hooks", ..] | ["objects", "info", "alternates"] => false,
-        ["info", "attributes", ..] => false,
-        ["info"] => matches!(change, Change::MakeFolder | Change::Remove | Change::Attributes),
+        [] | ["config" | "config.worktree" | "commondir" | "hooks", ..] => false,
+        ["objects", "info", "alternates" | "http-alternates"] => false,
+        ["info"] => is_of_folder(change),
         _ if change == Change::Attributes => true,
+        // A push is held in such a folder until it has been accepted.
+        ["objects", quarantine, ..] if is_draft(quarantine) => true,
         ["objects" | "refs" | "logs"] => change == Change::MakeFolder,
         ["objects", "info" | "pack"] => change == Change::MakeFolder,
         ["objects", _] if !is_passing => matches!(change, Change::MakeFolder | Change::Remove),
-        ["objects", ..] => {
-            is_passing || matches!(change, Change::MakeOtherwise | Change::MoveHere { is_taken: false }) || adds
-        }
+        ["objects", ..] => is_passing || adds_object,
+        ["lfs"] | ["lfs", "objects"] => change == Change::MakeFolder,
+        ["lfs", "objects", ..] => adds_object,
+        ["lfs", ..] => true,
         // Only an empty folder can be removed.
         ["refs", ..] if path.is_dir() => change == Change::Remove,
         ["refs", ..] => is_passing || change == Change::MakeFolder || is_by_git,
@@ -91,8 +108,20 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         ["reftable"] => change == Change::MakeFolder,
         ["reftable", "tables.list"] => adds || (is_by_git && matches!(change, Change::MoveHere { .. })),
         ["reftable", table] => !is_listed_table(path, table),
-        _ => true,
+        ["info", name] => starts_with_any(name, INFO_STARTS),
+        [_] if is_passing => true,
+        [top, ..] => is_of_work_in_progress(top),
     }
+}
+
+fn is_of_work_in_progress(name: &str) -> bool {
+    WORKING_NAMES.contains(&name)
+        || starts_with_any(name, WORKING_STARTS)
+        || WORKING_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+fn starts_with_any(name: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| name.starts_with(start))
 }
 
 /// Git removes a table of refs only after it has written the list without it.
@@ -113,7 +142,7 @@ pub(super) fn worktree_records<'path>(path: &'path Path, inner: &Path) -> Option
 }
 
 pub(super) fn is_draft(name: &str) -> bool {
-    DRAFT_STARTS.iter().any(|start| name.starts_with(start))
+    starts_with_any(name, &DRAFT_STARTS)
 }
 
 fn is_locked(path: &Path) -> bool {
@@ -149,71 +178,4 @@ pub(super) fn worktree_link(repository: &Path, path: &Path) -> Option<String> {
 pub(super) fn fill_in(file: OwnedFd, contents: &str) -> Result<OwnedFd, Errno> {
     File::from(file).write_all(contents.as_bytes()).map_err(|error| errno_of(&error))?;
     open("/dev/null", OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())
-}
-
-/// Whether only everyday settings differ.
-pub(super) fn may_replace_settings(old: &str, new: &str) -> bool {
-    lasting_lines(new).is_some() && lasting_lines(new) == lasting_lines(old)
-}
-
-/// Each line that is no everyday setting, with the line of its section. `None` if a line goes on in the next.
-pub(super) fn lasting_lines(settings: &str) -> Option<Vec<(&str, &str)>> {
-    let mut lasting = Vec::new();
-    let mut section = "";
-    let remotes = remotes_in(settings);
-    for line in settings.split('\n').filter(|line| !line.is_empty()) {
-        if line.trim_end().ends_with('\\') {
-            return None;
-        }
-        if line.trim_start().starts_with('[') {
-            section = line;
-        }
-        let keys = everyday_keys(section);
-        let is_everyday = (line == section && !keys.is_empty()) || keys.iter().any(|key| is_plain_setting(line, key));
-        // Git takes any other name for that of a folder, whose hooks it would run.
-        let names_stranger = line.strip_prefix("\tremote = ").is_some_and(|name| !remotes.contains(name));
-        if !is_everyday || names_stranger {
-            lasting.push((section, line));
-        }
-    }
-    Some(lasting)
-}
-
-/// The names of those that have an address, and `.` for the repository itself.
-fn remotes_in(settings: &str) -> HashSet<&str> {
-    let mut remotes = HashSet::from(["."]);
-    let mut remote = None;
-    for line in settings.lines().map(str::trim) {
-        if line.starts_with('[') {
-            remote = line.strip_prefix("[remote \"").and_then(|rest| rest.strip_suffix("\"]"));
-        } else if line.starts_with("url") {
-            remotes.extend(remote);
-        }
-    }
-    remotes
-}
-
-fn everyday_keys(section: &str) -> &'static [&'static str] {
-    let is_it = |start: &str| {
-        let name = section.strip_prefix(start).and_then(|rest| rest.strip_suffix("\"]"));
-        section == start && start.ends_with(']')
-            || name.is_some_and(|name| start.ends_with('"') && is_plain(name, "/#',"))
-    };
-    EVERYDAY_SETTINGS.iter().find(|(start, _)| is_it(start)).map_or(&[], |(_, keys)| keys)
-}
-
-/// A remote with a `/` would be a path or a URL.
-fn is_plain_setting(line: &str, key: &str) -> bool {
-    let value = line.strip_prefix('\t').and_then(|line| line.strip_prefix(key)?.strip_prefix(" = "));
-    let Some(value) = value else { return false };
-    if key == "remote" {
-        return is_plain(value, "");
-    }
-    // Git quotes a value that holds a `#`.
-    let unquoted = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value);
-    is_plain(unquoted, "/ #',")
-}
-
-pub(super) fn is_plain(text: &str, also: &str) -> bool {
-    text.chars().all(|c| c.is_alphanumeric() || "._-+@".contains(c) || also.contains(c))
 }

@@ -14,6 +14,7 @@ mod nested;
 mod notes;
 mod scratch;
 mod serving;
+mod settings;
 mod sockets;
 mod vetting;
 mod written;

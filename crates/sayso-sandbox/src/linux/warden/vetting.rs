@@ -9,7 +9,7 @@ use rustix::io::Errno;
 
 use super::caller::Spot;
 use super::guard::Change;
-use super::{git, nested};
+use super::settings;
 use crate::linux::sys::errno_of;
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -42,8 +42,8 @@ pub(super) fn replace(vetted: Vetted, draft: &Spot, file: &Spot) -> Result<(), E
     let original = open(draft)?;
     let new = read(&original)?;
     let is_fit = match vetted {
-        Vetted::Settings => git::may_replace_settings(&settings_in(file)?, text_of(&new)?),
-        Vetted::NestedSettings => nested::may_replace_settings(&settings_in(file)?, text_of(&new)?),
+        Vetted::Settings => settings::may_replace_own(&settings_in(file)?, text_of(&new)?),
+        Vetted::NestedSettings => settings::may_replace_nested(&settings_in(file)?, text_of(&new)?),
         Vetted::Index => sayso_policy::is_sound_index(&new),
     };
     if !is_fit {

@@ -221,6 +221,18 @@ fn no_script_makes_an_envrc_or_gits_own_attributes() {
 }
 
 #[test]
+fn what_other_tools_keep_in_gits_folder_stays() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        for file in [".git/branchless/config", ".git/git-crypt/keys/default", ".git/lfs/objects/ab/cd/abcd"] {
+            site.write(file, "kept\n");
+            assert_contains(&site.attempt(&format!("echo x > {file}; rm {file}")), "refused a change");
+            assert_eq!(site.read(file), "kept\n");
+        }
+    }
+}
+
+#[test]
 fn cargo_makes_a_package_with_a_repository() {
     let Some(mut site) = sites().next() else { return };
     if site.install("cargo").is_some() {
