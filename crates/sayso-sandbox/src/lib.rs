@@ -37,7 +37,7 @@ pub struct Job {
 /// Answers for what the bounds leave open. It is called on threads of a process outside, and may take hours.
 /// An error is shown to whoever ran the command.
 pub trait Gatekeeper: Send + Sync + 'static {
-    /// Every address of this machine's loopback is `localhost`.
+    /// Every address of this machine's loopback is `localhost`. Any other of IPv6 is in brackets.
     fn may_connect(&self, host: &str, port: u16) -> Result<(), String>;
 
     /// For an exit that the bounds did not foresee word for word.

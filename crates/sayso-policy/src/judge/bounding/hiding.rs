@@ -190,7 +190,10 @@ impl Case<'_> {
 
     /// A hidden file cannot be removed with its folder.
     fn is_removed(&self, path: &Path) -> bool {
-        let is_above = |effect: &Effect<'_>| matches!(&effect.kind, Kind::Path(Access::Write, target, Some(_)) if path.starts_with(&target.real));
+        let is_above = |effect: &Effect<'_>| match &effect.kind {
+            Kind::Path(Access::Write, target, Some(_)) => path.starts_with(&target.real),
+            _ => false,
+        };
         self.effects.iter().any(is_above) && self.only_removes() && !self.is_refused(Access::Read, &Target::plain(path))
     }
 

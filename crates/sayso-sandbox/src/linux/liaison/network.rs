@@ -37,32 +37,35 @@ fn name_of(host: &Host) -> String {
     }
 }
 
+fn outcome(attempt: io::Result<()>) -> Connected {
+    match attempt {
+        Ok(()) => Connected::Done,
+        Err(error) => Connected::Failed(errno_of(&error).raw_os_error()),
+    }
+}
+
 impl Liaison {
     pub(super) fn connect(&self, socket: &Socket, host: &Host, port: u16) -> Connected {
-        match self.try_connect(socket, host, port) {
-            Ok(Ok(())) => Connected::Done,
-            Ok(Err(error)) => Connected::Failed(errno_of(&error).raw_os_error()),
-            Err(why) => Connected::Refused(why),
-        }
-    }
-
-    fn try_connect(&self, socket: &Socket, host: &Host, port: u16) -> Result<io::Result<()>, String> {
         let name = name_of(host);
-        self.may_connect(&name, port)?;
+        if let Err(why) = self.may_connect(&name, port) {
+            return Connected::Refused(why);
+        }
         if name != LOOPBACK
             && let Some(proxy) = proxy::for_host(&name, port)
         {
-            return Ok(proxy.tunnel(socket, &name, port));
+            return outcome(proxy.tunnel(socket, &name, port));
         }
         let address = match host {
             Host::Address(address) => address_for(socket, (*address, port)),
             Host::Name(name) => address_for(socket, (name.as_str(), port)),
         };
         // Whoever owns a name can point it at this machine.
-        if address.as_ref().is_ok_and(|address| is_loopback(address.ip())) {
-            self.may_connect(LOOPBACK, port)?;
+        if address.as_ref().is_ok_and(|address| is_loopback(address.ip()))
+            && let Err(why) = self.may_connect(LOOPBACK, port)
+        {
+            return Connected::Refused(why);
         }
-        Ok(address.and_then(|address| socket.connect(&SockAddr::from(address))))
+        outcome(address.and_then(|address| socket.connect(&SockAddr::from(address))))
     }
 
     fn may_connect(&self, name: &str, port: u16) -> Result<(), String> {

@@ -10,7 +10,7 @@ use sayso_policy::bounds::{Paths, Protected};
 use sayso_policy::{Checkout, is_under};
 
 use super::hard_links::HardLinks;
-use super::history::Keeper;
+use super::history::History;
 use super::vetting::{self, Vetted};
 use super::{git, nested};
 use crate::Bounds;
@@ -53,7 +53,7 @@ pub(super) struct Guard<'a> {
     view: &'a View,
     /// Made while the command starts.
     patterns: OnceLock<Vec<Pattern>>,
-    keepers: Mutex<HashMap<PathBuf, Keeper>>,
+    histories: Mutex<HashMap<PathBuf, History>>,
     pub hard_links: HardLinks<'a>,
 }
 
@@ -119,7 +119,7 @@ impl Pattern {
 
 impl<'a> Guard<'a> {
     pub fn new(bounds: &'a Bounds, view: &'a View) -> Self {
-        Self { bounds, view, patterns: OnceLock::new(), keepers: Mutex::default(), hard_links: HardLinks::new(bounds) }
+        Self { bounds, view, patterns: OnceLock::new(), histories: Mutex::default(), hard_links: HardLinks::new(bounds) }
     }
 
     /// Does now what the first check in this folder would have to.
@@ -217,27 +217,30 @@ impl<'a> Guard<'a> {
 
     /// The path from the top of the git folder that it is in, unless it is opened by name.
     fn in_repository<'path>(&self, path: &'path Path) -> Option<&'path Path> {
-        let is_opened = self.bounds.entries.iter().any(|entry| is_under(path, entry));
-        self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok()).filter(|_| !is_opened)
+        let inner = self.bounds.repositories.iter().find_map(|repository| path.strip_prefix(repository).ok());
+        inner.filter(|_| !self.is_opened_by_name(path))
+    }
+
+    fn is_opened_by_name(&self, path: &Path) -> bool {
+        self.bounds.entries.iter().any(|entry| is_under(path, entry))
     }
 
     /// Saves what a repository's refs would lose if this file went, or `draft` took its place.
     pub fn keep_history(&self, path: &Path, draft: Option<&Path>) -> std::io::Result<()> {
         let Some(inner) = self.in_repository(path) else { return Ok(()) };
         let Some(repository) = path.ancestors().nth(inner.iter().count()) else { return Ok(()) };
-        let mut keepers = self.keepers.lock();
-        keepers.entry(repository.to_owned()).or_insert_with(|| Keeper::new(repository)).keep(inner, draft)
+        let mut histories = self.histories.lock();
+        histories.entry(repository.to_owned()).or_insert_with(|| History::new(repository)).keep(inner, draft)
     }
 
     pub fn is_in_repository(&self, path: &Path) -> bool {
         self.in_repository(path).is_some()
     }
 
-    /// The same for any other `.git` in the workspace.
+    /// The path from the top of any other `.git` in the workspace.
     pub fn in_nested<'path>(&self, path: &'path Path) -> Option<&'path Path> {
         let inner = nested::inner_of(path)?;
-        let is_opened = self.bounds.entries.iter().any(|entry| is_under(path, entry));
-        (self.is_in_checkout(path) && !is_opened && !self.is_in_repository(path)).then_some(inner)
+        (self.is_in_checkout(path) && !self.is_opened_by_name(path) && !self.is_in_repository(path)).then_some(inner)
     }
 
     pub fn is_in_checkout(&self, path: &Path) -> bool {

@@ -20,7 +20,7 @@ const OWN_REFS: [&str; 4] = ["refs/heads", "refs/tags", "refs/stash", "refs/note
 const ID_LENGTHS: [usize; 2] = [40, 64];
 
 /// For one repository.
-pub(super) struct Keeper {
+pub(super) struct History {
     repository: PathBuf,
     /// The ids in the log, once it has been read.
     kept: Option<HashSet<String>>,
@@ -30,9 +30,15 @@ pub(super) struct Keeper {
 /// Git packs refs by removing them one by one, so the file is read only when it has changed.
 #[derive(Default)]
 struct Packed {
-    /// Its inode and the time of its last change.
-    version: Option<(u64, i64, i64)>,
+    version: Option<Version>,
     ids_by_name: HashMap<String, String>,
+}
+
+#[derive(PartialEq)]
+struct Version {
+    inode: u64,
+    seconds: i64,
+    nanoseconds: i64,
 }
 
 /// An object that a ref is about to lose.
@@ -41,7 +47,7 @@ struct Loss {
     id: String,
 }
 
-impl Keeper {
+impl History {
     pub fn new(repository: &Path) -> Self {
         Self { repository: repository.to_owned(), kept: None, packed: Packed::default() }
     }
@@ -82,7 +88,8 @@ impl Keeper {
 
     fn packed_ids(&mut self) -> io::Result<&HashMap<String, String>> {
         let file = self.repository.join(PACKED);
-        let version = file.symlink_metadata().ok().map(|found| (found.ino(), found.ctime(), found.ctime_nsec()));
+        let found = file.symlink_metadata().ok();
+        let version = found.map(|found| Version { inode: found.ino(), seconds: found.ctime(), nanoseconds: found.ctime_nsec() });
         if version != self.packed.version {
             let text = text_of(&file)?;
             let own =

@@ -24,6 +24,8 @@ const REMEMBERED_FOR: Duration = Duration::from_millis(500);
 const CLOCK_LAG: Duration = Duration::from_millis(20);
 /// How /proc/net/tcp gives the state of a socket that listens. Those come first.
 const LISTENING: &str = "0A";
+/// How /proc/net/unix gives the flags of one.
+const ACCEPTS: &str = "00010000";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Owner {
@@ -66,7 +68,7 @@ impl Listeners {
         let table = String::from_utf8_lossy(&table);
         let rows =
             table.lines().filter(|row| row.ends_with(&ending)).map(|row| row.split_whitespace().collect::<Vec<_>>());
-        let listening = rows.filter(|fields| fields.get(3) == Some(&"00010000"));
+        let listening = rows.filter(|fields| fields.get(3) == Some(&ACCEPTS));
         owner_of(listening.filter_map(|fields| fields.get(6)?.parse().ok()).collect())
     }
 

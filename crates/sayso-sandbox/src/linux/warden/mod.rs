@@ -17,6 +17,7 @@ mod serving;
 mod settings;
 mod sockets;
 mod vetting;
+mod watch;
 mod written;
 
 use std::fs::File;
@@ -25,23 +26,21 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use nix::sys::signal::{SigSet, Signal, kill};
-use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
 use sayso_policy::bounds::Protected;
 
 use super::channel::Channel;
 use super::front::Launch;
-use super::message::{Ending, Errand, Report};
+use super::message::Report;
 use super::sys::Requests;
 use super::{Doing, EXIT_SOCKET, confine, family, keeper, sys};
 use crate::Error;
 use errors::Errors;
-use guard::{Bound, Guard};
+use guard::Guard;
 use serving::Warden;
+use watch::Watch;
 
 /// What is left of starting, for the time that the command runs.
 struct Started {
@@ -130,90 +129,4 @@ fn enter_folder(folder: &Path) -> Result<(), Error> {
 /// The warden acts for the command, so its thread must have no right to a file that the command lacks.
 fn use_only(effective: CapabilitySet) -> io::Result<()> {
     Ok(set_capabilities(None, CapabilitySets { effective, ..capabilities(None)? })?)
-}
-
-/// Follows the life of the command, and of the processes outside.
-struct Watch<'a> {
-    warden: &'a Warden<'a>,
-    /// `None` once it has been told how the command ended.
-    front: Option<&'a Channel>,
-    liaison: &'a Channel,
-    exits: &'a UnixListener,
-    command: Pid,
-    errors: Option<&'a Errors>,
-    launch: &'a Launch,
-    folder: PathBuf,
-}
-
-impl Watch<'_> {
-    /// Returns when no process is left, or one outside has died.
-    fn keep(&mut self) -> io::Result<()> {
-        let children = SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_NONBLOCK)?;
-        while self.reap()? {
-            let files = [self.liaison.as_fd(), self.exits.as_fd(), children.as_fd()].into_iter();
-            let files = files.chain(self.front.map(AsFd::as_fd));
-            let mut watched: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
-            rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
-            let is_ready = |at: usize| watched.get(at).is_some_and(|file| !file.revents().is_empty());
-            // The liaison never writes here.
-            if is_ready(0) {
-                return Ok(());
-            }
-            if is_ready(1) {
-                let (asker, _) = self.exits.accept()?;
-                // What runs outside writes unseen.
-                self.warden.written.take();
-                self.liaison.send(&Errand::Exit, &[asker.as_fd()])?;
-            }
-            if let Some(front) = self.front.filter(|_| is_ready(3)) {
-                kill(self.command, Signal::try_from(front.receive::<i32>()?.message)?)?;
-            }
-            children.read_signal()?;
-        }
-        Ok(())
-    }
-
-    /// Gives whether any process is left.
-    fn reap(&mut self) -> io::Result<bool> {
-        loop {
-            let ending = match waitpid(None, Some(WaitPidFlag::WNOHANG | WaitPidFlag::__WALL)) {
-                Ok(WaitStatus::StillAlive) => return Ok(true),
-                Err(nix::Error::ECHILD) => return Ok(false),
-                Ok(WaitStatus::Exited(pid, status)) if pid == self.command => Ending::Exited(status),
-                Ok(WaitStatus::Signaled(pid, signal, _)) if pid == self.command => Ending::Killed(signal as i32),
-                Ok(_) => continue,
-                Err(error) => return Err(error.into()),
-            };
-            if let Some(front) = self.front.take() {
-                self.note_what_was_missed();
-                self.note_lost_files();
-                let notes = self.warden.notes.for_ending(ending);
-                front.send(&Report::Ended { ending, notes, writes: self.warden.written.take() }, &[])?;
-            }
-        }
-    }
-
-    fn note_lost_files(&self) {
-        let bounds = &self.launch.job.bounds;
-        for path in scratch::left_behind(bounds, &self.launch.view) {
-            self.warden.notes.not_kept(&path, &bounds.home);
-        }
-    }
-
-    /// This also sees to it that the caller has all the output before it hears of the end.
-    fn note_what_was_missed(&self) {
-        let Some(errors) = self.errors else { return };
-        // It fails once either end has closed, and then nothing is left to pass on.
-        let _ = errors.catch_up();
-        for name in errors.missed_variables(&self.launch.job.variables) {
-            self.warden.notes.withheld(&name);
-        }
-        for path in errors.missed_paths(&self.folder) {
-            if self.launch.view.is_hidden(&path) {
-                self.warden.notes.refused_read(&path, Bound::Hidden);
-            } else if self.launch.view.leaves_out(&path) {
-                self.warden.notes.refused_read(&path, Bound::Outside);
-            }
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Tells whoever ran a command which bounds it met, and how to ask.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
@@ -13,7 +13,7 @@ const HOW_TO_ASK: &str = "If it must, ask the user by running that one command a
 #[derive(Default)]
 pub(super) struct Notes {
     /// Programs often try a file and do without it, so these are told only if the command fails.
-    files: Mutex<Vec<String>>,
+    files: Mutex<Vec<FileNote>>,
     /// These too.
     variables: Mutex<Vec<String>>,
     connections: Mutex<Vec<String>>,
@@ -22,7 +22,13 @@ pub(super) struct Notes {
     losses: Mutex<Vec<String>>,
 }
 
-fn add(notes: &Mutex<Vec<String>>, note: String) {
+#[derive(PartialEq)]
+struct FileNote {
+    path: PathBuf,
+    text: String,
+}
+
+fn add<Note: PartialEq>(notes: &Mutex<Vec<Note>>, note: Note) {
     let mut notes = notes.lock();
     notes.retain(|earlier| *earlier != note);
     // The latest are the likeliest cause of a failure.
@@ -44,14 +50,18 @@ fn reason(bound: Bound) -> &'static str {
 }
 
 impl Notes {
+    fn add_of_file(&self, path: &Path, text: String) {
+        add(&self.files, FileNote { path: path.to_owned(), text });
+    }
+
     pub fn refused_change(&self, path: &Path, bound: Bound) {
-        add(&self.files, format!("the sandbox refused a change to {path:?}: {}.", reason(bound)));
+        self.add_of_file(path, format!("the sandbox refused a change to {path:?}: {}.", reason(bound)));
     }
 
     pub fn refused_read(&self, path: &Path, bound: Bound) {
-        let is_told = self.files.lock().iter().any(|note| note.contains(&format!("{path:?}")));
+        let is_told = self.files.lock().iter().any(|note| note.path == path);
         if !is_told {
-            add(&self.files, format!("the sandbox hides {path:?}: {}.", reason(bound)));
+            self.add_of_file(path, format!("the sandbox hides {path:?}: {}.", reason(bound)));
         }
     }
 
@@ -70,7 +80,7 @@ impl Notes {
     }
 
     pub fn refused_socket(&self, name: &Path) {
-        add(&self.files, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
+        self.add_of_file(name, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
     }
 
     pub fn withheld(&self, name: &str) {
@@ -96,7 +106,7 @@ impl Notes {
         notes.append(&mut self.variables.lock());
         let files = std::mem::take(&mut *self.files.lock());
         if !files.is_empty() {
-            notes.extend(files);
+            notes.extend(files.into_iter().map(|note| note.text));
             notes.push(HOW_TO_ASK.to_owned());
         }
         notes

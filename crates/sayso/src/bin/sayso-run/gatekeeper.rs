@@ -28,8 +28,7 @@ pub struct Asker {
 
 impl Gatekeeper for Asker {
     fn may_connect(&self, host: &str, port: u16) -> Result<(), String> {
-        let is_bare_ipv6 = host.contains(':') && !host.starts_with('[');
-        let address = if is_bare_ipv6 { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+        let address = format!("{host}:{port}");
         let key = &self.ticket.session.key;
         let subject = format!("{}\0{}\0{address}", key.agent, key.session);
         let meeting = Tickets::in_folder(&self.home.data).meeting_file(&subject);

@@ -15,11 +15,9 @@ use anyhow::{Context, Result, bail};
 use gatekeeper::Asker;
 use sayso_gate::{Home, PREFIX_LINK, Ticket, TicketName, Tickets};
 use sayso_policy::bounds::Bounds;
-use sayso_sandbox::{Gatekeeper, Job, Writes};
+use sayso_sandbox::{Gatekeeper, Job, REFUSED, Writes};
 
 const USAGE: &str = "usage: sayso-run [--data FOLDER] (--ticket NAME [--shell PROGRAM] | --probe)";
-/// What a shell returns for a command that it may not run.
-const REFUSED: u8 = 126;
 
 #[derive(Default)]
 struct Options {
