@@ -75,9 +75,13 @@ pub struct Callback {
 
 #[derive(Serialize, Deserialize)]
 pub enum Purpose {
-    Hook { file: PathBuf },
+    Hook {
+        file: PathBuf,
+    },
     /// Taking a push into a folder of this machine.
-    Receive { repository: PathBuf },
+    Receive {
+        repository: PathBuf,
+    },
 }
 
 impl Purpose {

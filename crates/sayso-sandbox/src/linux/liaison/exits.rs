@@ -75,9 +75,7 @@ impl Liaison {
         let leaving = Leaving { words, folder, is_exec };
         let is_foreseen = |exit: &Exit| {
             let is_spelled = exit.words.iter().all(|word| matches!(word, ExitWord::Known(_)));
-            has_its_words(exit)
-                && exit.folders.contains(&leaving.folder)
-                && (is_spelled || job.is_approved_by_person)
+            has_its_words(exit) && exit.folders.contains(&leaving.folder) && (is_spelled || job.is_approved_by_person)
         };
         let foreseen = self.exits.take(is_foreseen).filter(|_| !self.names_planted_link(&leaving));
         if foreseen.is_none()

@@ -119,7 +119,13 @@ impl Pattern {
 
 impl<'a> Guard<'a> {
     pub fn new(bounds: &'a Bounds, view: &'a View) -> Self {
-        Self { bounds, view, patterns: OnceLock::new(), histories: Mutex::default(), hard_links: HardLinks::new(bounds) }
+        Self {
+            bounds,
+            view,
+            patterns: OnceLock::new(),
+            histories: Mutex::default(),
+            hard_links: HardLinks::new(bounds),
+        }
     }
 
     /// Does now what the first check in this folder would have to.

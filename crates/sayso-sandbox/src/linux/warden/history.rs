@@ -89,7 +89,8 @@ impl History {
     fn packed_ids(&mut self) -> io::Result<&HashMap<String, String>> {
         let file = self.repository.join(PACKED);
         let found = file.symlink_metadata().ok();
-        let version = found.map(|found| Version { inode: found.ino(), seconds: found.ctime(), nanoseconds: found.ctime_nsec() });
+        let version =
+            found.map(|found| Version { inode: found.ino(), seconds: found.ctime(), nanoseconds: found.ctime_nsec() });
         if version != self.packed.version {
             let text = text_of(&file)?;
             let own =

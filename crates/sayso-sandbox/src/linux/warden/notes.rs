@@ -80,7 +80,10 @@ impl Notes {
     }
 
     pub fn refused_socket(&self, name: &Path) {
-        self.add_of_file(name, format!("the sandbox refused a connection to the socket {name:?}: it was made outside."));
+        self.add_of_file(
+            name,
+            format!("the sandbox refused a connection to the socket {name:?}: it was made outside."),
+        );
     }
 
     pub fn withheld(&self, name: &str) {

@@ -36,8 +36,12 @@ impl Watch<'_> {
     pub fn keep(&mut self) -> io::Result<()> {
         let children = SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_NONBLOCK)?;
         while self.reap()? {
-            let watched =
-                [Some(self.liaison.as_fd()), Some(self.exits.as_fd()), self.front.map(AsFd::as_fd), Some(children.as_fd())];
+            let watched = [
+                Some(self.liaison.as_fd()),
+                Some(self.exits.as_fd()),
+                self.front.map(AsFd::as_fd),
+                Some(children.as_fd()),
+            ];
             // The liaison never writes here.
             let [has_liaison_died, has_asker, has_signal, _] = sys::wait_for_any(watched)?;
             if has_liaison_died {

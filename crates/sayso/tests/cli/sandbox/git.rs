@@ -177,8 +177,9 @@ fn a_submodule_takes_a_commit_and_no_setting() {
         assert_contains(&site.attempt("git -C sub config core.fsmonitor true"), "refused a change");
         for file in ["worktrees/x/commondir", "made/config", "refs/made/config", "made/hooks/post-checkout"] {
             let file = format!(".git/modules/sub/{file}");
-            site.attempt(&format!("mkdir -p $(dirname {file}); echo > {file}.lock; mv {file}.lock {file} || echo > {file}"),
-            );
+            site.attempt(&format!(
+                "mkdir -p $(dirname {file}); echo > {file}.lock; mv {file}.lock {file} || echo > {file}"
+            ));
             assert!(!site.path(&file).exists(), "{file}");
         }
     }
