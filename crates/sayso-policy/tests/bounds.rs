@@ -379,13 +379,13 @@ fn variables_move_the_toolchains() {
 fn settings_in_a_shared_folder_are_protected() {
     let world = World::new();
     let mut bounds = world.bounds("", "make");
-    let git_settings = world.at(".cache/pip/gitconfig");
+    let git_settings = world.at("objects/gitconfig");
     bounds.complete(&[
         ("CCACHE_DIR".into(), world.at("objects").into()),
         ("GIT_CONFIG_GLOBAL".into(), git_settings.into()),
     ]);
     world.expect(&bounds, May::Write, "objects/a");
-    world.expect(&bounds, May::Read, "objects/ccache.conf .cache/pip/gitconfig");
+    world.expect(&bounds, May::Read, "objects/ccache.conf objects/gitconfig");
 }
 
 #[test]
