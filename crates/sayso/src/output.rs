@@ -1,7 +1,7 @@
 //! Writing to a terminal. Whatever came from an agent is made visible first.
 
 use std::fmt::Display;
-use std::io::{BufWriter, IsTerminal, Stdout, Write};
+use std::io::{BufWriter, ErrorKind, IsTerminal, Stdout, Write};
 
 use sayso_common::{is_hidden, one_line, visible};
 use unicode_width::UnicodeWidthStr;
@@ -24,17 +24,23 @@ const SHORT_ID_BYTES: usize = 8;
 /// As much as a pipe holds.
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
-/// Prints a line, with control characters made visible. A closed pipe is an error that `main` ends quietly on.
+/// Prints a line, with control characters made visible.
 macro_rules! say {
     ($($format:tt)*) => { $crate::output::print_line(&sayso_common::visible(&format!($($format)*)))? };
 }
 pub(crate) use say;
 
 pub fn print_line(line: &str) -> std::io::Result<()> {
-    writeln!(std::io::stdout(), "{line}")
+    match writeln!(std::io::stdout(), "{line}") {
+        // A reader such as `head` may leave early. The command must still do its work, and exit with its true status.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }
 
-/// For many lines. Flush it at the end, so that an error is not lost.
+/// For many lines, from a command that only lists. A closed pipe is an error that `main` ends quietly on.
+///
+/// Flush it at the end, so that an error is not lost.
 pub fn buffered_stdout() -> BufWriter<Stdout> {
     BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, std::io::stdout())
 }
@@ -91,11 +97,8 @@ pub fn print_table<const N: usize>(
         }
     }
     let screen_width = screen_width();
-    let mut out = buffered_stdout();
-    for row in &table {
-        writeln!(out, "{}", table_line(row, &widths, screen_width).trim_end())?;
-    }
-    out.flush()
+    let lines: Vec<String> = table.iter().map(|row| table_line(row, &widths, screen_width)).collect();
+    print_line(&lines.join("\n"))
 }
 
 /// There is none unless standard output is a terminal.
@@ -118,7 +121,8 @@ fn table_line(row: &[String], widths: &[usize], screen_width: Option<usize>) -> 
         Some(width) => width.saturating_sub(line.width()).max(NARROWEST_LAST_COLUMN),
         None => usize::MAX,
     };
-    line + &one_line(last, room)
+    line += &one_line(last, room);
+    line.trim_end().to_owned()
 }
 
 /// A span of time in its largest unit, such as `4m`.

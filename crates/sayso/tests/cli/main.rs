@@ -20,6 +20,7 @@ mod links;
 mod looking;
 mod mending;
 mod notify;
+mod piping;
 mod providers;
 mod proxies;
 mod quorums;

@@ -140,12 +140,10 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     let conduct = Conduct { confinement, tool_names: vec![args.tool.clone()], ..Conduct::default() };
     let policies = rules.all();
     let decision = decide_dry(home, &Judge { place: &place, policies: &policies, mode }, &conduct, &call, &cwd);
-    let shown = show(&decision, &call, &args.listing);
-    // A closed pipe counts as success, so it must not come first.
+    show(&decision, &call, &args.listing)?;
     if let Some(expected) = args.expect {
         expected.check(&decision, &policies, &args.subject.join(" "))?;
     }
-    shown?;
     Ok(ExitCode::SUCCESS)
 }
 
