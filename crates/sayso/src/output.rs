@@ -20,7 +20,9 @@ const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 const TWO_DAYS: i64 = 2 * DAY;
 
-const SHORT_ID_BYTES: usize = 8;
+pub const SHORT_ID_BYTES: usize = 8;
+/// Room for the widest character, and for the blanks that one line leaves out.
+const BYTES_PER_COLUMN: usize = 8;
 /// As much as a pipe holds.
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
@@ -81,6 +83,14 @@ pub fn wants_colour() -> bool {
     !is_declined && !is_dumb
 }
 
+/// As `one_line`, with a sign for each line break. Without one, a second command would pass for arguments or a comment.
+pub fn call_line(text: &str, width: usize) -> String {
+    let text = text.trim_end_matches('\n');
+    let start = &text[..text.floor_char_boundary(width.saturating_mul(BYTES_PER_COLUMN))];
+    let cut = if start.len() < text.len() { "…" } else { "" };
+    one_line(&(start.replace('\n', " ↵ ") + cut), width)
+}
+
 /// Prints rows under their headings. On a terminal the last column is cut to fit, with `…`.
 pub fn print_table<const N: usize>(
     headings: [&str; N],
@@ -88,7 +98,7 @@ pub fn print_table<const N: usize>(
 ) -> std::io::Result<()> {
     let mut table = vec![headings.map(|heading| one_line(heading, WIDEST_CELL))];
     for row in rows {
-        table.push(row.map(|cell| one_line(&cell, WIDEST_CELL)));
+        table.push(row.map(|cell| call_line(&cell, WIDEST_CELL)));
     }
     let mut widths = [0; N];
     for row in &table {

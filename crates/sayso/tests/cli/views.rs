@@ -130,3 +130,15 @@ fn an_amended_call_shows_both_commands() {
     assert_eq!(history(&mut inbox(&sandbox))[0]["what"], "pnpm install (amended from: npm install)");
     assert_contains(&sandbox.ok(&["log"]), "pnpm install (amended from: npm install)");
 }
+
+#[test]
+fn a_second_line_does_not_pass_for_a_comment_in_a_table() {
+    let sandbox = Sandbox::new();
+    let hook = sandbox.hook(&["claude", "--wait"], &sandbox.bash("ls # and then\nmake\n"));
+    sandbox.pending(1);
+    assert_contains(&sandbox.ok(&["pending"]), "ls # and then ↵ make\n");
+
+    sandbox.answer(&["reject"]);
+    verdict(hook);
+    assert_contains(&sandbox.ok(&["log"]), "ls # and then ↵ make\n");
+}

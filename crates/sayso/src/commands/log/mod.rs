@@ -15,7 +15,7 @@ use super::shared::each_converted;
 use super::shared::selection::Selection;
 use super::shared::team_log::Source;
 use crate::inboxes::view::stored::{deciders, place, result_of, what};
-use crate::output::{buffered_stdout, json_line, local_time, print_json, print_table, say};
+use crate::output::{buffered_stdout, call_line, json_line, local_time, print_json, print_table, say};
 use crate::process::block_on;
 
 const PAGE: usize = 50;
@@ -237,7 +237,7 @@ fn line_of<const N: usize>(listed: &impl Listed<N>, format: Format) -> Result<Ve
     let text = match format {
         Format::Csv => return fields::csv_row(listed.record(), listed.more_cells()?),
         Format::Json => json_line(listed)?,
-        Format::Table => listed.row().map(|cell| one_line(&cell, MAX_CELL_WIDTH)).join("  "),
+        Format::Table => listed.row().map(|cell| call_line(&cell, MAX_CELL_WIDTH)).join("  "),
     };
     Ok((text + "\n").into_bytes())
 }

@@ -19,6 +19,7 @@ use self::told::Told;
 use super::view::{self, far};
 use super::web;
 use crate::health::{self, Part};
+use crate::output::call_line;
 use crate::project_files::Project;
 use crate::settings::Settings;
 
@@ -145,7 +146,7 @@ fn for_webhook(request: &Request) -> String {
 
 fn masked_text(asker: &str, request: &Request) -> String {
     // Masked before it is cut, so that no half of a secret is left.
-    let what = one_line(&sayso_gate::masked_description(&request.ask), DESCRIPTION_WIDTH);
+    let what = call_line(&sayso_gate::masked_description(&request.ask), DESCRIPTION_WIDTH);
     let project = request.project.file_name().unwrap_or_default().to_string_lossy();
     format!("{} in {}: {what}", mask_secrets(asker), one_line(&project, NAME_WIDTH))
 }

@@ -11,7 +11,7 @@ use sayso_gate::{Answered, Ending, GateError, Missed, Mode, ModeSwitch, Outcome,
 use super::app::{App, Tab};
 use super::errand::{Errand, Report};
 use crate::inboxes::view::{self, EXEC_AGENT, stored};
-use crate::output::{close_span, counted, folder_name};
+use crate::output::{call_line, close_span, counted, folder_name};
 
 const MISSED_WIDTH: usize = 400;
 
@@ -148,7 +148,7 @@ fn missed_lines(missed: &Missed) -> Vec<Line<'static>> {
     let mut lines = vec![Line::from(format!("Refused while you were away: {}", counted(missed.count, "call"))).bold()];
     for record in &missed.records {
         let who = one_line(&format!("{} · {}", stored::place(record), record.agent), MISSED_WIDTH);
-        lines.push(Line::from_iter([who.dim(), "  ".into(), one_line(&stored::what(record), MISSED_WIDTH).into()]));
+        lines.push(Line::from_iter([who.dim(), "  ".into(), call_line(&stored::what(record), MISSED_WIDTH).into()]));
     }
     if missed.count > missed.records.len() {
         lines.push(Line::from(format!("History has the {} earlier ones.", missed.count - missed.records.len())));

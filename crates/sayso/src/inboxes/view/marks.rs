@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use sayso_common::one_line;
 use sayso_gate::{Block, DisplayBlock, Request};
 use sayso_wire::view::{Line, LineKind, Mark};
 
 use super::blocks::shown;
 use super::reasons::worst_first;
+use crate::output::call_line;
 
 /// All are marked, but nobody jumps through more.
 const MOST_JUMPS: usize = 100;
@@ -64,7 +64,7 @@ impl<'a> Marking<'a> {
             for span in &line.spans {
                 if span.marked {
                     if let Some(rank) = starts.iter().position(|start| *start == here) {
-                        let text = one_line(&self.command[ranges[rank].clone()], MARK_WIDTH);
+                        let text = call_line(&self.command[ranges[rank].clone()], MARK_WIDTH);
                         marks[rank] = Some(Mark { text, line: index, nth });
                     }
                     nth += 1;

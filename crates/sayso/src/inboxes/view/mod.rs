@@ -24,7 +24,7 @@ use sayso_gate::{Ask, Call, Ending, Hazard, Outcome, Request, description_of, ru
 use sayso_policy::{MAX_COMMAND_BYTES, McpName, mask_secrets};
 use sayso_wire::view::{Answers, Extent, Line, LineKind, Mark, View};
 
-use crate::output::folder_name;
+use crate::output::{call_line, folder_name};
 use blocks::{LineStream, owned_lines, plain_line, shown, text_lines};
 use marks::Marking;
 use parts::Shown;
@@ -136,14 +136,14 @@ pub fn lines(request: &Request) -> impl Iterator<Item = Line> {
 pub fn summary(request: &Request) -> String {
     let Ask { call, description, .. } = &request.ask;
     if let Some(command) = call.as_ref().and_then(Call::command) {
-        return one_line(command, SUMMARY_WIDTH);
+        return call_line(command, SUMMARY_WIDTH);
     }
     if let Some(Call::Mcp { name, .. }) = call {
         let words = McpName::parse(name).map_or_else(|| name.clone(), |name| format!("{}: {}", name.server, name.tool));
         return one_line(&words, SUMMARY_WIDTH);
     }
     let about_paths = Whereabouts::of_request(request).describe(&request.ask.call());
-    one_line(about_paths.as_ref().unwrap_or(description), SUMMARY_WIDTH)
+    call_line(about_paths.as_ref().unwrap_or(description), SUMMARY_WIDTH)
 }
 
 /// The folder of the call's checkout, with its branch.

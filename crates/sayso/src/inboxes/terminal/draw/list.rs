@@ -15,7 +15,7 @@ use crate::inboxes::terminal::queue::{Entry, Group};
 use crate::inboxes::terminal::rows::Rows;
 use crate::inboxes::terminal::sheet::{badged, countdown};
 use crate::inboxes::view::{self, stored};
-use crate::output::{counted, folder_name, span};
+use crate::output::{call_line, counted, folder_name, span};
 
 const AGENT_WIDTH: usize = 8;
 const RESULT_WIDTH: usize = 9;
@@ -174,7 +174,7 @@ fn record_row(record: &Record, now_ms: i64, width: usize) -> Line<'static> {
     ]);
     let place = format!(" · {}", end_of(&one_line(&stored::place(record), CALL_WIDTH), width / 6)).dim();
     let room = width.saturating_sub(row.width() + place.width()).max(LEAST_CALL_WIDTH);
-    row.push_span(one_line(&stored::what(record), room));
+    row.push_span(call_line(&stored::what(record), room));
     row.push_span(place);
     row
 }

@@ -31,12 +31,14 @@ export function Badge({ result }) {
 /** @param {{record: Entry}} props */
 export function RecordSummary({ record }) {
   const { view } = record;
+  // Without a sign, a second command would pass for arguments or a comment.
+  const summary = view.what.slice(0, SUMMARY_LENGTH).trimEnd().replaceAll("\n", " ↵ ");
   const note = `${visible(record.agent)} in ${view.place} · ${view.decider}`;
   return h(
     Fragment,
     null,
     h(Badge, { result: record.result }),
-    h("div", null, h("code", null, view.what.slice(0, SUMMARY_LENGTH)), h("span", { class: "soft note" }, note)),
+    h("div", null, h("code", null, summary), h("span", { class: "soft note" }, note)),
     h(Age, { since: Date.parse(record.time) }),
   );
 }
