@@ -6,7 +6,7 @@
 use sayso_gate::Request;
 use sayso_policy::{Call, Decision, Verdict, is_known_program, mask_secrets, pieces};
 
-use crate::inboxes::view::far;
+use crate::inboxes::view::{far, files};
 
 const MOST_PROGRAMS: usize = 3;
 const LONGEST_NAME: usize = 30;
@@ -50,10 +50,6 @@ fn deed(call: &Call, decision: &Decision) -> String {
         },
         Call::Unsandboxed { call } => format!("{} outside its sandbox", deed(call, decision)),
     }
-}
-
-fn files(count: usize) -> String {
-    if count == 1 { "a file".to_owned() } else { format!("{count} files") }
 }
 
 /// The programs that need the person. It says so if there is more than it names.

@@ -235,8 +235,8 @@ fn wish(ask: &Ask, call: &Call) -> String {
     match call {
         Call::Shell { .. } => "run a command".to_owned(),
         Call::Read { .. } => "read a file".to_owned(),
-        Call::Edit { .. } => "edit a file".to_owned(),
-        Call::Delete { .. } => "delete a file".to_owned(),
+        Call::Edit { paths } => format!("edit {}", files(paths.len())),
+        Call::Delete { paths } => format!("delete {}", files(paths.len())),
         Call::Tool { .. } | Call::Inert { .. } | Call::Opaque { .. } => "use a tool".to_owned(),
         Call::Mcp { name, .. } => {
             let tool = McpName::parse(name).map_or(name.as_str(), |name| name.tool);
@@ -247,6 +247,11 @@ fn wish(ask: &Ask, call: &Call) -> String {
             one_line(&ask.action, NAME_WIDTH)
         }
     }
+}
+
+/// Such as `a file` or `3 files`.
+pub fn files(count: usize) -> String {
+    if count == 1 { "a file".to_owned() } else { format!("{count} files") }
 }
 
 /// How a request ended, in a few words.
