@@ -270,6 +270,21 @@ fn sessions_keep_up_and_take_a_mode_for_a_time() {
 }
 
 #[test]
+fn only_yolo_and_afk_are_offered_for_a_time_and_plan_mode_is_said_to_come_back() {
+    let sandbox = Sandbox::new();
+    sandbox.call("ls", &[]);
+    sandbox.ok(&["mode", "s1", "plan"]);
+    let inbox = open_inbox(&sandbox);
+    inbox.press_for("4", "claude   plan");
+
+    inbox.press_for("t", "to yolo for a time");
+    inbox.press_for("\t", "to afk for a time");
+    inbox.press("\t");
+    inbox.wait_for("to yolo for a time");
+    inbox.press_for(ENTER, "Its mode goes back to plan");
+}
+
+#[test]
 fn coming_back_lists_what_was_refused() {
     let sandbox = Sandbox::new();
     let inbox = open_inbox(&sandbox);

@@ -80,12 +80,9 @@ impl Field {
     }
 }
 
+/// Only these two can lapse.
 fn mode_after(mode: Mode) -> Mode {
-    match mode {
-        YOLO => AFK,
-        AFK => PLAN,
-        _ => YOLO,
-    }
+    if mode == YOLO { AFK } else { YOLO }
 }
 
 impl App {

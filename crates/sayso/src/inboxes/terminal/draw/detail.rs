@@ -205,7 +205,8 @@ fn session_text(session: &SessionInfo, now_ms: i64) -> String {
     text += &format!("{} {}\nin {}", session.key.agent, session.key.session, session.cwd.display());
     text += &format!("\nIt started {} ago.", span(now_ms - session.started_at));
     if let Some(lapses_at) = session.mode_lapses_at {
-        text += &format!("\nIts mode goes back to manual: {}.", countdown(lapses_at, now_ms));
+        let next_mode = if session.returns_to_plan { "plan" } else { "manual" };
+        text += &format!("\nIts mode goes back to {next_mode}: {}.", countdown(lapses_at, now_ms));
     }
     text
 }
