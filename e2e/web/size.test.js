@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Inbox, click } from "./harness.js";
+import { Inbox, button, click, ready } from "./harness.js";
 
 test("a 10 MB Write arrives, and says that only a part is shown", async (t) => {
   const inbox = await Inbox.start(t);
@@ -22,6 +22,21 @@ test("the rest of a long diff can be fetched", async (t) => {
   await page.locator(".partial").waitFor({ state: "detached" });
   assert.equal(await page.locator(".line.added").count(), 15_001);
   assert.equal(await page.locator(".line.added .text").last().textContent(), "the end");
+});
+
+test("Approve waits for a marked part that has not been fetched", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  await inbox.hold(page, `echo '${"\n".repeat(14_000)}'; git push --force`);
+  await ready(page, "Reject");
+  assert.equal(await button(page, /^Approve/).count(), 0);
+
+  await page.locator(".partial button").click();
+  await page.locator(".partial").waitFor({ state: "detached" });
+  assert.equal(await button(page, /^Approve/).count(), 0);
+
+  await page.locator(".jumps button", { hasText: "git push" }).click();
+  await ready(page, "Approve once");
 });
 
 test("a crowd is listed a page at a time", async (t) => {

@@ -83,8 +83,8 @@ export function Call({ request }) {
   );
   const isLong = lines.length > FEW_LINES;
   const hasJumps = marks.length > 1 || (marks.length === 1 && !isSeenAtAGlance(lines));
-  // Where nothing in a command is marked, what matters may be anywhere in it.
-  const needsEnd = marks.length === 0 && lines.some(({ kind }) => kind === "command");
+  // Where nothing in a command is marked, what matters may be anywhere in it. A part still to come may hold a mark.
+  const needsEnd = marks.length === 0 ? lines.some(({ kind }) => kind === "command") : hasMore;
   const end = needsEnd && h("div", { class: "end", "data-unloaded": hasMore ? "" : undefined });
   return h(
     Fragment,
