@@ -73,3 +73,17 @@ test("a call lands on its own day in any time zone, and a tap on a bar shows its
   inbox.home.env.TZ = "Asia/Kolkata";
   assert.match(await inbox.home.sayso("stats"), /2026-10-24 +1 .*\n2026-10-25 +3 /);
 });
+
+test("a tool whose name every object has is ranked under that name", async (t) => {
+  const inbox = await Inbox.start(t);
+  // Only the second has a rule in other words than its own.
+  for (const start of [() => inbox.call("constructor", {}), () => inbox.bash('eval "$ONE"')]) {
+    const call = start();
+    await inbox.home.sayso("reject", (await inbox.home.nextRequest()).id);
+    await call;
+  }
+
+  const page = await chart(inbox, "UTC");
+  await page.locator(".ranking span", { hasText: "constructor" }).waitFor();
+  assert.deepEqual(inbox.errors, []);
+});

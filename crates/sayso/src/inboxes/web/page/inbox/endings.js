@@ -2,7 +2,7 @@
 import { Fragment, h } from "../preact.js";
 import { isOutOfReach } from "../state/waiting.js";
 import { Badge } from "../ui/record.js";
-import { visible } from "../ui/text.js";
+import { visible, wordsFor } from "../ui/text.js";
 import { Machine } from "./machines.js";
 
 /** @import { Outcome } from "wire-schema" */
@@ -19,17 +19,8 @@ const BY_MODE = new Map([
 ]);
 
 /** @param {Outcome} outcome */
-function howItEnded({
-  approval_mode,
-  answered_by,
-  feedback,
-  granted = [],
-  denied = [],
-  in_words = {},
-  amended,
-  reason,
-}) {
-  const listed = (/** @type {string[]} */ rules) => rules.map((rule) => in_words[rule] ?? rule).join(", ");
+function howItEnded({ approval_mode, answered_by, feedback, granted = [], denied = [], in_words, amended, reason }) {
+  const listed = (/** @type {string[]} */ rules) => rules.map((rule) => wordsFor(rule, in_words)).join(", ");
   if (!answered_by) return BY_MODE.get(approval_mode) ?? reason;
   const by = answered_by === SHELL_USER ? "in the shell" : `by ${answered_by}`;
   if (amended) return `${by}, amended`;

@@ -1,6 +1,7 @@
 // Counts over the audit log.
 import { Fragment, h, useState } from "../preact.js";
 import { Select } from "../ui/field.js";
+import { wordsFor } from "../ui/text.js";
 import { roughly } from "../ui/time.js";
 import { query } from "../wire/connection.js";
 import { bucketsOf, startOfPeriod } from "./buckets.js";
@@ -39,7 +40,7 @@ function Tile({ name, value }) {
 /** @param {Awaited<ReturnType<typeof load>>} props */
 function Figures({ stats, buckets }) {
   const asking = Object.entries(stats.asks_most).map(([name, count]) => ({
-    name: stats.in_words?.[name] ?? name,
+    name: wordsFor(name, stats.in_words),
     count,
   }));
   const avoiding = Object.entries(stats.avoided_by).map(([by, count]) => ({ name: AVOIDED_BY.get(by) ?? by, count }));

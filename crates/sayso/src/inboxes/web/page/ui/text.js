@@ -22,6 +22,15 @@ export function folderName(path) {
   return visible(path.split("/").findLast(Boolean) ?? "/");
 }
 
+/**
+ * What to show for a rule. A tool may have a name such as `constructor`, which every object inherits.
+ * @param {string} rule
+ * @param {Record<string, string | undefined>} [inWords] For the rules that have other words than their own.
+ */
+export function wordsFor(rule, inWords = {}) {
+  return new Map(Object.entries(inWords)).get(rule) ?? rule;
+}
+
 /** @param {unknown} problem */
 export function messageOf(problem) {
   return visible(problem instanceof Error ? problem.message : String(problem));
