@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use sayso_gate::{Activity, Home, ModeSwitch, SessionInfo, Store};
 
 use super::shared::mode_name::ModeName;
-use super::shared::{Listing, gate, sessions_named};
+use super::shared::{Listing, gate, only_session, sessions_named};
 use crate::output::{age, print_json, print_table, say, time_left};
 use crate::span::span_ms;
 
@@ -29,17 +29,18 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, home: &Home) -> Result<()> {
-    let mut sessions = match &args.session {
+    if let Some(start) = &args.session
+        && let Some(name) = args.mode
+    {
+        let switch = only_session(start, home)?.pick(name.mode());
+        gate(home).set_mode(ModeSwitch { lasts_ms: args.lasts_ms, ..switch }).await?;
+    }
+    let sessions = match &args.session {
         Some(start) => sessions_named(start, home)?,
         None => Store::open_or_empty(&home.store_file())?.sessions()?,
     };
     if let Some(start) = args.session.as_ref().filter(|_| sessions.is_empty()) {
         bail!("no session starts with {start}. `sayso mode` lists them, and `sayso mode SESSION yolo` sets one");
-    }
-    if let Some(name) = args.mode {
-        let [info] = &sessions[..] else { bail!("several sessions start with that. Give more of the id") };
-        gate(home).set_mode(ModeSwitch { lasts_ms: args.lasts_ms, ..info.pick(name.mode()) }).await?;
-        sessions = sessions_named(&info.key.session, home)?;
     }
     if args.listing.json {
         for info in &sessions {

@@ -39,7 +39,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     let stats = if args.source.team {
         block_on(of_team(args, home))?
     } else {
-        Store::open_or_empty(&home.store_file())?.stats(&args.selection.filter(home))?
+        Store::open_or_empty(&home.store_file())?.stats(&args.selection.filter(home)?)?
     };
     if args.listing.json {
         return print_json(&stats);

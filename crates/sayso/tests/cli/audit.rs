@@ -45,6 +45,17 @@ fn log_filters() {
 }
 
 #[test]
+fn the_start_of_several_sessions_is_not_taken_for_none() {
+    let sandbox = Sandbox::new();
+    for session in ["day-one", "day-two"] {
+        sandbox.ok(&["exec", "--session", session, "--", "ls"]);
+    }
+
+    assert_contains(&sandbox.fails(&["log", "--session", "day"]), "Give more of the id");
+    assert_eq!(column(&sandbox.rows(&["log", "--session", "day-t"]), "session"), ["day-two"]);
+}
+
+#[test]
 fn log_shows_why_and_defuses_what_it_quotes() {
     let sandbox = with_history();
     assert_contains(&sandbox.ok(&["log"]), "Bash(npm *)");

@@ -160,7 +160,7 @@ fn numbered(store: &Store, seq: i64) -> Result<Option<Record>> {
 }
 
 fn list(store: &Store, args: &Args, home: &Home) -> Result<()> {
-    let mut filter = Filter { all_kinds: args.all, ..args.selection.filter(home) };
+    let mut filter = Filter { all_kinds: args.all, ..args.selection.filter(home)? };
     let mut out = buffered_stdout();
     write_heading::<7, Record>(&mut out, args)?;
     filter.after = match args.page_size() {

@@ -13,7 +13,7 @@ pub mod term;
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use sayso_gate::{Away, Filter, Gate, Home, Record, SessionInfo, Store};
 use sayso_policy::{Rule, Verdict};
 
@@ -41,6 +41,20 @@ pub fn sessions_named(start: &str, home: &Home) -> Result<Vec<SessionInfo>> {
         sessions.retain(|info| info.key.session == start);
     }
     Ok(sessions)
+}
+
+/// The one session whose id is, or starts with, `start`.
+pub fn only_session(start: &str, home: &Home) -> Result<SessionInfo> {
+    let mut sessions = sessions_named(start, home)?;
+    match sessions.len() {
+        0 => bail!("no session starts with {start}. `sayso mode` lists them"),
+        1 => Ok(sessions.remove(0)),
+        _ => Err(several_sessions(start)),
+    }
+}
+
+fn several_sessions(start: &str) -> anyhow::Error {
+    anyhow!("several sessions start with {start}. Give more of the id, which `sayso mode` shows")
 }
 
 /// What follows "You are".

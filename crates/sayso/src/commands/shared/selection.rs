@@ -8,7 +8,7 @@ use jiff::{Span, Timestamp, ZonedDateTime, civil};
 use sayso_gate::{Ending, Filter, Home, project_of};
 use sayso_policy::resolve;
 
-use super::sessions_named;
+use super::{sessions_named, several_sessions};
 
 // The conditions that `log` and `stats` share.
 #[derive(clap::Args)]
@@ -40,9 +40,9 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn filter(&self, home: &Home) -> Filter {
-        let session = self.session.as_deref().map(|start| whole_session(start, home));
-        Filter { session, ..self.filter_as_typed(home) }
+    pub fn filter(&self, home: &Home) -> Result<Filter> {
+        let session = self.session.as_deref().map(|start| whole_session(start, home)).transpose()?;
+        Ok(Filter { session, ..self.filter_as_typed(home) })
     }
 
     /// The session is not looked up in this machine's store.
@@ -89,10 +89,12 @@ fn ending(text: &str) -> Result<Ending> {
     Ending::logged().find(|ending| ending.name() == text).ok_or_else(|| anyhow!("use one of {}", names.join(", ")))
 }
 
-/// `start` itself, unless it is the start of just one session's id.
-fn whole_session(start: &str, home: &Home) -> String {
-    match &sessions_named(start, home).unwrap_or_default()[..] {
-        [only] => only.key.session.clone(),
-        _ => start.to_owned(),
+/// `start` itself if no session fits, since the log may outlast one. Two agents may share an id.
+fn whole_session(start: &str, home: &Home) -> Result<String> {
+    let sessions = sessions_named(start, home)?;
+    let Some(first) = sessions.first() else { return Ok(start.to_owned()) };
+    if sessions.iter().any(|other| other.key.session != first.key.session) {
+        return Err(several_sessions(start));
     }
+    Ok(first.key.session.clone())
 }

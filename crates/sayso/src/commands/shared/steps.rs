@@ -1,9 +1,9 @@
 //! The options that pick steps from a workspace's checkpoints.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use sayso_gate::{Home, Which};
 
-use super::sessions_named;
+use super::only_session;
 
 #[derive(clap::Args)]
 pub struct StepChoice {
@@ -18,10 +18,6 @@ impl StepChoice {
     /// `None` if neither is given.
     pub fn which(&self, home: &Home) -> Result<Option<Which>> {
         let Some(start) = &self.session else { return Ok(self.id.clone().map(Which::Id)) };
-        match &sessions_named(start, home)?[..] {
-            [only] => Ok(Some(Which::Session(only.key.clone()))),
-            [] => bail!("no session starts with {start}. `sayso mode` lists them"),
-            _ => bail!("several sessions start with {start}. Give more of the id"),
-        }
+        Ok(Some(Which::Session(only_session(start, home)?.key)))
     }
 }
