@@ -69,6 +69,14 @@ fn log_shows_why_and_defuses_what_it_quotes() {
 }
 
 #[test]
+fn one_record_can_be_had_as_csv() {
+    let csv = with_history().ok(&["log", "2", "--csv"]);
+    let records = csv::Reader::from_reader(csv.as_bytes()).into_records();
+    let numbers: Vec<String> = records.map(|record| record.unwrap()[0].to_owned()).collect();
+    assert_eq!(numbers, ["2"]);
+}
+
+#[test]
 fn log_follows() {
     let sandbox = Sandbox::new();
     let mut follower = Peer::start(&mut sandbox.command(&["log", "--json", "--follow"]));

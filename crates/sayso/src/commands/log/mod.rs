@@ -15,15 +15,13 @@ use super::shared::each_converted;
 use super::shared::selection::Selection;
 use super::shared::team_log::Source;
 use crate::inboxes::view::stored::{deciders, place, result_of, what};
-use crate::output::{buffered_stdout, call_line, json_line, local_time, print_json, print_table, say};
+use crate::output::{SHORT_ID_BYTES, buffered_stdout, call_line, json_line, local_time, print_table, say};
 use crate::process::block_on;
 
 const PAGE: usize = 50;
 const FOLLOW_EVERY: Duration = Duration::from_millis(100);
 const MAX_CELL_WIDTH: usize = 200;
 const MAX_DECIDER_WIDTH: usize = 32;
-/// Less than this is not taken for the end of a request's id.
-const SHORT_ID_BYTES: usize = 8;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -130,8 +128,14 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     show_one(&record, args)
 }
 
-fn show_one<const N: usize>(listed: &impl Listed<N>, args: &Args) -> Result<()> {
-    if args.json { print_json(listed) } else { fields::show(listed.record(), listed) }
+fn show_one<const N: usize, T: Listed<N>>(listed: &T, args: &Args) -> Result<()> {
+    if args.format() == Format::Table {
+        return fields::show(listed.record(), listed);
+    }
+    let mut out = buffered_stdout();
+    write_heading::<N, T>(&mut out, args)?;
+    write_record(&mut out, listed, args.format())?;
+    Ok(out.flush()?)
 }
 
 /// `name` is a request's id, a record's number, or the end of an id.

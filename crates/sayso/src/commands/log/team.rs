@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 use sayso_gate::{Filter, Home, Record};
 use tokio::time::sleep;
 
-use super::{Args, FOLLOW_EVERY, Listed, SHORT_ID_BYTES, row, show_one, write_heading, write_page, write_record};
+use super::{Args, FOLLOW_EVERY, Listed, row, show_one, write_heading, write_page, write_record};
 use crate::commands::shared::team_log::TeamLog;
 use crate::daemon::team::log::{Entry, Order, Position};
-use crate::output::{buffered_stdout, warn};
+use crate::output::{SHORT_ID_BYTES, buffered_stdout, warn};
 
 /// Any gate can give any name, so the name comes with the start of its key.
 const KEY_START: usize = 8;
@@ -45,10 +45,8 @@ pub(super) async fn run(args: &Args, home: &Home) -> Result<()> {
     };
     let mut log = TeamLog::open(&args.source, Filter { all_kinds: true, ..Filter::default() }, home).await?;
     let found = find(&mut log, name).await?;
-    show_one(
-        &found.with_context(|| format!("there is no record {name}. `sayso log --team` shows their numbers"))?,
-        args,
-    )
+    let entry = found.with_context(|| format!("there is no record {name}. `sayso log --team` shows their numbers"))?;
+    show_one(&entry, args)
 }
 
 /// `name` is a position, a request's id, or the end of one.
