@@ -109,6 +109,13 @@ fn a_public_url_must_be_https() {
 }
 
 #[test]
+fn doctor_finds_a_public_url_that_web_would_refuse() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[web]\npublic_url = 'http://inbox.example'");
+    assert_contains(&sandbox.fails(&["doctor"]), "must start with https://");
+}
+
+#[test]
 fn only_a_paired_device_on_our_own_origin_gets_in() {
     let sandbox = Sandbox::new();
     let mut web = Web::start(&sandbox);

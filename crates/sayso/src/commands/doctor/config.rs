@@ -7,7 +7,8 @@ use sayso_gate::Home;
 use serde::de::IgnoredAny;
 
 use crate::doors::setup::Finding;
-use crate::network::{certificates_in, proxy_url, web_url};
+use crate::inboxes::web::parse_public_url;
+use crate::network::{certificates_in, proxy_url};
 use crate::settings::{self, Settings};
 
 const DAEMONS_KEYS: &[&str] = &["checkpoints", "network", "notify", "otlp", "team", "web"];
@@ -59,7 +60,7 @@ fn check_values(settings: &Settings) -> Vec<Result<()>> {
         checked.push(url.map(drop));
     }
     if let Some(address) = &settings.web.public_url {
-        checked.push(web_url(address).map(drop).context("`web.public_url`"));
+        checked.push(parse_public_url(address).map(drop).context("`web.public_url`"));
     }
     if let Some(proxy) = settings.network.proxy.as_ref().filter(|proxy| !proxy.is_empty()) {
         checked.push(proxy_url(proxy).map(drop).context("`network.proxy`"));

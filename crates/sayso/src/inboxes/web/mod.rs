@@ -48,10 +48,7 @@ pub struct Options {
 pub async fn serve(options: Options, home: &Home, connect: Connect) -> Result<()> {
     let pairing = Pairing::new(home)?;
     let settings = Settings::read(home)?;
-    let public = match options.public_url.or(settings.web.public_url) {
-        Some(text) => Some(parse_public_url(&text)?),
-        None => None,
-    };
+    let public = options.public_url.or(settings.web.public_url).as_deref().map(parse_public_url).transpose()?;
     let listener = match options.port {
         Some(port) => listen(port).await?,
         None => listen_on_usual_port().await?,
@@ -124,9 +121,9 @@ fn local_address(listener: &TcpListener) -> Result<String> {
     Ok(format!("http://{}/", listener.local_addr()?))
 }
 
-fn parse_public_url(text: &str) -> Result<Url> {
+pub fn parse_public_url(text: &str) -> Result<Url> {
     let with_one_slash = format!("{}/", text.trim_end_matches('/'));
-    let url = Url::parse(&with_one_slash).with_context(|| format!("{text} is not a URL. Write it as https://HOST"))?;
+    let url = Url::parse(&with_one_slash).context("the public URL cannot be read. Write it as https://HOST")?;
     ensure!(
         url.scheme() == "https",
         "the public URL must start with https://, or the pairing would cross the network in the clear"

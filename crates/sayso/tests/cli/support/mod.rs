@@ -194,6 +194,10 @@ impl Sandbox {
         self.write("~/.config/sayso/policy.toml", text);
     }
 
+    pub fn configure(&self, text: &str) {
+        self.write("~/.config/sayso/config.toml", text);
+    }
+
     pub fn store(&self) -> PathBuf {
         self.path("~/.local/share/sayso/sayso.db")
     }
