@@ -10,7 +10,7 @@ use super::doctor::config::has_mistyped_key;
 use super::shared::WHO;
 use super::shared::selection::moment;
 use crate::daemon::exported_through;
-use crate::output::{local_time, say};
+use crate::output::{counted, local_time, say};
 use crate::settings::Settings;
 
 pub const EXAMPLES: &str = "\
@@ -33,7 +33,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         say!("Delete every record from before {cut_off}? Type yes to go on.");
         let mut typed = String::new();
         std::io::stdin().read_line(&mut typed)?;
-        ensure!(typed.trim() == "yes", "nothing was pruned");
+        ensure!(typed.trim() == "yes", "nothing was pruned. To go on, type the whole word yes");
     }
     ensure!(
         !has_mistyped_key(home)?,
@@ -47,7 +47,7 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
         Store::keep_reserve(&file);
     }
     let deleted = deleted?;
-    say!("Deleted {deleted} records from before {cut_off}. The log still verifies.");
+    say!("Deleted {} from before {cut_off}. The log still verifies.", counted(deleted, "record"));
     if deleted > 0 {
         say!("A head of the deleted records no longer does. `sayso verify` prints a new one to keep.");
     }

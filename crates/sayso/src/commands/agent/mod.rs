@@ -138,7 +138,8 @@ impl Args {
     fn read_mcp_config(&self) -> Result<McpConfig> {
         let mut mcp = McpConfig::default();
         for file in &self.mcp_config_file {
-            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+            let text = std::fs::read_to_string(file)
+                .with_context(|| format!("cannot read {}, which --mcp-config-file names", file.display()))?;
             mcp.merge(parse_config(&file.to_string_lossy(), &text)?);
         }
         for text in &self.mcp_config {
@@ -180,7 +181,9 @@ impl Args {
 
 fn real_folder(path: &Path) -> Result<PathBuf> {
     let found = path.canonicalize().ok().filter(|found| found.is_dir());
-    found.with_context(|| format!("{} is not a folder", path.display()))
+    found.with_context(|| {
+        format!("{} is not a folder. Give --work-dir and --add-dir folders that exist", path.display())
+    })
 }
 
 fn has_terminal() -> bool {

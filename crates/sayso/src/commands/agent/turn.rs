@@ -121,7 +121,9 @@ impl<'a> Turn<'a> {
                     continue;
                 }
             };
-            let Some(Line::Whole(line)) = line else { bail!("the agent stopped") };
+            let Some(Line::Whole(line)) = line else {
+                bail!("the agent stopped. `sayso agent --continue` takes its session up again")
+            };
             let message = Incoming::parse(&line)?;
             match message.method.as_deref() {
                 Some("request") if self.person != Person::Absent => self.queue.extend(Asked::of(message.params()?)),

@@ -34,7 +34,7 @@ pub(super) async fn post(url: Url, notification: &Notification, settings: &Setti
     let status = post.send().await.map_err(|error| anyhow!(route.explain(error)))?.status();
     let is_shut_out = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
     ensure!(!is_shut_out, "it answered {status}. Check `notify.webhook_token`, and that it may write there");
-    ensure!(status.is_success(), "it answered {status}");
+    ensure!(status.is_success(), "it answered {status}. Check `notify.webhook` and `notify.format`");
     Ok(())
 }
 
