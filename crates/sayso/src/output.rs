@@ -153,14 +153,15 @@ pub fn time_left(until_ms: i64) -> String {
 /// A span of time in up to two units, such as `1h 30m`. It is rounded up.
 pub fn close_span(milliseconds: i64) -> String {
     let seconds = milliseconds.saturating_add(999).max(0) / 1000;
-    let (large, small) = match seconds {
+    let (large_unit, small_unit) = match seconds {
         ..MINUTE => return format!("{seconds}s"),
         MINUTE..FIVE_MINUTES => (MINUTE, 1),
         FIVE_MINUTES..TWO_DAYS => (HOUR, MINUTE),
         TWO_DAYS.. => (DAY, HOUR),
     };
-    let rounded = (seconds + small - 1) / small * small;
-    let parts = [rounded - rounded % large, rounded % large];
+    let rounded = (seconds + small_unit - 1) / small_unit * small_unit;
+    let rest = rounded % large_unit;
+    let parts = [rounded - rest, rest];
     let named: Vec<String> =
         parts.into_iter().filter(|part| *part > 0).map(|part| span(part.saturating_mul(1000))).collect();
     named.join(" ")

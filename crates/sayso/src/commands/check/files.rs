@@ -1,26 +1,16 @@
 //! `sayso check` without a call: the policy files in force, and what is wrong with them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sayso_gate::{PolicyFiles, PolicySet, PolicyTree, Store};
+use sayso_gate::{Home, PolicyFiles, PolicySet, PolicyTree, Store};
 use sayso_policy::{Place, Policy, Verdict};
 use serde::Serialize;
 
 use crate::commands::shared::Listing;
 use crate::output::{print_json, print_table, say};
-
-/// The rules for one folder, and the files that they come from.
-pub(super) struct InForce {
-    pub rules: PolicySet,
-    pub place: Place,
-    pub user_file: PathBuf,
-    pub project_file: PathBuf,
-    pub is_project_trusted: bool,
-    pub private_file: PathBuf,
-    pub is_private_trusted: bool,
-}
+use crate::project_files::Project;
 
 /// One file, as `--json` prints it.
 #[derive(Default, Serialize)]
@@ -54,39 +44,49 @@ enum State {
     InForce,
 }
 
-/// Whether the project's file is trusted as it stands now.
-pub(super) fn is_trusted(store: &Store, project: &Path, project_file: &Path, place: &Place) -> Result<bool> {
-    let Ok(Some(tree)) = PolicyTree::read(project_file, Some(place.home())) else { return Ok(false) };
-    Ok(store.is_trusted(project, &tree.digest())?)
+/// `rules` are those of `place`, with `user_file` as the person's own.
+pub(super) fn list(
+    rules: &PolicySet,
+    place: &Place,
+    user_file: &Path,
+    home: &Home,
+    listing: &Listing,
+) -> Result<ExitCode> {
+    let all = rules.all();
+    let store = Store::open_or_empty(&home.store_file())?;
+    let project = Project::around(place.root(), home);
+    let of_project = |file: &Path, policy: Option<&Policy>| -> Result<Report> {
+        let mut report = Report::new(file, policy, &all, place);
+        if !is_trusted(&store, &project, file, place)? {
+            report.mark_untrusted();
+        }
+        Ok(report)
+    };
+
+    let mut reports = vec![
+        Report::new(user_file, rules.user.as_deref(), &all, place),
+        of_project(&project.shared_file, rules.project.as_deref())?,
+    ];
+    if let Some(policy) = rules.private.as_deref() {
+        reports.push(of_project(&project.private_file, Some(policy))?);
+    }
+    if let Some(policy) = rules.admin.as_deref() {
+        reports.push(Report::new(&PolicyFiles::admin_file(), Some(policy), &all, place));
+    }
+    if listing.json {
+        reports.iter().try_for_each(print_json)?;
+    } else {
+        print_table(["FILE", "ALLOW", "ASK", "DENY", "STATE"], reports.iter().map(Report::row))?;
+        reports.iter().try_for_each(Report::show_notes)?;
+    }
+    let is_sound = Policy::first_problem(&all).is_none();
+    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-impl InForce {
-    pub fn list(&self, listing: &Listing) -> Result<ExitCode> {
-        let all = self.rules.all();
-        let user = Report::new(&self.user_file, self.rules.user.as_deref(), &all, &self.place);
-        let mut project = Report::new(&self.project_file, self.rules.project.as_deref(), &all, &self.place);
-        if !self.is_project_trusted {
-            project.mark_untrusted();
-        }
-        let mut reports = vec![user, project];
-        if let Some(policy) = self.rules.private.as_deref() {
-            let private = reports.push_mut(Report::new(&self.private_file, Some(policy), &all, &self.place));
-            if !self.is_private_trusted {
-                private.mark_untrusted();
-            }
-        }
-        if let Some(policy) = self.rules.admin.as_deref() {
-            reports.push(Report::new(&PolicyFiles::admin_file(), Some(policy), &all, &self.place));
-        }
-        if listing.json {
-            reports.iter().try_for_each(print_json)?;
-        } else {
-            print_table(["FILE", "ALLOW", "ASK", "DENY", "STATE"], reports.iter().map(Report::row))?;
-            reports.iter().try_for_each(Report::show_notes)?;
-        }
-        let is_sound = Policy::first_problem(&all).is_none();
-        Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-    }
+/// Whether a file of the project is trusted as it stands now.
+fn is_trusted(store: &Store, project: &Project, file: &Path, place: &Place) -> Result<bool> {
+    let Ok(Some(tree)) = PolicyTree::read(file, Some(place.home())) else { return Ok(false) };
+    Ok(store.is_trusted(&project.folder, &tree.digest())?)
 }
 
 impl Report {

@@ -119,20 +119,7 @@ pub fn run(args: &Args, home: &Home) -> Result<ExitCode> {
     let rules = PolicyFiles::for_dry_run(home).gather(&store, Some(&user_file), &place, &project, None)?;
     if args.subject.is_empty() && args.tool == USUAL_TOOL {
         ensure!(args.expect.is_none() && args.mode.is_none(), "--expect and --mode need a call to judge, after `--`");
-        let project_file = PolicyFiles::project_file(&place);
-        let is_project_trusted = files::is_trusted(&store, &project, &project_file, &place)?;
-        let private_file = home.private_policy_file(&project);
-        let is_private_trusted = files::is_trusted(&store, &project, &private_file, &place)?;
-        let in_force = files::InForce {
-            rules,
-            place,
-            user_file,
-            project_file,
-            is_project_trusted,
-            private_file,
-            is_private_trusted,
-        };
-        return in_force.list(&args.listing);
+        return files::list(&rules, &place, &user_file, home, &args.listing);
     }
     let mode = Mode { strict: args.strict, ..args.mode.unwrap_or(ModeName::Manual).mode() };
     let call = call_of(&args.tool, &args.subject, Folders { cwd: &cwd, home: &home.user })?;

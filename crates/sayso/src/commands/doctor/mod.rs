@@ -57,6 +57,22 @@ impl Report {
 
 pub async fn run(home: &Home) -> Result<ExitCode> {
     let mut report = Report::default();
+    report_on_daemon(&mut report, home).await?;
+    report.add_all("policy", Ok(policies::check_admins(home)))?;
+    report.add("policy", policies::check_users(home))?;
+    report.add_all("project", policies::check_projects(home))?;
+    report.add_all("rule", Ok(policies::check_rules(home)))?;
+    report.add_all("config", config::check(home))?;
+    report.add_all("link", links::check(home).await)?;
+    report_on_troubles(&mut report, home).await?;
+    report_on_agents(&mut report, home).await?;
+    if report.has_fault {
+        say!("The daemon's own log is {}.", crate::daemon_log::file(home).display());
+    }
+    Ok(if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn report_on_daemon(report: &mut Report, home: &Home) -> Result<()> {
     let was_deaf = awaits_far_requests(home) && matches!(control::status(home).await, Ok(None));
     report.add_result("daemon", check_daemon(home).await)?;
     if was_deaf {
@@ -67,12 +83,11 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     if let Ok(Some(away)) = Store::open_or_empty(&home.store_file()).and_then(|store| store.away()) {
         report.add("inbox", Finding::Note(format!("you are {}", away_in_words(away))))?;
     }
-    report.add_all("policy", Ok(policies::check_admins(home)))?;
-    report.add("policy", policies::check_users(home))?;
-    report.add_all("project", policies::check_projects(home))?;
-    report.add_all("rule", Ok(policies::check_rules(home)))?;
-    report.add_all("config", config::check(home))?;
-    report.add_all("link", links::check(home).await)?;
+    Ok(())
+}
+
+/// The team, and the last error of each part of the daemon.
+async fn report_on_troubles(report: &mut Report, home: &Home) -> Result<()> {
     let settings = Settings::read(home).unwrap_or_default();
     let mut troubles = crate::daemon::troubles::of(home).await;
     if let Some(settings) = &settings.team {
@@ -83,9 +98,13 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
             report.add(&part.to_string(), finding)?;
         }
     }
-    let wants_sandbox = policies::want_sandbox(home);
+    Ok(())
+}
+
+/// With the sandbox, if the rules ask for it.
+async fn report_on_agents(report: &mut Report, home: &Home) -> Result<()> {
     let mut can_confine = false;
-    if wants_sandbox {
+    if policies::want_sandbox(home) {
         let finding = check_sandbox(home);
         can_confine = matches!(finding, Finding::Fine(_));
         report.add("sandbox", finding)?;
@@ -109,10 +128,7 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     if !has_agent {
         say!("note   no agent was found. `sayso install AGENT` connects {}", agents::names_in_words());
     }
-    if report.has_fault {
-        say!("The daemon's own log is {}.", crate::daemon_log::file(home).display());
-    }
-    Ok(if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(())
 }
 
 fn check_sandbox(home: &Home) -> Finding {

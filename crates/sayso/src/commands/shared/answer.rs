@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use sayso_common::one_line;
 use sayso_gate::{
-    Answer, Answered, Ending, FAR, Filter, Fit, Gate, GateError, Holder, Home, Outcome, PageQuery, Reply, Request,
-    Scope, SessionKey, Store,
+    Answer, Answered, Ending, FAR, Filter, Fit, Gate, GateError, Holder, Home, Outcome, PageQuery, Preview, Reply,
+    Request, Scope, SessionKey, Store,
 };
 
 use super::{gate, outages};
@@ -71,12 +71,25 @@ async fn deliver(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     let verb = if first { "is" } else { "was already" };
     let subject = if machine.is_some() { "The request" } else { "It" };
     say!("{subject}{named} {verb} {}.", ending(&outcome));
-    let Some(preview) = preview else { return Ok(ExitCode::SUCCESS) };
-    if reply == Reply::Reject && outcome.denied.is_empty() {
+    match preview {
+        Some(preview) => tell_of_rules(&answer, &preview, &outcome, machine.as_deref(), home),
+        None => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// Says what became of the rules that an answer was to store, on `machine` or here.
+fn tell_of_rules(
+    answer: &Answer,
+    preview: &Preview,
+    outcome: &Outcome,
+    machine: Option<&str>,
+    home: &Home,
+) -> Result<ExitCode> {
+    if answer.response == Reply::Reject && outcome.denied.is_empty() {
         warn("no denial was stored, since the request had ended. Add a deny rule to your policy file");
         return Ok(ExitCode::FAILURE);
     }
-    if reply == Reply::ApproveForSession && outcome.granted.is_empty() {
+    if answer.response == Reply::ApproveForSession && outcome.granted.is_empty() {
         let why = if outcome.guarded { ": this call must be answered each time" } else { "" };
         say!("Nothing was granted{why}.");
         return Ok(ExitCode::SUCCESS);
@@ -85,9 +98,9 @@ async fn deliver(mut answer: Answer, home: &Home) -> Result<ExitCode> {
         say!("That {}.", one_line(&preview.words, WORDS_WIDTH));
     }
     match machine {
-        Some(machine) => say_what_is_stored_on(&machine, &answer)?,
+        Some(machine) => say_what_is_stored_on(machine, answer)?,
         None if answer.request_id.starts_with(FAR) => {}
-        None => say_what_is_stored(&answer, &outcome, home)?,
+        None => say_what_is_stored(answer, outcome, home)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -21,8 +21,7 @@ pub enum Errand {
 }
 
 pub enum Report {
-    /// With the request's id.
-    Answered(String, Result<Answered, GateError>),
+    Answered { request_id: String, receipt: Result<Answered, GateError> },
     Preview(Answer, Result<Preview, GateError>),
     Status(Result<Status, GateError>),
     Revoked(Grant),
@@ -39,7 +38,10 @@ pub enum Report {
 impl Errand {
     pub async fn run(self, gate: &dyn Gate) -> Result<Report, GateError> {
         match self {
-            Self::Answer(answer) => Ok(Report::Answered(answer.request_id.clone(), gate.answer(answer).await)),
+            Self::Answer(answer) => {
+                let request_id = answer.request_id.clone();
+                Ok(Report::Answered { request_id, receipt: gate.answer(answer).await })
+            }
             Self::Preview(answer) => Ok(Report::Preview(answer.clone(), gate.preview(answer).await)),
             Self::Revoke(revocation) => gate.revoke(revocation).await.map(Report::Revoked),
             Self::SetMode(switch) => gate.set_mode(switch.clone()).await.map(|_| Report::ModeSet(switch)),

@@ -35,7 +35,7 @@ impl App {
 
     pub fn take_report(&mut self, report: Result<Report, GateError>, now: Instant) {
         match report {
-            Ok(Report::Answered(id, answered)) => self.take_receipt(&id, answered, now),
+            Ok(Report::Answered { request_id, receipt }) => self.take_receipt(&request_id, receipt, now),
             Ok(Report::Preview(answer, preview)) => {
                 if let Some(form) = self.form() {
                     form.take_preview(&answer, preview);

@@ -19,7 +19,8 @@ fn a_refused_answer_keeps_its_text() {
     assert_eq!(desk.preview(Fit::Refused), []);
     desk.press("\n", 1000);
     assert_eq!(desk.preview(Fit::Whole).len(), 1);
-    desk.report(Report::Answered("a".to_owned(), Err(GateError::Invalid("a rule denies it".to_owned()))));
+    let receipt = Err(GateError::Invalid("a rule denies it".to_owned()));
+    desk.report(Report::Answered { request_id: "a".to_owned(), receipt });
     desk.assert_shows("✗ a rule denies it");
     desk.assert_shows("│ make a -n ");
 }

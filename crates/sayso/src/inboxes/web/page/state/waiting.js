@@ -33,9 +33,8 @@ export const list = new Store(listed());
 
 /** @param {Request} request */
 function groupKey({ sayso }) {
-  return [sayso.view.machine ?? "", sayso.project, sayso.view.place, sayso.view.asker, sayso.session.session].join(
-    "\0",
-  );
+  const { view, project, session } = sayso;
+  return [view.machine ?? "", project, view.place, view.asker, session.session].join("\0");
 }
 
 /** @returns {Group[]} */

@@ -34,7 +34,7 @@ function drawChunks(lines) {
   return chunks;
 }
 
-/** @param {{lines: Line[], class?: string}} props */
-export function Lines({ lines, class: kind = "" }) {
-  return useMemo(() => h("div", { class: `code ${kind}` }, drawChunks(lines)), [lines, kind]);
+/** @param {{lines: Line[]}} props */
+export function Lines({ lines }) {
+  return useMemo(() => h("div", { class: "code" }, drawChunks(lines)), [lines]);
 }

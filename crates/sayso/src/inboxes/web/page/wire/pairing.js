@@ -54,8 +54,9 @@ export async function pairByLink() {
   const response = await offer(code).catch(() => null);
   if (!response) return "Sayso could not be reached. Open the link again.";
   const { token, message } = await response.json().catch(() => ({}));
-  if (!token)
+  if (!token) {
     return message ?? `The pairing was refused with status ${response.status}. Check the proxy and --public-url.`;
+  }
   try {
     localStorage.setItem(TOKEN_KEY, token);
   } catch {
