@@ -19,7 +19,7 @@ pub struct Door {
 impl Door {
     /// Starts the daemon if it is not running. `watch` says which requests the connection is shown.
     pub fn open(sandbox: &Sandbox, watch: Option<&str>) -> Self {
-        sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
+        sandbox.configure("[notify]\ndesktop = false");
         Self::as_configured(sandbox, watch)
     }
 

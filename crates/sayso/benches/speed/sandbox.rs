@@ -111,7 +111,7 @@ fn checkpointing(sandbox: &Sandbox, files: usize, rounds: usize) {
     for _ in 0..rounds {
         times[0].push(time(|| succeed(&mut status)));
         for (is_on, times) in [false, true].into_iter().zip(&mut times[1..]) {
-            sandbox.write("~/.config/sayso/config.toml", &format!("checkpoints = {is_on}"));
+            sandbox.configure(&format!("checkpoints = {is_on}"));
             times.push(time(|| succeed(&mut call)));
         }
     }

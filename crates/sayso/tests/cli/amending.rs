@@ -57,7 +57,7 @@ fn the_bounds_are_those_of_the_new_command() {
 #[test]
 fn the_checkpoint_is_that_of_the_new_command() {
     let sandbox = Sandbox::new();
-    sandbox.write("~/.config/sayso/config.toml", "checkpoints = true\n");
+    sandbox.configure("checkpoints = true\n");
     sandbox.policy("ask = ['Bash(ls *)']");
     sandbox.write("kept", "text");
     let running = exec(&sandbox, &["ls", "kept"]);

@@ -18,10 +18,6 @@ fn with_history() -> Sandbox {
     sandbox
 }
 
-fn tamper(sandbox: &Sandbox, sql: &str) {
-    rusqlite::Connection::open(sandbox.store()).unwrap().execute_batch(sql).unwrap();
-}
-
 /// The hash of the newest record.
 fn head(sandbox: &Sandbox) -> String {
     string(&sandbox.rows(&["verify"])[0]["head"]).to_owned()
@@ -101,7 +97,7 @@ fn verify_names_what_was_changed() {
     ] {
         let sandbox = with_history();
         let head = head(&sandbox);
-        tamper(&sandbox, sql);
+        sandbox.sql(sql);
         assert_contains(&sandbox.fails(&["verify", "--head", &head]), wanted);
     }
 }
@@ -119,7 +115,7 @@ fn a_pruned_log_still_verifies() {
     assert_eq!(sandbox.rows(&["verify"])[0]["records"], 1);
 
     sandbox.call("ls", &[]);
-    tamper(&sandbox, "DELETE FROM log WHERE seq = (SELECT min(seq) FROM log)");
+    sandbox.sql("DELETE FROM log WHERE seq = (SELECT min(seq) FROM log)");
     assert_contains(&sandbox.fails(&["prune", "--before", "0s"]), "nothing was pruned");
 }
 

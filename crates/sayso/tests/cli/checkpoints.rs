@@ -10,15 +10,14 @@ use serde_json::{Value, json};
 use crate::hooks::shell_event;
 use crate::sandbox::confining;
 use crate::support::peer::{done, shell};
-use crate::support::{Sandbox, assert_contains, kill, start_with_input, string, verdict, wait_until};
+use crate::support::{AGENTS, Sandbox, assert_contains, kill, start_with_input, string, verdict, wait_until};
 
-const CONFIG: &str = "~/.config/sayso/config.toml";
 const FOLDER: &str = "~/.local/share/sayso/checkpoints";
 
 /// Checkpoints without the sandbox.
 fn recording() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write(CONFIG, "checkpoints = true\n");
+    sandbox.configure("checkpoints = true\n");
     sandbox.policy(r#"allow = ["Bash", "Edit"]"#);
     sandbox
 }
@@ -45,11 +44,6 @@ fn start(sandbox: &Sandbox, script: &str) -> Child {
     start_with_input(&mut sandbox.command(&["exec", "--", "sh", "-c", script]), "")
 }
 
-fn git(sandbox: &Sandbox, words: &str) {
-    let mut git = sandbox.program("git", &["-c", "user.name=a", "-c", "user.email=a@example.test"]);
-    assert!(git.args(words.split(' ')).output().unwrap().status.success(), "{words}");
-}
-
 fn run_hook(sandbox: &Sandbox, agent: &str, event: &Value) {
     assert!(sandbox.hook(&[agent], event).wait_with_output().unwrap().status.success(), "{agent}: {event}");
 }
@@ -68,7 +62,7 @@ fn after(agent: &str, mut event: Value) -> Value {
 fn they_are_off_unless_asked_for_and_a_read_takes_none() {
     let sandbox = recording();
     sandbox.ok(&["exec", "--", "ls"]);
-    sandbox.write(CONFIG, "checkpoints = false\n");
+    sandbox.configure("checkpoints = false\n");
     sandbox.ok(&["exec", "--", "touch", "a"]);
     assert!(!sandbox.path(FOLDER).exists());
 }
@@ -76,7 +70,7 @@ fn they_are_off_unless_asked_for_and_a_read_takes_none() {
 #[test]
 fn a_broken_config_leaves_them_on() {
     let sandbox = recording();
-    sandbox.write(CONFIG, "checkpoints = \"yes\"\n");
+    sandbox.configure("checkpoints = \"yes\"\n");
     sandbox.ok(&["exec", "--", "touch", "a"]);
     assert_eq!(paths(&only_call(&sandbox)), ["a"]);
     assert_contains(&sandbox.fails(&["doctor"]), "checkpoints");
@@ -107,7 +101,7 @@ fn a_signal_reaches_the_command_and_ends_its_wrapper_alike() {
 
 #[test]
 fn each_agents_hook_ends_its_step() {
-    for agent in ["claude", "codex", "gemini", "kimi", "opencode", "copilot"] {
+    for agent in AGENTS {
         let sandbox = recording();
         let event = shell_event(&sandbox, agent, "touch a");
         run_hook(&sandbox, agent, &event);
@@ -170,7 +164,7 @@ fn the_built_in_agent_ends_its_steps() {
 fn another_worktree_is_recorded_when_a_call_reaches_it() {
     let sandbox = recording();
     for words in ["init", "commit --allow-empty -m a", "worktree add ../other"] {
-        git(&sandbox, words);
+        sandbox.git(words);
     }
     sandbox.ok(&["exec", "--", "touch", "../other/a"]);
     assert_eq!(paths(&calls_in(&sandbox, "../other")[0]), ["a"]);
@@ -195,7 +189,7 @@ fn without_a_checkpoint_a_call_asks_and_a_yes_lets_it_run() {
 #[test]
 fn the_sandbox_tells_its_writes_from_a_persons_even_to_a_new_daemon() {
     let Some(sandbox) = confining() else { return };
-    sandbox.write(CONFIG, "checkpoints = false\n");
+    sandbox.configure("checkpoints = false\n");
     let mut running = start(&sandbox, "touch a; until [ -e mine ]; do sleep 0.01; done; touch 'odd\tb'; rm 'odd\tb'");
     wait_until(|| sandbox.path("a").exists());
     assert!(kill("KILL", sandbox.daemon_pid().unwrap()));
@@ -213,7 +207,7 @@ fn repository() -> Option<Sandbox> {
         sandbox.write(name, "old");
     }
     for words in ["init", "add .", "commit -m a"] {
-        git(&sandbox, words);
+        sandbox.git(words);
     }
     Some(sandbox)
 }
@@ -230,7 +224,7 @@ fn what_a_checkpoint_holds_is_destroyed_unasked() {
     let Some(sandbox) = repository() else { return };
     let commands = ["rm -r src", "git reset --hard", "git checkout -- notes.md", "git restore .", "git clean -fd"];
     for command in commands {
-        assert_eq!(sandbox.rows(&["check", "--", command])[0]["verdict"], "allow", "{command}");
+        assert_eq!(sandbox.checked(command), "allow", "{command}");
     }
     assert!(!sandbox.path(FOLDER).exists());
     for command in commands {
@@ -248,7 +242,7 @@ fn what_no_checkpoint_holds_still_asks_and_is_named() {
     assert_contains(&sandbox.answer(&["reject"]).to_string(), "`logs/a.log` (ignored by git)");
     assert_eq!(running.wait().unwrap().code(), Some(126));
 
-    git(&sandbox, "init vendor/clone");
+    sandbox.git("init vendor/clone");
     sandbox.write("server.pem", "key");
     std::fs::File::create(sandbox.path("src/film")).unwrap().set_len(Limits::default().file_bytes + 1).unwrap();
     assert_asks(&sandbox, "rm -r api", "`api/.env` (may hold secrets)");
@@ -261,10 +255,10 @@ fn what_no_checkpoint_holds_still_asks_and_is_named() {
     {
         assert_asks(&sandbox, command, "");
     }
-    assert_eq!(sandbox.rows(&["check", "--", "git reset --hard"])[0]["verdict"], "allow");
-    git(&sandbox, "add server.pem");
+    assert_eq!(sandbox.checked("git reset --hard"), "allow");
+    sandbox.git("add server.pem");
     assert_asks(&sandbox, "git reset --hard", "`server.pem`");
-    assert_eq!(sandbox.rows(&["check", "--", "git restore notes.md"])[0]["verdict"], "allow");
+    assert_eq!(sandbox.checked("git restore notes.md"), "allow");
 }
 
 #[test]
@@ -294,7 +288,7 @@ fn copying_or_moving_over_an_ignored_file_asks() {
         "cp a.log notes.md",
     ];
     for command in harmless {
-        assert_eq!(sandbox.rows(&["check", "--", command])[0]["verdict"], "allow", "{command}");
+        assert_eq!(sandbox.checked(command), "allow", "{command}");
     }
 }
 
@@ -316,7 +310,7 @@ fn an_ignored_file_that_may_come_into_reach_asks() {
     ] {
         assert_asks(&sandbox, command, "`logs/a.log`");
     }
-    assert_eq!(sandbox.rows(&["check", "--", "rm notes.md src/__pycache__/a.pyc"])[0]["verdict"], "allow");
+    assert_eq!(sandbox.checked("rm notes.md src/__pycache__/a.pyc"), "allow");
 
     std::fs::remove_file(sandbox.path("notes.md")).unwrap();
     sandbox.write("notes.md/b.log", "");
@@ -378,7 +372,9 @@ fn a_session_is_undone_without_the_work_of_another() {
         sandbox.ok(&["exec", "--session", session, "--", "touch", file]);
     }
     sandbox.ok(&["undo", "--session", "one"]);
-    assert_eq!(["a", "b", "c"].map(|file| sandbox.path(file).exists()), [false, true, false]);
+    assert!(!sandbox.path("a").exists());
+    assert!(sandbox.path("b").exists());
+    assert!(!sandbox.path("c").exists());
 }
 
 #[test]
@@ -386,8 +382,9 @@ fn a_newly_named_credentials_file_is_stored_no_more() {
     let sandbox = recording();
     let login = sandbox.write("nats/login", "to come");
     sandbox.ok(&["exec", "--", "touch", "a"]);
-    let team = format!("[team]\nurl = 'nats://127.0.0.1:1'\ncredentials = {login:?}");
-    sandbox.write(CONFIG, &format!("checkpoints = true\n{team}"));
+    let silent_broker = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let team = format!("[team]\nurl = 'nats://{}'\ncredentials = {login:?}", silent_broker.local_addr().unwrap());
+    sandbox.configure(&format!("checkpoints = true\n{team}"));
     sandbox.write("nats/login", "walnut");
     sandbox.ok(&["exec", "--", "touch", "b"]);
 

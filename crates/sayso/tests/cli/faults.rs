@@ -41,7 +41,7 @@ impl World {
     fn start(total: u64) -> Arc<Self> {
         let sandbox = Sandbox::new();
         sandbox.policy("deny = ['Bash(npm *)']");
-        sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
+        sandbox.configure("[notify]\ndesktop = false");
         let world = Self { sandbox, total, asked: 0.into(), told: Mutex::default(), approved: Mutex::default() };
         world.sandbox.start_daemon();
         Arc::new(world)

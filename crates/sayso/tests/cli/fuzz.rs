@@ -10,10 +10,9 @@ use fastrand::Rng;
 use sayso_policy::{Call, Glossary, Judge, Mode, Place, Policy, Rule, Verdict};
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, string};
+use crate::support::{AGENTS, Sandbox, string};
 
 const USUAL_ROUNDS: u64 = 300;
-const AGENTS: [&str; 6] = ["claude", "codex", "gemini", "kimi", "opencode", "copilot"];
 /// No rule speaks of a command that is empty, or only a comment.
 const DOES_NOTHING: &str = "it does nothing";
 const EVENTS: [&str; 3] = ["PreToolUse", "PermissionRequest", "PostToolUse"];
@@ -104,7 +103,7 @@ impl Client {
         let sandbox = Sandbox::new();
         sandbox.policy(policy);
         sandbox.write("a.txt", "one\ntwo\n");
-        sandbox.write("~/.config/sayso/config.toml", "[notify]\ndesktop = false");
+        sandbox.configure("[notify]\ndesktop = false");
         sandbox.ok(&["pending"]);
         let socket = UnixStream::connect(sandbox.socket()).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();

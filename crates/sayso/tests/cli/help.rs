@@ -53,7 +53,7 @@ fn a_mistyped_folder_does_not_trust_the_project_around_it() {
 #[test]
 fn a_mistyped_folder_does_not_list_the_project_around_it() {
     let sandbox = Sandbox::new();
-    assert!(sandbox.program("git", &["init"]).output().unwrap().status.success());
+    sandbox.git("init");
     sandbox.call("make", &["approve"]);
     assert_eq!(sandbox.rows(&["log", "--project", "."]).len(), 1);
     assert_eq!(sandbox.rows(&["log", "--project", "shpo"]).len(), 0);

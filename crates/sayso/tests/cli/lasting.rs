@@ -2,7 +2,6 @@
 
 use std::process::Child;
 
-use rusqlite::Connection;
 use serde_json::json;
 
 use crate::support::{Sandbox, assert_contains, column, string, text, verdict, wait_until};
@@ -19,16 +18,6 @@ fn hold(sandbox: &Sandbox, command: &str) -> (Child, String) {
 
 fn told(hook: Child) -> String {
     text(&hook.wait_with_output().unwrap().stdout)
-}
-
-fn checked(sandbox: &Sandbox, command: &str) -> String {
-    let said: serde_json::Value =
-        serde_json::from_slice(&sandbox.run(&["check", "--json", "--", command]).stdout).unwrap();
-    string(&said["verdict"]).to_owned()
-}
-
-fn sql(sandbox: &Sandbox, statement: &str) {
-    Connection::open(sandbox.store()).unwrap().execute_batch(statement).unwrap();
 }
 
 #[test]
@@ -67,13 +56,13 @@ fn a_grant_for_a_span_outlasts_a_restart_and_then_lapses() {
     assert_contains(&sandbox.ok(&["grants"]), "1h 30m");
     sandbox.ok(&["daemon", "stop"]);
     assert_eq!(sandbox.call("cargo test a", &[]), "allow");
-    assert_eq!(checked(&sandbox, "cargo test"), "allow");
+    assert_eq!(sandbox.checked("cargo test"), "allow");
 
-    sql(&sandbox, &format!("UPDATE grants SET lapses_at = lapses_at - 2 * {HOUR_MS}"));
-    assert_eq!(checked(&sandbox, "cargo test"), "ask");
+    sandbox.sql(&format!("UPDATE grants SET lapses_at = lapses_at - 2 * {HOUR_MS}"));
+    assert_eq!(sandbox.checked("cargo test"), "ask");
     assert_eq!(sandbox.rows(&["grants"]).len(), 0);
     assert_eq!(sandbox.call("cargo test", &["approve", "--for", "1h"]), "allow");
-    assert_eq!(checked(&sandbox, "cargo test"), "allow", "it is renewed");
+    assert_eq!(sandbox.checked("cargo test"), "allow", "it is renewed");
 }
 
 #[test]
@@ -116,7 +105,7 @@ fn a_stored_denial_works_like_a_deny_rule_until_it_is_revoked() {
     assert_eq!(verdict(second), "deny");
     assert_contains(&sandbox.ok(&["grants"]), "deny Bash(cargo test *)");
     assert_contains(&sandbox.ok(&["log", "--all"]), "Deny Bash(cargo test *) (project, id 1)");
-    assert_eq!(checked(&sandbox, "cd . && ls"), "allow");
+    assert_eq!(sandbox.checked("cd . && ls"), "allow");
 
     sandbox.ok(&["mode", "s1", "yolo"]);
     for command in ["cargo test", "timeout 9 env /usr/bin/cargo test", "bash -c 'cargo test'"] {
@@ -131,7 +120,7 @@ fn a_call_that_is_once_only_can_be_denied_for_good() {
     let sandbox = Sandbox::new();
     sandbox.policy("ask = ['Bash(git push *)']");
     assert_eq!(sandbox.call("git push", &["reject", "--for", "always"]), "deny");
-    assert_eq!(checked(&sandbox, "git -C . push"), "deny");
+    assert_eq!(sandbox.checked("git -C . push"), "deny");
 }
 
 #[test]
@@ -167,7 +156,7 @@ fn an_absence_that_has_run_out_is_still_listed() {
     let sandbox = Sandbox::new();
     assert_contains(&sandbox.ok(&["away", "--for", "1h"]), "away for 1h");
     assert_eq!(sandbox.call("make one", &[]), "deny");
-    sql(&sandbox, &format!("UPDATE absence SET until = until - {HOUR_MS}"));
+    sandbox.sql(&format!("UPDATE absence SET until = until - {HOUR_MS}"));
     assert_ne!(sandbox.call("make two", &[]), "deny");
     let said = sandbox.ok(&["back"]);
     assert_contains(&said, "refused 1 call ");
@@ -185,7 +174,7 @@ fn a_session_in_a_mode_never_drops_off_the_list() {
          INSERT INTO sessions (agent, session, cwd, mode, started_at, active_at)
          SELECT 'codex', 'new' || i, '/', '{{}}', 0, (SELECT active_at FROM sessions WHERE session = 's1') + i FROM n"
     );
-    sql(&sandbox, &crowd);
+    sandbox.sql(&crowd);
     assert_contains(&sandbox.ok(&["mode"]), "yolo");
     let listed = sandbox.rows(&["mode"]);
     assert_eq!(listed.len(), 1001);

@@ -5,12 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, string, verdict, wait_until};
-
-fn check(sandbox: &Sandbox, command: &str) -> String {
-    let said: Value = serde_json::from_slice(&sandbox.run(&["check", "--json", command]).stdout).unwrap();
-    string(&said["verdict"]).to_owned()
-}
+use crate::support::{Sandbox, verdict, wait_until};
 
 /// Asks the daemon, which remembers what it saw. A question is left unanswered.
 fn judged(sandbox: &Sandbox, event: &Value) -> String {
@@ -48,7 +43,7 @@ fn a_folder_that_cannot_be_listed_asks() {
     sandbox.write(&format!("src/{half}/a"), "x");
     sandbox.write(&format!("other/{half}/.env"), "x");
     std::fs::rename(sandbox.path("other"), sandbox.path(&format!("src/{half}/other"))).unwrap();
-    assert_eq!(check(&sandbox, "grep -r KEY src"), "ask");
+    assert_eq!(sandbox.checked("grep -r KEY src"), "ask");
 }
 
 #[test]
@@ -56,8 +51,8 @@ fn a_link_that_dangles_only_for_the_gate_asks() {
     let sandbox = Sandbox::new();
     sandbox.write("src/a", "x");
     symlink("/proc/self/cwd/elsewhere", sandbox.path("src/link")).unwrap();
-    assert_eq!(check(&sandbox, "grep -r KEY src"), "allow");
-    assert_eq!(check(&sandbox, "grep -R KEY src"), "ask");
+    assert_eq!(sandbox.checked("grep -r KEY src"), "allow");
+    assert_eq!(sandbox.checked("grep -R KEY src"), "ask");
 }
 
 #[test]
@@ -85,12 +80,12 @@ fn rules_hold_in_dependency_folders() {
     sandbox.write("vendor/acme/a.txt", "hello");
     sandbox.write("vendor/certs/test.pem", "x");
     sandbox.policy("deny = ['Read(vendor/acme/**)']");
-    assert_eq!(check(&sandbox, "grep -r hello ."), "deny");
-    assert_eq!(check(&sandbox, "grep -r --exclude-dir=vendor hello ."), "allow");
+    assert_eq!(sandbox.checked("grep -r hello ."), "deny");
+    assert_eq!(sandbox.checked("grep -r --exclude-dir=vendor hello ."), "allow");
     sandbox.policy("ask = ['Read(a.txt)']");
-    assert_eq!(check(&sandbox, "grep -r hello ."), "ask");
+    assert_eq!(sandbox.checked("grep -r hello ."), "ask");
     sandbox.policy("deny = ['Read(other)']");
-    assert_eq!(check(&sandbox, "grep -r hello ."), "allow");
+    assert_eq!(sandbox.checked("grep -r hello ."), "allow");
 }
 
 #[test]
@@ -143,8 +138,8 @@ fn a_projects_refusals_hold_in_a_worktree_without_them() {
     sandbox.write("~/main/.sayso/policy.toml", "allow = ['Bash(make *)']\ndeny = ['Read(/vault/**)']");
     sandbox.write("~/main/.git/worktrees/w/gitdir", sandbox.path(".git").to_str().unwrap());
     sandbox.write(".git", &format!("gitdir: {}", sandbox.path("~/main/.git/worktrees/w").display()));
-    assert_eq!(check(&sandbox, "cat vault/a"), "deny");
-    assert_eq!(check(&sandbox, "make"), "ask");
+    assert_eq!(sandbox.checked("cat vault/a"), "deny");
+    assert_eq!(sandbox.checked("make"), "ask");
     sandbox.write(".sayso/policy.toml", "deny = ['Bash(npm *)']");
     assert_eq!(run(&sandbox, "cat vault/a"), "deny");
     assert_eq!(run(&sandbox, "npm i"), "deny");

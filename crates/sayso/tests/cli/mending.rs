@@ -124,8 +124,7 @@ fn at_its_descriptor_limit_it_refuses_calls_and_lets_people_in() {
     assert!(started.status.success());
     let mut hooks: Vec<Child> =
         (0..HOOKS).map(|_| sandbox.hook(&["claude", "--wait"], &sandbox.bash("make"))).collect();
-    let mut count_running =
-        || hooks.iter_mut().filter_map(|hook| hook.try_wait().unwrap().is_none().then_some(())).count();
+    let mut count_running = || hooks.iter_mut().map(|hook| hook.try_wait().unwrap()).filter(Option::is_none).count();
     wait_until(|| count_running() < HOOKS / 2);
     wait_until(|| count_running() == sandbox.rows(&["pending"]).len());
 
@@ -199,7 +198,6 @@ fn a_wire_asker_needs_landmarks_only_behind_a_relay() {
     assert_eq!(direct["result"]["result"], "approved");
 }
 
-/// These pass untried where a user may not make namespaces.
 #[cfg(target_os = "linux")]
 mod containers {
     use super::*;
@@ -211,8 +209,12 @@ mod containers {
     fn sandbox_with_namespaces() -> Option<Sandbox> {
         let sandbox = Sandbox::new();
         sandbox.write("~/elsewhere/.keep", "");
-        let tried = sandbox.program("unshare", &["-rm", "true"]).output().ok()?;
-        tried.status.success().then_some(sandbox)
+        let tried = sandbox.program("unshare", &["-rm", "true"]).output();
+        if !tried.is_ok_and(|output| output.status.success()) {
+            crate::support::skip("this user may not make namespaces");
+            return None;
+        }
+        Some(sandbox)
     }
 
     #[test]

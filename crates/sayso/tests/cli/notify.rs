@@ -9,8 +9,6 @@ use crate::support::http::{Server, reply};
 use crate::support::peer::{shell, together};
 use crate::support::{Sandbox, assert_contains, start_with_input, verdict, wait_until};
 
-const CONFIG: &str = "~/.config/sayso/config.toml";
-
 #[test]
 fn a_burst_is_one_notification_with_its_secrets_masked() {
     let sandbox = Sandbox::new();
@@ -28,7 +26,7 @@ fn a_burst_is_one_notification_with_its_secrets_masked() {
         shown = sandbox.path("shown").display(),
         url = webhook.url,
     );
-    sandbox.write(CONFIG, &config);
+    sandbox.configure(&config);
     sandbox.call("ls", &[]);
 
     let command = "deploy --token hunter22 '<!channel>'";
@@ -67,7 +65,7 @@ fn export_resumes_from_the_store_and_ignores_an_agents_variables() {
     hook.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("{}/agent", collector.url));
     verdict(start_with_input(&mut hook, &sandbox.bash("ls").to_string()));
 
-    sandbox.write(CONFIG, &format!("[otlp]\nendpoint = '{}'\nheaders = {{ x-team = 'a' }}", collector.url));
+    sandbox.configure(&format!("[otlp]\nendpoint = '{}'\nheaders = {{ x-team = 'a' }}", collector.url));
     assert_eq!(next_export(&collector), ["Run command `ls`"], "the try that fails");
     assert_eq!(next_export(&collector), ["Run command `ls`"], "the second try");
     wait_until(|| {

@@ -7,9 +7,8 @@ use serde_json::json;
 use crate::hooks::shell_event;
 use crate::sandbox::{POLICY, confining};
 use crate::support::peer::{Peer, done, shell};
-use crate::support::{SAYSO, Sandbox, assert_contains, column, start_with_input, string, verdict};
+use crate::support::{AGENTS, SAYSO, Sandbox, assert_contains, column, start_with_input, string, verdict};
 
-const AGENTS: [&str; 6] = ["claude", "codex", "gemini", "kimi", "opencode", "copilot"];
 const CONFIG: &str = "~/.config/sayso/config.toml";
 const APPLY: &str = "terraform apply";
 
@@ -143,7 +142,7 @@ fn a_confined_script_gets_neither_out_nor_to_a_host() {
 fn a_clusters_list_of_brokers_is_a_team() {
     let Member { sandbox, _broker: broker } = member("");
     let url = format!("nats://{}", broker.local_addr().unwrap());
-    sandbox.write(CONFIG, &format!("[team]\nurl = [{url:?}, {url:?}]"));
+    sandbox.configure(&format!("[team]\nurl = [{url:?}, {url:?}]"));
     let hook = sandbox.hook(&["claude"], &sandbox.bash(APPLY));
     assert_takes_only_a_rejection(&sandbox);
     assert_eq!(verdict(hook), "deny");
@@ -167,9 +166,9 @@ fn broken_settings_without_a_team_change_no_decision() {
     std::fs::create_dir_all(sandbox.path(CONFIG)).unwrap();
     assert_eq!(verdict_on_ls(), "allow");
     std::fs::remove_dir(sandbox.path(CONFIG)).unwrap();
-    sandbox.write(CONFIG, "# as my team has it\nmodel = 'steam'\ncredentials = [");
+    sandbox.configure("# as my team has it\nmodel = 'steam'\ncredentials = [");
     assert_eq!(verdict_on_ls(), "allow");
-    sandbox.write(CONFIG, "[team]\ncredentials = [");
+    sandbox.configure("[team]\ncredentials = [");
     assert_eq!(verdict_on_ls(), "ask");
 }
 

@@ -18,11 +18,6 @@ fn history(wire: &mut Peer) -> Vec<Value> {
     history["result"]["entries"].as_array().unwrap().iter().map(|entry| entry["view"].clone()).collect()
 }
 
-fn git(sandbox: &Sandbox, args: &[&str]) {
-    let identity = ["-c", "user.name=A", "-c", "user.email=a@example.net"];
-    assert!(sandbox.program("git", &identity).args(args).output().unwrap().status.success(), "{args:?}");
-}
-
 #[test]
 fn a_deferred_call_that_is_then_approved_is_one_entry_with_its_backticks() {
     let sandbox = Sandbox::new();
@@ -55,9 +50,9 @@ fn every_rule_that_decided_is_named() {
 #[test]
 fn an_edit_of_another_worktree_never_looks_local() {
     let sandbox = Sandbox::new();
-    git(&sandbox, &["init"]);
-    git(&sandbox, &["commit", "--allow-empty", "-m", "Start"]);
-    git(&sandbox, &["worktree", "add", "../fix"]);
+    sandbox.git("init");
+    sandbox.git("commit --allow-empty -m Start");
+    sandbox.git("worktree add ../fix");
     let worktree = sandbox.work.with_file_name("fix");
     std::fs::create_dir(worktree.join("src")).unwrap();
     sandbox.policy(r#"allow = ["Edit(src/**)"]"#);

@@ -140,7 +140,7 @@ fn no_context_goes_to_a_webhook_or_the_log() {
     let sandbox = Sandbox::new();
     let webhook = Server::start(vec![reply(200, "text/plain", "")]);
     let config = format!("[notify]\ndesktop = false\nwebhook = '{}'\nwebhook_text = true", webhook.url);
-    sandbox.write("~/.config/sayso/config.toml", &config);
+    sandbox.configure(&config);
     sandbox.write("x.sh", "echo confidential body\n");
     let mut event = claude_with(&sandbox, &[said(json!("A confidential prompt"))]);
     event["tool_input"] = json!({ "command": "sh x.sh", "description": "A confidential claim" });

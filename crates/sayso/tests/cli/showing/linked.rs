@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{CONFIG, Job, link};
+use super::{Job, link};
 use crate::support::http::{Server, reply};
 use crate::support::pty::Terminal;
 use crate::support::{Sandbox, assert_contains, column, wait_until};
@@ -80,7 +80,7 @@ fn notifications_name_the_machine() {
     let webhook = Server::start(vec![reply(200, "text/plain", "")]);
     let shown = pair.near.path("shown");
     let notifier = format!(r#"['sh', '-c', 'echo "$0|$1" >> {}']"#, shown.display());
-    pair.near.write(CONFIG, &format!("[notify]\ncommand = {notifier}\nwebhook = '{}'", webhook.url));
+    pair.near.configure(&format!("[notify]\ncommand = {notifier}\nwebhook = '{}'", webhook.url));
     // This machine has a folder with that path too. That its trust has lapsed is nothing to the far request.
     pair.far.write(".sayso/policy.toml", "allow = ['Bash(make)']");
     assert!(pair.near.command(&["trust"]).current_dir(&pair.far.work).output().unwrap().status.success());

@@ -23,15 +23,11 @@ impl Team {
         team.asker.join_team(&url, settings);
         team.ann.join_team(&url, "");
         team.bob.join_team(&url, "");
-        let ann = key_of(&team.ann);
-        let bob = key_of(&team.bob);
+        let ann = team.ann.team_key();
+        let bob = team.bob.team_key();
         team.asker.policy(&format!("{rules}\n[approvers]\nops = ['{ann} ann', '{bob} bob']"));
         Some(team)
     }
-}
-
-fn key_of(member: &Sandbox) -> String {
-    member.ok(&["team", "key"]).split_whitespace().next().unwrap().to_owned()
 }
 
 #[test]
@@ -54,8 +50,8 @@ fn an_approval_is_counted_and_the_log_names_each_approver() {
     assert_contains(&team.asker.ok(&["log"]), "  ann, bob  ");
     let number = team.asker.rows(&["log"]).pop().unwrap()["seq"].to_string();
     let record = team.asker.ok(&["log", &number]);
-    assert_contains(&record, &format!(" ann ({})\n", key_of(&team.ann)));
-    assert_contains(&record, &format!(" bob ({})\n", key_of(&team.bob)));
+    assert_contains(&record, &format!(" ann ({})\n", team.ann.team_key()));
+    assert_contains(&record, &format!(" bob ({})\n", team.bob.team_key()));
 }
 
 #[test]
@@ -86,7 +82,7 @@ fn a_webhook_gets_no_word_of_a_members_choosing_for_their_machine() {
     let Some(team) = Team::start(TWO_OF_OPS, "") else { return };
     let webhook = Server::start(vec![reply(200, "text/plain", "")]);
     let config = team.ann.read(CONFIG);
-    team.ann.write(CONFIG, &format!("{config}[notify]\ndesktop = false\nwebhook = '{}'", webhook.url));
+    team.ann.configure(&format!("{config}[notify]\ndesktop = false\nwebhook = '{}'", webhook.url));
     team.ann.pending(0);
     let _job = Job::start(&team.asker, &[]);
     let body = webhook.next().body;

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 pub const SAYSO: &str = env!("CARGO_BIN_EXE_sayso");
 pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const AGENTS: [&str; 6] = ["claude", "codex", "gemini", "kimi", "opencode", "copilot"];
 /// With this variable, a test fails where it would skip.
 const NO_SKIPPING: &str = "SAYSO_TEST_NO_SKIPPING";
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(5);
@@ -200,6 +201,28 @@ impl Sandbox {
 
     pub fn store(&self) -> PathBuf {
         self.path("~/.local/share/sayso/sayso.db")
+    }
+
+    /// Changes the store behind the daemon's back.
+    pub fn sql(&self, statements: &str) {
+        rusqlite::Connection::open(self.store()).unwrap().execute_batch(statements).unwrap();
+    }
+
+    /// Runs git in the project. Spaces part its words.
+    #[track_caller]
+    pub fn git(&self, words: &str) {
+        let mut git = self.program("git", &["-c", "user.name=a", "-c", "user.email=a@example.test"]);
+        let output = git.args(words.split(' ')).output().unwrap();
+        assert!(output.status.success(), "git {words}: {}", text(&output.stderr));
+    }
+
+    /// What `sayso check` says of a command.
+    pub fn checked(&self, command: &str) -> String {
+        string(&self.rows(&["check", "--", command])[0]["verdict"]).to_owned()
+    }
+
+    pub fn team_key(&self) -> String {
+        self.ok(&["team", "key"]).split_whitespace().next().unwrap().to_owned()
     }
 
     pub fn socket(&self) -> PathBuf {

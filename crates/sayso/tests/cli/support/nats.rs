@@ -162,6 +162,6 @@ fn claim_port() -> u16 {
 impl Sandbox {
     /// Writes a `config.toml` with this `url` under `[team]`, and then more lines.
     pub fn join_team(&self, url: &str, more: &str) {
-        self.write("~/.config/sayso/config.toml", &format!("[team]\nurl = \"{url}\"\n{more}\n"));
+        self.configure(&format!("[team]\nurl = \"{url}\"\n{more}\n"));
     }
 }

@@ -165,9 +165,22 @@ fn screens() {
     desk.settle("a");
     desk.press("j k p", 600);
     insta::assert_snapshot!("granting", desk.screen(120, 24));
+}
+
+#[test]
+fn a_window_of_any_size_can_be_drawn() {
+    let mut desk = waiting("make a");
+    desk.press("p", 600);
     for (width, height) in [(0, 0), (1, 1), (5, 3), (20, 2)] {
         desk.screen(width, height);
+        assert!(desk.app.is_too_small, "{width} by {height}");
     }
+}
+
+#[test]
+fn colour_can_be_declined() {
+    let mut desk = waiting("make a");
+    desk.press("p", 600);
     desk.app.has_colour = false;
     assert!(desk.screen(80, 24).buffer().content.iter().all(|cell| cell.fg == Color::Reset));
 }
