@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::tool::{MONITOR, SUBAGENT_TYPE};
 use super::wildcard::matches;
+use crate::decision::Verdict;
 
 /// The arguments that a rule in Claude's notation can name, for the tools whose brackets here hold something else.
 const COMMAND_ARGUMENTS: &[&str] =
@@ -33,6 +34,8 @@ pub(super) enum Condition {
 pub(super) struct Argument {
     name: String,
     value: String,
+    /// That of its rule.
+    verdict: Verdict,
 }
 
 /// Whether `inside` is an argument and its value, where a command or a path belongs.
@@ -48,8 +51,8 @@ pub(super) fn names_unseen_argument(tool: &str, inside: &str) -> bool {
 
 impl Condition {
     /// An error is the likely fix.
-    pub fn parse(tool: &str, inside: &str) -> Result<Self, &'static str> {
-        let argument = Argument::parse(inside);
+    pub fn parse(tool: &str, inside: &str, verdict: Verdict) -> Result<Self, &'static str> {
+        let argument = Argument::parse(inside, verdict);
         match tool {
             "Agent" => Ok(Self::Subagent { name: inside.to_owned(), or_else: argument }),
             "Skill" => Ok(Self::Skill { name: skill_pattern(inside).to_owned(), or_else: argument }),
@@ -74,18 +77,36 @@ impl Condition {
 }
 
 impl Argument {
-    fn parse(text: &str) -> Option<Self> {
+    fn parse(text: &str, verdict: Verdict) -> Option<Self> {
         let (name, value) = text.split_once(':')?;
-        Some(Self { name: name.trim().to_owned(), value: value.trim().to_owned() })
+        Some(Self { name: name.trim().to_owned(), value: value.trim().to_owned(), verdict })
     }
 
+    /// A tool may read the name in any case. So all such arguments must fit to allow, and one is enough to refuse.
     fn holds(&self, arguments: &Value) -> bool {
-        match arguments.get(&self.name) {
-            Some(Value::String(text)) => matches(&self.value, text),
-            Some(scalar @ (Value::Number(_) | Value::Bool(_))) => matches(&self.value, &scalar.to_string()),
-            _ => false,
+        let Some(arguments) = arguments.as_object() else { return false };
+        let name = caseless_key(&self.name);
+        let mut values = arguments.iter().filter(|(key, _)| caseless_key(key) == name).map(|(_, value)| value);
+        if self.verdict == Verdict::Allow {
+            arguments.contains_key(&self.name) && values.all(|value| self.fits(value))
+        } else {
+            values.any(|value| self.fits(value))
         }
     }
+
+    fn fits(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => matches(&self.value, text),
+            Value::Number(_) | Value::Bool(_) => matches(&self.value, &value.to_string()),
+            Value::Null | Value::Array(_) | Value::Object(_) => false,
+        }
+    }
+}
+
+/// It is the same for all the keys that a JSON parser which ignores case, such as Go's, takes for one.
+pub fn caseless_key(key: &str) -> String {
+    // The way up makes an S of the long s, and the way down a k of the Kelvin sign.
+    key.to_uppercase().to_lowercase()
 }
 
 fn is_subagent(pattern: &str, arguments: &Value) -> bool {

@@ -23,6 +23,7 @@ mod words;
 use std::collections::HashMap;
 
 pub(crate) use command::{CommandPattern, filing_name};
+pub use condition::caseless_key;
 pub(crate) use fit::Fit;
 pub(crate) use frame::Frame;
 pub(crate) use groups::Unread;

@@ -63,7 +63,7 @@ pub(super) fn parse(text: &str, verdict: Verdict, glossary: &Glossary) -> Result
         }
         ("WebFetch", Some(domain)) => Pattern::Host(HostPattern::parse(domain)?),
         (name, None) => Pattern::Tool(ToolPattern::new(name, None)),
-        (name, Some(inside)) => Pattern::Tool(ToolPattern::new(name, Some(Condition::parse(name, inside)?))),
+        (name, Some(inside)) => Pattern::Tool(ToolPattern::new(name, Some(Condition::parse(name, inside, verdict)?))),
     };
     Ok(Parsed { pattern, digest: None })
 }

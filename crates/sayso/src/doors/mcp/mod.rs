@@ -115,7 +115,8 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
 impl Door for Gateway {
     fn judged_keys(method: &str) -> Option<JudgedKeys> {
         match method {
-            "tools/call" => Some(&[&["name", "arguments"]]),
+            // The second level is that of the tool's own arguments.
+            "tools/call" => Some(&[&["name", "arguments"], &[]]),
             _ => None,
         }
     }

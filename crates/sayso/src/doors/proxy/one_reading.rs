@@ -1,10 +1,11 @@
 //! Sees to it that a message has one reading. The gate judges what we parse, but the other side gets the bytes, and
 //! has a parser of its own.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use sayso_common::one_line;
+use sayso_policy::caseless_key;
 use sayso_wire::rpc::{self, Incoming};
 use serde_json::Number;
 use serde_json::value::RawValue;
@@ -13,6 +14,7 @@ const ENVELOPE_KEYS: &[&str] = &["id", "method", "params"];
 const KEY_WIDTH: usize = 60;
 
 /// The keys that a door reads in a message's parameters: those at the top, then those of the objects within, and so on.
+/// At each level that is listed, no two keys may differ only by case.
 pub type JudgedKeys = &'static [&'static [&'static str]];
 
 /// The parts of a JSON text that parsers differ on. A `Value` has lost them.
@@ -59,7 +61,7 @@ pub(super) fn vet(
 fn check_keys(text: &[u8], known: &[&[&str]], depth: usize) -> Result<(), rpc::Error> {
     // An object goes by the number of the token that starts it.
     let mut open_objects = Vec::new();
-    let mut seen = HashSet::new();
+    let mut seen = HashMap::new();
     for (number, token) in (Tokens { text, at: 0 }).enumerate() {
         match token {
             Token::ObjectStart => open_objects.push(number),
@@ -68,12 +70,15 @@ fn check_keys(text: &[u8], known: &[&[&str]], depth: usize) -> Result<(), rpc::E
             }
             Token::Key(place) if open_objects.len() <= depth => {
                 let key: String = serde_json::from_slice(&text[place]).map_err(|_| refusal("a key is not Unicode"))?;
-                let known_here = known.get(open_objects.len().saturating_sub(1)).copied().unwrap_or_default();
-                if let Some(name) = mistaken_for(&key, known_here) {
-                    return Err(refusal(&format!("the key `{key}` could be taken for `{name}`")));
+                let known_here = known.get(open_objects.len().saturating_sub(1));
+                if let Some(name) = known_here.and_then(|names| mistaken_for(&key, names)) {
+                    return Err(clash(&key, name));
                 }
-                if let Some((_, key)) = seen.replace((open_objects.last().copied(), key)) {
-                    return Err(refusal(&format!("an object has the key `{}` twice", one_line(&key, KEY_WIDTH))));
+                // Deeper keys are often data, such as `http_proxy` beside `HTTP_PROXY`, and no rule reads them.
+                let compared = if known_here.is_some() { caseless_key(&key) } else { key.clone() };
+                let object = open_objects.last().copied();
+                if let Some(earlier) = seen.insert((object, compared), key.clone()) {
+                    return Err(clash(&key, &earlier));
                 }
             }
             Token::Key(_) | Token::Number(_) => {}
@@ -83,12 +88,19 @@ fn check_keys(text: &[u8], known: &[&[&str]], depth: usize) -> Result<(), rpc::E
 }
 
 fn mistaken_for<'name>(key: &str, names: &[&'name str]) -> Option<&'name str> {
-    if names.is_empty() || names.contains(&key) {
+    if names.contains(&key) {
         return None;
     }
-    // The way up makes an S of the long s, and the way down a k of the Kelvin sign.
-    let folded = key.to_uppercase().to_lowercase();
-    names.iter().copied().find(|name| name.eq_ignore_ascii_case(&folded))
+    let caseless = caseless_key(key);
+    names.iter().copied().find(|name| name.eq_ignore_ascii_case(&caseless))
+}
+
+fn clash(key: &str, other: &str) -> rpc::Error {
+    let shown = one_line(key, KEY_WIDTH);
+    if key == other {
+        return refusal(&format!("an object has the key `{shown}` twice"));
+    }
+    refusal(&format!("the key `{shown}` could be taken for `{}`", one_line(other, KEY_WIDTH)))
 }
 
 /// Makes a string of each number that parsing would round, so that it keeps its digits. `None` if there is none.

@@ -46,11 +46,12 @@ fn a_call_with_two_readings_is_refused() {
         (r#""method":"tools/call","params":{"name":"query","Name":"drop"}"#, "taken for `name`"),
         (r#""method":"tools/call","params":{"name":"query","argumentſ":{}}"#, "taken for `arguments`"),
         (r#""method":"tools/call","params":{"name":"query","arguments":{"a":[{"b":1,"\u0062" :2}]}}"#, "`b` twice"),
+        (r#""method":"tools/call","params":{"name":"query","arguments":{"sql":"a","ſQL":"b"}}"#, "taken for `sql`"),
     ] {
         proxy.send(format!(r#"{{"id":1,{fields}}}"#));
         assert_contains(string(&proxy.next_message()["error"]["message"]), why);
     }
-    let arguments = json!({ "Name": "\"Name\":{\\", "rows": [{ "a": 1 }, { "a": { "a": 2 } }], "a": "a" });
+    let arguments = json!({ "Name": "\"Name\":{\\", "rows": [{ "a": 1 }, { "a": { "a": 2 }, "A": 3 }], "a": "a" });
     proxy.begin("tools/call", json!({ "name": "query", "arguments": arguments }));
     assert_eq!(proxy.next_message()["params"]["arguments"], arguments);
 }
