@@ -7,6 +7,7 @@ pub mod child;
 mod one_reading;
 mod relay;
 mod salvage;
+mod unanswered;
 
 use std::future::pending;
 use std::process::ExitCode;

@@ -12,7 +12,8 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::one_reading::{JudgedKeys, on_one_line, vet};
-use super::salvage::{messages_in, sound_message};
+use super::salvage::{Fault, is_response_without_id, messages_in, sound_message};
+use super::unanswered::Unanswered;
 use crate::output::warn;
 use crate::process::{Input, stdin_hung_up};
 
@@ -42,8 +43,7 @@ pub struct Relay {
     /// Work that waits for the gate, by the [`key`] of the request's id.
     held: RefCell<HashMap<String, AbortHandle>>,
     starting: mpsc::UnboundedSender<Work>,
-    /// The ids of the client's requests that have no response yet, by their [`key`].
-    unanswered: RefCell<HashMap<String, Value>>,
+    unanswered: RefCell<Unanswered>,
 }
 
 /// Why the proxy stops.
@@ -100,19 +100,19 @@ impl Relay {
     }
 
     pub fn answer_client(&self, id: Option<&Value>, outcome: Result<Value, rpc::Error>) {
-        self.owe_no_response(id);
+        self.unanswered.borrow_mut().note_response(id);
         if let Some(id) = id {
             self.client.push(&rpc::response(id, outcome));
         }
     }
 
-    /// That request of the client's has been answered or cancelled.
+    /// The client has cancelled that request.
     pub fn owe_no_response(&self, id: Option<&Value>) {
-        self.unanswered.borrow_mut().remove(&key(id));
+        self.unanswered.borrow_mut().note_cancellation(id);
     }
 
     pub(super) fn fail_unanswered(&self, message: &str) {
-        for id in self.unanswered.take().values() {
+        for id in self.unanswered.take().into_ids() {
             self.client.push(&rpc::failure(id, rpc::Error::new(rpc::Error::INTERNAL, message)));
         }
     }
@@ -152,7 +152,7 @@ impl Relay {
         if message.method.is_some()
             && let Some(id) = &message.id
         {
-            self.unanswered.borrow_mut().insert(key(Some(id)), id.clone());
+            self.unanswered.borrow_mut().add(id);
         }
         if door.on_client(&message, line) {
             self.server.push_line(line);
@@ -170,13 +170,28 @@ impl Relay {
             } else {
                 self.salvage(line, door).await;
             }
+            self.fail_lost(door).await;
             self.client.room().await;
         }
         Stop::Closed
     }
 
     async fn salvage(&self, line: Vec<u8>, door: &'static impl Door) {
-        for line in messages_in(line) {
+        if is_response_without_id(&line) {
+            self.unanswered.borrow_mut().note_lost_response(|key| self.held.borrow().contains_key(key));
+        }
+        self.take_all_from_server(messages_in(line), door).await;
+    }
+
+    /// The door hears these failures too, as it would the server's own.
+    async fn fail_lost(&self, door: &'static impl Door) {
+        let ids = self.unanswered.borrow_mut().take_lost();
+        let failures = ids.iter().filter_map(|id| Fault::NotJson.failure_for(id)).collect();
+        self.take_all_from_server(failures, door).await;
+    }
+
+    async fn take_all_from_server(&self, lines: Vec<Vec<u8>>, door: &'static impl Door) {
+        for line in lines {
             if let Some(message) = sound_message(&line) {
                 self.take_from_server(message, &line, door).await;
             }
@@ -187,7 +202,7 @@ impl Relay {
         let exact_params = match vet(&message, line, message.method.as_deref().and_then(D::judged_keys)) {
             Ok(params) => params,
             Err(error) if is_response(&message) => {
-                self.owe_no_response(message.id.as_ref());
+                self.unanswered.borrow_mut().note_response(message.id.as_ref());
                 return refuse(&message, error, &self.client);
             }
             Err(error) => return refuse(&message, error, &self.server),
@@ -199,7 +214,7 @@ impl Relay {
             self.client.push_line(rewritten.as_deref().unwrap_or(line));
         }
         if message.method.is_none() {
-            self.owe_no_response(message.id.as_ref());
+            self.unanswered.borrow_mut().note_response(message.id.as_ref());
         }
     }
 }

@@ -123,6 +123,76 @@ fn a_batch_is_taken_apart_and_a_response_that_cannot_be_read_becomes_an_error() 
     assert_contains(string(&proxy.response(4)["error"]["message"]), "not JSON-RPC");
 }
 
+fn ping(proxy: &mut Peer, id: u32) {
+    proxy.send(json!({ "jsonrpc": "2.0", "id": id, "method": "ping" }));
+}
+
+#[test]
+fn a_response_that_is_cut_off_fails_its_request() {
+    let sandbox = Sandbox::new();
+    for line in [
+        r#"{"jsonrpc":"2.0","id":12,"result":{"text":"ab"#,
+        r#"{"id":12,"error":{"code":"#,
+        r#"{"id":12,"result":{}}Listening"#,
+        r#"{"result":{"text":"ab"#,
+        r#"{"result":{},"id":1"#,
+    ] {
+        let mut proxy = in_front_of_script(&sandbox, &format!("read a; echo '{line}'; cat"));
+        ping(&mut proxy, 12);
+        let response = proxy.next_message();
+        assert_eq!(response["id"], 12, "{line}");
+        assert_contains(string(&response["error"]["message"]), "cut off");
+    }
+}
+
+#[test]
+fn a_server_that_exits_within_a_line_leaves_no_request_waiting() {
+    let sandbox = Sandbox::new();
+    let mut proxy = in_front_of_script(&sandbox, r#"read a; read b; printf '{"id":1,"result":{"te'; exit 3"#);
+    ping(&mut proxy, 1);
+    ping(&mut proxy, 2);
+    assert_contains(string(&proxy.response(1)["error"]["message"]), "cut off");
+    assert_contains(string(&proxy.response(2)["error"]["message"]), "status 3");
+}
+
+/// A proxy with the requests 1 and 2 open, whose server has said `line`, and sends back all that follows.
+fn after_saying(sandbox: &Sandbox, line: &str) -> Peer {
+    let script = format!(r#"read a; read b; echo '{line}'; echo '{{"method":"said"}}'; cat"#);
+    let mut proxy = in_front_of_script(sandbox, &script);
+    ping(&mut proxy, 1);
+    ping(&mut proxy, 2);
+    assert_eq!(proxy.next_message()["method"], "said");
+    proxy
+}
+
+#[test]
+fn a_response_without_its_id_fails_the_request_that_gets_no_other() {
+    let sandbox = Sandbox::new();
+    let mut proxy = after_saying(&sandbox, r#"{"result":{"te"#);
+    proxy.reply(&2.into(), json!("sound"));
+    assert_eq!(proxy.response(2)["result"], "sound");
+    assert_contains(string(&proxy.response(1)["error"]["message"]), "cut off");
+}
+
+#[test]
+fn a_lost_response_fails_no_other_request_once_its_own_is_cancelled() {
+    let sandbox = Sandbox::new();
+    let mut proxy = after_saying(&sandbox, r#"{"result":{"te"#);
+    proxy.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } }));
+    proxy.reply(&2.into(), json!("sound"));
+    assert_eq!(proxy.response(2)["result"], "sound");
+}
+
+#[test]
+fn a_line_of_the_servers_log_fails_no_request() {
+    let sandbox = Sandbox::new();
+    let mut proxy = after_saying(&sandbox, r#"{"level":"info","result":"ok"}"#);
+    for id in [1, 2] {
+        proxy.reply(&id.into(), json!("sound"));
+        assert_eq!(proxy.response(id)["result"], "sound");
+    }
+}
+
 #[test]
 fn the_proxy_ends_with_its_client_though_the_server_reads_nothing() {
     let sandbox = Sandbox::new();
