@@ -14,36 +14,55 @@ const GATE_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Fields<'text> = BTreeMap<String, &'text RawValue>;
 
+/// A response to `tools/list`.
+pub(super) struct Listing<'text> {
+    message: Fields<'text>,
+    page: Fields<'text>,
+    tools: Vec<&'text RawValue>,
+}
+
 #[derive(Deserialize)]
 struct Named {
     name: String,
 }
 
-impl Gateway {
-    /// `None` if the response is to stay as it is.
-    pub(super) async fn without_denied_tools(&self, response: &[u8]) -> Option<Vec<u8>> {
-        let mut message: Fields<'_> = serde_json::from_slice(response).ok()?;
-        let mut page: Fields<'_> = serde_json::from_str(message.get("result")?.get()).ok()?;
-        let mut tools: Vec<&RawValue> = serde_json::from_str(page.get("tools")?.get()).ok()?;
+impl<'text> Listing<'text> {
+    pub fn read(response: &'text [u8]) -> Option<Self> {
+        let message: Fields<'text> = serde_json::from_slice(response).ok()?;
+        let page: Fields<'text> = serde_json::from_str(message.get("result").copied()?.get()).ok()?;
+        let tools = serde_json::from_str(page.get("tools").copied()?.get()).ok()?;
+        Some(Self { message, page, tools })
+    }
 
-        let names = tools.iter().filter_map(|tool| self.name_of_listed(tool)).collect();
-        let asking = self.gate.denied_tools(ToolsQuery { session: self.session.clone(), names });
-        let denied = tokio::time::timeout(GATE_TIMEOUT, asking).await.ok()?.ok()?;
-        if denied.is_empty() {
+    /// The response without the tools that have such a name. `None` if it is to stay as it is.
+    pub fn without(self, is_hidden: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
+        let Listing { mut message, mut page, mut tools } = self;
+        let count = tools.len();
+        tools.retain(|tool| name_of(tool).is_none_or(|name| !is_hidden(&name)));
+        if tools.len() == count {
             return None;
         }
-        let denied: HashSet<String> = denied.into_iter().collect();
-        tools.retain(|tool| self.name_of_listed(tool).is_none_or(|name| !denied.contains(&name)));
-
         let tools = to_raw_value(&tools).ok()?;
         page.insert("tools".to_owned(), &tools);
         let page = to_raw_value(&page).ok()?;
         message.insert("result".to_owned(), &page);
         serde_json::to_vec(&message).ok()
     }
+}
 
-    fn name_of_listed(&self, tool: &RawValue) -> Option<String> {
-        let Named { name } = serde_json::from_str(tool.get()).ok()?;
-        Some(self.name_in_rules(&name))
+fn name_of(tool: &RawValue) -> Option<String> {
+    let Named { name } = serde_json::from_str(tool.get()).ok()?;
+    Some(name)
+}
+
+impl Gateway {
+    /// `None` if the response is to stay as it is.
+    pub(super) async fn without_denied_tools(&self, response: &[u8]) -> Option<Vec<u8>> {
+        let listing = Listing::read(response)?;
+        let names = listing.tools.iter().filter_map(|tool| name_of(tool)).map(|name| self.name_in_rules(&name));
+        let asking = self.gate.denied_tools(ToolsQuery { session: self.session.clone(), names: names.collect() });
+        let denied = tokio::time::timeout(GATE_TIMEOUT, asking).await.ok()?.ok()?;
+        let denied: HashSet<String> = denied.into_iter().collect();
+        listing.without(|name| denied.contains(&self.name_in_rules(name)))
     }
 }

@@ -20,7 +20,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use self::child::Child;
-pub use self::one_reading::{JudgedKeys, on_one_line};
+pub use self::one_reading::{JudgedKeys, on_one_line, quote_long_numbers};
 pub use self::relay::{Door, Relay, key};
 use self::relay::{Stop, Work, run_held};
 pub use self::salvage::messages_in;

@@ -104,7 +104,7 @@ fn clash(key: &str, other: &str) -> rpc::Error {
 }
 
 /// Makes a string of each number that parsing would round, so that it keeps its digits. `None` if there is none.
-fn quote_long_numbers(text: &str) -> Option<String> {
+pub fn quote_long_numbers(text: &str) -> Option<String> {
     let mut quoted = String::new();
     let mut copied = 0;
     for token in (Tokens { text: text.as_bytes(), at: 0 }) {

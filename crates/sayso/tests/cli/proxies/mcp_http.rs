@@ -1,10 +1,10 @@
 //! `sayso mcp --url`, in front of servers that give prepared replies. `e2e/clients` has real ones.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::http::{Server, reply};
 use crate::support::peer::Peer;
-use crate::support::{Sandbox, assert_contains, string};
+use crate::support::{Sandbox, assert_contains, column, string};
 
 const PONG: &str = r#"{"jsonrpc":"2.0","id":"ping","result":{}}"#;
 
@@ -27,6 +27,19 @@ fn redirect(status: u16, to: &str) -> String {
 pub fn welcome(session: &str) -> String {
     let body = json!({ "id": "initialize", "result": { "protocolVersion": "2025-11-25" } });
     with_header(&json_reply(200, &body.to_string()), &format!("mcp-session-id: {session}"))
+}
+
+pub fn page_of(tools: &[Value]) -> String {
+    json_reply(200, &json!({ "id": "tools/list", "result": { "tools": tools } }).to_string())
+}
+
+/// The schema of an argument that goes in a header too.
+pub fn marked(argument_type: &str, header: &str) -> Value {
+    json!({ "type": argument_type, "x-mcp-header": header })
+}
+
+fn tool_with(name: &str, properties: &Value) -> Value {
+    json!({ "name": name, "inputSchema": { "type": "object", "properties": properties } })
 }
 
 fn failure_of_ping(proxy: &mut Peer) -> String {
@@ -121,4 +134,42 @@ fn a_name_that_a_header_cannot_hold_is_encoded() {
         proxy.call("prompts/get", json!({ "name": name }));
         assert_contains(&server.next().head, &format!("mcp-name: {header}\r\n").to_lowercase());
     }
+}
+
+#[test]
+fn a_long_number_keeps_its_digits_in_a_header() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['mcp__db']");
+    let tool = tool_with("query", &json!({ "row": marked("integer", "Row") }));
+    let server = Server::start(vec![page_of(&[tool]), json_reply(500, "")]);
+    let mut proxy = proxy_to(&sandbox, &server);
+    proxy.call("tools/list", json!({}));
+    server.next();
+    let row = "123456789012345678901234567891";
+    proxy.send(format!(r#"{{"id":1,"method":"tools/call","params":{{"name":"query","arguments":{{"row":{row}}}}}}}"#));
+    assert_contains(&server.next().head, &format!("mcp-param-row: {row}\r\n"));
+}
+
+#[test]
+fn a_tool_with_a_faulty_mark_is_not_listed_in_the_revision_that_has_marks() {
+    let sandbox = Sandbox::new();
+    let sound = marked("string", "A");
+    let tools = [
+        ("sound", json!({ "a": sound, "b": { "properties": { "c": marked("boolean", "C") } } })),
+        ("nullable", json!({ "a": { "type": ["string", "null"], "x-mcp-header": "A" } })),
+        ("only data", json!({ "x-mcp-header": { "type": "object", "default": sound } })),
+        ("empty", json!({ "a": marked("string", "") })),
+        ("no token", json!({ "a": marked("string", "A\r\nB") })),
+        ("no text", json!({ "a": { "type": "string", "x-mcp-header": true } })),
+        ("twice", json!({ "a": sound, "b": marked("string", "a") })),
+        ("fraction", json!({ "a": marked("number", "A") })),
+        ("in a list", json!({ "a": { "type": "array", "items": sound } })),
+        ("in a choice", json!({ "a": { "anyOf": [sound] } })),
+    ];
+    let tools = tools.map(|(name, properties)| tool_with(name, &properties));
+    let server = Server::start(vec![page_of(&tools)]);
+    let mut proxy = proxy_to(&sandbox, &server);
+    let page = proxy.call("tools/list", json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } }));
+    assert_eq!(column(page["result"]["tools"].as_array().unwrap(), "name"), ["sound", "nullable", "only data"]);
+    assert_eq!(proxy.call("tools/list", json!({}))["result"]["tools"], json!(tools));
 }

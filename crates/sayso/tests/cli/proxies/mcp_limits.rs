@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value, json};
 
 use super::mcp::listed;
-use super::mcp_http::{json_reply, proxy_to, welcome, with_header};
+use super::mcp_http::{json_reply, marked, page_of, proxy_to, welcome, with_header};
 use crate::support::http::{Received, Server, read_request, reply};
 use crate::support::peer::Peer;
 use crate::support::{Sandbox, assert_contains, eventually, string};
@@ -49,15 +49,14 @@ fn a_tool_gets_only_so_many_headers_and_none_for_a_long_path() {
     let long_key = "k".repeat(1000);
     let mut properties = Map::new();
     let mut arguments = Map::new();
-    properties.insert(long_key.clone(), json!({ "properties": { "a": { "x-mcp-header": "long" } } }));
+    properties.insert(long_key.clone(), json!({ "properties": { "a": marked("integer", "long") } }));
     arguments.insert(long_key, json!({ "a": 1 }));
     for number in 0..100 {
-        properties.insert(format!("p{number}"), json!({ "x-mcp-header": format!("p{number}") }));
+        properties.insert(format!("p{number}"), marked("integer", &format!("p{number}")));
         arguments.insert(format!("p{number}"), json!(1));
     }
     let tool = json!({ "name": "query", "inputSchema": { "properties": properties } });
-    let page = json!({ "id": "tools/list", "result": { "tools": [tool] } });
-    let server = Server::start(vec![json_reply(200, &page.to_string()), json_reply(500, "")]);
+    let server = Server::start(vec![page_of(&[tool]), json_reply(500, "")]);
     let mut proxy = proxy_to(&sandbox, &server);
     proxy.call("tools/list", json!({}));
     server.next();

@@ -5,17 +5,14 @@ use std::collections::HashMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use parking_lot::Mutex;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 
+use super::marks::{Marked, marked_in};
 use crate::doors::mcp::catalogue::has_room_for;
 
 const ENCODED_START: &str = "=?base64?";
 const ENCODED_END: &str = "?=";
-/// A mark past these limits gets no header.
-const MAX_MARKS_PER_TOOL: usize = 32;
-/// For its path and its name together.
-const MAX_MARK_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Mirror {
@@ -23,26 +20,25 @@ pub(super) struct Mirror {
     marked: Mutex<HashMap<String, Vec<Marked>>>,
 }
 
-/// An argument that its schema marks with `x-mcp-header`.
-struct Marked {
-    /// The keys that lead to it.
-    path: Vec<String>,
-    header: HeaderName,
-}
-
 impl Mirror {
-    /// Takes in a result of `tools/list`.
-    pub fn note_tools(&self, page: &Value) {
+    /// Takes in a result of `tools/list`. Gives the names of the tools that have a mark which is not valid, and why.
+    pub fn note_tools(&self, page: &Value) -> HashMap<String, anyhow::Error> {
         let mut marked = self.marked.lock();
+        let mut faulty = HashMap::new();
         for tool in page["tools"].as_array().into_iter().flatten() {
-            if let Some(name) = tool["name"].as_str()
-                && has_room_for(name, &marked)
-            {
-                let mut found = Vec::new();
-                find_marks(&tool["inputSchema"], &mut Vec::new(), MAX_MARK_BYTES, &mut found);
-                marked.insert(name.to_owned(), found);
+            let Some(name) = tool["name"].as_str() else { continue };
+            match marked_in(&tool["inputSchema"]) {
+                Ok(found) if has_room_for(name, &marked) => {
+                    marked.insert(name.to_owned(), found);
+                }
+                Ok(_) => {}
+                Err(why) => {
+                    marked.remove(name);
+                    faulty.insert(name.to_owned(), why);
+                }
             }
         }
+        faulty
     }
 
     pub fn headers_for(&self, method: &str, params: &Value) -> HeaderMap {
@@ -82,30 +78,6 @@ fn name_field(method: &str) -> Option<&'static str> {
         "resources/read" | "resources/subscribe" | "resources/unsubscribe" => Some("uri"),
         "tasks/get" | "tasks/update" | "tasks/cancel" => Some("taskId"),
         _ => None,
-    }
-}
-
-/// A mark counts only along a chain of `properties`, and if it makes a header's name.
-fn find_marks<'schema>(
-    schema: &'schema Value,
-    path: &mut Vec<&'schema str>,
-    bytes_left: usize,
-    found: &mut Vec<Marked>,
-) {
-    for (key, property) in schema["properties"].as_object().into_iter().flatten() {
-        if found.len() == MAX_MARKS_PER_TOOL {
-            return;
-        }
-        let Some(bytes_left) = bytes_left.checked_sub(key.len()) else { continue };
-        path.push(key);
-        if let Some(name) = property["x-mcp-header"].as_str()
-            && (1..=bytes_left).contains(&name.len())
-            && let Ok(header) = format!("mcp-param-{name}").parse()
-        {
-            found.push(Marked { path: path.iter().copied().map(str::to_owned).collect(), header });
-        }
-        find_marks(property, path, bytes_left, found);
-        path.pop();
     }
 }
 
