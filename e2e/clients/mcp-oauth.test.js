@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import * as fs from "node:fs";
+import { createServer } from "node:https";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
@@ -262,4 +265,25 @@ test("a damaged file of tokens is an error that says what to do", async (t) => {
   fs.truncateSync(scene.tokenFiles[0], 200);
   await assert.rejects(scene.connect(), /is damaged.*--logout/);
   assert.equal(await scene.home.sayso("mcp", "--url", scene.server.url, "--logout"), "Logged out.\n");
+});
+
+test("the server and its login are trusted by the certificate in [network]", async (t) => {
+  const scene = await Scene.create(t);
+  const { home } = scene;
+  const selfSigned = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=own -out cert -keyout key";
+  const forThisMachine = "-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", `${selfSigned} ${forThisMachine}`.split(" "), { cwd: home.project, stdio: "ignore" });
+  const paths = [];
+  const https = createServer({ cert: home.read("cert"), key: home.read("key") }, (request, response) => {
+    paths.push(request.url);
+    response.writeHead(request.url === "/mcp" ? 401 : 404).end();
+  });
+  t.after(() => https.close().closeAllConnections());
+  await once(https.listen(0, "127.0.0.1"), "listening");
+  const url = `https://127.0.0.1:${https.address().port}/mcp`;
+
+  await assert.rejects(scene.connect([], url), /certificate/);
+  home.write("~/.config/sayso/config.toml", `network.ca_file = "${home.file("cert")}"`);
+  await assert.rejects(scene.connect([], url), /401/);
+  assert.ok(paths.includes("/.well-known/oauth-authorization-server"), paths.join());
 });

@@ -1,6 +1,7 @@
 //! `sayso mcp`.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -9,8 +10,9 @@ use sayso_gate::Home;
 
 use crate::daemon;
 use crate::doors::mcp::oauth::{Authoriser, Settings};
-use crate::doors::mcp::{self, Options, Transport};
+use crate::doors::mcp::{self, Endpoint, Options, Transport};
 use crate::output::say;
+use crate::settings::Network;
 use crate::span::span_ms;
 
 pub const EXAMPLES: &str = "\
@@ -56,7 +58,7 @@ struct OAuthArgs {
     /// The environment variable that holds that client's secret
     #[arg(long, value_name = "VARIABLE", requires_all = ["client_id", "issuer"])]
     client_secret_env: Option<String>,
-    /// The authorisation server that knows that client. No other gets its secret
+    /// The only authorisation server to deal with. It may be on a private network
     #[arg(long, value_name = "URL")]
     issuer: Option<url::Url>,
     /// The port in the redirect address http://127.0.0.1:PORT/callback [default: a free one]
@@ -68,13 +70,14 @@ struct OAuthArgs {
 }
 
 impl OAuthArgs {
-    fn settings(&self) -> Result<Settings> {
+    fn settings(&self, network: Arc<Network>) -> Result<Settings> {
         Ok(Settings {
             client_id: self.client_id.clone(),
             client_secret: self.client_secret_env.as_deref().map(secret_in).transpose()?,
             issuer: self.issuer.clone(),
             callback_port: self.callback_port,
             time_limit: Duration::from_millis(self.login_timeout),
+            network,
         })
     }
 }
@@ -82,7 +85,8 @@ impl OAuthArgs {
 pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
     let transport = match args.url {
         Some(url) => {
-            let authoriser = Authoriser::new(url.clone(), args.oauth.settings()?, home);
+            let network = Arc::new(Network::read(home)?);
+            let authoriser = Authoriser::new(url.clone(), args.oauth.settings(network.clone())?, home);
             if args.oauth.login {
                 return log_in(&authoriser).await;
             }
@@ -90,7 +94,8 @@ pub async fn run(args: Args, home: &Home) -> Result<ExitCode> {
                 return log_out(&authoriser).await;
             }
             let headers = parse_headers(&args.header).context("write each header as 'Name: value'")?;
-            Transport::Http { url, headers, authoriser, time_limit: Duration::from_millis(args.server_timeout) }
+            let time_limit = Duration::from_millis(args.server_timeout);
+            Transport::Http(Box::new(Endpoint::new(url, headers, &network, authoriser, time_limit)?))
         }
         None => Transport::Stdio { command: args.command },
     };

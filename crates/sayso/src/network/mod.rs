@@ -1,4 +1,4 @@
-//! How the daemon reaches a collector or a webhook: through the person's proxy, and trusting their certificates.
+//! How a collector, a webhook or an MCP server is reached: through the person's proxy, and trusting their certificates.
 
 mod variables;
 
@@ -26,16 +26,24 @@ pub struct Route {
 
 impl Route {
     pub async fn to(url: &Url, settings: &Network, home: &Home) -> Result<Self> {
-        let mut builder = sayso_common::http_client().no_proxy().timeout(TIMEOUT);
+        let builder = sayso_common::http_client().timeout(TIMEOUT);
+        // Finding the variables can take a shell, and this address needs none of them.
+        if url.scheme() == "http" && is_loopback(url) {
+            return Self::from_builder(builder, url, settings, &Variables::default());
+        }
+        Self::from_builder(builder, url, settings, Variables::of_person(home).await)
+    }
+
+    pub fn from_builder(builder: ClientBuilder, url: &Url, settings: &Network, variables: &Variables) -> Result<Self> {
+        let mut builder = builder.no_proxy();
         let is_secure = url.scheme() == "https";
         if is_secure {
-            builder = with_certificates(builder, settings, Variables::of_person(home).await)?;
+            builder = with_certificates(builder, settings, variables)?;
         }
         // A proxy would reach its own machine, and not this one.
         if is_loopback(url) {
             return Ok(Self { client: builder.build()?, way: "on this machine".to_owned() });
         }
-        let variables = Variables::of_person(home).await;
         let names = if is_secure { HTTPS_PROXY } else { HTTP_PROXY };
         let address = settings.proxy.as_deref().or(variables.first(names));
         let Some(address) = address.filter(|address| !address.is_empty()) else {

@@ -40,6 +40,14 @@ impl Variables {
         FOUND.get_or_init(|| Self::find(&home.user)).await
     }
 
+    pub fn of_process() -> Self {
+        let mut own = Self::default();
+        for (name, value) in std::env::vars_os() {
+            own.set(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        own
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }
@@ -54,10 +62,7 @@ impl Variables {
 
     async fn find(user_folder: &Path) -> Self {
         // Only `sayso daemon run`, by hand or as a service, has a terminal or variables.
-        let mut own = Self::default();
-        for (name, value) in std::env::vars_os() {
-            own.set(&name.to_string_lossy(), &value.to_string_lossy());
-        }
+        let own = Self::of_process();
         if own.tell_of_network() || File::open("/dev/tty").is_ok() {
             return own;
         }

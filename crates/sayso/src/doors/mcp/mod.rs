@@ -12,14 +12,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use reqwest::header::HeaderMap;
 use sayso_gate::{Ask, Call, Gate, Origin, Question, Session, Stage};
 use sayso_wire::rpc::{self, Incoming};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::catalogue::{Catalogue, Tool};
-use self::oauth::Authoriser;
+pub use self::http::Endpoint;
 use self::retries::{CallDigest, Retries, Sent};
 use super::proxy::{self, Door, JudgedKeys, Relay, child, key};
 
@@ -38,8 +37,8 @@ pub struct Options {
 pub enum Transport {
     /// It is started by this program and its arguments.
     Stdio { command: Vec<String> },
-    /// It is on streamable HTTP. The time limit is for a handshake, and for taking a message that gets no response.
-    Http { url: url::Url, headers: HeaderMap, authoriser: Arc<Authoriser>, time_limit: Duration },
+    /// It is on streamable HTTP.
+    Http(Box<Endpoint>),
 }
 
 struct Gateway {
@@ -96,9 +95,7 @@ pub async fn run(options: Options, gate: Arc<dyn Gate>) -> Result<ExitCode> {
     let Options { name, transport } = options;
     let server = match transport {
         Transport::Stdio { command } => child::start(&command)?,
-        Transport::Http { url, headers, authoriser, time_limit } => {
-            http::connect(url, headers, authoriser, time_limit)?
-        }
+        Transport::Http(endpoint) => http::connect(*endpoint),
     };
     let session = Session::new("mcp", uuid::Uuid::new_v4().to_string(), std::env::current_dir()?);
     proxy::run(server, |relay| Gateway {

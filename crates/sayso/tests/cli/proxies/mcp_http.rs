@@ -169,7 +169,21 @@ fn a_tool_with_a_faulty_mark_is_not_listed_in_the_revision_that_has_marks() {
     let tools = tools.map(|(name, properties)| tool_with(name, &properties));
     let server = Server::start(vec![page_of(&tools)]);
     let mut proxy = proxy_to(&sandbox, &server);
-    let page = proxy.call("tools/list", json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } }));
+    let page =
+        proxy.call("tools/list", json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } }));
     assert_eq!(column(page["result"]["tools"].as_array().unwrap(), "name"), ["sound", "nullable", "only data"]);
     assert_eq!(proxy.call("tools/list", json!({}))["result"]["tools"], json!(tools));
+}
+
+#[test]
+fn the_server_and_its_login_are_reached_through_the_configured_proxy() {
+    let sandbox = Sandbox::new();
+    let network_proxy = Server::start(vec![json_reply(502, "")]);
+    sandbox.write("~/.config/sayso/config.toml", &format!("[network]\nproxy = '{}'", network_proxy.url));
+    let mut proxy = Peer::start(&mut sandbox.command(&["mcp", "--name", "db", "--url", "https://calls.invalid/"]));
+    proxy.call("ping", json!({}));
+    assert_contains(&network_proxy.next().head, "connect calls.invalid:443 ");
+
+    sandbox.fails(&["mcp", "--url", "https://login.invalid/", "--login"]);
+    assert_contains(&network_proxy.next().head, "connect login.invalid:443 ");
 }

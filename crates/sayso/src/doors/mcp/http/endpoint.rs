@@ -9,10 +9,12 @@ use reqwest::{Method, Response, StatusCode};
 use url::{Position, Url};
 
 use crate::doors::mcp::oauth::{Authoriser, Browser};
+use crate::network::{Route, Variables};
+use crate::settings::Network;
 
 const MAX_REDIRECTS: usize = 5;
 
-pub(super) struct Endpoint {
+pub struct Endpoint {
     client: reqwest::Client,
     url: Url,
     /// The person's own.
@@ -22,13 +24,21 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(url: Url, mut headers: HeaderMap, authoriser: Arc<Authoriser>, time_limit: Duration) -> Result<Self> {
+    /// The time limit is for a handshake, and for taking a message that gets no response.
+    pub fn new(
+        url: Url,
+        mut headers: HeaderMap,
+        network: &Network,
+        authoriser: Arc<Authoriser>,
+        time_limit: Duration,
+    ) -> Result<Self> {
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        Ok(Self { client: sayso_common::http_client().build()?, url, headers, authoriser, time_limit })
+        let route = Route::from_builder(sayso_common::http_client(), &url, network, &Variables::of_process())?;
+        Ok(Self { client: route.client, url, headers, authoriser, time_limit })
     }
 
     /// Ends `work` at the time limit. The time that the person takes to log in does not count.
-    pub async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
             outcome = work => outcome,
@@ -41,7 +51,7 @@ impl Endpoint {
     /// Every HTTP request to the server goes through here. A reply of any status is `Ok`.
     ///
     /// Only 307 and 308 are followed, since the other redirects drop the body.
-    pub async fn send(
+    pub(super) async fn send(
         &self,
         method: Method,
         headers: HeaderMap,

@@ -1,5 +1,7 @@
 //! Talks to a server's authorisation server, through the official SDK.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, CredentialStore, InMemoryCredentialStore,
@@ -8,10 +10,10 @@ use rmcp::transport::auth::{
 use url::Url;
 
 use super::Settings;
+use super::courier::{Courier, is_private_way};
 use super::redirect::Redirect;
 use super::store::Login;
 use crate::browser;
-use crate::network::is_loopback;
 use crate::output::warn;
 
 const CLIENT_NAME: &str = "Sayso";
@@ -37,7 +39,9 @@ impl Issuer {
         let mut resource = server.clone();
         resource.set_query(None);
         resource.set_fragment(None);
-        let mut manager = AuthorizationManager::new(resource).await?;
+        let courier =
+            Courier { server: resource.clone(), issuer: settings.issuer.clone(), network: settings.network.clone() };
+        let mut manager = AuthorizationManager::new_with_oauth_http_client(resource, Arc::new(courier)).await?;
         let found = manager.resolve_metadata_from_challenge(challenge).await?;
         if !found.source.is_discovered() {
             return Ok(None);
@@ -142,12 +146,6 @@ fn check(metadata: &AuthorizationMetadata, server: &Url) -> Result<()> {
     Ok(())
 }
 
-/// Only a server on this machine may name plain HTTP, and only on this machine.
-fn is_private_way(url: &Url, server: &Url) -> bool {
-    let stays_here = url.scheme() == "http" && is_loopback(url) && is_loopback(server);
-    url.scheme() == "https" || stays_here
-}
-
 /// Ours comes after any that the authorisation server wrote into its own address.
 fn state_in(page: &Url) -> Option<String> {
     let (_, state) = page.query_pairs().filter(|(name, _)| name == "state").last()?;
@@ -161,24 +159,4 @@ fn without(secrets: &[Option<&str>], error: &AuthError) -> anyhow::Error {
         text = text.replace(secret, "…");
     }
     anyhow!(text)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_http_is_only_for_a_server_on_this_machine() {
-        for (address, server, expected) in [
-            ("https://login.example/", "https://mcp.example/", true),
-            ("http://127.0.0.1:1/", "http://localhost:2/", true),
-            ("http://127.0.0.1:1/", "https://mcp.example/", false),
-            ("http://login.example/", "http://localhost:2/", false),
-            ("http://mcp.example/", "http://mcp.example/", false),
-            ("file://localhost/tmp/page", "http://localhost:2/", false),
-        ] {
-            let found = is_private_way(&address.parse().unwrap(), &server.parse().unwrap());
-            assert_eq!(found, expected, "{address} for {server}");
-        }
-    }
 }
