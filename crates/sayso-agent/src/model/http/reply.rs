@@ -1,5 +1,7 @@
 //! A reply and its usage, from `genai`'s shapes.
 
+use std::collections::HashSet;
+
 use genai::chat::{self, ContentPart as Part, RawFrameRef, StopReason, StreamEnd};
 use sayso_wire::{TokenUsage, ToolCall};
 use serde_json::Value;
@@ -11,6 +13,8 @@ use crate::model::{Cut, Failure, FailureKind, Reply};
 const OTHER_WHOLE_ENDS: &[&str] = &["", "eos", "eos_token", "end", "tool_call"];
 /// The provider stumbled, and may not the next time.
 const MISHAPS: &[&str] = &["MALFORMED_FUNCTION_CALL", "error", "insufficient_system_resource"];
+/// For a call of Gemini's that has no id, genai makes up `call#NAME#NUMBER`, and counts from 0 in each chunk.
+const STAND_IN: &str = "call#";
 
 /// `call_signatures` has those that came on each call.
 pub(super) fn read(mut end: StreamEnd, call_signatures: &[Vec<String>]) -> Result<Reply, Failure> {
@@ -20,6 +24,7 @@ pub(super) fn read(mut end: StreamEnd, call_signatures: &[Vec<String>]) -> Resul
         // A call may be cut where it still parses, and those before it may count on those that never came.
         return Ok(Reply { cut, calls: Vec::new(), thoughts: Vec::new(), ..reply });
     }
+    make_ids_unique(&mut reply.calls);
     for (call, signatures) in call_signatures.iter().enumerate() {
         for signature in signatures {
             reply.thoughts.retain(|thought| !matches!(thought, Thought::Signature(loose) if loose == signature));
@@ -27,6 +32,21 @@ pub(super) fn read(mut end: StreamEnd, call_signatures: &[Vec<String>]) -> Resul
         }
     }
     Ok(reply)
+}
+
+/// Results, requests and checkpoints find their call by its id.
+fn make_ids_unique(calls: &mut [ToolCall]) {
+    let mut seen = HashSet::new();
+    for call in calls {
+        let is_repeated = !seen.insert(call.id.clone());
+        let (_, number) = uuid::Uuid::new_v4().as_u64_pair();
+        if call.id.starts_with(STAND_IN) {
+            // It keeps its form, since genai then does not send it to Gemini.
+            call.id = format!("{STAND_IN}{}#{}", call.function.name, number as usize);
+        } else if is_repeated || call.id.is_empty() {
+            call.id = format!("call_{number}");
+        }
+    }
 }
 
 fn cut_by(reason: Option<StopReason>) -> Result<Option<Cut>, Failure> {

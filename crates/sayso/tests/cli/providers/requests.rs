@@ -1,11 +1,14 @@
 //! What each vendor must find in a request: marks for its cache, its signatures, and whether to think.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::agent;
 use super::streams::{self, Says, streamed};
 use crate::support::http::Server;
-use crate::support::{Sandbox, text};
+use crate::support::peer::Peer;
+use crate::support::{Sandbox, column, text};
 
 /// The body of the request that gets the last of these replies.
 fn last_request(model: &str, flags: &[&str], replies: &[Vec<Value>]) -> Value {
@@ -47,6 +50,24 @@ fn gemini_gets_each_signature_back_on_the_part_that_it_came_on() {
         let request = last_request("gemini/m", &[], &[vec![reply], streams::gemini(Says::Bye)]);
         assert_eq!(request["contents"][1]["parts"], json!(parts));
     }
+}
+
+#[test]
+fn no_two_calls_share_an_id() {
+    let sandbox = Sandbox::new();
+    let without_id = json!({ "functionCall": { "name": "Shell", "args": { "command": "echo pong" } } });
+    let mut with_id = without_id.clone();
+    with_id["functionCall"]["id"] = "same".into();
+    let chunk = |part: &Value| json!({ "candidates": [{ "content": { "role": "model", "parts": [part] } }] });
+    let mut four_calls = vec![chunk(&without_id), chunk(&with_id), chunk(&with_id)];
+    four_calls.extend(streams::gemini(Says::Call));
+    let replies = [four_calls, streams::gemini(Says::Call), streams::gemini(Says::Bye)];
+    let server = Server::start(replies.iter().map(|events| streamed(events)).collect());
+    let mut wire = Peer::start(&mut agent(&sandbox, &server, "gemini/m", &["--wire"]));
+    wire.turn("go");
+    let results = wire.events("ToolResult");
+    let ids: HashSet<&str> = column(&results, "tool_call_id").into_iter().collect();
+    assert_eq!(ids.len(), 5, "{ids:?}");
 }
 
 #[test]
