@@ -192,6 +192,14 @@ impl Model {
         &self.name
     }
 
+    /// It was not to think, but its provider cannot be told so.
+    pub fn ignores_no_thinking(&self) -> bool {
+        match &self.backend {
+            Backend::Http(http) => http.ignores_no_thinking(),
+            Backend::Scripted(_) => false,
+        }
+    }
+
     pub(crate) fn api_key(&self) -> &str {
         match &self.backend {
             Backend::Http(http) => &http.provider.api_key,

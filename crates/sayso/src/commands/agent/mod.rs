@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use sayso_agent::{BuiltinAgent, Config, McpConfig, Options, latest_session};
+use sayso_agent::{BuiltinAgent, Config, McpConfig, Model, Options, latest_session};
 use sayso_common::parse_config;
 use sayso_gate::{Approval, ApprovalRuntime, Home, Mode, Session};
 use sayso_wire::WireServer;
@@ -19,6 +19,7 @@ use sayso_wire::WireServer;
 use self::chat::{Chat, Person};
 use crate::daemon;
 use crate::inboxes::view;
+use crate::output::warn;
 use crate::process::{Interrupt, SIGNALLED, stdio, termination};
 
 pub const EXAMPLES: &str = "\
@@ -54,7 +55,7 @@ pub struct Args {
     /// Let the model think
     #[arg(long, overrides_with = "no_thinking")]
     thinking: bool,
-    /// Do not let the model think
+    /// Do not let the model think (Kimi and Anthropic only)
     #[arg(long)]
     no_thinking: bool,
     /// Allow calls unless a rule says to ask or deny
@@ -113,6 +114,9 @@ impl Args {
         limits.max_steps_per_turn = self.max_steps_per_turn.unwrap_or(limits.max_steps_per_turn);
         limits.max_retries_per_step = self.max_retries_per_step.or(limits.max_retries_per_step);
         let model = config.model(self.model.as_deref(), self.wants_thinking());
+        if self.no_thinking && model.as_ref().is_ok_and(Model::ignores_no_thinking) {
+            warn("--no-thinking works only for Kimi and Anthropic, so this model may still think");
+        }
         Ok(Options {
             resume: self.resume || self.session.is_some(),
             limits,

@@ -91,3 +91,17 @@ fn thinking_is_switched_for_a_model_without_an_entry() {
     }
     assert_eq!(last_request("kimi/m", &[], &[kimi]).get("thinking"), None);
 }
+
+#[test]
+fn the_person_is_told_where_thinking_cannot_be_switched_off() {
+    let sandbox = Sandbox::new();
+    for (model, reply, is_told) in [
+        ("gpt-5", streams::chat(Says::Bye), true),
+        ("gemini-3-pro", streams::gemini(Says::Bye), true),
+        ("claude-sonnet-5", streams::anthropic(Says::Bye), false),
+    ] {
+        let server = Server::start(vec![streamed(&reply)]);
+        let output = agent(&sandbox, &server, model, &["--no-thinking", "-p", "go"]).output().unwrap();
+        assert_eq!(text(&output.stderr).contains("may still think"), is_told, "{model}");
+    }
+}
