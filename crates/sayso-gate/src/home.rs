@@ -92,6 +92,11 @@ impl Home {
         self.data.join("mcp-logins")
     }
 
+    /// The built-in agent's conversations. They are not masked, since a resumed one needs its text.
+    pub fn sessions_file(&self) -> PathBuf {
+        self.data.join("sessions.db")
+    }
+
     pub fn store_file(&self) -> PathBuf {
         self.data.join("sayso.db")
     }
@@ -126,6 +131,8 @@ impl Home {
         }
         place.keep_secret(&self.team_key_file());
         place.keep_secret(&self.mcp_logins_folder());
+        place.keep_secret(&self.sessions_file());
+        place.keep_secret(&self.sessions_file().with_extension("db-wal"));
         match TeamSettings::secret_files(self) {
             Ok(files) => {
                 for file in files {

@@ -125,7 +125,7 @@ impl Args {
             glossary: home.glossary,
             // A confined command puts its requests to the daemon, which would not know this session.
             sandbox: if self.no_daemon { None } else { Some(home.clone()) },
-            ..Options::new(model, home.data.join("sessions.db"))
+            ..Options::new(model, home.sessions_file())
         })
     }
 

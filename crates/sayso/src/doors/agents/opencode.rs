@@ -32,7 +32,7 @@ pub static AGENT: Agent = Agent {
     spelling: |path, folders| folders.by_text_if_relative(path),
     shell: Shell::Users,
     files: Files {
-        secrets: &["/opencode/auth.json/"],
+        secrets: &["/opencode/auth.json/", "/opencode/mcp-auth.json/"],
         run_later: &["/.opencode/tool", "/.opencode/command", "/.config/opencode/tool"],
         hook_settings: &["/opencode/plugin", "/.opencode/plugin", "/opencode.json"],
         settings_folders: &["/.opencode/", "/.config/opencode/"],

@@ -113,3 +113,22 @@ fn a_command_is_read_for_the_shells_that_its_agent_may_use() {
     assert!(is_held("codex", runs_in_dash));
     assert!(!is_held("gemini", runs_in_dash));
 }
+
+#[test]
+fn no_rule_for_a_folder_opens_an_agents_tokens_or_conversations() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("allow = ['Read(~/**)']");
+    let read = |file| fate_of_tool(&sandbox, "claude", "Read", json!({ "file_path": sandbox.write(file, "walnut") }));
+    assert_eq!(read("~/.gemini/GEMINI.md"), "allow");
+    for file in [
+        "~/.gemini/gemini-credentials.json",
+        "~/.gemini/mcp-oauth-tokens.json",
+        "~/.gemini/a2a-oauth-tokens.json",
+        "~/.kimi-code/credentials/kimi-code.json",
+        "~/.local/share/opencode/mcp-auth.json",
+        "~/.local/share/sayso/sessions.db",
+        "~/.local/share/sayso/sessions.db-wal",
+    ] {
+        assert_eq!(read(file), HELD, "{file}");
+    }
+}

@@ -39,7 +39,7 @@ pub static AGENT: Agent = Agent {
     spelling: |path, folders| decoded(&folders.by_text(&without_at(path, folders))),
     shell: Shell::Bash,
     files: Files {
-        secrets: &[],
+        secrets: &["/.gemini/gemini-credentials.json/", "/.gemini/mcp-oauth-tokens.json/", "/.gemini/a2a-oauth-tokens.json/"],
         run_later: &["/.gemini/commands/", "/.gemini/extensions/"],
         hook_settings: &["/.gemini/settings.json/", "/.gemini/policies/", "/.gemini/trustedfolders.json/"],
         settings_folders: &["/.gemini/"],

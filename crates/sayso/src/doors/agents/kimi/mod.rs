@@ -42,7 +42,7 @@ pub static AGENT: Agent = Agent {
     },
     shell: Shell::Bash,
     files: Files {
-        secrets: &["/.kimi/config.toml/", "/.kimi/credentials/", "/.kimi-code/config.toml/"],
+        secrets: &["/.kimi/config.toml/", "/.kimi/credentials/", "/.kimi-code/config.toml/", "/.kimi-code/credentials/"],
         run_later: &[],
         hook_settings: &["/.kimi/config.toml/", "/.kimi-code/config.toml/"],
         settings_folders: &["/.kimi/", "/.kimi-code/"],
