@@ -16,6 +16,7 @@ use crate::doors::tools::{Class, Reading, Unclear, Use, current_text};
 
 pub(super) const JUDGED_KEYS: JudgedKeys =
     &[&["sessionId", "path", "content", "command", "args", "env", "cwd"], &["name", "value"]];
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
 const OTHER_CONTENT: &str = "it is not the content that was approved";
 
 #[derive(Clone, Copy, strum::EnumString, strum::IntoStaticStr)]
@@ -203,9 +204,15 @@ fn script_of<'a>(used: &Use<'a>) -> Option<&'a str> {
     let TerminalParams { command, args, .. } = used.arguments().ok()?;
     match args.unwrap_or_default()[..] {
         [] => Some(command),
-        ["-c" | "-lc", script] => Some(script),
+        ["-c" | "-lc", script] if is_shell(command) => Some(script),
         _ => None,
     }
+}
+
+/// Whether this is a shell's name or path, and nothing more.
+fn is_shell(command: &str) -> bool {
+    let is_one_word = command.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    is_one_word && SHELLS.iter().any(|shell| Path::new(command).ends_with(shell))
 }
 
 /// Whether `content` is what the call's diffs make of a file. One may give the whole file, or a piece of it.

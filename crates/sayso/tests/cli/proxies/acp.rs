@@ -227,6 +227,7 @@ fn approving_a_guarded_call_passes_that_call_once_and_no_other() {
     for (method, mut params, wanted) in [
         ("fs/write_text_file", json!({ "path": sandbox.path(".sayso/policy.toml"), "content": "" }), Work::Refused),
         ("terminal/create", json!({ "command": "git push --force" }), Work::Refused),
+        ("terminal/create", json!({ "command": "git push --force; /bin/sh", "args": ["-c", "git push"] }), Work::Refused),
         ("terminal/create", json!({ "command": "bash", "args": ["-c", "git push"] }), Work::Passed),
         ("terminal/create", json!({ "command": "git push" }), Work::Refused),
     ] {
