@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use sayso_relay::HookReply;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Surroundings;
 
@@ -23,20 +23,4 @@ pub enum Telling {
     /// From a line put before the command, which prints the note. That line could hide the command from the agent's
     /// own rules, so one that they may stop in its folder is refused.
     InOutput { may_stop: fn(&str, &Path, &Surroundings) -> bool },
-}
-
-/// The reply with a note that more than one agent takes after a tool.
-pub fn additional_context(event: &str, note: &str) -> HookReply {
-    HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": note } }))
-}
-
-/// The reply to `PreToolUse` that more than one agent takes.
-pub fn allow_updated(arguments: &Value, note: &str) -> HookReply {
-    let output = json!({
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "allow",
-        "updatedInput": arguments,
-        "additionalContext": note,
-    });
-    HookReply::json(&json!({ "hookSpecificOutput": output }))
 }

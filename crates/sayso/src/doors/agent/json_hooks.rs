@@ -80,6 +80,22 @@ impl JsonHooks {
     }
 }
 
+/// The entry of an agent that counts in seconds, and runs the tool if this hook fails.
+pub fn plain_entry(hook: &Installed) -> CstInputValue {
+    let command = hook.command.as_str();
+    let seconds = hook.timeout.as_secs();
+    json!({ "type": "command", "command": command, "timeout": seconds })
+}
+
+/// The same, but a hook that fails stops the tool.
+pub fn blocking_entry(hook: &Installed) -> CstInputValue {
+    let mut entry = plain_entry(hook);
+    if let CstInputValue::Object(fields) = &mut entry {
+        fields.push(("onFailure".to_owned(), "block".into()));
+    }
+    entry
+}
+
 /// The objects in a list, each with its index.
 fn objects(nodes: Option<Vec<CstNode>>) -> impl Iterator<Item = (usize, CstObject)> {
     nodes.into_iter().flatten().enumerate().filter_map(|(index, node)| Some((index, node.as_object()?)))

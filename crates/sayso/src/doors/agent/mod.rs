@@ -4,14 +4,16 @@ mod acp;
 mod amending;
 mod hook;
 pub mod json_hooks;
+mod replies;
 mod settings;
 mod surroundings;
 pub mod transcript;
 mod wrapping;
 
 pub use acp::{AcpCall, AcpContent, AcpDialect, AcpUpdate, Recognised};
-pub use amending::{Amending, Telling, additional_context, allow_updated};
+pub use amending::{Amending, Telling};
 pub use hook::{Heard, HookDialect, HookEvent, Moment, OwnPrompt, Start, Told, event_name, parse_input};
+pub use replies::{Permission, additional_context, allow_updated, at_prompt, permission};
 use sayso_gate::{Ask, Dialect};
 use sayso_policy::OtherName;
 use serde_json::Value;

@@ -16,11 +16,11 @@ use sayso_relay::HookReply;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::doors::agent::json_hooks::JsonHooks;
+use crate::doors::agent::json_hooks::{JsonHooks, blocking_entry, plain_entry};
 use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
     PrefixSetting, Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping,
-    additional_context, allow_updated, other_name, parse_input, read_json,
+    Permission, additional_context, allow_updated, at_prompt, permission, other_name, parse_input, read_json,
 };
 use tools::{TOOLS, has_sandbox_flag};
 
@@ -239,25 +239,17 @@ fn own_folders(input: &Input, around: &Surroundings) -> Vec<PathBuf> {
 
 fn answer(moment: Moment, told: &Told) -> HookReply {
     let event = if moment == Moment::Embedded { IN_SKILL } else { BEFORE };
-    let before = |decision: &str, why: &str| {
-        let output = json!({ "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": why });
-        HookReply::json(&json!({ "hookSpecificOutput": output }))
-    };
     match (moment, told) {
         (Moment::After, _) | (_, Told::Nothing) | (Moment::Prompt, Told::MustAsk(_)) => HookReply::silence(),
         (Moment::Prompt, Told::Allowed(_)) => at_prompt(&json!({ "behavior": "allow" })),
         (Moment::Prompt, Told::Refused(why) | Told::Failed(why)) => {
             at_prompt(&json!({ "behavior": "deny", "message": why }))
         }
-        (Moment::Before | Moment::Embedded, Told::Allowed(why)) => before("allow", why),
-        (Moment::Before | Moment::Embedded, Told::MustAsk(why)) => before("ask", why),
-        (Moment::Before | Moment::Embedded, Told::Refused(why)) => before("deny", why),
+        (Moment::Before | Moment::Embedded, Told::Allowed(why)) => permission(event, Permission::Allow, why),
+        (Moment::Before | Moment::Embedded, Told::MustAsk(why)) => permission(event, Permission::Ask, why),
+        (Moment::Before | Moment::Embedded, Told::Refused(why)) => permission(event, Permission::Deny, why),
         (Moment::Before | Moment::Embedded, Told::Failed(why)) => HookReply::refusal(why),
     }
-}
-
-fn at_prompt(decision: &Value) -> HookReply {
-    HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": PROMPT, "decision": decision } }))
 }
 
 fn recognise(call: &AcpCall) -> Option<Recognised> {
@@ -278,13 +270,7 @@ fn folder(around: &Surroundings) -> PathBuf {
 }
 
 fn entry(event: &str, hook: &Installed) -> CstInputValue {
-    let command = hook.command.as_str();
-    let seconds = hook.timeout.as_secs();
-    if event == BEFORE || event == IN_SKILL {
-        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds, "onFailure": "block" })
-    } else {
-        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds })
-    }
+    if event == BEFORE || event == IN_SKILL { blocking_entry(hook) } else { plain_entry(hook) }
 }
 
 #[derive(Default, Deserialize)]

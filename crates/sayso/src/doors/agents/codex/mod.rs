@@ -17,11 +17,11 @@ use sayso_relay::HookReply;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::doors::agent::json_hooks::JsonHooks;
+use crate::doors::agent::json_hooks::{JsonHooks, blocking_entry, plain_entry};
 use crate::doors::agent::transcript::tail_of;
 use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
-    Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, allow_updated, other_name,
+    Recognised, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, Permission, at_prompt, permission, allow_updated, other_name,
     parse_input, read_toml,
 };
 use crate::text_file::TextFile;
@@ -229,20 +229,15 @@ fn without_digests(tool: &str) -> Option<String> {
 
 /// Before its own checks, Codex takes an "allow" for an error, and an "ask" for no opinion.
 fn answer(moment: Moment, told: &Told) -> HookReply {
-    let at_prompt = |decision: Value| {
-        HookReply::json(&json!({ "hookSpecificOutput": { "hookEventName": PROMPT, "decision": decision } }))
-    };
     match (moment, told) {
         (Moment::After, _) | (_, Told::Nothing) | (Moment::Prompt, Told::MustAsk(_)) => HookReply::silence(),
-        (Moment::Prompt, Told::Allowed(_)) => at_prompt(json!({ "behavior": "allow" })),
+        (Moment::Prompt, Told::Allowed(_)) => at_prompt(&json!({ "behavior": "allow" })),
         (Moment::Prompt, Told::Refused(why) | Told::Failed(why)) => {
-            at_prompt(json!({ "behavior": "deny", "message": why }))
+            at_prompt(&json!({ "behavior": "deny", "message": why }))
         }
         (Moment::Before | Moment::Embedded, Told::Allowed(_)) => HookReply::silence(),
         (Moment::Before | Moment::Embedded, Told::Refused(why) | Told::MustAsk(why)) => {
-            let output =
-                json!({ "hookEventName": BEFORE, "permissionDecision": "deny", "permissionDecisionReason": why });
-            HookReply::json(&json!({ "hookSpecificOutput": output }))
+            permission(BEFORE, Permission::Deny, why)
         }
         (Moment::Before | Moment::Embedded, Told::Failed(why)) => HookReply::refusal(why),
     }
@@ -277,13 +272,7 @@ fn folder(around: &Surroundings) -> PathBuf {
 }
 
 fn entry(event: &str, hook: &Installed) -> CstInputValue {
-    let command = hook.command.as_str();
-    let seconds = hook.timeout.as_secs();
-    if event == BEFORE {
-        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds, "onFailure": "block" })
-    } else {
-        jsonc_parser::json!({ "type": "command", "command": command, "timeout": seconds })
-    }
+    if event == BEFORE { blocking_entry(hook) } else { plain_entry(hook) }
 }
 
 #[derive(Default, Deserialize)]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use sayso_gate::{Conduct, Confinement, Origin, Purpose, Stage};
+use sayso_gate::{Call, Conduct, Confinement, Origin, Purpose, Stage};
 use sayso_policy::git_root;
 use sayso_relay::HookReply;
 use serde::Deserialize;
@@ -17,7 +17,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
 
 use crate::doors::agent::{
     AcpCall, AcpDialect, Agent, Amending, Files, Gap, Heard, HookDialect, HookEvent, Installed, Moment, OwnPrompt,
-    Recognised, Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, command_in,
+    Recognised, Rewriting, Sandboxing, Settings, Shell, Start, Surroundings, Telling, Told, Wrapping, Permission, permission, command_in,
     other_name, parse_input, read_toml,
 };
 use crate::doors::tools::{
@@ -131,7 +131,7 @@ fn read(used: &Use<'_>) -> Reading {
         path: &'a str,
     }
     let Arguments { path } = used.arguments()?;
-    used.does(sayso_gate::Call::Read { path: path_of(used, path)? })
+    used.does(Call::Read { path: path_of(used, path)? })
 }
 
 fn glob(used: &Use<'_>) -> Reading {
@@ -289,11 +289,7 @@ fn may_stop(command: &str, cwd: &Path, around: &Surroundings) -> bool {
 fn answer(_: Moment, told: &Told) -> HookReply {
     match told {
         Told::Allowed(_) | Told::Nothing => HookReply::silence(),
-        Told::Refused(why) | Told::MustAsk(why) => {
-            let output =
-                json!({ "hookEventName": BEFORE, "permissionDecision": "deny", "permissionDecisionReason": why });
-            HookReply::json(&json!({ "hookSpecificOutput": output }))
-        }
+        Told::Refused(why) | Told::MustAsk(why) => permission(BEFORE, Permission::Deny, why),
         Told::Failed(why) => HookReply::refusal(why),
     }
 }
