@@ -1,6 +1,6 @@
 //! The ways in which a call comes to the gate. Each is given its gate.
 //!
-//! `agent` says what must be known of an agent, and `agents` has one file of that for each. No other file names one.
+//! `agent` says what must be known of an agent, and `agents` has a module of that for each. Nothing else names one.
 
 pub mod acp;
 pub mod agent;

@@ -1,4 +1,4 @@
-//! The agents that Sayso knows. Each file holds all that is particular to one.
+//! The agents that Sayso knows. Each module holds all that is particular to one.
 
 pub mod claude;
 pub mod codex;

@@ -11,7 +11,8 @@ use sayso_gate::{Confinement, PREFIX_LINK, RUN_PROGRAM};
 use sayso_policy::resolve;
 use serde::Deserialize;
 
-use super::{Input, SettingsFile, SettingsFiles, is_trusted, managed_files};
+use super::Input;
+use super::settings::{SettingsFile, SettingsFiles, is_trusted, managed_files};
 use crate::doors::agent::{Surroundings, command_in};
 
 const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Input, TAIL_BYTES, folder};
+use super::settings::folder;
+use super::{Input, TAIL_BYTES};
 use crate::doors::agent::transcript::tail_of;
 use crate::doors::agent::{Surroundings, command_in};
 
