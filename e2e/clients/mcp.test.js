@@ -38,7 +38,8 @@ test("the official client reaches the filesystem server only through the gate", 
     assert.match(listing.content[0].text, /\.git/);
     await home.until("progress", () => progressed);
     await home.sayso("approve", request.id);
-    assert.deepEqual([(await approved).isError, home.read("a")], [undefined, "hi"]);
+    assert.equal((await approved).isError, undefined);
+    assert.equal(home.read("a"), "hi");
 
     const rejected = write("b");
     await home.sayso("reject", (await home.nextRequest()).id, "-m", "not there");
@@ -76,7 +77,8 @@ for (const [replies, isJson] of [
   ["plain JSON", true],
 ]) {
   test(`a streamable HTTP server that replies in ${replies}`, async (t) => {
-    const [home, url] = [await Home.create(t), await httpServer(t, isJson)];
+    const home = await Home.create(t);
+    const url = await httpServer(t, isJson);
     await withClient(home, ["mcp", "--name", "echo", "--url", url, "--header", "X-Team: a"], async (client) => {
       const called = client.callTool({ name: "ping", arguments: { text: "hi" } });
       await home.sayso("approve", (await home.nextRequest()).id);
@@ -86,7 +88,8 @@ for (const [replies, isJson] of [
 }
 
 test("the built-in agent uses MCP servers, and goes on without one that fails", async (t) => {
-  const [home, url] = [await Home.create(t), await httpServer(t, false)];
+  const home = await Home.create(t);
+  const url = await httpServer(t, false);
   const call = (name, input) => `tool_call: ${JSON.stringify({ id: name, name, arguments: JSON.stringify(input) })}`;
   const script = [
     call("ping", { text: "hi" }),
@@ -116,5 +119,6 @@ test("the built-in agent uses MCP servers, and goes on without one that fails", 
     ["failed", "connected", "connected"],
   );
   assert.deepEqual(each("action"), ["mcp:ping", "mcp:write_file"]);
-  assert.deepEqual([each("return_value")[0].output, home.read("a")], [[{ type: "text", text: "hi a" }], "hi"]);
+  assert.deepEqual(each("return_value")[0].output, [{ type: "text", text: "hi a" }]);
+  assert.equal(home.read("a"), "hi");
 });

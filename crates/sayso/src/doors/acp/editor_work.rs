@@ -8,7 +8,7 @@ use sayso_wire::rpc::{self, Incoming};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::sessions::{Opening, Tracked};
+use super::sessions::{Opening, Sessions, Tracked};
 use super::{Held, HeldKind, Proxy};
 use crate::doors::agent::{AcpCall, AcpContent};
 use crate::doors::proxy::{JudgedKeys, key};
@@ -61,12 +61,14 @@ pub(super) struct Approved {
 }
 
 /// How a piece of work stands to what a person approved.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq)]
 enum Standing {
     Unrelated,
     /// It writes an approved file, but not as was shown.
     Altered,
-    Approved,
+    Approved {
+        request_id: String,
+    },
 }
 
 impl Proxy {
@@ -91,25 +93,18 @@ impl Proxy {
             Method::Terminal => Class::Shell(terminal),
         };
         let ask = used.ask(Some(class)).unwrap_or_else(|_| used.opaque());
-        let mut standing = Standing::Unrelated;
-        let mut last_tried = None;
-        for (call, tracked) in &mut sessions.calls {
-            if call.session == session_id && standing != Standing::Approved {
-                last_tried = tracked.approved.as_ref().map(|approved| approved.request_id.clone());
-                standing = standing.max(tracked.admit(method, &used, &ask));
-            }
-        }
+        let standing = sessions.admit(session_id, method, &used, &ask);
         let mut question = Question { wait: Wait::Defer, ..Question::new(session, Origin::default(), ask) };
         question.purpose = sessions.purpose(session_id);
-        if standing == Standing::Approved || sessions.is_running(session_id, &question.ask.call()) {
+        if matches!(standing, Standing::Approved { .. }) || sessions.is_running(session_id, &question.ask.call()) {
             question.stage = Stage::Within;
         }
         // An editor may hand a command to the person's shell, or to `sh`.
         question.conduct.shell = Dialect::Any;
         match standing {
-            Standing::Approved => {
+            Standing::Approved { request_id } => {
                 question.wait_if_guarded = Wait::Defer;
-                question.approved_as = last_tried;
+                question.approved_as = Some(request_id);
             }
             Standing::Unrelated => question.wait_if_guarded = Wait::HoldOrRefuse,
             Standing::Altered => {
@@ -165,15 +160,31 @@ impl Approved {
     }
 }
 
+impl Sessions {
+    /// The first of a session's calls that stands for the work is used up.
+    fn admit(&mut self, session_id: &str, method: Method, used: &Use<'_>, work: &Ask) -> Standing {
+        let mut standing = Standing::Unrelated;
+        for (_, tracked) in self.calls.iter_mut().filter(|(call, _)| call.session == session_id) {
+            match tracked.admit(method, used, work) {
+                Standing::Unrelated => {}
+                Standing::Altered => standing = Standing::Altered,
+                approved @ Standing::Approved { .. } => return approved,
+            }
+        }
+        standing
+    }
+}
+
 impl Tracked {
     /// `work` describes what `used` asks for.
     fn admit(&mut self, method: Method, used: &Use<'_>, work: &Ask) -> Standing {
         let Some(approved) = &mut self.approved else { return Standing::Unrelated };
+        let as_approved = Standing::Approved { request_id: approved.request_id.clone() };
         let file = used.arguments::<FileParams<'_>>().ok();
         let path = file.as_ref().map(|file| used.path(file.path));
         let unwritten = approved.unwritten.iter().position(|unwritten| Some(unwritten) == path.as_ref());
         let is_whole_call = match (method, unwritten) {
-            (Method::Read, Some(_)) => return Standing::Approved,
+            (Method::Read, Some(_)) => return as_approved,
             (Method::Write, Some(at)) => {
                 let content = file.and_then(|file| file.content).unwrap_or_default();
                 let is_as_shown = work.display == approved.ask.display
@@ -182,7 +193,7 @@ impl Tracked {
                     return Standing::Altered;
                 }
                 approved.unwritten.remove(at);
-                return Standing::Approved;
+                return as_approved;
             }
             (Method::Write, None) => false,
             (Method::Read, None) => work.call.as_ref() == Some(approved.ask.call().inner()),
@@ -195,7 +206,7 @@ impl Tracked {
             return Standing::Unrelated;
         }
         self.approved = None;
-        Standing::Approved
+        as_approved
     }
 }
 

@@ -83,7 +83,8 @@ impl Proxy {
             return None;
         }
         let name = described.name();
-        let mut ask = match if tracked.is_unreadable { Ok(described.unknown(&name)) } else { described.ask() } {
+        let reading = if tracked.is_unreadable { Ok(described.unknown(&name)) } else { described.ask() };
+        let mut ask = match reading {
             Ok(ask) => ask,
             Err(why) => return Some(Err(why)),
         };
@@ -124,15 +125,13 @@ impl Proxy {
         };
         self.stop_waiting(&asking.id, &gate_id);
         let Some(outcome) = outcome else { return self.reply(&asking.id, None) };
-        if let Some(step) = outcome.step.as_deref()
-            && let Some(tracked) = self.sessions.borrow_mut().calls.get_mut(&asking.call)
-        {
-            tracked.running = Some(Running { step: step.clone(), call: ask.call().into_owned() });
-        }
-        if is_a_persons_yes(&outcome)
-            && let Some(tracked) = self.sessions.borrow_mut().calls.get_mut(&asking.call)
-        {
-            tracked.approved = Some(Approved::new(gate_id, ask));
+        if let Some(tracked) = self.sessions.borrow_mut().calls.get_mut(&asking.call) {
+            if let Some(step) = outcome.step.as_deref() {
+                tracked.running = Some(Running { step: step.clone(), call: ask.call().into_owned() });
+            }
+            if is_a_persons_yes(&outcome) {
+                tracked.approved = Some(Approved::new(gate_id, ask));
+            }
         }
         if matches!(outcome.result, Ending::Denied | Ending::Error) {
             warn(outcome.explanation());

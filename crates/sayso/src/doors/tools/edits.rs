@@ -19,6 +19,12 @@ pub struct Replacement<'a> {
     pub all: bool,
 }
 
+/// A change as the agent gave it, with no place in its file.
+pub(super) struct Hunk {
+    pub old_text: String,
+    pub new_text: String,
+}
+
 impl Use<'_> {
     pub fn write(&self, path: PathBuf, content: &str) -> Reading {
         self.edit(path, |path| written(path, current_text(path), |_| content.to_owned()))
@@ -73,12 +79,11 @@ fn replaced(path: &Path, replacements: &[Replacement<'_>]) -> Vec<DisplayBlock> 
         return diff_blocks(&path.to_string_lossy(), &old, &new);
     }
     // Agents match loosely, so an edit that does not fit may still be made.
-    unplaced(path, replacements.iter().map(|replacement| [replacement.old.to_owned(), replacement.new.to_owned()]))
+    unplaced(path, replacements.iter().map(Replacement::as_given))
 }
 
-/// Shows changes as the agent gave them, each an old and a new text, with no place in the file.
-pub(super) fn unplaced(path: &Path, changes: impl Iterator<Item = [String; 2]>) -> Vec<DisplayBlock> {
-    let hunk = |[old_text, new_text]: [String; 2]| {
+pub(super) fn unplaced(path: &Path, hunks: impl Iterator<Item = Hunk>) -> Vec<DisplayBlock> {
+    let shown = |Hunk { old_text, new_text }| {
         DisplayBlock::Known(Block::Diff {
             path: path.to_string_lossy().into_owned(),
             old_text,
@@ -88,10 +93,14 @@ pub(super) fn unplaced(path: &Path, changes: impl Iterator<Item = [String; 2]>) 
             is_summary: false,
         })
     };
-    changes.map(hunk).chain([DisplayBlock::brief(NOT_FOUND)]).collect()
+    hunks.map(shown).chain([DisplayBlock::brief(NOT_FOUND)]).collect()
 }
 
 impl Replacement<'_> {
+    fn as_given(&self) -> Hunk {
+        Hunk { old_text: self.old.to_owned(), new_text: self.new.to_owned() }
+    }
+
     /// `None` if it does not fit, or would make too much to show.
     fn applied_to(&self, text: &str) -> Option<String> {
         let fits = if self.old.is_empty() { text.is_empty() } else { text.contains(self.old) };

@@ -134,6 +134,13 @@ fn exchange(proxy: &mut Peer, method: &str, params: Value, result: Value) {
     proxy.until(|message| message["id"] == method && message.get("result").is_some());
 }
 
+/// A proxy whose agent gives itself this name.
+fn in_front_of(sandbox: &Sandbox, agent: &str) -> Peer {
+    let mut proxy = Peer::start(&mut sandbox.command(&["acp", "--", "cat"]));
+    exchange(&mut proxy, "initialize", json!({}), json!({ "agentInfo": { "name": agent } }));
+    proxy
+}
+
 #[test]
 fn rules_match_a_tool_by_the_name_that_the_agent_gives() {
     let sandbox = Sandbox::new();
@@ -158,8 +165,7 @@ fn rules_match_a_tool_by_the_name_that_the_agent_gives() {
 fn a_known_agents_tool_is_read_by_its_name() {
     let sandbox = Sandbox::new();
     sandbox.policy("deny = ['Edit(kept.txt)']");
-    let mut proxy = Peer::start(&mut sandbox.command(&["acp", "--", "cat"]));
-    exchange(&mut proxy, "initialize", json!({}), json!({ "agentInfo": { "name": "gemini-cli" } }));
+    let mut proxy = in_front_of(&sandbox, "gemini-cli");
     let input = json!({ "file_path": sandbox.path("kept.txt"), "content": "x" });
     let call = json!({ "toolCallId": "c", "name": "write_file", "kind": "edit", "title": "Save", "rawInput": input });
     assert_eq!(option_picked(&mut proxy, 1, &call), "reject_once");
@@ -227,7 +233,11 @@ fn approving_a_guarded_call_passes_that_call_once_and_no_other() {
     for (method, mut params, wanted) in [
         ("fs/write_text_file", json!({ "path": sandbox.path(".sayso/policy.toml"), "content": "" }), Work::Refused),
         ("terminal/create", json!({ "command": "git push --force" }), Work::Refused),
-        ("terminal/create", json!({ "command": "git push --force; /bin/sh", "args": ["-c", "git push"] }), Work::Refused),
+        (
+            "terminal/create",
+            json!({ "command": "git push --force; /bin/sh", "args": ["-c", "git push"] }),
+            Work::Refused,
+        ),
         ("terminal/create", json!({ "command": "bash", "args": ["-c", "git push"] }), Work::Passed),
         ("terminal/create", json!({ "command": "git push" }), Work::Refused),
     ] {
@@ -251,11 +261,7 @@ fn cancelling_a_session_withdraws_its_work_for_the_editor() {
 
 /// A proxy whose agent says that it is Codex, each of whose requests is one to leave its sandbox.
 fn codex(sandbox: &Sandbox) -> Peer {
-    let mut proxy = acp(sandbox);
-    proxy.until(|message| message["method"] == "initialize");
-    proxy.reply(&"initialize".into(), json!({ "agentInfo": { "name": "codex-acp" } }));
-    proxy.response("initialize");
-    proxy
+    in_front_of(sandbox, "codex-acp")
 }
 
 fn strange_call(script: &str) -> Value {

@@ -1,5 +1,7 @@
 //! Reads a patch. Any line that some agent could take for a file's name counts as one.
 
+use crate::doors::tools::edits::Hunk;
+
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
 const END_OF_FILE: &str = "*** End of File";
@@ -164,11 +166,13 @@ impl<'a> Line<'a> {
 }
 
 impl<'a> Chunk<'a> {
-    /// Its old and its new text, each after its anchor.
-    pub fn as_given(&self) -> [String; 2] {
-        [Line::old, Line::new_text].map(|side| {
-            let lines: Vec<&str> = self.anchor.into_iter().chain(self.lines.iter().copied().filter_map(side)).collect();
-            lines.join("\n")
-        })
+    pub fn as_given(&self) -> Hunk {
+        Hunk { old_text: self.text(Line::old), new_text: self.text(Line::new_text) }
+    }
+
+    /// Its anchor, and then its lines of one side.
+    fn text(&self, side: fn(Line<'a>) -> Option<&'a str>) -> String {
+        let lines: Vec<&str> = self.anchor.into_iter().chain(self.lines.iter().copied().filter_map(side)).collect();
+        lines.join("\n")
     }
 }
