@@ -46,7 +46,8 @@ for (const [agent, once, reject] of AGENTS) {
 
     await t.test("`sayso approve` answers first, and the editor's question is withdrawn", () =>
       make("raced", once, "approved/manual", async () => {
-        const [question, request] = [await editor.question(), await home.nextRequest()];
+        const question = await editor.question();
+        const request = await home.nextRequest();
         assert.equal(request.agent, agent.name);
         await home.sayso("approve", request.id);
         await home.until("the question to be withdrawn", () => question.signal.aborted);

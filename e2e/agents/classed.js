@@ -11,5 +11,5 @@ export async function assertToolsAreClassed(home, agent) {
   assert.ok(offersShell, `no shell is among the tools that were found: ${offered.join(", ")}`);
 
   const unclassed = offered.filter((name) => !classes.has(name));
-  assert.deepEqual(unclassed, [], `class these in doors/agents/${agent.name}.rs: ${unclassed.join(", ")}`);
+  assert.deepEqual(unclassed, [], `class these in the TOOLS of doors/agents/${agent.name}: ${unclassed.join(", ")}`);
 }

@@ -81,7 +81,9 @@ const whenWaiting = {
   },
 
   async "an edit shows its diff, and is made only if it is approved"({ agent, home, attempt }) {
-    const [path, before, after] = [home.file("colour.txt"), "green", "blue"];
+    const path = home.file("colour.txt");
+    const before = "green";
+    const after = "blue";
     home.write(path, `${before}\n`);
     // Most agents edit only a file that they have read.
     if (agent.read) assert.match(await attempt(agent.read(path)), new RegExp(before));

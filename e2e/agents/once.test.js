@@ -103,7 +103,8 @@ const ofCodex = {
 
   async "a patch of files inside and outside the project"({ agent, home }) {
     const told = await asksOnce(home, agent.call("apply_patch", adding("both.txt", "../both.txt")));
-    assert.ok(home.has("both.txt") && home.has("~/both.txt"), told);
+    assert.ok(home.has("both.txt"), told);
+    assert.ok(home.has("~/both.txt"), told);
   },
 
   async "a patch through the shell"({ agent, home }) {

@@ -30,6 +30,8 @@ test("Moonshot's SDK approves one call and rejects another", async (t) => {
   }
   assert.equal((await turn.result).status, "finished");
   await session.close();
-  assert.deepEqual([home.has("wanted"), home.has("unwanted"), problems], [true, false, []]);
+  assert.ok(home.has("wanted"));
+  assert.ok(!home.has("unwanted"));
+  assert.deepEqual(problems, []);
   assert.deepEqual(await home.decisions("touch"), ["approved/manual", "rejected/manual"]);
 });
