@@ -16,21 +16,7 @@ const MAX_DEPTH: usize = 100;
 /// The request itself if it is fit. Otherwise one that is denied, and holds only what can be recorded.
 pub(crate) fn vetted(request: Request) -> Request {
     let Some(reason) = flaw(&request) else { return request };
-    let decision = Decision {
-        verdict: Verdict::Deny,
-        basis: Basis::Default,
-        reason,
-        rule: None,
-        suggested: Vec::new(),
-        denials: Vec::new(),
-        quorums: Vec::new(),
-        sandboxed: false,
-        bounds: None,
-        footprint: None,
-        leads: Vec::new(),
-        parts: Vec::new(),
-        links: Vec::new(),
-    };
+    let decision = Decision { verdict: Verdict::Deny, basis: Basis::Default, ..Decision::doubt(&reason) };
     Request {
         session: request.session.in_utf8(),
         ask: words_of(request.ask),
@@ -115,10 +101,6 @@ impl<'call> Contents<'call> {
 }
 
 impl Session {
-    fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.cwd].into_iter().chain(&self.start).chain(&self.added_folders)
-    }
-
     /// With U+FFFD for what is not UTF-8 in its folders, so that it can be sent. A gate refuses such a session's calls.
     #[must_use]
     pub fn in_utf8(self) -> Self {

@@ -13,6 +13,8 @@ use crate::machine::Machine;
 use crate::purpose::Purpose;
 use crate::session::Session;
 
+const MAX_ID_BYTES: usize = 128;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SourceKind {
@@ -88,6 +90,18 @@ pub enum Stage {
     Within,
 }
 
+impl Stage {
+    /// Whether the agent may put the call again after this check.
+    pub(crate) fn may_come_again(self) -> bool {
+        matches!(self, Self::Opening | Self::Repeat)
+    }
+
+    /// Whether the agent has put the call before.
+    pub(crate) fn comes_again(self) -> bool {
+        matches!(self, Self::Repeat | Self::Closing)
+    }
+}
+
 /// An asker's promise that it runs the outcome's `amended` command, if there is one, and then never its own.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -139,6 +153,11 @@ pub struct Question {
 }
 
 impl Question {
+    /// Whether a gate takes an id of this length.
+    pub fn is_possible_id(id: &str) -> bool {
+        (1..=MAX_ID_BYTES).contains(&id.len())
+    }
+
     pub fn new(session: Session, origin: Origin, ask: Ask) -> Self {
         Self {
             id: uuid::Uuid::now_v7().to_string(),
@@ -188,5 +207,9 @@ impl Request {
     /// The groups of the team that it goes to.
     pub fn quorums(&self) -> impl Iterator<Item = &Quorum> {
         self.decision.quorums.iter().chain(&self.also_asks)
+    }
+
+    pub fn goes_to_team(&self) -> bool {
+        self.quorums().next().is_some()
     }
 }

@@ -6,6 +6,8 @@ use sayso_policy::Mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::clock;
+
 /// Names a session. Two agents that pick the same id share nothing.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct SessionKey {
@@ -45,8 +47,13 @@ impl Session {
             start: None,
             added_folders: Vec::new(),
             mode: Mode::default(),
-            run_since: jiff::Timestamp::now().as_millisecond(),
+            run_since: clock::now(),
         }
+    }
+
+    /// Every folder that it names.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.cwd].into_iter().chain(&self.start).chain(&self.added_folders)
     }
 }
 

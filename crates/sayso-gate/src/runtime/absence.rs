@@ -1,4 +1,4 @@
-//! While the person is away, what would ask is refused at once.
+//! While the person is away, what would ask is refused at once. What a team can answer waits on.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -19,7 +19,7 @@ impl ApprovalRuntime {
     pub fn refuse_for_absence(&self, id: &str, by: String) {
         let mut state = self.state.lock();
         let Some(pending) = state.pending.get(id) else { return };
-        if is_with_team(&pending.request) {
+        if pending.request.goes_to_team() {
             return;
         }
         let outcome = Outcome { answered_by: Some(by), ..refusal(&pending.request) };
@@ -56,7 +56,7 @@ impl State {
             writer.append(&mut Record::change(RecordKind::Mode, format!("Go away{}", clock::until(until)), by))
         })?;
         for request in self.waiting_requests() {
-            if !is_with_team(&request) {
+            if !request.goes_to_team() {
                 self.settle_pending(refusal(&request));
             }
         }
@@ -78,11 +78,6 @@ impl State {
     pub(super) fn refusal_if_away(&self, request: &Request) -> Result<Option<Outcome>, GateError> {
         Ok(self.store.away()?.map(|_| refusal(request)))
     }
-}
-
-/// Others can answer it, so it waits on.
-fn is_with_team(request: &Request) -> bool {
-    request.quorums().next().is_some()
 }
 
 fn refusal(request: &Request) -> Outcome {

@@ -21,7 +21,6 @@ use crate::request::{Amendable, Question, Request, Stage, Wait};
 use crate::sandbox::runs_outside;
 
 const MAX_PENDING: usize = 100_000;
-const MAX_ID_BYTES: usize = 128;
 /// How far back a repeated id is looked for among the settlements that are not stored yet.
 const UNSAVED_SEARCHED: usize = 1024;
 
@@ -54,7 +53,7 @@ pub(super) struct Candidate {
 }
 
 pub(super) fn check_form(question: &Question) -> Result<(), GateError> {
-    if !question.session.cwd.is_absolute() || !(1..=MAX_ID_BYTES).contains(&question.id.len()) {
+    if !question.session.cwd.is_absolute() || !Question::is_possible_id(&question.id) {
         let needs = "a question needs an absolute `cwd`, and an `id` of at most 128 bytes";
         return Err(GateError::Invalid(needs.to_owned()));
     }
@@ -78,7 +77,7 @@ impl ApprovalRuntime {
         let purpose = self.state.lock().recall(&question.session.key, &question.ask, purpose);
         let mut candidate = self.state.lock().candidate(question, judged, asker)?;
         candidate.request.context.deadline = deadline;
-        if matches!(candidate.stage, Stage::Repeat | Stage::Closing) {
+        if candidate.stage.comes_again() {
             self.forget_outdated_approvals(&candidate.request).await?;
         }
         let mut has_paused = false;

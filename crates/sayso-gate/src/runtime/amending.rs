@@ -5,20 +5,20 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use sayso_policy::{Basis, Conduct, Confinement, Cover, Danger, Decision, MAX_COMMAND_BYTES, Part, Quorum, Verdict};
-use tokio::sync::oneshot;
 
 use super::admitting::is_guarded;
 use super::deciding::Waiting;
 use super::judging::Case;
-use super::previewing::MOST_NAMED;
 use super::routing::check_local_yes;
+use super::settle::Receipt;
 use super::{ApprovalRuntime, Pending, State};
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
 use crate::record::Record;
-use crate::request::{Amendable, Request, Stage};
+use crate::request::{Amendable, Request};
 use crate::sandbox::runs_outside;
+use crate::wording::first_few;
 
 const CANNOT_TAKE: &str = "its agent cannot run another command at this point. Reject it with feedback that says what \
     to run";
@@ -86,11 +86,7 @@ impl Amendment {
         news.retain(|reason| !known.contains(reason));
         let has_new_exit = runs_outside.iter().any(|exit| !shown.runs_outside.contains(exit));
         let fit = if news.is_empty() && !has_new_exit { Fit::Whole } else { Fit::Partial };
-        let why = match news.split_at_checked(MOST_NAMED) {
-            _ if news.is_empty() => decision.reason.clone(),
-            Some((named, rest @ [_, ..])) => format!("{}; and {} more", named.join("; "), rest.len()),
-            _ => news.join("; "),
-        };
+        let why = if news.is_empty() { decision.reason.clone() } else { first_few(news, "; ") };
         Preview::new(fit, format!("approves the new command, which asks because {why}{outside}"))
     }
 }
@@ -142,11 +138,7 @@ fn check_form(answer: &Answer, command: &str) -> Result<(), GateError> {
 
 impl State {
     /// `None` if its request is not waiting any more.
-    pub(super) fn settle_amended(
-        &mut self,
-        amendment: Amendment,
-        answer: Answer,
-    ) -> Option<oneshot::Receiver<Outcome>> {
+    pub(super) fn settle_amended(&mut self, amendment: Amendment, answer: Answer) -> Option<Receipt> {
         let Amendment { command, request, conduct } = amendment;
         let pending = self.pending.remove(request.id.as_str())?;
         let original = pending.request.ask.call();
@@ -161,14 +153,12 @@ impl State {
         let turned_down = Record { result: Some(Ending::Rejected), ..Record::asked(&pending.request).record };
         asked.record.follows = self.recent.link(&turned_down, pending.wait);
 
-        let (answerer, told) = oneshot::channel();
         let settlement = self.settle(asked, outcome.confined_as(&request.decision), pending.wait);
         settlement.was_shown = true;
         settlement.asker = Some(pending.asker);
-        settlement.answerer = Some(answerer);
-        if matches!(pending.stage, Stage::Opening | Stage::Repeat) {
+        if pending.stage.may_come_again() {
             settlement.to_carry = Some(Arc::new(request));
         }
-        Some(told)
+        Some(settlement.receipt())
     }
 }

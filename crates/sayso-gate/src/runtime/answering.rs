@@ -1,18 +1,16 @@
 //! Takes a person's answer.
 
 use sayso_policy::Decision;
-use tokio::sync::oneshot;
 
 use super::granting::grants_for;
 use super::routing::check_local_yes;
-use super::settle::Settlement;
+use super::settle::{Receipt, Settlement};
 use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Answered, Reply};
 use crate::binding::first_changed;
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
-use crate::record::{ApprovalMode, Record};
-use crate::request::Stage;
+use crate::record::ApprovalMode;
 
 impl ApprovalRuntime {
     pub(super) async fn take_answer(&self, answer: Answer) -> Result<Answered, GateError> {
@@ -27,21 +25,15 @@ impl ApprovalRuntime {
             }
             fitting?;
         }
-        let told = match self.amendment_in(&answer).await? {
+        let receipt = match self.amendment_in(&answer).await? {
             Some(amendment) => self.state.lock().settle_amended(amendment, answer),
             None => self.state.lock().answer(answer)?,
         };
         self.commit_soon().await;
-        if let Some(told) = told {
-            let outcome = told.await.map_err(|_| GateError::Unavailable("the gate stopped".to_owned()))?;
-            return Ok(Answered { first: true, outcome });
-        }
-        match self.state.lock().store.decision(&id)?.and_then(Record::outcome) {
-            Some(outcome) => Ok(Answered { first: false, outcome }),
-            None => {
-                Err(GateError::Invalid(format!("no request has the id {id}. `sayso pending` lists those that wait")))
-            }
-        }
+        Ok(match receipt {
+            Some(receipt) => Answered { first: true, outcome: receipt.outcome().await? },
+            None => Answered { first: false, outcome: self.state.lock().earlier_outcome(&id)? },
+        })
     }
 
     /// A deny rule or plan mode may have come while the request waited, and its files may have changed. Gives what the
@@ -63,7 +55,7 @@ impl ApprovalRuntime {
 
 impl State {
     /// Settles a request as a person says. `None` if it is not waiting any more.
-    fn answer(&mut self, answer: Answer) -> Result<Option<oneshot::Receiver<Outcome>>, GateError> {
+    fn answer(&mut self, answer: Answer) -> Result<Option<Receipt>, GateError> {
         let id = answer.request_id.as_str();
         let Some(pending) = self.pending.get(id) else { return Ok(None) };
         // The request may have come only after the answer's command was looked at.
@@ -90,16 +82,14 @@ impl State {
             ..Outcome::of_answer(&answer, result, &pending.request.decision.reason)
         };
         let Some(settlement) = self.settle_answered(outcome) else { return Ok(None) };
-        let (listener, told) = oneshot::channel();
         settlement.grants = grants;
-        settlement.answerer = Some(listener);
-        Ok(Some(told))
+        Ok(Some(settlement.receipt()))
     }
 
     /// An approval is kept for the agent's later checks of the same call.
     pub(super) fn settle_answered(&mut self, outcome: Outcome) -> Option<&mut Settlement> {
         let pending = self.pending.get(outcome.request_id.as_str())?;
-        let may_come_again = outcome.result.may_run() && matches!(pending.stage, Stage::Opening | Stage::Repeat);
+        let may_come_again = outcome.result.may_run() && pending.stage.may_come_again();
         let to_carry = may_come_again.then(|| pending.request.clone());
         let settlement = self.settle_pending(outcome)?;
         settlement.to_carry = to_carry;

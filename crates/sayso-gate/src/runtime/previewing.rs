@@ -12,9 +12,7 @@ use super::routing::check_local_yes;
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
 use crate::grant::Grant;
-use crate::wording::rule_in_words;
-
-pub(super) const MOST_NAMED: usize = 3;
+use crate::wording::{first_few, rule_in_words};
 
 impl ApprovalRuntime {
     pub(super) async fn preview_answer(&self, answer: &Answer) -> Result<Preview, GateError> {
@@ -125,13 +123,9 @@ fn of_grants(grants: &[Grant], before: &Decision, after: &Decision) -> Preview {
     if after.verdict == Verdict::Allow {
         return Preview::new(Fit::Whole, "covers this call");
     }
-    let mut effects: Vec<&str> = left_out.iter().map(|part| part.effect.as_str()).collect();
+    let mut effects: Vec<String> = left_out.iter().map(|part| part.effect.clone()).collect();
     effects.dedup();
-    let why = match effects.split_at_checked(MOST_NAMED) {
-        _ if effects.is_empty() => after.reason.clone(),
-        Some((named, rest @ [_, ..])) => format!("it {}, and {} more", named.join(", "), rest.len()),
-        _ => format!("it {}", effects.join(", ")),
-    };
+    let why = if effects.is_empty() { after.reason.clone() } else { format!("it {}", first_few(effects, ", ")) };
     Preview::new(Fit::Partial, format!("covers only a part of this call, which would ask again because {why}"))
 }
 

@@ -23,7 +23,7 @@ pub(super) struct Settlement {
     pub grants: Vec<Grant>,
     /// It alone is told the bounds.
     pub asker: Option<oneshot::Sender<Outcome>>,
-    pub answerer: Option<oneshot::Sender<Outcome>>,
+    answerer: Option<oneshot::Sender<Outcome>>,
     /// An earlier record of the same call says how it ended.
     pub is_on_record: bool,
     /// The request, if a person approved it and the agent may put its call again.
@@ -32,7 +32,23 @@ pub(super) struct Settlement {
     pub was_shown: bool,
 }
 
+/// Tells whoever ended a request how it came out, once that is stored.
+pub(super) struct Receipt(oneshot::Receiver<Outcome>);
+
+impl Receipt {
+    pub async fn outcome(self) -> Result<Outcome, GateError> {
+        self.0.await.map_err(|_| GateError::Unavailable("the gate stopped".to_owned()))
+    }
+}
+
 impl State {
+    /// For an answer that comes too late.
+    pub(super) fn earlier_outcome(&self, id: &str) -> Result<Outcome, GateError> {
+        let unknown =
+            || GateError::Invalid(format!("no request has the id {id}. `sayso pending` lists those that wait"));
+        self.store.decision(id)?.and_then(Record::outcome).ok_or_else(unknown)
+    }
+
     pub(super) fn settle(&mut self, asked: Asked, outcome: Outcome, wait: Wait) -> &mut Settlement {
         let mut record = asked.record.ended(&outcome, &asked.secrets);
         let earlier = self.recent.link(&record, wait);
@@ -122,6 +138,12 @@ pub(super) fn report(error: &GateError) {
 }
 
 impl Settlement {
+    pub fn receipt(&mut self) -> Receipt {
+        let (answerer, told) = oneshot::channel();
+        self.answerer = Some(answerer);
+        Receipt(told)
+    }
+
     fn save(&mut self, writer: &mut Writer<'_>) -> Result<(), GateError> {
         let record = &mut self.record;
         writer.forget_pending(&record.request_id)?;

@@ -3,22 +3,21 @@
 use std::path::Path;
 
 use sayso_policy::{Approver, Decision, Policy, Quorum};
-use tokio::sync::oneshot;
 
 use super::routing::has_same_groups;
-use super::settle::Settlement;
+use super::settle::{Receipt, Settlement};
 use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Reply};
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
-use crate::record::{ApprovalMode, Record};
+use crate::record::ApprovalMode;
 use crate::request::Request;
 use crate::vote::{Counted, Vote};
 
 enum Tally {
     NotWaiting,
     Short { approved_by: Vec<Approver> },
-    Decided(oneshot::Receiver<Outcome>),
+    Decided(Receipt),
 }
 
 /// Who can answer a request now.
@@ -93,13 +92,8 @@ impl ApprovalRuntime {
         self.commit_soon().await;
         match tally? {
             Tally::Short { approved_by } => Ok(Counted::Waiting { approved_by }),
-            Tally::Decided(told) => {
-                told.await.map(Counted::Ended).map_err(|_| GateError::Unavailable("the gate stopped".to_owned()))
-            }
-            Tally::NotWaiting => {
-                let outcome = self.state.lock().store.decision(&id)?.and_then(Record::outcome);
-                outcome.map(Counted::Ended).ok_or_else(|| GateError::Invalid(format!("no request has the id {id}")))
-            }
+            Tally::Decided(receipt) => receipt.outcome().await.map(Counted::Ended),
+            Tally::NotWaiting => self.state.lock().earlier_outcome(&id).map(Counted::Ended),
         }
     }
 }
@@ -156,9 +150,7 @@ impl State {
         let outcome = Outcome::of_answer(&answer, result, &request.decision.reason);
         let Some(settlement) = self.settle_answered(outcome) else { return Tally::NotWaiting };
         settlement.credit_members(answerers);
-        let (listener, told) = oneshot::channel();
-        settlement.answerer = Some(listener);
-        Tally::Decided(told)
+        Tally::Decided(settlement.receipt())
     }
 }
 

@@ -13,6 +13,7 @@ use super::admitting::{Admitted, check_form};
 use super::checkpointing::Plan;
 use super::judging::{Case, Judged};
 use super::{ApprovalRuntime, own_prompt};
+use crate::clock;
 use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
@@ -159,7 +160,7 @@ fn looks_before_ending(wait: Wait) -> Option<u32> {
 
 /// The earlier of its two limits counts.
 fn time_left(question: &Question) -> Option<Duration> {
-    let until = |deadline: i64| deadline.saturating_sub(jiff::Timestamp::now().as_millisecond()).max(0).unsigned_abs();
+    let until = |deadline: i64| deadline.saturating_sub(clock::now()).max(0).unsigned_abs();
     let limits = [question.timeout_ms, question.deadline.map(until)];
     limits.into_iter().flatten().min().map(Duration::from_millis)
 }

@@ -131,9 +131,7 @@ impl Gate for RemoteGate {
     fn ask(&self, mut question: Question) -> BoxFuture<'_, Outcome> {
         async move {
             if question.landmarks.is_empty() {
-                let session = &question.session;
-                let folders = std::iter::once(&session.cwd).chain(&session.start).chain(&session.added_folders);
-                question.landmarks = Landmark::around(folders);
+                question.landmarks = Landmark::around(question.session.folders());
             }
             let id = question.id.clone();
             let question = question.sendable();

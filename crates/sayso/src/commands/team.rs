@@ -100,7 +100,7 @@ async fn show_status(listing: &Listing, home: &Home) -> Result<ExitCode> {
     let key = Key::of(home)?.public().to_owned();
     // A daemon that has just started gives this once it has tried the broker.
     let mut pending = gate(home).pending().await?;
-    pending.retain(|request| request.machine.is_none() && request.quorums().next().is_some());
+    pending.retain(|request| request.machine.is_none() && request.goes_to_team());
     let report = Caller::connect(home).await?.call(METHOD, serde_json::Map::new()).await?;
     let Report { connected, trouble, may_read_requests, mut ours } = report;
     let waiting = pending.iter().map(|request| Ours::of(request, ours.remove(&request.id).unwrap_or_default()));

@@ -2,14 +2,8 @@
 
 use jiff::Timestamp;
 
-/// As at any gate.
-const MAX_ID_BYTES: usize = 128;
 /// No time of a far request is further than this from now.
 const FURTHEST_MS: i64 = 30 * 24 * 3600 * 1000;
-
-pub fn is_possible_id(id: &str) -> bool {
-    (1..=MAX_ID_BYTES).contains(&id.len())
-}
 
 pub fn time_of_asking(claimed: i64) -> i64 {
     let now = Timestamp::now().as_millisecond();

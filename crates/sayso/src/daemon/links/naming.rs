@@ -1,7 +1,7 @@
 //! Makes a far gate's requests and outcomes fit to stand beside this machine's.
 
 use sayso_common::one_line;
-use sayso_gate::{Machine, Outcome, Reach, Request};
+use sayso_gate::{Machine, Outcome, Question, Reach, Request};
 
 use crate::daemon::far::{Names, claims};
 
@@ -20,7 +20,7 @@ pub struct Arrival {
 impl Arrival {
     /// `None` if no gate would have sent it.
     pub fn of(mut request: Request) -> Option<Self> {
-        if !claims::is_possible_id(&request.id) {
+        if !Question::is_possible_id(&request.id) {
             return None;
         }
         let asked_at = std::mem::take(&mut request.asked_at);

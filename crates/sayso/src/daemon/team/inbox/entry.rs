@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sayso_common::one_line;
-use sayso_gate::{ApprovalMode, Ending, Machine, Outcome, Reach, Request};
+use sayso_gate::{ApprovalMode, Ending, Machine, Outcome, Question, Reach, Request};
 use sayso_policy::Approver;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -60,7 +60,7 @@ impl Entry {
     ) -> Option<Self> {
         let Asked { machine, mut request, .. } = asked;
         as_approver(&request, own_key)?;
-        if !claims::is_possible_id(&request.id) {
+        if !Question::is_possible_id(&request.id) {
             return None;
         }
         let own_id = request.id;
