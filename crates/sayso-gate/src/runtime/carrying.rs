@@ -3,9 +3,16 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use sayso_policy::{Approver, Verdict};
+
+use super::State;
+use super::routing::meets_quorums;
+use super::settle::Settlement;
 use crate::binding::BoundFile;
-use crate::outcome::Outcome;
-use crate::request::{Request, Stage};
+use crate::gate::GateError;
+use crate::outcome::{Ending, Outcome};
+use crate::record::Record;
+use crate::request::{Request, Stage, Wait};
 
 const REMEMBERED: usize = 256;
 
@@ -16,9 +23,9 @@ pub(super) struct Approvals {
 }
 
 #[derive(Clone)]
-pub(super) struct Approved {
-    pub request: Arc<Request>,
-    pub outcome: Outcome,
+struct Approved {
+    request: Arc<Request>,
+    outcome: Outcome,
 }
 
 impl Approvals {
@@ -38,7 +45,7 @@ impl Approvals {
     }
 
     /// The approval that answers a question at this stage. A call that is made anew gets none, and ends the old one.
-    pub fn take_for(&mut self, request: &Request, stage: Stage) -> Option<Approved> {
+    fn take_for(&mut self, request: &Request, stage: Stage) -> Option<Approved> {
         let is_for_it = |approved: &Approved| covers(&approved.request, request);
         match stage {
             Stage::Sole | Stage::Within => None,
@@ -52,6 +59,51 @@ impl Approvals {
                 self.latest.remove(at)
             }
         }
+    }
+}
+
+impl State {
+    /// Settles a request with an earlier approval of its call. `None` if there is none that holds.
+    pub(super) fn carry_approval(
+        &mut self,
+        request: &Request,
+        stage: Stage,
+    ) -> Result<Option<&mut Settlement>, GateError> {
+        let Some(approved) = self.approvals.take_for(request, stage) else { return Ok(None) };
+        if request.decision.verdict == Verdict::Deny {
+            return Ok(None);
+        }
+        let Some(approvers) = self.approvers_if_enough(&approved, request)? else { return Ok(None) };
+        let settlement = self.carry(approved, request);
+        settlement.credit_members(&approvers);
+        Ok(Some(settlement))
+    }
+
+    /// The members who gave an earlier approval, which are none for a local one. `None` if the request needs more.
+    fn approvers_if_enough(&self, approved: &Approved, request: &Request) -> Result<Option<Vec<Approver>>, GateError> {
+        Ok(match self.store.decision(&approved.request.id)? {
+            Some(record) => meets_quorums(&record, request).then_some(record.approvers),
+            None => request.decision.quorums.is_empty().then(Vec::new),
+        })
+    }
+
+    /// Ends a request as the person ended an earlier one for the same call.
+    fn carry(&mut self, approved: Approved, request: &Request) -> &mut Settlement {
+        let outcome = Outcome {
+            request_id: request.id.clone(),
+            result: Ending::Approved,
+            granted: Vec::new(),
+            // It is the new command that is put again.
+            amended: None,
+            ..approved.outcome
+        };
+        let outcome = outcome.confined_as(&request.decision);
+        let mut asked = Record::asked(request);
+        asked.record.follows = Some(approved.request.id.clone());
+        let settlement = self.settle(asked, outcome, Wait::Hold);
+        // Leaving the sandbox is news to the log, if the first record does not say so.
+        settlement.is_on_record = approved.request.ask.call == request.ask.call;
+        settlement
     }
 }
 

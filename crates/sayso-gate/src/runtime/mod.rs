@@ -18,6 +18,7 @@ mod modes;
 mod own_prompt;
 mod previewing;
 mod queries;
+mod repeating;
 mod restarts;
 mod routing;
 mod settle;
