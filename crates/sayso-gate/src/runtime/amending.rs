@@ -9,7 +9,6 @@ use sayso_policy::{Basis, Conduct, Confinement, Cover, Danger, Decision, MAX_COM
 use super::admitting::is_guarded;
 use super::deciding::Waiting;
 use super::judging::Case;
-use super::routing::check_local_yes;
 use super::settle::Receipt;
 use super::{ApprovalRuntime, Pending, State};
 use crate::answer::{Answer, Fit, Preview, Reply};
@@ -45,7 +44,7 @@ impl ApprovalRuntime {
         check_form(answer, typed)?;
         let Some(waiting) = self.state.lock().waiting(&answer.request_id) else { return Ok(None) };
         let Waiting { request, conduct, amendable } = waiting;
-        check_local_yes(&request.decision)?;
+        self.state.lock().check_local_yes(&request, &request.decision)?;
         let command = with_lead(typed, amendable.as_ref());
         if request.ask.call().command() == Some(&command) {
             return Ok(None);

@@ -3,7 +3,6 @@
 use sayso_policy::Decision;
 
 use super::granting::grants_for;
-use super::routing::check_local_yes;
 use super::settle::{Receipt, Settlement};
 use super::{ApprovalRuntime, State};
 use crate::answer::{Answer, Answered, Reply};
@@ -19,9 +18,10 @@ impl ApprovalRuntime {
         // Trying rules out can take a while, so the look at what has changed comes after it.
         let fitting = self.refuse_if_amiss(&answer).await;
         let decision = if answer.response == Reply::Reject { None } else { self.refuse_if_outdated(&id).await? };
-        if self.state.lock().pending.contains_key(id.as_str()) {
+        let waiting = self.state.lock().waiting(&id);
+        if let Some(waiting) = waiting {
             if let Some(decision) = &decision {
-                check_local_yes(decision)?;
+                self.state.lock().check_local_yes(&waiting.request, decision)?;
             }
             fitting?;
         }
@@ -62,10 +62,11 @@ impl State {
         if answer.command.as_ref().is_some_and(|command| !pending.has_command(command)) {
             return Err(GateError::Invalid("that request has only just come. Answer it again".to_owned()));
         }
+        let request = pending.request.clone();
         if answer.response != Reply::Reject {
-            check_local_yes(&pending.request.decision)?;
+            self.check_local_yes(&request, &request.decision)?;
         }
-        let grants = grants_for(&pending.request, &answer, self.glossary())?;
+        let grants = grants_for(&request, &answer, self.glossary())?;
         let result = match answer.response {
             Reply::Reject => Ending::Rejected,
             Reply::Approve | Reply::ApproveForSession if grants.is_empty() => Ending::Approved,
@@ -79,7 +80,7 @@ impl State {
                 .map(|grant| (grant.rule.clone(), grant.words()))
                 .filter(|(rule, words)| rule != words)
                 .collect(),
-            ..Outcome::of_answer(&answer, result, &pending.request.decision.reason)
+            ..Outcome::of_answer(&answer, result, &request.decision.reason)
         };
         let Some(settlement) = self.settle_answered(outcome) else { return Ok(None) };
         settlement.grants = grants;

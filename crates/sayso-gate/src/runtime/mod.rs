@@ -85,6 +85,8 @@ struct State {
     approvals: carrying::Approvals,
     /// Somebody carries requests to a team.
     serves_team: bool,
+    /// The public key that signs them, once that is known.
+    own_key: Option<String>,
 }
 
 struct Pending {
@@ -141,6 +143,7 @@ impl ApprovalRuntime {
             recent: own_prompt::Recent::default(),
             approvals: carrying::Approvals::default(),
             serves_team: false,
+            own_key: None,
         };
         Self {
             state: Arc::new(Mutex::new(state)),

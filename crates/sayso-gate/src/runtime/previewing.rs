@@ -8,7 +8,6 @@ use super::ApprovalRuntime;
 use super::deciding::Waiting;
 use super::granting::{grants_for, rules_for};
 use super::judging::Case;
-use super::routing::check_local_yes;
 use crate::answer::{Answer, Fit, Preview, Reply};
 use crate::gate::GateError;
 use crate::grant::Grant;
@@ -64,13 +63,13 @@ impl ApprovalRuntime {
 
     async fn try_out(&self, answer: &Answer, waiting: &Waiting) -> Result<Preview, GateError> {
         answer.check()?;
+        let request = &waiting.request;
         if answer.response != Reply::Reject {
-            check_local_yes(&waiting.request.decision)?;
+            self.state.lock().check_local_yes(request, &request.decision)?;
         }
         if let Some(amendment) = self.amendment_in(answer).await? {
-            return Ok(amendment.preview(&waiting.request));
+            return Ok(amendment.preview(request));
         }
-        let request = &waiting.request;
         let glossary = self.state.lock().glossary();
         let grants = grants_for(request, answer, glossary)?;
         if grants.is_empty() {

@@ -1,6 +1,4 @@
-//! Says whether a call that needs a person goes to a team, and keeps everyone else from approving one that must.
-
-use std::collections::BTreeSet;
+//! Says whether a call that needs a person goes to a team, and ends one that went to the wrong people.
 
 use sayso_policy::{Basis, Decision, Quorum, Verdict};
 
@@ -136,22 +134,4 @@ pub(super) fn meets_quorums(earlier: &Record, request: &Request) -> bool {
     let key = &request.session.key;
     let is_of_session = earlier.agent == key.agent && earlier.session == key.session;
     is_of_session && request.decision.quorums.iter().all(|quorum| quorum.is_met_by(&earlier.approvers))
-}
-
-/// An error if a yes from this machine is not enough for the call.
-pub(super) fn check_local_yes(decision: &Decision) -> Result<(), GateError> {
-    if decision.quorums.is_empty() {
-        return Ok(());
-    }
-    if let Some(why) = Quorum::obstacle(&decision.quorums) {
-        return Err(GateError::Invalid(why));
-    }
-    let people = decision.quorums.iter().flat_map(Quorum::people);
-    let names: BTreeSet<&str> = people.map(|person| person.name.as_deref().unwrap_or(&person.key)).collect();
-    Err(GateError::Invalid(format!(
-        "nobody can approve their own request, so here it can only be rejected. It needs the approval of {} ({}), \
-         each from their own inbox",
-        Quorum::in_words(&decision.quorums),
-        Vec::from_iter(names).join(", ")
-    )))
 }

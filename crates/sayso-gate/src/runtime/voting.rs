@@ -1,5 +1,6 @@
-//! Counts the answers of a team's members, by the policy as it is when each comes.
+//! Counts the answers of a team's members, by the policy as it is when each comes, and never the asker's own.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use sayso_policy::{Approver, Decision, Policy, Quorum};
@@ -57,6 +58,11 @@ impl ApprovalRuntime {
         self.state.lock().serves_team = true;
     }
 
+    /// Says which key is this gate's, so that its person is not named among those who can approve its requests.
+    pub fn note_own_key(&self, key: &str) {
+        self.state.lock().own_key = Some(key.to_owned());
+    }
+
     /// Ends a request that cannot be carried to its team.
     pub fn refuse(&self, id: &str, reason: String) {
         let mut state = self.state.lock();
@@ -99,6 +105,29 @@ impl ApprovalRuntime {
 }
 
 impl State {
+    /// An error if a yes from this machine is not enough for a request of which the policy says `decision`.
+    pub(super) fn check_local_yes(&mut self, request: &Request, decision: &Decision) -> Result<(), GateError> {
+        let quorums = &decision.quorums;
+        if quorums.is_empty() {
+            return Ok(());
+        }
+        if let Some(why) = Quorum::obstacle(quorums) {
+            return Err(GateError::Invalid(why));
+        }
+        let mut people: Vec<&Approver> = quorums.iter().flat_map(Quorum::people).collect();
+        if let Some(key) = self.own_key.clone() {
+            let own = Policy::entries_for(&key, &self.snapshot(&request.session)?.rules.all());
+            people.retain(|person| !own.iter().any(|entry| entry.is_same_person(person)));
+        }
+        let names: BTreeSet<&str> = people.iter().map(|person| person.name.as_deref().unwrap_or(&person.key)).collect();
+        Err(GateError::Invalid(format!(
+            "nobody can approve their own request, so here it can only be rejected. It needs the approval of {} ({}), \
+             each from their own inbox",
+            Quorum::in_words(quorums),
+            Vec::from_iter(names).join(", ")
+        )))
+    }
+
     /// `decision` is what the policy says of the request now.
     fn tally(&mut self, vote: Vote, decision: Option<&Decision>) -> Result<Tally, GateError> {
         let Some(waiting) = self.waiting(&vote.request_id) else { return Ok(Tally::NotWaiting) };

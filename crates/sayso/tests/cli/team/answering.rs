@@ -132,6 +132,16 @@ fn a_call_that_too_few_others_could_approve_is_refused_at_once() {
 }
 
 #[test]
+fn an_asker_who_tries_to_approve_is_sent_only_to_the_others() {
+    let Some(nats) = Nats::start() else { return };
+    let [asker, ann, bob] = [(); 3].map(|()| gate(&nats));
+    require(&asker, 1, &[key_of(&ann), key_of(&asker), key_of(&bob)]);
+    let _job = Job::deploy(&asker);
+    wait_until_sent(&asker, 1);
+    assert_contains(&asker.fails(&["approve", &shown_to(&asker)]), "1 of ops (p1, p3)");
+}
+
+#[test]
 fn an_asker_goes_by_the_name_in_the_members_own_policy() {
     let Some(nats) = Nats::start() else { return };
     let [asker, ann, bob] = [(); 3].map(|()| gate(&nats));
