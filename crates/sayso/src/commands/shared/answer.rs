@@ -55,7 +55,7 @@ async fn deliver(mut answer: Answer, home: &Home) -> Result<ExitCode> {
     }
     if outcome.result == Ending::Counted {
         ensure!(reply == Reply::Approve, "you approved that request, and it is not waiting any more");
-        say!("For the request{named}, {}.", ending(&outcome));
+        say!("The request{named} has your approval, and waits for {}.", far::awaited(&outcome));
         return Ok(ExitCode::SUCCESS);
     }
     let ended_as_wanted = match reply {

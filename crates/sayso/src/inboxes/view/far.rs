@@ -113,6 +113,14 @@ pub fn name_of(approver: &Approver) -> String {
     }
 }
 
+/// Whom a request waits for once the person's approval is counted, such as `others (1 more approval)`.
+pub fn awaited(counted: &Outcome) -> String {
+    if counted.reason.is_empty() {
+        return "others".to_owned();
+    }
+    format!("others ({})", one_line(&counted.reason, REASON_WIDTH))
+}
+
 /// What to say of a far request that has left because its gate cannot be heard. For all we know it still waits.
 pub fn out_of_reach(request: &Request, outcome: &Outcome) -> Option<String> {
     let is_lost = request.machine.is_some() && outcome.out_of_reach;

@@ -257,8 +257,7 @@ pub fn files(count: usize) -> String {
 /// How a request ended, in a few words.
 pub fn ending(outcome: &Outcome) -> String {
     if outcome.result == Ending::Counted {
-        let missing = if outcome.reason.is_empty() { String::new() } else { format!(" ({})", outcome.reason) };
-        return one_line(&format!("your approval is counted; it waits for others{missing}"), ENDING_WIDTH);
+        return one_line(&format!("your approval is counted; it waits for {}", far::awaited(outcome)), ENDING_WIDTH);
     }
     let by = match &outcome.answered_by {
         Some(who) if who == SHELL_USER => " in the shell".to_owned(),

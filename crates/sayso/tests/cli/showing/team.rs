@@ -42,7 +42,7 @@ fn an_approval_is_counted_and_the_log_names_each_approver() {
     assert_eq!(request["quorums"][0]["approvals"], 2);
     assert_eq!(request["once_only"], true);
     assert_contains(&team.ann.ok(&["pending"]), "(needs 2 of ops) touch ran");
-    assert_contains(&team.ann.ok(&["approve", &id]), "your approval is counted; it waits for others");
+    assert_contains(&team.ann.ok(&["approve", &id]), "has your approval, and waits for others (1 more approval).");
 
     team.bob.pending(1);
     assert_contains(&team.bob.ok(&["approve", &id]), "The request from the team: ");
