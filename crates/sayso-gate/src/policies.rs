@@ -310,3 +310,30 @@ impl PolicyFiles {
 fn unreadable(path: &Path, error: &std::io::Error) -> Policy {
     Policy::broken(path.to_string_lossy().into_owned(), with_advice(error))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DENIAL: &str = "deny = ['Bash(npm *)']";
+
+    fn policy(text: &str) -> Policy {
+        Policy::parse_alone("policy.toml", text, Glossary::empty())
+    }
+
+    fn under_admin(text: &str) -> PolicySet {
+        PolicySet { admin: Some(policy(text).into_admins().into()), ..PolicySet::default() }
+    }
+
+    #[test]
+    fn a_call_that_cannot_be_judged_is_refused_if_the_administrator_denies_anything() {
+        assert_eq!(under_admin(DENIAL).doubt("it is late").verdict, Verdict::Deny);
+    }
+
+    #[test]
+    fn under_any_other_refusal_it_asks() {
+        let users = PolicySet { user: Some(policy(DENIAL).into()), ..PolicySet::default() };
+        assert_eq!(users.doubt("it is late").verdict, Verdict::Ask);
+        assert_eq!(under_admin("ask = ['Bash(npm *)']").doubt("it is late").verdict, Verdict::Ask);
+    }
+}

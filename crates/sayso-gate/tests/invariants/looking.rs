@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use sayso_gate::{Home, PolicyFiles, PolicySet, Store, project_of};
-use sayso_policy::{Basis, Call, Conduct, Decision, Judge, Mode, Place, Verdict, disk};
+use sayso_policy::{Basis, Call, Conduct, Decision, Judge, Mode, Place, Policy, Verdict, disk};
 
 const YOLO: Mode = Mode { yolo: true, afk: false, plan: false, strict: false };
 const COMMANDS: &[&str] = &[
@@ -150,4 +150,14 @@ fn what_was_not_seen_by_the_deadline_asks_in_any_mode() {
     let by = |deadline| judge.decide_by(deadline, &Conduct::default(), &Call::shell("rg x src"), &world.work);
     assert_eq!(by(Instant::now()).basis, Basis::Doubt);
     assert_eq!(by(Instant::now() + Duration::from_secs(60)).verdict, Verdict::Allow);
+}
+
+#[test]
+fn what_was_not_seen_by_the_deadline_is_refused_if_the_administrator_may_deny_it() {
+    let world = World::new();
+    let place = Place::new(&world.work, &world.home.user);
+    let admins = Policy::parse_alone("policy.toml", "deny = ['Read(third/vendor/**)']", place.glossary()).into_admins();
+    let judge = Judge { place: &place, policies: &[&admins], mode: Mode::default() };
+    let late = judge.decide_by(Instant::now(), &Conduct::default(), &Call::shell("rg x third"), &world.work);
+    assert_eq!(late.verdict, Verdict::Deny, "{late:?}");
 }
