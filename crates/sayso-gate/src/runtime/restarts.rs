@@ -76,6 +76,10 @@ impl ApprovalRuntime {
         }
     }
 
+    pub fn cursor(&self, name: &str) -> Result<i64, GateError> {
+        self.state.lock().store.cursor(name)
+    }
+
     /// Moves several of the store's cursors together. A write through another connection would make the next decision
     /// wait for its lock, and read the grants anew.
     pub fn set_cursors(&self, cursors: &[(&str, i64)]) -> Result<(), GateError> {

@@ -35,6 +35,23 @@ fn records_from_before_joining_go_only_if_that_is_asked_for() {
 }
 
 #[test]
+fn records_from_between_leaving_and_joining_again_stay_local() {
+    let Some(nats) = Nats::start() else { return };
+    let gate = member(&nats.url(), "");
+    make_records(&gate, 0..1);
+    wait_for_export(&gate);
+    gate.write("~/.config/sayso/config.toml", "");
+    wait_until(|| cursor(&gate, "team.joined") == 0);
+    make_records(&gate, 1..2);
+    gate.ok(&["daemon", "stop"]);
+
+    gate.join_team(&nats.url(), "");
+    make_records(&gate, 2..3);
+    wait_for_export(&gate);
+    assert_eq!(numbers_in_team_log(&gate), [1, 3]);
+}
+
+#[test]
 fn a_stop_sends_what_is_left() {
     let Some(nats) = Nats::start() else { return };
     let job = member(&nats.url(), "");
