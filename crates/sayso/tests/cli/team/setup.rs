@@ -71,3 +71,13 @@ fn a_job_with_unusable_settings_is_refused_at_once() {
     ci.policy(&ops(&[key_of(&Sandbox::new())]));
     assert_contains(&Job::deploy(&ci).refusal(), "write nats://HOST:PORT");
 }
+
+#[test]
+fn a_job_is_not_told_a_password_from_unusable_settings() {
+    let Some(nats) = Nats::start() else { return };
+    let ci = gate_at(&nats.url(), "ask = 'ops'\ntls = 'tls://ci:sw0rdfish4471@localhost'");
+    ci.policy(&ops(&[key_of(&Sandbox::new())]));
+    let said = Job::deploy(&ci).refusal();
+    assert_contains(&said, "`team.tls`");
+    assert!(!said.contains("sw0rdfish4471"), "{said}");
+}
