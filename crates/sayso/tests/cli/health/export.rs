@@ -102,12 +102,30 @@ fn records_wait_while_the_collector_takes_none() {
 #[test]
 fn a_record_that_a_firewall_dislikes_blocks_no_other() {
     let sandbox = after_calls(&["ls"]);
-    let collector = answering(&[403, 200]);
+    let collector = answering(&[403, 200, 200, 403, 200]);
     export_to(&sandbox, &collector.url);
     assert_eq!(next_records(&collector), [1]);
     assert!(next_records(&collector).is_empty());
     sandbox.call("pwd", &[]);
     assert_eq!(next_records(&collector), [2]);
+    assert_eq!(next_records(&collector), [1], "it gets a second chance");
+    assert!(next_records(&collector).is_empty());
+    sandbox.call("ls -l", &[]);
+    assert_eq!(next_records(&collector), [3]);
+}
+
+#[test]
+fn records_that_an_unwell_collector_refused_are_sent_when_it_is_well() {
+    let sandbox = after_calls(&["ls"]);
+    let collector = answering(&[500, 200]);
+    export_to(&sandbox, &collector.url);
+    assert_eq!(next_records(&collector), [1]);
+    assert!(next_records(&collector).is_empty());
+    sandbox.call("pwd", &[]);
+    assert_eq!(next_records(&collector), [2]);
+    assert_eq!(next_records(&collector), [1]);
+    sandbox.call("ls -l", &[]);
+    assert_eq!(next_records(&collector), [3]);
 }
 
 #[test]
