@@ -9,7 +9,7 @@ use sayso_policy::Quorum;
 use serde::Serialize;
 
 use super::shared::{Listing, gate};
-use crate::daemon::calling::Caller;
+use crate::daemon::calling::DaemonClient;
 use crate::daemon::team::key::Key;
 use crate::daemon::team::standing::{Fate, METHOD, Report};
 use crate::daemon::team::{log, user_at_host};
@@ -101,7 +101,7 @@ async fn show_status(listing: &Listing, home: &Home) -> Result<ExitCode> {
     // A daemon that has just started gives this once it has tried the broker.
     let mut pending = gate(home).pending().await?;
     pending.retain(|request| request.machine.is_none() && request.goes_to_team());
-    let report = Caller::connect(home).await?.call(METHOD, serde_json::Map::new()).await?;
+    let report = DaemonClient::connect(home).await?.call(METHOD, serde_json::Map::new()).await?;
     let Report { connected, trouble, may_read_requests, mut ours } = report;
     let waiting = pending.iter().map(|request| Ours::of(request, ours.remove(&request.id).unwrap_or_default()));
     let status = Status {

@@ -5,12 +5,11 @@ use std::io::ErrorKind;
 use anyhow::Result;
 use sayso_gate::Home;
 use sayso_relay::socket;
-use sayso_wire::rpc::{self, Incoming};
-use sayso_wire::{Line, Lines};
+use sayso_wire::Lines;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 
+use super::calling::call;
 use super::watched::Watched;
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
@@ -42,26 +41,15 @@ pub async fn stop(home: &Home) -> Result<Option<Status>> {
 
 async fn ask(home: &Home, method: Method) -> Result<Option<Status>> {
     let Ok(stream) = socket::connect(&socket::path(home)?) else { return Ok(None) };
-    let (input, output) = tokio::io::split(Watched::new(stream, home)?);
+    let (input, mut output) = tokio::io::split(Watched::new(stream, home)?);
     let mut lines = Lines::new(input);
-    let status = exchange(&mut lines, output, method).await;
+    let status = call(&mut lines, &mut output, method.into(), json!({})).await.ok();
+    if method == Method::Stop && lines.failure.is_none() {
+        // A daemon that is stopping has stopped when the connection ends.
+        while lines.next().await.is_some() {}
+    }
     match lines.failure {
         Some(silence) if silence.kind() == ErrorKind::TimedOut => Err(silence.into()),
         _ => Ok(status),
     }
-}
-
-async fn exchange(
-    lines: &mut Lines<ReadHalf<Watched>>,
-    mut output: WriteHalf<Watched>,
-    method: Method,
-) -> Option<Status> {
-    let request = json!(rpc::request(1, method.into(), json!({})));
-    output.write_all(format!("{request}\n").as_bytes()).await.ok()?;
-    let Some(Line::Whole(line)) = lines.next().await else { return None };
-    if method == Method::Stop {
-        // A daemon that is stopping has stopped when the connection ends.
-        while lines.next().await.is_some() {}
-    }
-    Incoming::parse(&line).ok()?.outcome().ok()
 }

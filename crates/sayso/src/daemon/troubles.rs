@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use sayso_gate::Home;
 use sayso_relay::socket;
-use sayso_wire::rpc::{self, Incoming};
-use sayso_wire::{Line, Lines};
+use sayso_wire::Lines;
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 
+use super::calling::call;
 use crate::health::{self, Troubles};
 
 pub(super) const METHOD: &str = "sayso/troubles";
@@ -25,8 +24,6 @@ pub async fn of(home: &Home) -> Troubles {
 
 async fn ask(home: &Home) -> Option<Troubles> {
     let mut stream = UnixStream::connect(socket::path(home).ok()?).await.ok()?;
-    let request = json!(rpc::request(1, METHOD, json!({})));
-    stream.write_all(format!("{request}\n").as_bytes()).await.ok()?;
-    let Some(Line::Whole(line)) = Lines::new(stream).next().await else { return None };
-    Incoming::parse(&line).ok()?.outcome().ok()
+    let (input, mut output) = stream.split();
+    call(&mut Lines::new(input), &mut output, METHOD, json!({})).await.ok()
 }

@@ -8,20 +8,20 @@ use tokio::time::Instant;
 
 use super::messages::{LIST, Listing};
 use super::{Report, State};
-use crate::daemon::calling::Caller;
+use crate::daemon::calling::DaemonClient;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 /// How long a list waits for links that a new daemon is trying for the first time.
 const FIRST_TRIES: Duration = Duration::from_secs(3);
 
 /// The daemon reads `links.toml` first.
-async fn list(caller: &mut Caller, restart: Option<&str>) -> Result<Vec<Report>> {
-    caller.call(LIST, Listing { restart: restart.map(str::to_owned) }).await
+async fn list(daemon: &mut DaemonClient, restart: Option<&str>) -> Result<Vec<Report>> {
+    daemon.call(LIST, Listing { restart: restart.map(str::to_owned) }).await
 }
 
 /// It waits for no link's first try.
 pub async fn reports_now(home: &Home) -> Result<Vec<Report>> {
-    list(&mut Caller::connect(home).await?, None).await
+    list(&mut DaemonClient::connect(home).await?, None).await
 }
 
 /// Has the daemon follow `links.toml` now.
@@ -31,10 +31,10 @@ pub async fn reload(home: &Home) -> Result<()> {
 }
 
 pub async fn reports(home: &Home) -> Result<Vec<Report>> {
-    let mut caller = Caller::connect(home).await?;
+    let mut daemon = DaemonClient::connect(home).await?;
     let started = Instant::now();
     loop {
-        let reports = list(&mut caller, None).await?;
+        let reports = list(&mut daemon, None).await?;
         let are_all_tried = reports.iter().all(|report| report.state != State::Connecting);
         if are_all_tried || started.elapsed() >= FIRST_TRIES {
             return Ok(reports);
@@ -45,14 +45,14 @@ pub async fn reports(home: &Home) -> Result<Vec<Report>> {
 
 /// Has one link connect afresh, and waits for how that goes.
 pub async fn try_out(name: &str, home: &Home) -> Result<Report> {
-    let mut caller = Caller::connect(home).await?;
-    let mut reports = list(&mut caller, Some(name)).await?;
+    let mut daemon = DaemonClient::connect(home).await?;
+    let mut reports = list(&mut daemon, Some(name)).await?;
     loop {
         let report = reports.into_iter().find(|report| report.name == name).context("the link has been removed")?;
         if report.state != State::Connecting {
             return Ok(report);
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;
-        reports = list(&mut caller, None).await?;
+        reports = list(&mut daemon, None).await?;
     }
 }

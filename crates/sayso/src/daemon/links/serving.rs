@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::limits::fits;
 use super::messages::{ANSWER, AWAY, INITIALIZE, OPEN, PRESENCE, PREVIEW, Presence, RESTARTED, TOLD};
-use crate::daemon::calling::Caller;
+use crate::daemon::calling::DaemonClient;
 use crate::process::{Input, stdio};
 
 /// A link is for seeing and answering what waits.
@@ -48,7 +48,7 @@ pub async fn run(home: &Home) -> Result<()> {
 
 async fn serve(mut near: Near, outbox: &Outbox, home: &Home) -> Result<()> {
     loop {
-        let mut daemon = Caller::connect(home).await?;
+        let mut daemon = DaemonClient::connect(home).await?;
         let _: IgnoredAny = daemon.call(OPEN, json!({})).await?;
         let parting = tokio::select! {
             () = pass_out(&mut daemon.lines, outbox, home) => Parting::DaemonHasGone,
