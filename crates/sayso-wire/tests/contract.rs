@@ -223,3 +223,19 @@ async fn a_gate_of_an_earlier_version_is_sent_nothing_that_it_would_misread() {
     let methods: Vec<String> = std::iter::from_fn(|| heard.try_recv().ok()).collect();
     assert_eq!(methods, ["initialize", "sayso/revision", "sayso/revision"]);
 }
+
+#[tokio::test]
+async fn a_question_that_was_asked_twice_can_still_be_withdrawn() {
+    let mut rig = Rig::new(remote());
+    let question = rig.question("make");
+    let first = rig.hold(question.clone()).await;
+    let gate = rig.gate.clone();
+    let second = tokio::spawn(async move { gate.ask(question).await });
+    assert_eq!(first.asking.await.unwrap().result, Ending::Error);
+    assert_eq!(rig.gate.ask(rig.question("ls")).await.result, Ending::Approved);
+
+    second.abort();
+    second.await.unwrap_err();
+    let withdrawn = async { while !rig.gate.pending().await.unwrap().is_empty() {} };
+    tokio::time::timeout(std::time::Duration::from_secs(30), withdrawn).await.unwrap();
+}

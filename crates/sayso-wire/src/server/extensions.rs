@@ -2,6 +2,7 @@
 
 use sayso_gate::{Outcome, Question};
 use serde::Deserialize;
+use tokio::task::AbortHandle;
 
 use super::{Handled, Response, Route, WireServer};
 use crate::query::{Found, Query, ViewQuery, Withdraw};
@@ -53,11 +54,7 @@ impl WireServer {
         {
             return Response::now(&Outcome::error(&question.id, why));
         }
-        while let Some(done) = self.questions.try_join_next() {
-            if let Ok(question_id) = done {
-                self.withdrawals.remove(&question_id);
-            }
-        }
+        self.forget_ended_questions();
         let gate = self.gate.clone();
         let link = self.link.clone();
         let id = message.id.clone();
@@ -69,6 +66,17 @@ impl WireServer {
         });
         self.withdrawals.insert(question_id, asking);
         Ok(Response::Apart)
+    }
+
+    fn forget_ended_questions(&mut self) {
+        while let Some(done) = self.questions.try_join_next() {
+            // Its id may have been asked again, and that question must still be withdrawable.
+            if let Ok(question_id) = done
+                && self.withdrawals.get(&question_id).is_some_and(AbortHandle::is_finished)
+            {
+                self.withdrawals.remove(&question_id);
+            }
+        }
     }
 
     fn withdraw(&mut self, message: &Incoming<'_>) -> Handled {
