@@ -142,10 +142,8 @@ impl Query {
     pub async fn put_to(self, gate: &dyn Gate, layout: Option<StoredLayout>) -> Result<Found, GateError> {
         Ok(match self {
             Self::Answer(answer) => Found::Answered(gate.answer(answer).await?),
-            Self::AnsweredElsewhere { session, call } => {
-                Found::WasWaiting(gate.answered_elsewhere(session, call).await?)
-            }
-            Self::Ended(end) => Found::WasWaiting(gate.ended(end).await?),
+            Self::AnsweredElsewhere { session, call } => Found::Whether(gate.answered_elsewhere(session, call).await?),
+            Self::Ended(end) => Found::Whether(gate.ended(end).await?),
             Self::Pending {} => Found::Pending(gate.pending().await?),
             Self::PendingPage(query) => Found::Page(gate.pending_page(query).await?),
             Self::Grants {} => Found::Grants(Viewed::all(gate.grants().await?, layout.map(|layout| layout.grant))),
@@ -179,7 +177,7 @@ impl Query {
 #[serde(untagged)]
 pub(crate) enum Found {
     Answered(Answered),
-    WasWaiting(bool),
+    Whether(bool),
     Pending(Vec<Arc<Request>>),
     Page(Page),
     Grants(Vec<Viewed<Grant, GrantView>>),
@@ -204,7 +202,7 @@ impl Found {
         !matches!(
             self,
             Self::Answered(_)
-                | Self::WasWaiting(_)
+                | Self::Whether(_)
                 | Self::Revoked(_)
                 | Self::Mode(_)
                 | Self::Status(_)

@@ -135,7 +135,7 @@ impl WireServer {
         self
     }
 
-    /// The same for diffs and undos.
+    /// The same for records, grants, diffs and undos.
     #[must_use]
     pub fn with_stored_views(self, layout: StoredLayout) -> Self {
         Self { stored_layout: Some(layout), ..self }

@@ -9,7 +9,7 @@ use futures_util::{FutureExt, StreamExt};
 use sayso_gate::{
     Answer, Answered, Away, Call, Departure, Diff, Filter, Gate, GateError, GateFuture, Grant, History, HistoryQuery,
     Missed, Mode, ModeSwitch, Outcome, Pick, Preview, Question, Record, Request, Return, Revocation, SessionInfo,
-    SessionKey, Stats, Status, Step, Undo, Undone, Update, Watch,
+    SessionKey, Stats, Status, Step, ToolsQuery, Undo, Undone, Update, Watch,
 };
 
 /// Tells each client why there is no gate.
@@ -81,6 +81,10 @@ impl Gate for Broken {
     }
 
     fn preview(&self, _: Answer) -> GateFuture<'_, Preview> {
+        self.fail()
+    }
+
+    fn denied_tools(&self, _: ToolsQuery) -> GateFuture<'_, Vec<String>> {
         self.fail()
     }
 

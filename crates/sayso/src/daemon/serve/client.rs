@@ -31,16 +31,15 @@ struct Client {
 
 impl Client {
     fn screen(&self, question: &Question, route: Route) -> Result<(), String> {
-        let mut screened = self.seat.check_may_ask();
-        if screened.is_ok() {
-            screened = self.caller.check_files(question, route);
-        } else {
+        self.check(question, route).inspect_err(|why| tracing::warn!("refused a call: {why}"))
+    }
+
+    fn check(&self, question: &Question, route: Route) -> Result<(), String> {
+        if let Err(why) = self.seat.check_may_ask() {
             self.must_leave.notify_one();
+            return Err(why);
         }
-        if let Err(why) = &screened {
-            tracing::warn!("refused a call: {why}");
-        }
-        screened
+        self.caller.check_files(question, route)
     }
 }
 
