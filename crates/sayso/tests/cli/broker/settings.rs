@@ -42,6 +42,8 @@ fn a_running_daemon_joins_a_team_and_makes_the_log_as_told() {
     let gate = Sandbox::new();
     make_records(&gate, 0..1);
     gate.join_team(&nats.url(), "keep_log = \"90d\"");
+    // The earlier record is passed over before there is a stream, so only a later one shows that it is made.
+    make_records(&gate, 1..2);
     wait_for_export(&gate);
     let stream = log_settings(&nats.url());
     assert_eq!(stream.max_age, Duration::from_hours(90 * 24));
