@@ -6,6 +6,7 @@ use super::table::{Ruling, ruling};
 use super::{Case, Judge};
 use crate::call::Call;
 use crate::decision::{Basis, Verdict};
+use crate::disk;
 use crate::effect::{Access, Effect, Kind};
 use crate::place::depends_on_process;
 use crate::rules::{Fit, Policy, Rule, Shelf};
@@ -41,7 +42,16 @@ impl Case<'_> {
         }
     }
 
-    /// The same for a recursive command whose files could not all be looked at.
+    /// Whether time ran out before it was seen where the call's paths lead, and what is under them.
+    pub(super) fn is_too_late_for_admins_denials(&self) -> bool {
+        let is_exposed =
+            |effect: &Effect<'_>| matches!(effect.kind, Kind::Path(..)) && !self.enforces_refusals_on(effect);
+        disk::is_late()
+            && self.effects.iter().any(is_exposed)
+            && self.on(Verdict::Deny, Shelf::Paths).any(Rule::is_admins_denial)
+    }
+
+    /// For a recursive command whose files could not all be looked at.
     pub(super) fn may_reach_what_admin_denies(&self, effect: &Effect<'_>) -> bool {
         let Kind::Path(access, root, _) = &effect.kind else { return false };
         if *access == Access::Mention || self.enforces_refusals_on(effect) {

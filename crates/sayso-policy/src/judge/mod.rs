@@ -275,6 +275,9 @@ impl<'a> Case<'a> {
     /// Anything may be where a look failed, so no rule or mode covers it.
     fn add_doubt(&mut self, why: String) {
         let unseen = Effect::bare(Kind::not_understood(&why));
+        if self.is_too_late_for_admins_denials() {
+            return self.add_part(&unseen, administrator::refused_for_doubt(&why));
+        }
         self.add_part(&unseen, ruling(Verdict::Ask, Basis::Doubt, why));
     }
 
