@@ -25,6 +25,8 @@ pub(crate) struct Effect<'call> {
     /// The index of the run whose operand this is. A rule for that run covers it, inside the workspace.
     pub operand_of: Option<usize>,
     pub side: Side,
+    /// It is a redirect that throws away what its file holds.
+    pub empties_file: bool,
 }
 
 /// Where an effect happens if its command is confined.
@@ -47,7 +49,7 @@ pub(crate) struct Execution {
 impl<'call> Effect<'call> {
     /// An effect that comes from no piece of a command.
     pub fn bare(kind: Kind<'call>) -> Self {
-        Self { kind, source: Rc::default(), range: None, operand_of: None, side: Side::Inside }
+        Self { kind, source: Rc::default(), range: None, operand_of: None, side: Side::Inside, empties_file: false }
     }
 
     pub fn run(&self) -> Option<&Run> {
@@ -70,6 +72,7 @@ impl<'call> Effect<'call> {
             range: self.range.clone(),
             operand_of: self.operand_of,
             side: self.side.clone(),
+            empties_file: false,
         }
     }
 }

@@ -130,7 +130,8 @@ impl Analysis<'_, '_> {
                     self.opened_for_reading = true;
                     self.open(Access::Read, word, state);
                 }
-                Redirect::Write(word) => self.open(Access::Write, word, state),
+                Redirect::Write(word) => self.overwrite(word, state),
+                Redirect::Append(word) => self.open(Access::Write, word, state),
                 Redirect::Text(word) => {
                     let text = self.expand_whole(word, state);
                     input = Some(if text.is_known() { Stream::Text(text.text) } else { Stream::Other });
@@ -138,6 +139,16 @@ impl Analysis<'_, '_> {
             }
         }
         input
+    }
+
+    fn overwrite(&mut self, word: &Word, state: &State) {
+        for file in self.expand(word, state) {
+            let first = self.effects.len();
+            self.touch(Access::Write, &file, None, &state.folders, None);
+            for effect in self.effects.iter_mut().skip(first) {
+                effect.empties_file = true;
+            }
+        }
     }
 
     fn open(&mut self, access: Access, word: &Word, state: &State) {
@@ -159,6 +170,6 @@ fn undo_assignments(assignments: &[Assignment], before: &State, after: &mut Stat
 
 /// Whether what comes out may differ from what the program prints.
 fn redirects_output(simple: &Simple) -> bool {
-    let writes_file = |redirect: &Redirect| matches!(redirect, Redirect::Write(word) if word.raw != "/dev/null");
+    let writes_file = |redirect: &Redirect| matches!(redirect, Redirect::Write(word) | Redirect::Append(word) if word.raw != "/dev/null");
     simple.redirects.iter().any(writes_file) || simple.source.contains("2>&1")
 }

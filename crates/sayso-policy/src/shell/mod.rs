@@ -168,7 +168,14 @@ impl<'call> Analysis<'_, 'call> {
     /// Returns the index of the new effect.
     fn push(&mut self, kind: Kind<'call>, operand_of: Option<usize>) -> usize {
         let range = self.range.clone();
-        self.effects.push(Effect { kind, source: self.source.clone(), range, operand_of, side: Side::Inside });
+        self.effects.push(Effect {
+            kind,
+            source: self.source.clone(),
+            range,
+            operand_of,
+            side: Side::Inside,
+            empties_file: false,
+        });
         self.effects.len() - 1
     }
 

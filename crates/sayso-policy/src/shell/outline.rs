@@ -114,7 +114,7 @@ impl Outline {
                 Redirect::Read(word) => {
                     self.spell(word);
                 }
-                Redirect::Write(word) => stage.output.push(self.spell(word)),
+                Redirect::Write(word) | Redirect::Append(word) => stage.output.push(self.spell(word)),
             }
         }
     }

@@ -94,7 +94,10 @@ pub(super) struct Assignment {
 
 pub(super) enum Redirect {
     Read(Word),
+    /// It empties the file first.
     Write(Word),
+    /// It keeps what the file holds, as `>>` and `<>` do.
+    Append(Word),
     /// A heredoc or here-string.
     Text(Word),
 }
@@ -165,7 +168,7 @@ impl Node {
             _ => (&[], &[]),
         };
         let targets = redirects.iter().filter_map(|redirect| match redirect {
-            Redirect::Read(word) | Redirect::Write(word) => Some(word),
+            Redirect::Read(word) | Redirect::Write(word) | Redirect::Append(word) => Some(word),
             Redirect::Text(_) => None,
         });
         words.iter().chain(targets).flat_map(|word| &word.pieces)

@@ -69,7 +69,8 @@ impl Parser {
 
     /// zsh joins all of a command's inputs, so a heredoc among others is not the whole input.
     pub(super) fn join_inputs(&self, redirects: &mut Vec<Redirect>, piped_inputs: usize) {
-        let inputs = redirects.iter().filter(|redirect| !matches!(redirect, Redirect::Write(_))).count();
+        let inputs =
+            redirects.iter().filter(|redirect| matches!(redirect, Redirect::Read(_) | Redirect::Text(_))).count();
         let has_text = redirects.iter().any(|redirect| matches!(redirect, Redirect::Text(_)));
         if self.dialect.may_be_zsh() && has_text && inputs + piped_inputs > 1 {
             redirects

@@ -111,8 +111,10 @@ impl Parser {
             }
             Io::HereDocument(_, heredoc) => Redirect::Text(self.heredoc(heredoc)),
             Io::HereString(_, word) => Redirect::Text(self.word(&word.value)),
-            Io::OutputAndError(word, _) => Redirect::Write(self.file(&word.value)),
+            Io::OutputAndError(word, true) => Redirect::Append(self.file(&word.value)),
+            Io::OutputAndError(word, false) => Redirect::Write(self.file(&word.value)),
             Io::File(_, Direction::Read, target) => Redirect::Read(self.target(target)?),
+            Io::File(_, Direction::Append | Direction::ReadAndWrite, target) => Redirect::Append(self.target(target)?),
             Io::File(_, _, target) => Redirect::Write(self.target(target)?),
         };
         Some(lowered)
