@@ -67,12 +67,17 @@ pub(crate) fn lost_in(workspace: &Workspace, losses: &[Loss]) -> Vec<Uncovered> 
 }
 
 fn named(Uncovered { path, kind }: &Uncovered) -> String {
-    let why = match kind {
-        Kind::Ignored => "ignored by git",
-        Kind::Secret => "may hold secrets",
-        Kind::TooLarge => "too large",
-        Kind::History => "a repository",
-        Kind::Unreadable | Kind::File | Kind::Link | Kind::Folder => "cannot be read",
-    };
-    format!("`{}` ({why})", path.display())
+    format!("`{}` ({})", path.display(), why_uncovered(*kind).unwrap_or_default())
+}
+
+/// `None` for a kind that is covered.
+pub(crate) fn why_uncovered(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::File | Kind::Link | Kind::Folder => None,
+        Kind::Ignored => Some("ignored by git, and not kept"),
+        Kind::Secret => Some("may hold secrets"),
+        Kind::TooLarge => Some("too large"),
+        Kind::Unreadable => Some("cannot be read"),
+        Kind::History => Some("a repository"),
+    }
 }

@@ -14,10 +14,12 @@ use crate::walk::is_ignored_by_git;
 pub(crate) const BUILD_OUTPUT: &[&str] = &[
     "target", "node_modules", "dist", "build", "out", "coverage", "htmlcov", "__pycache__", ".venv", "venv", ".next",
     ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".tox", ".gradle", ".mypy_cache", ".pytest_cache", ".ruff_cache",
-    "_build", ".build",
+    "_build", ".build", ".cache", ".hypothesis", ".nyc_output", ".angular", ".dart_tool",
 ];
 /// The same for files.
-const BUILT_ENDINGS: &[&str] = &[".pyc", ".o", ".class", ".tsbuildinfo", ".DS_Store"];
+const BUILT_ENDINGS: &[&str] = &[".pyc", ".o", ".class", ".tsbuildinfo", ".DS_Store", ".eslintcache", ".coverage"];
+/// No checkpoint holds a larger file.
+pub const MAX_COVERED_FILE_BYTES: u64 = 32 << 20;
 
 /// All paths are whole, and have no link in them.
 #[derive(Debug, Clone, PartialEq)]

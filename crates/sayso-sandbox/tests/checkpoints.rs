@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,7 +14,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use sayso_sandbox::Writes;
 use sayso_sandbox::checkpoints::{
-    Call, Certainty, Checkpoints, Conflict, Error, Kind, Limits, Shared, Step, StepKind, Undone, Writer,
+    Call, Certainty, Checkpoints, Conflict, Error, Kind, Limits, Shared, Size, Step, StepKind, Undone, Writer,
 };
 
 struct Rig {
@@ -31,7 +32,10 @@ impl Rig {
         let folder = tempfile::tempdir().unwrap();
         let work = folder.path().canonicalize().unwrap().join("work");
         std::fs::create_dir(&work).unwrap();
-        let checkpoints = checkpoints_in(folder.path(), Limits { file_bytes: 1000, ..Limits::default() });
+        let checkpoints = checkpoints_in(
+            folder.path(),
+            Limits { file_bytes: 1000, ignored_folder: Size { paths: 12, bytes: 2000 }, ..Limits::default() },
+        );
         Self { folder, work, checkpoints }
     }
 
@@ -60,6 +64,29 @@ impl Rig {
         self.end(id, &Writer::Unwatched);
     }
 
+    /// A call that the sandbox saw write these paths.
+    fn watched_call(&self, id: &str, script: &str, paths: &[&str]) {
+        self.begin(id);
+        self.sh(script);
+        let paths = paths.iter().map(|path| self.work.join(path)).collect();
+        self.end(id, &Writer::Watched(Writes { paths, ..Writes::default() }));
+    }
+
+    fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.work.join(path)).unwrap().trim().to_owned()
+    }
+
+    fn open(&self, path: &str) -> File {
+        File::options().append(true).open(self.work.join(path)).unwrap()
+    }
+
+    fn uncovered(&self) -> Vec<PathBuf> {
+        let workspace = self.checkpoints.of(&self.work).unwrap();
+        workspace.lock().look().unwrap();
+        let uncovered = workspace.lock().uncovered(&self.work);
+        uncovered.into_iter().filter(|found| found.kind != Kind::History).map(|found| found.path).collect()
+    }
+
     fn steps(&self) -> Vec<Step> {
         self.checkpoints.of(&self.work).unwrap().lock().steps(|step| step.kind != StepKind::Between, 100).unwrap()
     }
@@ -70,7 +97,11 @@ impl Rig {
     }
 
     fn undo(&self, id: &str) -> Result<Undone, Error> {
-        let undo = Call { id: format!("undo-{id}"), ..Call::default() };
+        self.undo_as(id, &format!("undo-{id}"))
+    }
+
+    fn undo_as(&self, id: &str, undo: &str) -> Result<Undone, Error> {
+        let undo = Call { id: undo.to_owned(), ..Call::default() };
         self.checkpoints.of(&self.work).unwrap().lock().undo(&[id.to_owned()], undo, Shared::Refuse)
     }
 
@@ -174,8 +205,8 @@ fn tracked_files_are_covered_though_ignored_and_so_are_submodules() {
 #[test]
 fn what_is_not_covered_is_named() {
     let rig = Rig::new();
-    rig.sh("git init -q; echo x.log > .gitignore; echo 1 > x.log; echo K=1 > .env; head -c 2000 /dev/zero > big");
-    rig.call("a", "rm x.log .env big");
+    rig.sh("git init -q; echo x.o > .gitignore; echo 1 > x.o; echo K=1 > .env; head -c 2000 /dev/zero > big");
+    rig.call("a", "rm x.o .env big");
     let left: Vec<Kind> = rig.undo("a").unwrap().left.iter().map(|change| change.old.unwrap().kind).collect();
     assert_eq!(left, [Kind::Secret, Kind::TooLarge, Kind::Ignored]);
 }
@@ -183,9 +214,9 @@ fn what_is_not_covered_is_named() {
 #[test]
 fn an_undo_never_destroys_what_no_checkpoint_holds() {
     let rig = Rig::new();
-    rig.sh("git init -q; echo data > .gitignore; mkdir data; echo 1 > data/db; echo 1 > notes");
+    rig.sh("git init -q; echo data > .gitignore; mkdir data; touch data/db $(seq -f data/%g 20); echo 1 > notes");
     rig.call("move", "mv data old");
-    assert_eq!(rig.undo("move").unwrap().kept.len(), 2);
+    assert_eq!(rig.undo("move").unwrap().kept.len(), 22);
     rig.sh("test -f old/db");
 
     rig.call("grow", "head -c 2000 /dev/zero >> notes");
@@ -251,6 +282,145 @@ fn old_steps_make_room() {
     assert!(!rig.checkpoints.has(&rig.work));
 }
 
+#[test]
+fn a_store_of_the_first_format_still_undoes() {
+    let mut rig = Rig::new();
+    rig.sh("echo 1 > a");
+    rig.call("a", "echo 2 > a");
+    rig.restart(Limits::default());
+    let file = std::fs::read_dir(rig.folder.path().join("store")).unwrap().next().unwrap().unwrap().path();
+    let to_first_format = "ALTER TABLE changes DROP COLUMN role; PRAGMA user_version = 1";
+    rusqlite::Connection::open(file).unwrap().execute_batch(to_first_format).unwrap();
+    rig.undo("a").unwrap();
+    assert_eq!(rig.read("a"), "1");
+}
+
+// What git ignores
+
+fn ignoring(script: &str) -> Rig {
+    let rig = Rig::new();
+    rig.sh("git init -q; printf '%s\\n' data node_modules '*.local' '*.log' '*.db*' > .gitignore; mkdir data");
+    rig.sh(script);
+    rig
+}
+
+fn paths(names: &[&str]) -> Vec<PathBuf> {
+    names.iter().map(PathBuf::from).collect()
+}
+
+const CROWD_DATA: &str = "touch $(seq -f data/%g 20)";
+
+#[test]
+fn ignored_files_come_back_even_after_a_restart() {
+    let mut rig = ignoring("mkdir data/in; echo 1 > data/in/a; echo 1 > notes.local");
+    let before = rig.files();
+    rig.call("a", "rm -r data; echo 2 > notes.local; echo 1 > new.local");
+    let after = rig.files();
+    rig.restart(Limits::default());
+    rig.undo("a").unwrap();
+    assert_eq!(rig.files(), before);
+    rig.undo("undo-a").unwrap();
+    assert_eq!(rig.files(), after);
+}
+
+#[test]
+fn secrets_and_build_output_are_not_held() {
+    let rig =
+        ignoring("mkdir node_modules .venv; echo '*' > .venv/.gitignore; touch node_modules/a data/.env data/a.o");
+    assert_eq!(rig.uncovered(), paths(&[".venv/.gitignore", "data/.env", "data/a.o", "node_modules"]));
+}
+
+#[test]
+fn a_large_folder_is_left_out_whole_and_named_if_written() {
+    let rig = ignoring(CROWD_DATA);
+    assert_eq!(rig.uncovered(), paths(&["data"]));
+    rig.watched_call("a", "echo 2 > data/1", &["data/1"]);
+    assert_eq!(rig.undo("a").unwrap().left[0].path, Path::new("data"));
+}
+
+#[test]
+fn a_folder_that_outgrows_the_budget_in_a_call_is_covered_for_that_call() {
+    let rig = ignoring("echo 1 > data/a");
+    rig.call("a", &format!("echo 2 > data/a; {CROWD_DATA}"));
+    assert_eq!(rig.uncovered(), paths(&["data"]));
+    rig.undo("a").unwrap();
+    assert_eq!(rig.read("data/a"), "1");
+}
+
+#[test]
+fn the_file_of_an_edit_is_covered_whatever_the_budget() {
+    let rig = ignoring(&format!("echo 1 > data/a; {CROWD_DATA}"));
+    assert_eq!(rig.uncovered(), paths(&["data"]));
+    let edit = Call { id: "a".into(), paths: Some(vec![rig.work.join("data/a")]), ..Call::default() };
+    rig.checkpoints.of(&rig.work).unwrap().lock().begin(&edit).unwrap();
+    rig.sh("echo 2 > data/a");
+    rig.end("a", &Writer::Unwatched);
+    rig.undo("a").unwrap();
+    assert_eq!(rig.read("data/a"), "1");
+}
+
+#[test]
+fn what_is_held_keeps_its_place_when_the_budget_is_used_up() {
+    let mut rig = ignoring("touch z.local");
+    rig.restart(Limits { ignored: Size { paths: 1, bytes: 100 }, ..Limits::default() });
+    assert_eq!(rig.uncovered(), paths(&[]));
+    rig.sh("touch a.local");
+    assert_eq!(rig.uncovered(), paths(&["a.local"]));
+}
+
+#[test]
+fn ignored_files_count_towards_no_limit_of_the_others() {
+    let mut rig = ignoring(&format!("{CROWD_DATA}; head -c 900 /dev/urandom > data/big; echo 1 > a"));
+    rig.restart(Limits { paths: 5, new_bytes: 200, ..Limits::default() });
+    assert_eq!(rig.uncovered(), paths(&["data/big"]));
+}
+
+#[test]
+fn a_servers_files_are_not_listed() {
+    let rig = ignoring("touch app.log app.db");
+    let _server = rig.open("app.db");
+    rig.call("during", "echo 1 >> app.log; echo 1 >> app.db");
+    rig.sh("echo 2 >> app.log; echo 2 >> app.db");
+    rig.watched_call("beside", "echo 3 >> app.log; touch data/new", &[]);
+    assert_eq!(rig.checkpoints.of(&rig.work).unwrap().lock().notable_steps(|_| true, 100).unwrap(), []);
+}
+
+#[test]
+fn data_that_was_changed_later_stays_and_blocks_nothing() {
+    let rig = ignoring("for file in source app.log data/a data/b; do echo 1 > $file; done");
+    rig.call("a", "for file in source app.log data/a data/b; do echo 2 > $file; done");
+    rig.sh("echo 3 >> app.log; echo 3 > data/b");
+    assert_eq!(rig.undo("a").unwrap().in_use, paths(&["data/a", "data/b"]));
+    assert_eq!(rig.read("source"), "1");
+    assert_eq!(rig.read("data/a"), "2");
+}
+
+#[test]
+fn an_open_file_comes_back_only_once_it_is_closed() {
+    let rig = ignoring("echo 1 > app.db");
+    rig.call("a", "echo 2 > app.db");
+    let server = rig.open("app.db");
+    assert_eq!(rig.undo("a").unwrap().in_use, paths(&["app.db"]));
+    drop(server);
+    rig.undo_as("a", "again").unwrap();
+    assert_eq!(rig.read("app.db"), "1");
+}
+
+#[test]
+fn a_side_file_comes_back_only_with_its_version_of_the_database() {
+    let rig = ignoring("echo 1 > app.db; echo 1 > app.db-wal");
+    rig.watched_call("a", "echo 2 > app.db-wal", &["app.db-wal"]);
+    assert_eq!(rig.undo("a").unwrap().in_use, paths(&["app.db-wal"]));
+
+    rig.sh("mv app.db-wal app.db");
+    assert_eq!(rig.undo_as("a", "once closed").unwrap().in_use, paths(&["app.db", "app.db-wal"]));
+
+    rig.sh("mv app.db ..");
+    rig.undo_as("a", "once moved").unwrap();
+    assert_eq!(rig.read("app.db"), "1");
+    assert_eq!(rig.read("app.db-wal"), "1");
+}
+
 const PATHS: &[&str] = &["a", "b", "d", "d/a", "d/e", "d/e/a", "d.x", "é 1"];
 
 #[derive(Debug, Clone)]
@@ -306,8 +476,11 @@ proptest! {
         at_first in prop::collection::vec(act(), 0..12),
         calls in prop::collection::vec(prop::collection::vec(act(), 1..6), 1..6),
         restarts: bool,
+        ignored in select(&["", "a", "d", "*"][..]),
     ) {
         let mut rig = Rig::new();
+        rig.restart(Limits::default());
+        std::fs::write(rig.work.join(".gitignore"), ignored).unwrap();
         for act in &at_first {
             carry_out(act, &rig.work);
         }

@@ -140,6 +140,10 @@ pub enum Undone {
         uncovered: Vec<String>,
         /// New paths that stay, since they may hold what was removed of `uncovered`.
         kept: Vec<String>,
+        /// Data files that stay, since they are in use or were changed later. Once they are moved away, the same
+        /// undo brings back their earlier versions.
+        #[serde(default)]
+        in_use: Vec<String>,
         /// The commit that was checked out before, if the steps moved `HEAD`. Undo leaves `HEAD` alone.
         earlier_head: Option<String>,
     },

@@ -4,6 +4,7 @@ use sayso_policy::mask_secrets;
 use sayso_sandbox::checkpoints::{Certainty, Change, Error, Kind, Step, Version, Workspace};
 
 use super::path_text;
+use crate::cover::why_uncovered;
 use crate::display::{Block, DisplayBlock, diff_blocks};
 
 const MOST_LISTED: usize = 1000;
@@ -88,14 +89,7 @@ fn mode_note(change: &Change) -> Option<String> {
 }
 
 fn cover_note(change: &Change) -> Option<String> {
-    let why = match change.old.or(change.new)?.kind {
-        Kind::File | Kind::Link | Kind::Folder => return None,
-        Kind::Ignored => "ignored",
-        Kind::Secret => "secret",
-        Kind::TooLarge => "too large",
-        Kind::Unreadable => "unreadable",
-        Kind::History => "a repository's history",
-    };
+    let why = why_uncovered(change.old.or(change.new)?.kind)?;
     Some(format!("not covered: {why}"))
 }
 

@@ -30,7 +30,7 @@ impl ApprovalRuntime {
             workspace.end_pause();
             workspace.end_cut_undos()?;
             workspace.look()?;
-            Ok(workspace.steps(|_| true, limit)?.iter().map(Step::from).collect())
+            Ok(workspace.notable_steps(|_| true, limit)?.iter().map(Step::from).collect())
         })
         .await
     }
@@ -119,7 +119,7 @@ fn with_picked<T>(
 
 fn picked(workspace: &Workspace, which: &Which) -> Result<Vec<checkpoints::Step>, GateError> {
     match which {
-        Which::Last => Ok(workspace.steps(|step| step.kind == StepKind::Call && step.undone_by.is_none(), 1)?),
+        Which::Last => Ok(workspace.notable_steps(|step| step.kind == StepKind::Call && step.undone_by.is_none(), 1)?),
         Which::Id(end) => {
             let steps = workspace.steps(|step| !end.is_empty() && step.id.ends_with(end), 2)?;
             if steps.len() > 1 {
@@ -153,19 +153,7 @@ fn nothing_found(which: &Which) -> String {
 
 fn undo_steps(workspace: &mut Workspace, steps: &[checkpoints::Step], wish: &Undo) -> Result<Undone, GateError> {
     let id = wish.id.unwrap_or_else(uuid::Uuid::now_v7).to_string();
-    if !workspace.steps(|step| step.id == id, 1)?.is_empty() {
-        let advice = "Run it again to finish it, unless `sayso changes` shows the call as undone";
-        return Err(GateError::Invalid(format!("the gate stopped during this undo. {advice}")));
-    }
-    if let Some(undo) = steps.iter().find_map(|step| step.undone_by.as_ref()) {
-        return Err(GateError::Invalid(format!("that is undone already. `sayso undo {undo}` brings it back")));
-    }
-    if let Some(shown) = &wish.shown
-        && steps.iter().any(|step| !shown.contains(&step.id))
-    {
-        let problem = "nothing was undone: there may be more changes by now than were shown. Look at them again";
-        return Err(GateError::Invalid(problem.to_owned()));
-    }
+    check_wish(workspace, steps, wish, &id)?;
     for running in steps.iter().filter(|step| step.is_running) {
         if !wish.takes_shared {
             let advice =
@@ -194,11 +182,41 @@ fn undo_steps(workspace: &mut Workspace, steps: &[checkpoints::Step], wish: &Und
             unseen: paths(&undone.changes, |change| change.certainty != Certainty::Own),
             uncovered: paths(&undone.left, |_| true),
             kept: paths(&undone.kept, |_| true),
+            in_use: undone.in_use.iter().map(|path| path_text(path)).collect(),
             earlier_head: undone.earlier_head,
         }),
         Err(checkpoints::Error::Conflicts(conflicts)) => Ok(refusal(&conflicts)),
         Err(error) => Err(error.into()),
     }
+}
+
+fn check_wish(workspace: &Workspace, steps: &[checkpoints::Step], wish: &Undo, id: &str) -> Result<(), GateError> {
+    if !workspace.steps(|step| step.id == id, 1)?.is_empty() {
+        let advice = "Run it again to finish it, unless `sayso changes` shows the call as undone";
+        return Err(GateError::Invalid(format!("the gate stopped during this undo. {advice}")));
+    }
+    if let Some(undo) = steps.iter().find_map(|step| step.undone_by.as_ref())
+        && !has_data_left(workspace, steps)?
+    {
+        return Err(GateError::Invalid(format!("that is undone already. `sayso undo {undo}` brings it back")));
+    }
+    if let Some(shown) = &wish.shown
+        && steps.iter().any(|step| !shown.contains(&step.id))
+    {
+        let problem = "nothing was undone: there may be more changes by now than were shown. Look at them again";
+        return Err(GateError::Invalid(problem.to_owned()));
+    }
+    Ok(())
+}
+
+/// Whether an undo has left a file whose earlier version is held.
+fn has_data_left(workspace: &Workspace, steps: &[checkpoints::Step]) -> Result<bool, GateError> {
+    for step in steps {
+        if workspace.left_of(step)?.iter().any(|change| change.old.is_some_and(|old| old.kind.is_covered())) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn paths(changes: &[Change], is_wanted: impl Fn(&Change) -> bool) -> Vec<String> {

@@ -8,7 +8,8 @@ use super::Case;
 use crate::bounds::folders;
 use crate::disk;
 use crate::effect::{Access, Effect, Kind};
-use crate::footprint::{BUILD_OUTPUT, Cover, is_build_output};
+use crate::footprint::{BUILD_OUTPUT, Cover, MAX_COVERED_FILE_BYTES, is_build_output};
+use crate::programs::Invocation;
 use crate::run::Run;
 use crate::walk::{is_ignored_by_git, is_ignored_folder};
 
@@ -16,11 +17,20 @@ use crate::walk::{is_ignored_by_git, is_ignored_folder};
 const DISCARDING: &[&str] = &["git checkout", "git restore", "git branch", "git tag", "git reflog"];
 const REWRITING: &[&str] = &["filter-branch", "update-ref", "read-tree", "checkout-index"];
 
+/// What a program does to a file that it is given.
+#[derive(Clone, Copy, PartialEq)]
+enum Harm {
+    /// Of a link, only the link goes.
+    Unlinks,
+    Empties,
+}
+
 impl Case<'_> {
-    /// Whether the effect is a run that destroys work for good, or one of its operands.
+    /// Whether the effect is a run or a redirect that destroys work for good, or an operand of such a run.
     pub(super) fn destroys(&self, effect: &Effect<'_>) -> bool {
         let owner = match &effect.kind {
-            Kind::Run(_) => self.effects.iter().position(|other| std::ptr::addr_eq(other, effect)),
+            Kind::Run(_) => self.index_of(effect),
+            Kind::Path(..) if effect.empties_file => self.index_of(effect),
             Kind::NotUnderstood { .. } => return self.below_floor(effect).is_some(),
             _ => effect.operand_of,
         };
@@ -28,40 +38,61 @@ impl Case<'_> {
         self.destroys_work(at) && (self.conduct.cover != Cover::Whole || self.losses_of(at).is_none())
     }
 
-    /// Why a checkpoint does not make up for what this run destroys.
+    /// Why a checkpoint does not make up for what this run or redirect destroys.
     pub(super) fn lack_of_cover(&self, effect: &Effect<'_>) -> Option<&str> {
         let Cover::Partial(why) = &self.conduct.cover else { return None };
-        let at = self.effects.iter().position(|other| std::ptr::addr_eq(other, effect))?;
+        let at = self.index_of(effect)?;
         (self.destroys_work(at) && self.losses_of(at).is_some()).then_some(why)
     }
 
-    /// Whether the effect at this index is a run that destroys work.
-    pub(super) fn destroys_work(&self, at: usize) -> bool {
-        let Some(Effect { kind: Kind::Run(run), .. }) = self.effects.get(at) else { return false };
-        let deletes_work = run.deletes_trees && !self.deletes_only_leftovers(at);
-        let discards_work = run.acts() && discards_in_git(run) && !run.is_in_throwaway_repository(self.judge.place);
-        deletes_work || discards_work || self.loses_ignored_work(run, at)
+    fn index_of(&self, effect: &Effect<'_>) -> Option<usize> {
+        self.effects.iter().position(|other| std::ptr::addr_eq(other, effect))
     }
 
-    /// A checkpoint holds any other file that is named.
-    fn loses_ignored_work(&self, run: &Run, at: usize) -> bool {
-        let call = &run.invocation;
-        let overwrites = matches!(call.program.as_str(), "cp" | "mv") && !call.has_any("-n");
-        if call.program != "rm" && !overwrites {
-            return false;
+    /// Whether the effect at this index is a run or a redirect that destroys work.
+    pub(super) fn destroys_work(&self, at: usize) -> bool {
+        match self.effects.get(at) {
+            Some(Effect { kind: Kind::Run(run), .. }) => self.run_destroys_work(run, at),
+            Some(Effect { kind: Kind::Path(_, target, _), empties_file: true, .. }) => {
+                self.may_lack_cover(&target.real)
+            }
+            _ => false,
         }
+    }
+
+    fn run_destroys_work(&self, run: &Run, at: usize) -> bool {
+        let deletes_work = run.deletes_trees && !self.deletes_only_leftovers(at);
+        let discards_work = run.acts() && discards_in_git(run) && !run.is_in_throwaway_repository(self.judge.place);
+        deletes_work || discards_work || self.loses_named_file(run, at)
+    }
+
+    fn loses_named_file(&self, run: &Run, at: usize) -> bool {
+        let Some(harm) = harm_of(&run.invocation) else { return false };
         let moved = self.moved_by(run);
-        let place = self.judge.place;
-        let is_ignored_work = |path: &Path| {
-            let mut above = path.ancestors().take_while(|folder| place.contains(folder));
-            let is_made_anew = is_build_output(path) || self.is_leftover(path);
-            disk::is_file(path) && !is_made_anew && above.any(|part| is_ignored_by_git(part, part != path))
-        };
         let mut operands = self.effects.iter().filter(|effect| effect.operand_of == Some(at));
         operands.any(|effect| match &effect.kind {
-            Kind::Path(Access::Write, target, _) => !moved.contains(&target.entry) && is_ignored_work(&target.entry),
+            Kind::Path(Access::Write, target, _) => {
+                let lost = if harm == Harm::Empties { &target.real } else { &target.entry };
+                !moved.contains(&target.entry) && self.may_lack_cover(lost)
+            }
             _ => false,
         })
+    }
+
+    /// Whether it is a file of work that is large or ignored. A checkpoint surely holds any other.
+    fn may_lack_cover(&self, path: &Path) -> bool {
+        let place = self.judge.place;
+        let Some(file) = disk::noting(path, disk::metadata(path)).filter(|found| found.is_file()) else { return false };
+        if !place.contains(path) || is_build_output(path) || self.is_leftover(path) {
+            return false;
+        }
+        let parts = || path.ancestors().take_while(|part| place.contains(part));
+        // A folder such as `.venv` may not be ignored itself, but ignore all that is in it.
+        let is_build_folder = |part: &Path| is_build_output(part) && is_ignored_by_git(&part.join("any"), false);
+        if parts().any(is_build_folder) {
+            return false;
+        }
+        file.len() > MAX_COVERED_FILE_BYTES || parts().any(|part| is_ignored_by_git(part, part != path))
     }
 
     /// What `mv` takes elsewhere. That counts as written, but lives on.
@@ -106,6 +137,17 @@ impl Case<'_> {
         let is_output = |folder: &Path| BUILD_OUTPUT.iter().any(|name| folder.ends_with(name));
         let mut above = path.ancestors().take_while(is_below_root);
         place.contains(path) && above.any(|folder| is_output(folder) && is_ignored_folder(folder))
+    }
+}
+
+fn harm_of(call: &Invocation) -> Option<Harm> {
+    match call.program.as_str() {
+        "rm" | "unlink" => Some(Harm::Unlinks),
+        "mv" if !call.has_any("-n") => Some(Harm::Unlinks),
+        "cp" if !call.has_any("-n") => Some(Harm::Empties),
+        "tee" if !call.has_any("-a") => Some(Harm::Empties),
+        "truncate" | "shred" => Some(Harm::Empties),
+        _ => None,
     }
 }
 

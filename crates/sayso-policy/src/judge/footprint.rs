@@ -62,13 +62,21 @@ impl Case<'_> {
         destroying.filter_map(|at| self.losses_of(at)).flatten().collect()
     }
 
-    /// What the run at this index destroys. `None` unless it is known to be only files of the workspace.
+    /// What the run or redirect at this index destroys. `None` unless it is known to be only files of the workspace.
     pub(super) fn losses_of(&self, at: usize) -> Option<Vec<Loss>> {
-        let Kind::Run(run) = &self.effects.get(at)?.kind else { return None };
-        if run.is_remote {
-            return None;
+        match &self.effects.get(at)?.kind {
+            Kind::Run(run) if run.is_remote => None,
+            Kind::Run(run) if run.invocation.program == "git" => self.losses_in_git(run, at),
+            Kind::Run(_) => self.deleted_trees(at),
+            Kind::Path(_, target, _) => Some(vec![self.loss_of_all(&target.real)?]),
+            _ => None,
         }
-        if run.invocation.program == "git" { self.losses_in_git(run, at) } else { self.deleted_trees(at) }
+    }
+
+    /// `None` for the top of a workspace too, since its checkpoints are found by that folder.
+    fn loss_of_all(&self, path: &Path) -> Option<Loss> {
+        let root = self.root_of(path).filter(|root| *root != path)?;
+        Some(Loss { root: root.to_owned(), path: path.to_owned(), extent: Extent::All })
     }
 
     fn deleted_trees(&self, run: usize) -> Option<Vec<Loss>> {
@@ -89,11 +97,8 @@ impl Case<'_> {
             if walk.as_ref().is_some_and(|walk| walk.follow_links) || self.below_floor(effect).is_some() {
                 return None;
             }
-            for path in [&target.real, &target.entry] {
-                // Its checkpoints are found by that folder.
-                let root = self.root_of(path).filter(|root| root != path)?;
-                losses.push(Loss { root: root.to_owned(), path: path.clone(), extent: Extent::All });
-            }
+            losses.push(self.loss_of_all(&target.real)?);
+            losses.push(self.loss_of_all(&target.entry)?);
         }
         losses.dedup();
         (!losses.is_empty()).then_some(losses)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::Row;
 
 use super::database::path_in;
-use super::{Error, Version, Workspace};
+use super::{Error, Version, Workspace, live};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -26,6 +26,17 @@ pub enum Certainty {
     Likely,
     /// Another call may have made it, or part of it.
     Shared,
+}
+
+/// What a changed path is to the project. The numbers are stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::FromRepr)]
+#[repr(u8)]
+pub enum Role {
+    /// Git does not ignore it.
+    Source = 0,
+    Ignored = 1,
+    /// It is ignored, and is a log, an open database or another file that a running program writes.
+    Live = 2,
 }
 
 /// A call, an undo, or what changed between calls.
@@ -56,6 +67,7 @@ pub struct Change {
     pub old: Option<Version>,
     pub new: Option<Version>,
     pub certainty: Certainty,
+    pub role: Role,
 }
 
 /// When a step ran, and what it is known to have written.
@@ -93,6 +105,20 @@ impl Span {
 impl Workspace {
     /// The latest steps that changed something and that `is_wanted` picks, the latest first. It sees no `changes`.
     pub fn steps(&self, is_wanted: impl Fn(&Step) -> bool, limit: usize) -> Result<Vec<Step>, Error> {
+        self.steps_with(is_wanted, |_| true, limit)
+    }
+
+    /// The same, without the steps in which only a server seems to have been at work.
+    pub fn notable_steps(&self, is_wanted: impl Fn(&Step) -> bool, limit: usize) -> Result<Vec<Step>, Error> {
+        self.steps_with(is_wanted, |change| !change.is_background(), limit)
+    }
+
+    fn steps_with(
+        &self,
+        is_wanted: impl Fn(&Step) -> bool,
+        counts: fn(&Change) -> bool,
+        limit: usize,
+    ) -> Result<Vec<Step>, Error> {
         let mut select = self.connection.prepare_cached("SELECT * FROM steps ORDER BY number DESC")?;
         let mut rows = select.query([])?;
         let mut steps = Vec::new();
@@ -102,7 +128,7 @@ impl Workspace {
                 continue;
             }
             step.changes = self.changes_of(&self.span_in(row)?)?;
-            if !step.changes.is_empty() || step.earlier_head.is_some() {
+            if step.changes.iter().any(counts) || step.earlier_head.is_some() {
                 steps.push(step);
             }
         }
@@ -147,9 +173,13 @@ impl Workspace {
         while let Some(row) = rows.next()? {
             let look: i64 = row.get("look")?;
             let path = path_in(row, "path")?;
+            let role = Role::from_repr(row.get("role")?).unwrap_or(Role::Source);
+            if role != Role::Source && span.kind == StepKind::Between {
+                continue;
+            }
             let running = others.iter().filter(|other| other.since < look && look <= other.until);
             if let Some(certainty) = span.certainty(&path, running) {
-                changes.push(Change { path, old: row.get("old")?, new: row.get("new")?, certainty });
+                changes.push(Change { path, old: row.get("old")?, new: row.get("new")?, certainty, role });
             }
         }
         Ok(Change::summed(changes))
@@ -157,6 +187,11 @@ impl Workspace {
 }
 
 impl Change {
+    /// Whether a running program is more likely to have made it than the step.
+    pub(super) fn is_background(&self) -> bool {
+        self.role == Role::Live && self.certainty != Certainty::Own
+    }
+
     /// One change for each path, from changes in the order that they came. Another's between two makes them shared.
     pub fn summed(changes: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut by_path: BTreeMap<PathBuf, Self> = BTreeMap::new();
@@ -168,8 +203,14 @@ impl Change {
             let follows = sum.new == change.old;
             sum.certainty = if follows { sum.certainty.max(change.certainty) } else { Certainty::Shared };
             sum.new = change.new;
+            sum.role = change.role;
         }
-        by_path.into_values().filter(|sum| sum.old != sum.new).collect()
+        let differs = |sum: &Self| sum.old != sum.new;
+        // A database has changed if one of its side files has.
+        let differs_beside = |sum: &Self| {
+            sum.old.is_some() && live::side_files(&sum.path).iter().filter_map(|file| by_path.get(file)).any(differs)
+        };
+        by_path.values().filter(|sum| differs(sum) || differs_beside(sum)).cloned().collect()
     }
 }
 

@@ -11,7 +11,8 @@ use rusqlite::{Connection, OptionalExtension, Row};
 use super::version::Hash;
 use super::{At, Error};
 
-const FORMAT: i64 = 1;
+/// Each makes the next format of the one before it.
+const FORMATS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
 /// The first checkpoint packs the whole workspace while a call waits.
 const QUICKEST_PACKING: i32 = 1;
 
@@ -27,13 +28,11 @@ pub(super) fn open(file: &Path) -> Result<Connection, Error> {
          PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608",
     )?;
     let transaction = connection.transaction()?;
-    match transaction.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        0 => {
-            transaction.execute_batch(include_str!("v1.sql"))?;
-            transaction.pragma_update(None, "user_version", FORMAT)?;
-        }
-        FORMAT => {}
-        _ => return Err(Error::LaterFormat(file.to_owned())),
+    let format: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let missing = FORMATS.get(format as usize..).ok_or_else(|| Error::LaterFormat(file.to_owned()))?;
+    if !missing.is_empty() {
+        transaction.execute_batch(&missing.concat())?;
+        transaction.pragma_update(None, "user_version", FORMATS.len() as u32)?;
     }
     transaction.commit()?;
     Ok(connection)
@@ -41,7 +40,7 @@ pub(super) fn open(file: &Path) -> Result<Connection, Error> {
 
 pub(super) fn in_memory() -> Result<Connection, Error> {
     let connection = Connection::open_in_memory()?;
-    connection.execute_batch(include_str!("v1.sql"))?;
+    connection.execute_batch(&FORMATS.concat())?;
     Ok(connection)
 }
 

@@ -43,7 +43,10 @@ impl Checkpoints {
             } else {
                 self.with_connection(&file, |connection| {
                     forget_steps(connection, "time < ?", oldest_kept)?;
-                    while size_of(connection)? > room && forget_older_half(connection)? {}
+                    sweep(connection)?;
+                    while size_of(connection)? > room && forget_older_half(connection)? {
+                        sweep(connection)?;
+                    }
                     room = room.saturating_sub(size_of(connection)?);
                     Ok(())
                 })
@@ -97,21 +100,29 @@ fn forget_older_half(connection: &Connection) -> rusqlite::Result<bool> {
 
 /// The same, for those that meet a condition on one value.
 fn forget_steps(connection: &Connection, condition: &str, value: i64) -> rusqlite::Result<bool> {
-    if connection.execute(&format!("DELETE FROM steps WHERE {condition}"), [value])? == 0 {
-        return Ok(false);
-    }
-    connection.execute_batch(
-        "DELETE FROM changes WHERE look <= coalesce((SELECT min(since) FROM steps), (SELECT look FROM latest));
-         DELETE FROM contents WHERE hash NOT IN (
+    Ok(connection.execute(&format!("DELETE FROM steps WHERE {condition}"), [value])? > 0)
+}
+
+/// Removes what no step needs. That includes the versions that ignored files had between calls.
+fn sweep(connection: &Connection) -> rusqlite::Result<()> {
+    let changes = connection.execute(
+        "DELETE FROM changes WHERE look <= coalesce((SELECT min(since) FROM steps), (SELECT look FROM latest))",
+        [],
+    )?;
+    let contents = connection.execute(
+        "DELETE FROM contents WHERE hash NOT IN (
            SELECT substr(version, 1, 32) FROM paths
            UNION SELECT substr(old, 1, 32) FROM changes WHERE old IS NOT NULL
            UNION SELECT substr(new, 1, 32) FROM changes WHERE new IS NOT NULL
          )",
+        [],
     )?;
+    if changes + contents == 0 {
+        return Ok(());
+    }
     // It frees one page for each row that is asked of it.
     let mut vacuum = connection.prepare("PRAGMA incremental_vacuum")?;
     let mut rows = vacuum.query([])?;
     while rows.next()?.is_some() {}
-    connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
-    Ok(true)
+    connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
 }

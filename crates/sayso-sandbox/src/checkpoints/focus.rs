@@ -22,7 +22,12 @@ impl<'a> Focus<'a> {
     }
 
     pub fn includes(&self, folder: &Path, name: &OsStr) -> bool {
-        let Self::Written { writes, on_the_way } = self else { return true };
+        matches!(self, Self::All) || self.names(folder, name)
+    }
+
+    /// Whether it, or something under it, is known to have been written.
+    pub fn names(&self, folder: &Path, name: &OsStr) -> bool {
+        let Self::Written { writes, on_the_way } = self else { return false };
         let path = folder.join(name);
         on_the_way.contains(path.as_path()) || writes.include(&path)
     }

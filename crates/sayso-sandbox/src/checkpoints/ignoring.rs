@@ -1,7 +1,11 @@
 //! Which paths git ignores. A tracked file is never among them.
+//!
+//! The policy reads ignore files too, but as a search does, and only to learn what is surely skipped.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,7 +15,7 @@ use rustix::fs::{Mode, OFlags};
 use sayso_policy::{Checkout, MAX_IGNORE_FILE_BYTES};
 
 use super::database::bytes_of;
-use super::tree::{Folder, Standing};
+use super::tree::Folder;
 use super::version::Stamp;
 
 /// Outside a repository nothing says what is ignored, and these are surely made by tools.
@@ -70,6 +74,12 @@ fn rules_in(file: &Path, folder: &Path) -> Option<Gitignore> {
     builder.build().ok()
 }
 
+impl Repository {
+    fn at(top: &Path) -> Option<Self> {
+        Some(Self { checkout: Checkout::at(top)?, exclude: RuleFile::default(), index: None, tracked: Vec::new() })
+    }
+}
+
 impl RuleFile {
     /// Gives whether it has changed.
     fn refresh(&mut self, file: Option<PathBuf>, folder: &Path) -> bool {
@@ -96,15 +106,7 @@ pub(super) fn refresh(folder: &mut Folder, path: &Path) -> bool {
         return has_changed || known.is_some();
     }
     has_changed |= known.is_none();
-    let new = || {
-        Some(Repository {
-            checkout: Checkout::at(path)?,
-            exclude: RuleFile::default(),
-            index: None,
-            tracked: Vec::new(),
-        })
-    };
-    let Some(mut repository) = known.or_else(new) else { return true };
+    let Some(mut repository) = known.or_else(|| Repository::at(path)) else { return true };
     has_changed |= repository.exclude.refresh(Some(repository.checkout.exclude_file()), path);
     let index = stamp_of(&repository.checkout.index_file());
     if index != repository.index {
@@ -117,14 +119,17 @@ pub(super) fn refresh(folder: &mut Folder, path: &Path) -> bool {
     has_changed
 }
 
+/// Whether a tracked name lies in what has been taken for ignored.
 fn is_passed_over(top: &Folder, name: &[u8]) -> bool {
     let mut folder = Some(top);
-    name.split(|byte| *byte == b'/').any(|name| {
-        let node =
-            folder.and_then(|folder| folder.named(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name)));
-        folder = node.and_then(|node| node.folder.as_deref());
-        node.is_some_and(|node| node.standing == Standing::Ignored)
-    })
+    for part in name.split(|byte| *byte == b'/') {
+        let Some(node) = folder.and_then(|folder| folder.named(OsStr::from_bytes(part))) else { return false };
+        if node.standing.is_ignored() {
+            return true;
+        }
+        folder = node.folder.as_deref();
+    }
+    false
 }
 
 impl Rules<'_> {

@@ -5,13 +5,20 @@
 //! byte, and the user's index, refs and stash stay untouched.
 
 mod attribution;
+mod budget;
 mod database;
 mod expiry;
 mod focus;
+mod groups;
 mod ignoring;
+mod live;
+mod looking;
+mod plan;
 mod restore;
 mod scan;
 mod secrets;
+mod standing;
+mod storing;
 mod tree;
 mod undo;
 mod version;
@@ -23,9 +30,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sayso_policy::MAX_COVERED_FILE_BYTES;
 use secrets::Secrets;
 
-pub use attribution::{Certainty, Change, Step, StepKind};
+pub use attribution::{Certainty, Change, Role, Step, StepKind};
+pub use budget::Size;
 pub use undo::{Conflict, Shared, Undone};
 pub use version::{Kind, Version};
 pub use workspace::{Call, Uncovered, Workspace, Writer};
@@ -42,6 +51,10 @@ pub struct Limits {
     /// A workspace with more files and folders, or with more to store at one look, has no checkpoints.
     pub paths: usize,
     pub new_bytes: u64,
+    /// How much is held of single files that git ignores, and again of ignored folders.
+    pub ignored: Size,
+    /// A larger ignored folder is left out whole.
+    pub ignored_folder: Size,
     /// Older steps are forgotten.
     pub age: Duration,
     /// For all workspaces together.
@@ -51,9 +64,11 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            file_bytes: 32 * MIB,
+            file_bytes: MAX_COVERED_FILE_BYTES,
             paths: 500_000,
             new_bytes: 2048 * MIB,
+            ignored: Size { paths: 5000, bytes: 128 * MIB },
+            ignored_folder: Size { paths: 2000, bytes: 64 * MIB },
             age: Duration::from_secs(14 * 24 * 3600),
             total_bytes: 5120 * MIB,
         }
@@ -68,7 +83,7 @@ pub enum Error {
     File { path: PathBuf, source: std::io::Error },
     #[error("the store of checkpoints failed: {0}")]
     Store(#[from] rusqlite::Error),
-    #[error("{} is from a later Sayso", .0.display())]
+    #[error("{} is from a later Sayso. Upgrade, or delete that file", .0.display())]
     LaterFormat(PathBuf),
     #[error("no checkpoint has the id {0}")]
     NoSuchStep(String),
@@ -125,7 +140,9 @@ impl Checkpoints {
             open.retain(|_, workspace| Arc::strong_count(workspace) > 1);
         }
         let workspace = Workspace::open(root, &file, self.limits, self.secrets.clone())?;
-        Ok(open.entry(file).insert_entry(Arc::new(Mutex::new(workspace))).get().clone())
+        let workspace = Arc::new(Mutex::new(workspace));
+        open.insert(file, workspace.clone());
+        Ok(workspace)
     }
 
     /// A look that stores nothing. It is good only for [`Workspace::uncovered`].

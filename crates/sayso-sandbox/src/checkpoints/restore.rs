@@ -6,7 +6,6 @@ use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::SystemTime;
 
 use rustix::fs::{
     AtFlags, CWD, FileType, Mode, OFlags, RawMode, chmodat, fchmod, fstat, mkdirat, openat, renameat, statat,
@@ -15,7 +14,7 @@ use rustix::fs::{
 use rustix::io::Errno;
 
 use super::scan::open_folder;
-use super::version::Stamp;
+use super::version::{Stamp, is_kind, now_in_nanos};
 use super::{At, Change, Error, Kind, Version, Workspace};
 
 /// A file is written under this name and then renamed, so a kill never leaves half of one.
@@ -33,12 +32,12 @@ fn mode_of(version: &Version) -> Mode {
 
 impl<'a> Restorer<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, looked: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64 }
+        Self { workspace, looked: now_in_nanos() }
     }
 
     /// `changes` are sorted by path, so a folder comes before what is in it.
     pub fn restore(&self, changes: &[Change]) -> Result<(), Error> {
-        let was_folder = |change: &&Change| change.old.is_some_and(|old| old.kind == Kind::Folder);
+        let was_folder = |change: &&Change| is_kind(change.old, Kind::Folder);
         for change in changes.iter().rev() {
             self.check_untouched(&change.path)?;
             self.clear(change)?;
@@ -61,7 +60,7 @@ impl<'a> Restorer<'a> {
         let found = rustix::fs::lstat(self.workspace.root.join(path)).ok();
         let Some(found) = found.filter(|found| !FileType::from_raw_mode(found.st_mode).is_dir()) else { return Ok(()) };
         let now = Stamp::of(&found);
-        let known = self.workspace.tree.as_ref().and_then(|tree| tree.nearest(path));
+        let known = self.workspace.top().and_then(|top| top.nearest(path));
         let is_untouched = match known {
             None => false,
             // It is reached through a link, which is about to make way for a folder.

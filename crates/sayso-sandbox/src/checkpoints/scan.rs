@@ -1,28 +1,24 @@
 //! One look at a workspace. It costs a `stat` for each path, and reads only what has changed since the last.
 
-use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::time::SystemTime;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rusqlite::Connection;
-use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, fstat, openat, readlinkat, statat};
+use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, fstat, openat, statat};
 use rustix::io::Errno;
 
 use super::focus::Focus;
 use super::ignoring::{self, Rules};
 use super::restore::DRAFT;
-use super::secrets::Secrets;
+use super::standing::{Parent, Scales};
+use super::storing::{Entry, Storer};
 use super::tree::{Folder, Node, Standing};
-use super::version::{Kind, NANOS, Stamp, Version};
-use super::{At, Error, Limits, database};
+use super::version::{Kind, NANOS, Stamp, Version, is_kind, mode_of, now_in_nanos};
+use super::{At, Error, Limits};
 
 /// A second change within one tick of the file system's clock leaves a stamp as it was.
 const FINE_TICK: i64 = NANOS / 50;
@@ -30,6 +26,8 @@ const FINE_TICK: i64 = NANOS / 50;
 const COARSE_TICK: i64 = 2 * NANOS;
 /// Each level keeps a folder open. What lies deeper is not covered.
 const MAX_DEPTH: usize = 100;
+/// An ignored folder with more goes out of sight even while a call runs.
+const MAX_IGNORED_NAMES: usize = 20_000;
 
 /// A path whose row must be written anew.
 pub(super) struct Found {
@@ -39,25 +37,19 @@ pub(super) struct Found {
     pub stamp: Option<Stamp>,
     /// It has really changed, and not only come into sight or gone out of it.
     pub is_change: bool,
+    pub is_ignored: bool,
 }
 
 pub(super) struct Scan<'a> {
     root: &'a Path,
     limits: Limits,
-    secrets: &'a Secrets,
-    /// A call is running, so what was covered stays so, whatever the call does to the ignore files.
-    keeps_covered: bool,
-    /// Files are opened, and not read.
-    is_dry: bool,
     focus: &'a Focus<'a>,
-    /// Whole paths to cover although they are ignored.
-    pinned: &'a HashSet<PathBuf>,
-    connection: Mutex<&'a mut Connection>,
+    scales: Scales<'a>,
+    storer: Storer<'a>,
     found: Mutex<Vec<Found>>,
     /// Nanoseconds since 1970.
     started: i64,
     paths: AtomicUsize,
-    new_bytes: AtomicU64,
 }
 
 /// The folder whose nodes are being looked at.
@@ -66,6 +58,7 @@ struct Within<'a> {
     folder: BorrowedFd<'a>,
     rules: &'a Rules<'a>,
     handed: Handed,
+    has_new_names: bool,
 }
 
 /// What a folder's nodes take over from it.
@@ -73,7 +66,7 @@ struct Within<'a> {
 struct Handed {
     depth: usize,
     rules_have_changed: bool,
-    is_ignored: bool,
+    parent: Parent,
     /// It was out of sight at the last look, so nothing in it is known to be new.
     is_newly_seen: bool,
 }
@@ -82,41 +75,25 @@ pub(super) fn open_folder(parent: impl AsFd, name: impl AsRef<Path>) -> rustix::
     openat(parent, name.as_ref(), OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
 }
 
-impl<'a> Scan<'a> {
-    pub fn new(
-        root: &'a Path,
-        limits: Limits,
-        secrets: &'a Secrets,
-        pinned: &'a HashSet<PathBuf>,
-        connection: &'a mut Connection,
-    ) -> Self {
-        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Self {
-            root,
-            limits,
-            secrets,
-            keeps_covered: false,
-            is_dry: false,
-            focus: &Focus::All,
-            pinned,
-            connection: Mutex::new(connection),
-            found: Mutex::default(),
-            started: since_1970.as_nanos() as i64,
-            paths: AtomicUsize::new(0),
-            new_bytes: AtomicU64::new(0),
+impl Within<'_> {
+    fn path_of(&self, node: &Node) -> PathBuf {
+        self.rules.folder.join(&node.name)
+    }
+
+    /// Whether the node's standing can change while its name and the ignore files stay the same.
+    fn weighs_each_time(&self, node: &Node) -> bool {
+        match node.standing {
+            Standing::Tracked | Standing::Excepted => true,
+            Standing::Held => self.handed.parent.standing != Standing::Held,
+            Standing::Covered | Standing::LeftOut | Standing::Made | Standing::Secret | Standing::History => false,
         }
     }
+}
 
-    pub fn keeping_covered(self, keeps_covered: bool) -> Self {
-        Self { keeps_covered, ..self }
-    }
-
-    pub fn dry(self, is_dry: bool) -> Self {
-        Self { is_dry, ..self }
-    }
-
-    pub fn with_focus(self, focus: &'a Focus<'a>) -> Self {
-        Self { focus, ..self }
+impl<'a> Scan<'a> {
+    pub fn new(root: &'a Path, limits: Limits, focus: &'a Focus<'a>, scales: Scales<'a>, storer: Storer<'a>) -> Self {
+        let started = now_in_nanos();
+        Self { root, limits, focus, scales, storer, found: Mutex::default(), started, paths: AtomicUsize::new(0) }
     }
 
     /// Brings the tree up to date, and stores new contents. After an error the tree is of no use.
@@ -147,179 +124,161 @@ impl<'a> Scan<'a> {
             add_names(folder, opened).at(path)?;
             folder.listed = stamp;
         }
-        if self.paths.fetch_add(folder.nodes.len(), Ordering::Relaxed) + folder.nodes.len() > self.limits.paths {
-            return Err(Error::PastLimit(format!("{} files", self.limits.paths)));
-        }
+        self.count(folder.nodes.len(), handed.parent.standing)?;
         handed.rules_have_changed |= ignoring::refresh(folder, path);
         let rules = Rules { own: &folder.rules, folder: path, outer };
-        let within = Within { folder: opened, rules: &rules, handed };
-        let is_unweighed = has_new_names || handed.rules_have_changed;
-        folder.nodes.par_iter_mut().try_for_each(|node| self.node(node, within, is_unweighed))?;
+        handed.parent.is_made |= handed.parent.is_build_folder(&rules);
+        handed.parent.is_crowded = folder.nodes.len() > self.limits.ignored_folder.paths;
+        let within = Within { folder: opened, rules: &rules, handed, has_new_names };
+        folder.nodes.par_iter_mut().try_for_each(|node| self.node(node, within))?;
         folder.nodes.retain(|node| node.version.is_some());
         Ok(())
     }
 
-    /// `is_unweighed` if what its name says of it may have changed.
-    fn node(&self, node: &mut Node, within: Within<'_>, is_unweighed: bool) -> Result<(), Error> {
-        if !is_unweighed && matches!(node.standing, Standing::Ignored | Standing::History) {
-            return Ok(());
-        }
-        if !is_unweighed && !self.focus.includes(within.rules.folder, &node.name) {
-            return Ok(());
-        }
-        let path = || within.rules.folder.join(&node.name);
-        let found = match statat(within.folder, &node.name, AtFlags::SYMLINK_NOFOLLOW) {
-            Ok(found) => found,
-            Err(Errno::NOENT) => return self.settle(node, within, None, None),
-            Err(Errno::ACCESS) => return self.settle(node, within, Some(Version::bare(Kind::Unreadable)), None),
-            Err(errno) => return Err(errno).at(&path()),
-        };
-        let kind = FileType::from_raw_mode(found.st_mode);
-        let stamp = self.settled(&found);
-        if is_unweighed || node.standing == Standing::Excepted {
-            let standing = self.standing_of(node, &path(), kind.is_dir(), within);
-            if std::mem::replace(&mut node.standing, standing) != standing {
-                node.stamp = None;
+    fn count(&self, names: usize, folder: Standing) -> Result<(), Error> {
+        let limit = if folder.is_ignored() { MAX_IGNORED_NAMES } else { self.limits.paths };
+        let earlier = if folder.is_ignored() { 0 } else { self.paths.fetch_add(names, Ordering::Relaxed) };
+        if earlier + names > limit { Err(Error::PastLimit(format!("{limit} files"))) } else { Ok(()) }
+    }
+
+    /// Nothing that git ignores can make a look fail.
+    fn node(&self, node: &mut Node, within: Within<'_>) -> Result<(), Error> {
+        match self.look_at(node, within) {
+            Err(Error::File { .. } | Error::PastLimit(_)) if node.standing.is_ignored() => {
+                self.settle_as(node, within, Kind::Ignored);
+                Ok(())
             }
+            looked => looked,
         }
-        if !kind.is_dir() && stamp.is_some() && stamp == node.stamp {
+    }
+
+    fn look_at(&self, node: &mut Node, within: Within<'_>) -> Result<(), Error> {
+        let folder = within.rules.folder;
+        let is_unweighed =
+            within.has_new_names || within.handed.rules_have_changed || self.scales.is_pinned(folder, node);
+        let is_written_unseen = node.standing == Standing::LeftOut && self.focus.names(folder, &node.name);
+        let is_out_of_sight = matches!(node.standing, Standing::LeftOut | Standing::Made | Standing::History);
+        if !is_unweighed && !is_written_unseen && (is_out_of_sight || !self.focus.includes(folder, &node.name)) {
             return Ok(());
         }
-        let path = within.rules.folder.join(&node.name);
+        match statat(within.folder, &node.name, AtFlags::SYMLINK_NOFOLLOW) {
+            Ok(_) if is_written_unseen => self.note_unseen_write(node, within),
+            Ok(found) if is_unweighed || within.weighs_each_time(node) => return self.weigh(node, within, &found),
+            Ok(found) => return self.update(node, within, &found),
+            Err(Errno::NOENT) => self.settle(node, within, None, None),
+            Err(Errno::ACCESS) => self.settle_as(node, within, Kind::Unreadable),
+            Err(errno) => return Err(errno).at(&within.path_of(node)),
+        }
+        Ok(())
+    }
+
+    /// Finds the node's standing anew, and then updates it.
+    fn weigh(&self, node: &mut Node, mut within: Within<'_>, found: &Stat) -> Result<(), Error> {
+        let standing = self.scales.weigh(node, found, within.handed.parent, within.rules);
+        if standing != node.standing {
+            node.standing = standing;
+            within.handed.rules_have_changed = true;
+            let stays_stored = node.is_covered() && standing.is_stored();
+            node.stamp = node.stamp.filter(|_| stays_stored);
+        }
+        // An exception in it may have begun or ended.
+        within.handed.rules_have_changed |= matches!(standing, Standing::Tracked | Standing::Excepted);
+        self.update(node, within, found)
+    }
+
+    fn update(&self, node: &mut Node, within: Within<'_>, found: &Stat) -> Result<(), Error> {
+        let kind = FileType::from_raw_mode(found.st_mode);
+        let stamp = self.settled(found).filter(|_| !kind.is_dir());
+        if stamp.is_some() && stamp == node.stamp {
+            return Ok(());
+        }
+        let path = &within.path_of(node);
+        let entry = Entry { folder: within.folder, name: &node.name, path, is_ignored: node.standing.is_ignored() };
         let version = match (node.standing, kind) {
             (Standing::History, _) => Version::bare(Kind::History),
             (Standing::Secret, FileType::Directory) => Version::bare(Kind::Secret),
-            (Standing::Secret, _) => Version::uncovered(Kind::Secret, Stamp::of(&found)),
-            (Standing::Ignored, _) => Version::bare(Kind::Ignored),
-            (_, FileType::Directory) => return self.subfolder(node, within, &path, &found),
-            (_, FileType::RegularFile) => self.file(&node.name, within, &path, &found)?,
-            (_, FileType::Symlink) => match readlinkat(within.folder, &node.name, Vec::new()) {
-                Ok(text) => self.stored(Kind::Link, 0, text.as_bytes(), &path)?,
-                Err(_) => Version::bare(Kind::Unreadable),
-            },
+            (Standing::Secret, _) => Version::uncovered(Kind::Secret, Stamp::of(found)),
+            (Standing::LeftOut | Standing::Made, _) => Version::bare(Kind::Ignored),
+            (_, FileType::Directory) => return self.subfolder(node, within, path, found),
+            (_, FileType::RegularFile) => self.storer.file(&entry, found)?,
+            (_, FileType::Symlink) => self.storer.link(&entry)?,
             _ => Version::bare(Kind::Ignored),
         };
-        let stamp = stamp.filter(|_| !kind.is_dir() && version.kind != Kind::Ignored);
-        self.settle(node, within, Some(version), stamp)
-    }
-
-    fn standing_of(&self, node: &Node, path: &Path, is_folder: bool, within: Within<'_>) -> Standing {
-        if node.name == ".git" {
-            return Standing::History;
-        }
-        if self.secrets.hold(path, is_folder) {
-            return Standing::Secret;
-        }
-        if !within.handed.is_ignored && !within.rules.ignore(path, is_folder) {
-            return Standing::Covered;
-        }
-        let was_covered = node.version.is_some_and(|version| version.kind.is_covered());
-        if (was_covered && self.keeps_covered) || within.rules.track(path) || self.pinned.contains(path) {
-            Standing::Excepted
-        } else {
-            Standing::Ignored
-        }
+        self.settle(node, within, Some(version), stamp.filter(|_| version.kind != Kind::Ignored));
+        Ok(())
     }
 
     fn subfolder(&self, node: &mut Node, within: Within<'_>, path: &Path, found: &Stat) -> Result<(), Error> {
-        if within.handed.depth == MAX_DEPTH {
-            return self.settle(node, within, Some(Version::bare(Kind::Unreadable)), None);
-        }
-        let opened = match open_folder(within.folder, &node.name) {
-            Ok(opened) => opened,
-            Err(Errno::NOENT) => return self.settle(node, within, None, None),
-            Err(Errno::ACCESS | Errno::NOTDIR | Errno::LOOP) => {
-                return self.settle(node, within, Some(Version::bare(Kind::Unreadable)), None);
+        let is_too_deep = within.handed.depth == MAX_DEPTH;
+        match open_folder(within.folder, &node.name) {
+            Ok(opened) if !is_too_deep => {
+                let handed = Handed {
+                    depth: within.handed.depth + 1,
+                    parent: Parent { standing: node.standing, ..within.handed.parent },
+                    is_newly_seen: within.handed.is_newly_seen || (node.version.is_some() && !node.is_covered()),
+                    ..within.handed
+                };
+                self.settle(node, within, Some(Version { mode: mode_of(found), ..Version::bare(Kind::Folder) }), None);
+                let folder = node.folder.get_or_insert_default();
+                return self.folder(folder, opened.as_fd(), path, Some(within.rules), handed);
             }
+            Ok(_) | Err(Errno::ACCESS | Errno::NOTDIR | Errno::LOOP) => self.settle_as(node, within, Kind::Unreadable),
+            Err(Errno::NOENT) => self.settle(node, within, None, None),
             Err(errno) => return Err(errno).at(path),
-        };
-        let handed = Handed {
-            depth: within.handed.depth + 1,
-            is_ignored: node.standing == Standing::Excepted,
-            is_newly_seen: within.handed.is_newly_seen || node.version.is_some_and(|old| !old.kind.is_covered()),
-            // An exception may have begun or ended.
-            rules_have_changed: within.handed.rules_have_changed || node.standing == Standing::Excepted,
-        };
-        self.settle(node, within, Some(Version { mode: mode_of(found), ..Version::bare(Kind::Folder) }), None)?;
-        self.folder(node.folder.get_or_insert_default(), opened.as_fd(), path, Some(within.rules), handed)
+        }
+        Ok(())
     }
 
-    fn file(&self, name: &OsStr, within: Within<'_>, path: &Path, found: &Stat) -> Result<Version, Error> {
-        let limit = self.limits.file_bytes;
-        let mut contents = Vec::new();
-        if found.st_size as u64 <= limit {
-            // It may have become a link or a pipe by now.
-            let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-            let file = match openat(within.folder, name, flags, Mode::empty()) {
-                Err(Errno::ACCESS | Errno::NOENT | Errno::LOOP) => {
-                    return Ok(Version::uncovered(Kind::Unreadable, Stamp::of(found)));
-                }
-                opened => File::from(opened.at(path)?),
-            };
-            if self.is_dry {
-                return Ok(Version::bare(Kind::File));
-            }
-            contents.reserve(found.st_size as usize);
-            file.take(limit + 1).read_to_end(&mut contents).at(path)?;
-        }
-        if found.st_size as u64 > limit || contents.len() as u64 > limit {
-            return Ok(Version::uncovered(Kind::TooLarge, Stamp::of(found)));
-        }
-        self.stored(Kind::File, mode_of(found), &contents, path)
+    /// So that an undo can name what it has no earlier version of.
+    fn note_unseen_write(&self, node: &Node, within: Within<'_>) {
+        self.found.lock().push(Found {
+            path: self.inner_path_of(node, within),
+            old: Some(Version::bare(Kind::Ignored)),
+            new: Some(Version::of_contents(Kind::Ignored, 0, b"written")),
+            stamp: None,
+            is_change: true,
+            is_ignored: true,
+        });
     }
 
-    fn stored(&self, kind: Kind, mode: u16, contents: &[u8], path: &Path) -> Result<Version, Error> {
-        let version = Version::of_contents(kind, mode, contents);
-        if database::has_contents(&self.connection.lock(), &version.hash)? {
-            return Ok(version);
-        }
-        let bytes = contents.len() as u64;
-        if self.new_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > self.limits.new_bytes {
-            return Err(Error::PastLimit(format!(
-                "{} MiB of new files that can be stored",
-                self.limits.new_bytes >> 20
-            )));
-        }
-        let packed = database::pack(contents).at(path)?;
-        database::keep_packed(&self.connection.lock(), &version.hash, &packed)?;
-        Ok(version)
+    fn inner_path_of(&self, node: &Node, within: Within<'_>) -> PathBuf {
+        let folder = within.rules.folder;
+        folder.strip_prefix(self.root).unwrap_or(folder).join(&node.name)
+    }
+
+    fn settle_as(&self, node: &mut Node, within: Within<'_>, kind: Kind) {
+        self.settle(node, within, Some(Version::bare(kind)), None);
     }
 
     /// Gives the node its version, and notes how that differs.
-    fn settle(
-        &self,
-        node: &mut Node,
-        within: Within<'_>,
-        new: Option<Version>,
-        stamp: Option<Stamp>,
-    ) -> Result<(), Error> {
+    fn settle(&self, node: &mut Node, within: Within<'_>, new: Option<Version>, stamp: Option<Stamp>) {
         if node.version == new && node.stamp == stamp {
-            return Ok(());
+            return;
         }
-        let whole_path = within.rules.folder.join(&node.name);
-        let path = whole_path.strip_prefix(self.root).unwrap_or(&whole_path);
+        let path = self.inner_path_of(node, within);
         let old = std::mem::replace(&mut node.version, new);
         node.stamp = stamp;
-        let is = |version: Option<Version>, kind| version.is_some_and(|version| version.kind == kind);
-        // Of what is ignored, only its going is a change.
-        let is_out_of_sight = is(new, Kind::Ignored) || (is(old, Kind::Ignored) && new.is_some());
+        // Of what is not looked at, only its going is a change.
+        let is_out_of_sight = is_kind(new, Kind::Ignored) || (is_kind(old, Kind::Ignored) && new.is_some());
         let is_change = old != new && !is_out_of_sight && !within.handed.is_newly_seen;
         let mut found = self.found.lock();
-        if !is(new, Kind::Folder)
+        if !is_kind(new, Kind::Folder)
             && let Some(folder) = node.folder.take()
         {
-            folder.each(path, &mut |path, gone| {
-                found.push(Found { path: path.to_owned(), old: gone.version, new: None, stamp: None, is_change });
+            folder.each(&path, &mut |path, gone| {
+                let is_ignored = gone.standing.is_ignored();
+                found.push(Found {
+                    path: path.to_owned(),
+                    old: gone.version,
+                    new: None,
+                    stamp: None,
+                    is_change,
+                    is_ignored,
+                });
             });
         }
-        found.push(Found { path: path.to_owned(), old, new, stamp, is_change });
-        Ok(())
+        found.push(Found { path, old, new, stamp, is_change, is_ignored: node.standing.is_ignored() });
     }
-}
-
-#[allow(clippy::unnecessary_cast, reason = "its type differs between systems")]
-fn mode_of(found: &Stat) -> u16 {
-    (found.st_mode & 0o7777) as u16
 }
 
 /// Adds a node for each new name. One that has gone is found by its own `stat`.

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 
 use super::database::path_in;
 use super::ignoring::OwnRules;
-use super::version::{Stamp, Version};
+use super::version::{Kind, Stamp, Version};
 
 #[derive(Default)]
 pub(super) struct Node {
@@ -20,16 +20,39 @@ pub(super) struct Node {
     pub folder: Option<Box<Folder>>,
 }
 
-/// What its name alone says of a path.
+/// Whether a path is stored, and why.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) enum Standing {
     #[default]
     Covered,
-    /// It is ignored, but it or something under it is covered all the same.
+    /// An ignore file names it, but git tracks it or something under it.
+    Tracked,
+    /// It is ignored, and within the budget.
+    Held,
+    /// It is ignored and not within the budget, but a running call or an undo needs it or something under it.
     Excepted,
-    Ignored,
+    /// It is ignored, and not within the budget.
+    LeftOut,
+    /// It is ignored, and a tool makes it anew.
+    Made,
     Secret,
     History,
+}
+
+impl Standing {
+    pub fn is_ignored(self) -> bool {
+        matches!(self, Self::Held | Self::Excepted | Self::LeftOut | Self::Made)
+    }
+
+    pub fn is_stored(self) -> bool {
+        matches!(self, Self::Covered | Self::Tracked | Self::Held | Self::Excepted)
+    }
+}
+
+impl Node {
+    pub fn is_covered(&self) -> bool {
+        self.version.is_some_and(|version| version.kind.is_covered())
+    }
 }
 
 #[derive(Default)]
@@ -96,8 +119,17 @@ impl Folder {
         None
     }
 
+    pub fn node_at(&self, path: &Path) -> Option<&Node> {
+        let (reached, node) = self.nearest(path)?;
+        (reached == path).then_some(node)
+    }
+
     pub fn version_at(&self, path: &Path) -> Option<Version> {
-        self.nearest(path).filter(|(reached, _)| reached == path)?.1.version
+        self.node_at(path)?.version
+    }
+
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.version_at(path).is_some_and(|version| matches!(version.kind, Kind::File | Kind::TooLarge))
     }
 
     /// Visits all that is under it, with paths that start at `path`.

@@ -1,5 +1,7 @@
 //! What stands at a path at one time.
 
+use std::time::SystemTime;
+
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rustix::fs::Stat;
 use sha2::{Digest, Sha256};
@@ -13,7 +15,7 @@ pub enum Kind {
     File = 0,
     Link = 1,
     Folder = 2,
-    /// Git ignores it, or it is a socket or the like.
+    /// Git ignores it and it is not held, or it is a socket or the like.
     Ignored = 3,
     Secret = 4,
     TooLarge = 5,
@@ -42,6 +44,19 @@ pub(super) struct Stamp {
 }
 
 pub(super) const NANOS: i64 = 1_000_000_000;
+
+pub(super) fn now_in_nanos() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64
+}
+
+pub(super) fn is_kind(version: Option<Version>, kind: Kind) -> bool {
+    version.is_some_and(|version| version.kind == kind)
+}
+
+#[allow(clippy::unnecessary_cast, reason = "its type differs between systems")]
+pub(super) fn mode_of(found: &Stat) -> u16 {
+    (found.st_mode & 0o7777) as u16
+}
 
 impl Kind {
     /// Whether it can be brought back.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -13,40 +13,31 @@ use sayso_policy::Checkout;
 use super::attribution::StepKind;
 use super::database::{self, bytes_of, path_in};
 use super::focus::Focus;
-use super::scan::{Found, Scan};
+use super::looking::{Pause, Tree};
 use super::secrets::Secrets;
 use super::tree::Folder;
-use super::version::{Kind, Stamp, Version};
-use super::{At, Error, Limits};
+use super::version::{Kind, Version, is_kind};
+use super::{At, Error, Limits, live};
 use crate::Writes;
 
-/// A workspace past a limit is not read again for each call.
-const PAUSE_PAST_LIMIT: Duration = Duration::from_secs(60);
 /// A step that has run this long gets no more changes, since whoever should end it has gone.
 const LONGEST_STEP: Duration = Duration::from_secs(3600);
-/// Checkpoints leave this much of the disk free, so that the gate can still record a decision.
-const SPARED_BYTES: u64 = 4 << 20;
 const MOST_THREADS: usize = 8;
-const BETWEEN_CALLS: &str = "Changes that no call was seen to make";
 
 pub struct Workspace {
     pub(super) root: PathBuf,
     pub(super) limits: Limits,
     pub(super) connection: Connection,
-    secrets: Arc<Mutex<Secrets>>,
-    /// How many secret files the tree was made with.
-    known_secret_files: usize,
+    pub(super) secrets: Arc<Mutex<Secrets>>,
     /// `None` until it is loaded, and after a look has failed.
-    pub(super) tree: Option<Folder>,
-    /// Whole paths that an undo needs covered, although they have come to be ignored.
+    pub(super) tree: Option<Tree>,
+    /// Whole paths that an edit or an undo needs covered, although they are ignored.
     pub(super) pinned: HashSet<PathBuf>,
-    past_limit: Option<(Instant, String)>,
+    pub(super) pause: Option<Pause>,
     /// Its own, so that a long look holds up no other workspace.
-    threads: ThreadPool,
-    /// It differs once another process has written to the database.
-    data_version: i64,
+    pub(super) threads: ThreadPool,
     /// It reads no file, and is only asked what is uncovered.
-    is_dry: bool,
+    pub(super) is_dry: bool,
 }
 
 /// A call that may change files.
@@ -101,12 +92,10 @@ impl Workspace {
             limits,
             connection,
             secrets,
-            known_secret_files: 0,
             tree: None,
             pinned: HashSet::new(),
-            past_limit: None,
+            pause: None,
             threads,
-            data_version: 0,
             is_dry: false,
         })
     }
@@ -115,19 +104,23 @@ impl Workspace {
         &self.root
     }
 
-    /// Records the files as they are now. [`Self::begin`] does this too.
-    pub fn look(&mut self) -> Result<(), Error> {
-        self.look_and(|_| Ok(()))
+    pub(super) fn top(&self) -> Option<&Folder> {
+        self.tree.as_ref().map(|tree| &tree.top)
     }
 
-    /// Has the next look try again at once, although the last was past a limit.
-    pub fn end_pause(&mut self) {
-        self.past_limit = None;
+    /// Does `work` with these whole paths covered, whatever the budget for ignored files says.
+    pub(super) fn with_pinned<T>(&mut self, paths: &[PathBuf], work: impl FnOnce(&mut Self) -> T) -> T {
+        self.pinned = paths.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect();
+        let done = work(self);
+        self.pinned.clear();
+        done
     }
 
     /// Takes the checkpoint before a call. A call that has begun already stays as it is.
     pub fn begin(&mut self, call: &Call) -> Result<(), Error> {
-        self.look_and(|workspace| workspace.add_step(call, StepKind::Call))
+        self.with_pinned(call.paths.as_deref().unwrap_or_default(), |workspace| {
+            workspace.look_and(&Focus::All, |workspace| workspace.add_step(call, StepKind::Call))
+        })
     }
 
     /// Records what a call has changed. One that has changed nothing leaves no trace.
@@ -139,7 +132,7 @@ impl Workspace {
             Writer::Watched(writes) => Focus::on(writes),
             Writer::Unwatched | Writer::Gone => Focus::All,
         };
-        self.look_at_and(&focus, |workspace| workspace.close_step(number, writer))
+        self.look_and(&focus, |workspace| workspace.close_step(number, writer))
     }
 
     /// Takes back [`Self::begin`], for a call that has not run. What changed meanwhile is not its own.
@@ -171,7 +164,7 @@ impl Workspace {
                 uncovered.push(Uncovered { path: path.to_owned(), kind });
             }
         };
-        let (Some(top), Ok(inner)) = (&self.tree, path.strip_prefix(&self.root)) else {
+        let (Some(top), Ok(inner)) = (self.top(), path.strip_prefix(&self.root)) else {
             note(path, Some(Version::bare(Kind::Unreadable)));
             return uncovered;
         };
@@ -191,101 +184,12 @@ impl Workspace {
         if version.has_contents() { database::contents(&self.connection, &version.hash, path) } else { Ok(Vec::new()) }
     }
 
-    /// Looks at the files and then does `also`, all in one transaction.
-    pub(super) fn look_and(&mut self, also: impl FnOnce(&Self) -> Result<(), Error>) -> Result<(), Error> {
-        self.look_at_and(&Focus::All, also)
-    }
-
-    fn look_at_and(&mut self, focus: &Focus<'_>, also: impl FnOnce(&Self) -> Result<(), Error>) -> Result<(), Error> {
-        if let Some((_, limit)) = self.past_limit.as_ref().filter(|(when, _)| when.elapsed() < PAUSE_PAST_LIMIT) {
-            return Err(Error::PastLimit(limit.clone()));
-        }
-        self.connection.execute_batch("BEGIN IMMEDIATE")?;
-        let done =
-            self.scan(focus).and_then(|()| also(self)).and_then(|()| Ok(self.connection.execute_batch("COMMIT")?));
-        if let Err(error) = &done {
-            self.tree = None;
-            // A full disk has rolled it back already.
-            let _ = self.connection.execute_batch("ROLLBACK");
-            if let Error::PastLimit(limit) = error {
-                self.past_limit = Some((Instant::now(), limit.clone()));
-            }
-        }
-        done
-    }
-
-    fn scan(&mut self, focus: &Focus<'_>) -> Result<(), Error> {
-        let data_version = self.connection.pragma_query_value(None, "data_version", |row| row.get(0))?;
-        let is_current = std::mem::replace(&mut self.data_version, data_version) == data_version;
-        let secrets = self.secrets.lock().clone();
-        if secrets.files.len() != self.known_secret_files {
-            // Only in a tree that is loaded anew is every name weighed again.
-            self.tree = None;
-            self.known_secret_files = secrets.files.len();
-        }
-        let mut tree = match self.tree.take().filter(|_| is_current) {
-            Some(tree) => tree,
-            None => Folder::load(&self.connection)?,
-        };
-        self.close_abandoned()?;
-        let is_call_running = self.connection.prepare_cached("SELECT 1 FROM steps WHERE until IS NULL")?.exists([])?;
-        let limits = Limits { new_bytes: self.limits.new_bytes.min(self.room_on_disk()), ..self.limits };
-        let scan = Scan::new(&self.root, limits, &secrets, &self.pinned, &mut self.connection);
-        let scan = scan.keeping_covered(is_call_running).dry(self.is_dry).with_focus(focus);
-        let found = self.threads.install(|| scan.run(&mut tree))?;
-        self.tree = Some(tree);
-        self.save_paths(&found)?;
-        match database::latest_look(&self.connection)? {
-            Some(latest) => self.save_changes(&found, latest + 1),
-            // At the first look nothing is new.
-            None => Ok(self.connection.execute_batch("INSERT INTO latest VALUES (0)")?),
-        }
-    }
-
-    /// New contents are written twice, first to the database's log.
-    fn room_on_disk(&self) -> u64 {
-        let disk = self.connection.path().and_then(|file| rustix::fs::statvfs(file).ok());
-        disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize).saturating_sub(SPARED_BYTES) / 2)
-    }
-
-    fn close_abandoned(&self) -> Result<(), Error> {
+    pub(super) fn close_abandoned(&self) -> Result<(), Error> {
         let mut close = self.connection.prepare_cached(
             "UPDATE steps SET until = (SELECT look FROM latest), is_end_seen = 0, head_after = head_before
              WHERE until IS NULL AND kind = 'call' AND time < ?",
         )?;
         close.execute([now_in_millis() - LONGEST_STEP.as_millis() as i64])?;
-        Ok(())
-    }
-
-    fn save_paths(&self, found: &[Found]) -> Result<(), Error> {
-        let mut put = self.connection.prepare_cached("INSERT OR REPLACE INTO paths VALUES (?, ?, ?)")?;
-        let mut remove = self.connection.prepare_cached("DELETE FROM paths WHERE path = ?")?;
-        for Found { path, new, stamp, .. } in found {
-            match new {
-                Some(version) => put.execute((bytes_of(path), version.to_bytes(), stamp.map(Stamp::to_bytes)))?,
-                None => remove.execute([bytes_of(path)])?,
-            };
-        }
-        Ok(())
-    }
-
-    fn save_changes(&self, found: &[Found], look: i64) -> Result<(), Error> {
-        let mut add = self.connection.prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?)")?;
-        let mut changes = found.iter().filter(|found| found.is_change).peekable();
-        if changes.peek().is_none() {
-            return Ok(());
-        }
-        for Found { path, old, new, .. } in changes {
-            add.execute((look, bytes_of(path), old.map(Version::to_bytes), new.map(Version::to_bytes)))?;
-        }
-        // A job that a call left in the background may have made them, so they can be taken back too.
-        let id = format!("between-{look}");
-        self.add_step(
-            &Call { id: id.clone(), description: BETWEEN_CALLS.to_owned(), ..Call::default() },
-            StepKind::Between,
-        )?;
-        self.connection.prepare_cached("UPDATE steps SET until = ? WHERE id = ?")?.execute((look, id))?;
-        self.connection.prepare_cached("UPDATE latest SET look = ?")?.execute([look])?;
         Ok(())
     }
 
@@ -319,7 +223,7 @@ impl Workspace {
         for path in paths {
             self.claim(number, path)?;
             // A new file may bring its folders.
-            let is_new = |folder: &&Path| self.tree.as_ref().is_some_and(|tree| tree.version_at(folder).is_none());
+            let is_new = |folder: &&Path| self.top().is_some_and(|top| top.version_at(folder).is_none());
             for folder in path.ancestors().skip(1).take_while(is_new) {
                 self.claim(number, folder)?;
             }
@@ -353,11 +257,15 @@ impl Workspace {
     fn claim_written(&self, number: i64, writes: &Writes) -> Result<(), Error> {
         let mut select = self
             .connection
-            .prepare_cached("SELECT path FROM changes WHERE look > (SELECT since FROM steps WHERE number = ?)")?;
+            .prepare_cached("SELECT * FROM changes WHERE look > (SELECT since FROM steps WHERE number = ?)")?;
+        let focus = Focus::on(writes);
         let mut rows = select.query([number])?;
         while let Some(row) = rows.next()? {
             let path = path_in(row, "path")?;
-            if writes.include(&self.root.join(&path)) {
+            let whole = self.root.join(&path);
+            let is_written_in = is_kind(row.get("new")?, Kind::Ignored) && focus.names(&self.root, path.as_os_str());
+            let is_written_beside = live::side_files(&whole).iter().any(|file| writes.paths.contains(file));
+            if writes.include(&whole) || is_written_in || is_written_beside {
                 self.claim(number, &path)?;
             }
         }

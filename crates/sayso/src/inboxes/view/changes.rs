@@ -10,6 +10,8 @@ use crate::output::{counted, short_id};
 /// An inbox draws all the lines of a diff at once.
 const MOST_INBOX_LINES: usize = 3000;
 const MOST_NAMED: usize = 20;
+const GETTING_DATA_BACK: &str =
+    "To get their earlier versions, stop what uses them, move them away, and give `sayso undo` the call's id again.";
 
 pub fn diff_lines(diff: &Diff) -> Vec<Line> {
     let mut all = block_lines(&diff.display, None);
@@ -24,8 +26,8 @@ pub fn diff_lines(diff: &Diff) -> Vec<Line> {
 pub fn undone_lines(undone: &Undone) -> Vec<Line> {
     let mut lines = Vec::new();
     match undone {
-        Undone::Done { id, what, restored, unseen, uncovered, kept, earlier_head } => {
-            lines.push(format!("Undone: {what}"));
+        Undone::Done { id, what, restored, unseen, uncovered, kept, in_use, earlier_head } => {
+            lines.push(if in_use.is_empty() { format!("Undone: {what}") } else { format!("Partly undone: {what}") });
             lines.extend(named(&format!("Took back the changes to {}:", counted(restored.len(), "path")), restored));
             if !unseen.is_empty() {
                 let paths = counted(unseen.len(), "path");
@@ -33,6 +35,10 @@ pub fn undone_lines(undone: &Undone) -> Vec<Line> {
             }
             lines.extend(named("No checkpoint covers these, so what happened to them stands:", uncovered));
             lines.extend(named("These new paths stay, since they may hold the only copy of those:", kept));
+            lines.extend(named("These data files stay, since they are in use or were changed later:", in_use));
+            if !in_use.is_empty() {
+                lines.push(GETTING_DATA_BACK.to_owned());
+            }
             if let Some(commit) = earlier_head {
                 lines.push(format!("HEAD has moved, and undo leaves it there. The earlier commit is {commit}."));
             }
