@@ -110,6 +110,11 @@ impl Home {
         self.data.join("checkpoints")
     }
 
+    /// `sayso install` makes this file. With it, checkpoints are on unless `config.toml` says otherwise.
+    pub fn checkpoints_switch(&self) -> PathBuf {
+        self.data.join("checkpoints-on")
+    }
+
     /// A prefix takes no arguments, so its place is what tells it the data folder.
     pub fn prefix_link(&self) -> PathBuf {
         self.data.join(PREFIX_LINK)

@@ -28,6 +28,7 @@ use crate::team_settings::TeamSettings;
 /// A call does not wait longer for its checkpoint. The work goes on, so that the next one is quick.
 pub(super) const CHECKPOINT_TIME: Duration = Duration::from_secs(15);
 const SETTING: &str = "checkpoints";
+const CRASHED: &str = "taking it crashed";
 
 /// What is left to do about checkpoints once a call has its outcome.
 pub(super) enum Plan {
@@ -78,21 +79,25 @@ fn keep_out_teams_secrets(checkpoints: &Checkpoints, home: &Home) {
     }
 }
 
-/// Whether `config.toml` turns them on. One that is broken does if it may have meant to.
-fn is_configured(home: &Home) -> bool {
+/// Whether they are taken without the sandbox too.
+fn are_turned_on(home: &Home) -> bool {
+    configured(home).unwrap_or_else(|| home.checkpoints_switch().exists())
+}
+
+/// What `config.toml` says of them. One that is broken turns them on if it may have meant to.
+fn configured(home: &Home) -> Option<bool> {
     #[derive(Deserialize)]
     struct Settings {
-        #[serde(default)]
-        checkpoints: bool,
+        checkpoints: Option<bool>,
     }
-    let file = home.config_file();
-    match PolicyFiles::read(&file) {
+    match PolicyFiles::read(&home.config_file()) {
         Ok(Some(text)) if text.contains(SETTING) => {
-            let settings = toml::from_str(&text).or_else(|_| serde_json::from_str(&text));
-            settings.map_or(true, |settings: Settings| settings.checkpoints)
+            let text = text.trim_start_matches('\u{feff}');
+            let settings = toml::from_str(text).or_else(|_| serde_json::from_str(text));
+            settings.map_or(Some(true), |settings: Settings| settings.checkpoints)
         }
-        Ok(_) => false,
-        Err(_) => true,
+        Ok(_) => None,
+        Err(_) => Some(true),
     }
 }
 
@@ -128,7 +133,7 @@ impl ApprovalRuntime {
         let Footprint { roots, paths, .. } = judged.decision.footprint.as_deref()?;
         let checkpoints = self.checkpoints.clone()?;
         let home = self.state.lock().home.clone()?;
-        if !judged.wants_sandbox && !is_configured(&home) {
+        if !judged.wants_sandbox && !are_turned_on(&home) {
             return None;
         }
         keep_out_teams_secrets(&checkpoints, &home);
@@ -230,15 +235,30 @@ impl ApprovalRuntime {
 
     /// The error says why there is no checkpoint.
     async fn begin(&self, planned: &Planned) -> Result<(), String> {
+        if self.steps.lock().has(&planned.call.id) {
+            return Err(no_checkpoint("its id belongs to another call"));
+        }
+        self.steps.lock().add(planned.step.clone(), planned.identity.clone());
+        let told = self.begin_on_thread(planned);
+        let why = match timeout(CHECKPOINT_TIME, told).await {
+            Ok(Ok(Ok(()))) => return Ok(()),
+            Ok(Ok(Err(error))) => {
+                self.forget_step(planned.step.clone()).await;
+                no_checkpoint(error)
+            }
+            Ok(Err(_)) => no_checkpoint(CRASHED),
+            Err(_) => too_slow(),
+        };
+        self.steps.lock().remove(&planned.step.id);
+        Err(why)
+    }
+
+    /// Once the receiver is dropped, no step is left begun.
+    fn begin_on_thread(&self, planned: &Planned) -> oneshot::Receiver<Result<(), Error>> {
         let runtime = self.clone();
         let checkpoints = planned.checkpoints.clone();
         let roots = planned.step.workspaces.clone();
         let call = planned.call.clone();
-        let is_known = self.steps.lock().has(&call.id);
-        if is_known {
-            return Err(no_checkpoint("its id belongs to another call"));
-        }
-        self.steps.lock().add(planned.step.clone(), planned.identity.clone());
         let (tell, told) = oneshot::channel();
         tokio::task::spawn_blocking(move || {
             let begun = roots.iter().try_for_each(|root| {
@@ -253,17 +273,7 @@ impl ApprovalRuntime {
             });
             let _ = tell.send(begun);
         });
-        let why = match timeout(CHECKPOINT_TIME, told).await {
-            Ok(Ok(Ok(()))) => return Ok(()),
-            Ok(Ok(Err(error))) => {
-                self.forget_step(planned.step.clone()).await;
-                no_checkpoint(error)
-            }
-            Ok(Err(_)) => no_checkpoint("taking it crashed"),
-            Err(_) => too_slow(),
-        };
-        self.steps.lock().remove(&planned.step.id);
-        Err(why)
+        told
     }
 
     /// Ends the session's steps that an earlier daemon began.
@@ -292,7 +302,8 @@ async fn cover_for(checkpoints: &Arc<Checkpoints>, decision: &Decision) -> Optio
     });
     match timeout(CHECKPOINT_TIME, looking).await {
         Ok(Ok(cover)) => Some(cover),
-        Ok(Err(_)) | Err(_) => Some(Cover::Partial(too_slow())),
+        Ok(Err(_)) => Some(Cover::Partial(no_checkpoint(CRASHED))),
+        Err(_) => Some(Cover::Partial(too_slow())),
     }
 }
 

@@ -39,7 +39,7 @@ pub async fn run(args: &Args, home: &Home) -> Result<()> {
         }
     } else if steps.is_empty() {
         say!(
-            "No checkpoint holds a change here. They are taken in the sandbox, or with `checkpoints = true` in config.toml."
+            "No checkpoint holds a change here. They are taken after `sayso install`, or with `checkpoints = true` in config.toml."
         );
     } else {
         print_table(["ID", "AGE", "AGENT", "PATHS", "STATE", "WHAT"], steps.iter().map(row))?;

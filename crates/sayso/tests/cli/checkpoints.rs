@@ -68,6 +68,20 @@ fn they_are_off_unless_asked_for_and_a_read_takes_none() {
 }
 
 #[test]
+fn installing_a_hook_turns_them_on_unless_the_config_says_no() {
+    let sandbox = Sandbox::new();
+    sandbox.policy(r#"allow = ["Bash"]"#);
+    sandbox.ok(&["install", "codex"]);
+    sandbox.ok(&["exec", "--", "touch", "a"]);
+    sandbox.write(CONFIG, "checkpoints = false\n");
+    sandbox.ok(&["install", "codex"]);
+    sandbox.ok(&["exec", "--", "touch", "b"]);
+    sandbox.ok(&["undo"]);
+    assert!(!sandbox.path("a").exists());
+    assert!(sandbox.path("b").exists());
+}
+
+#[test]
 fn a_broken_config_leaves_them_on() {
     let sandbox = recording();
     sandbox.configure("checkpoints = \"yes\"\n");
@@ -212,6 +226,12 @@ fn repository() -> Option<Sandbox> {
     Some(sandbox)
 }
 
+/// Too large for a checkpoint.
+fn write_large(sandbox: &Sandbox, path: &str) {
+    let file = std::fs::File::create(sandbox.write(path, "")).unwrap();
+    file.set_len(Limits::default().file_bytes + 1).unwrap();
+}
+
 #[track_caller]
 fn assert_asks(sandbox: &Sandbox, command: &str, reason: &str) {
     let checked = sandbox.rows(&["check", "--", command]).remove(0);
@@ -238,13 +258,15 @@ fn what_a_checkpoint_holds_is_destroyed_unasked() {
 #[test]
 fn what_no_checkpoint_holds_still_asks_and_is_named() {
     let Some(sandbox) = repository() else { return };
+    write_large(&sandbox, "logs/a.log");
     let mut running = start(&sandbox, "rm -r logs");
-    assert_contains(&sandbox.answer(&["reject"]).to_string(), "`logs/a.log` (ignored by git)");
+    assert_contains(&sandbox.answer(&["reject"]).to_string(), "`logs/a.log` (too large)");
     assert_eq!(running.wait().unwrap().code(), Some(126));
 
     sandbox.git("init vendor/clone");
     sandbox.write("server.pem", "key");
-    std::fs::File::create(sandbox.path("src/film")).unwrap().set_len(Limits::default().file_bytes + 1).unwrap();
+    write_large(&sandbox, "src/film");
+    assert_asks(&sandbox, "rm src/film", "`src/film` (too large)");
     assert_asks(&sandbox, "rm -r api", "`api/.env` (may hold secrets)");
     assert_asks(&sandbox, "rm -r src", "`src/film` (too large)");
     assert_asks(&sandbox, "rm -r vendor", "`vendor/clone/.git` (a repository)");
@@ -273,13 +295,82 @@ fn history_judges_a_confined_call_as_confined() {
 }
 
 #[test]
-fn copying_or_moving_over_an_ignored_file_asks() {
+fn an_ignored_file_is_destroyed_unasked_and_comes_back() {
+    let Some(sandbox) = repository() else { return };
+    sandbox.write("wipe.sh", "rm logs/a.log");
+    for command in [
+        "echo new > logs/a.log",
+        "truncate -s 0 logs/a.log",
+        "sed -i s/old/new/ logs/a.log",
+        "sh wipe.sh",
+        "rm -r logs",
+    ] {
+        sandbox.ok(&["exec", "--", "sh", "-c", command]);
+        assert_contains(&sandbox.ok(&["undo"]), "logs/a.log");
+        assert_eq!(sandbox.read("logs/a.log"), "old", "{command}");
+    }
+}
+
+#[test]
+fn an_ignored_folder_that_is_left_out_asks_or_is_named() {
+    let Some(sandbox) = repository() else { return };
+    sandbox.write(".gitignore", "data\n");
+    for number in 0..=Limits::default().ignored_folder.paths {
+        sandbox.write(&format!("data/{number}"), "old");
+    }
+    assert_asks(&sandbox, "echo new > data/1", "`data` (ignored by git, and not kept)");
+    sandbox.ok(&["exec", "--", "sed", "-i", "s/old/new/", "data/1"]);
+    assert_eq!(sandbox.rows(&["undo"])[0]["uncovered"], json!(["data"]));
+}
+
+#[test]
+fn a_database_is_not_replaced_under_its_server() {
+    let sandbox = recording();
+    sandbox.write(".gitignore", "app.db*\n");
+    let open = || rusqlite::Connection::open(sandbox.path("app.db")).unwrap();
+    let server = open();
+    server.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE kept (a)").unwrap();
+    let mut running = start(&sandbox, "touch source; until [ -e ~/go ]; do sleep 0.01; done");
+    wait_until(|| sandbox.path("source").exists());
+    server.execute_batch("DROP TABLE kept").unwrap();
+    sandbox.write("~/go", "");
+    assert!(running.wait().unwrap().success());
+    let id = only_call(&sandbox).id;
+
+    assert_contains(&sandbox.ok(&["undo"]), "in use or were changed later:\n  app.db");
+    assert!(!sandbox.path("source").exists());
+    drop(server);
+    std::fs::rename(sandbox.path("app.db"), sandbox.path("~/moved.db")).unwrap();
+    sandbox.ok(&["undo", &id]);
+    assert!(open().table_exists(None, "kept").unwrap());
+}
+
+#[test]
+fn overwriting_a_file_that_no_checkpoint_holds_asks() {
     let Some(sandbox) = repository() else { return };
     sandbox.write("a.log", "new");
-    for command in ["cp notes.md logs/a.log", "mv notes.md logs/a.log", "cp a.log logs", "mv -t logs a.log"] {
-        assert_asks(&sandbox, command, "`logs/a.log` (ignored by git)");
+    write_large(&sandbox, "logs/a.log");
+    write_large(&sandbox, "src/__pycache__/large");
+    for command in [
+        "cp notes.md logs/a.log",
+        "mv notes.md logs/a.log",
+        "cp a.log logs",
+        "mv -t logs a.log",
+        "make > logs/a.log",
+        "make &> logs/a.log",
+        "{ make; } >| logs/a.log",
+        "make | tee logs/a.log",
+        "truncate -s 0 logs/a.log",
+        "unlink logs/a.log",
+    ] {
+        assert_asks(&sandbox, command, "`logs/a.log` (too large)");
     }
     let harmless = [
+        "make > a.log",
+        "make > src/__pycache__/large",
+        "make >> logs/a.log",
+        "make &>> logs/a.log",
+        "make | tee -a logs/a.log",
         "cp -n a.log logs",
         "cp a.log b.log",
         "mv a.log b.log",
@@ -296,7 +387,8 @@ fn copying_or_moving_over_an_ignored_file_asks() {
 fn an_ignored_file_that_may_come_into_reach_asks() {
     let Some(sandbox) = repository() else { return };
     sandbox.write("lib/build/a.py", "");
-    sandbox.write("lib/build/mine.log", "");
+    write_large(&sandbox, "logs/a.log");
+    write_large(&sandbox, "lib/build/mine.log");
     assert_asks(&sandbox, "rm -r lib", "`lib/build/mine.log`");
     std::fs::remove_dir_all(sandbox.path("lib")).unwrap();
     for command in [
@@ -313,7 +405,7 @@ fn an_ignored_file_that_may_come_into_reach_asks() {
     assert_eq!(sandbox.checked("rm notes.md src/__pycache__/a.pyc"), "allow");
 
     std::fs::remove_file(sandbox.path("notes.md")).unwrap();
-    sandbox.write("notes.md/b.log", "");
+    write_large(&sandbox, "notes.md/b.log");
     assert_asks(&sandbox, "git reset --hard", "`notes.md/b.log`");
 }
 

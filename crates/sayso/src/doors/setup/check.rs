@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::io::AsyncWriteExt;
 
 use super::command_line::{OR_REFUSE, on_path};
@@ -88,8 +88,10 @@ async fn check_file(agent: &Agent, file: &Path, around: &Surroundings) -> Result
         );
     }
     let input = (agent.hook.sample)(TEST_TOOL, around.home()).to_string();
-    let said = tokio::time::timeout(TEST_TIMEOUT, run(&command, &input)).await;
-    let said = said.map_err(|_| anyhow!("its hook did not answer. {reinstall}"))??;
+    let Ok(said) = tokio::time::timeout(TEST_TIMEOUT, run(&command, &input)).await else {
+        bail!("its hook did not answer. {reinstall}");
+    };
+    let said = said?;
     // Only a hook that has reached the gate names the tool.
     ensure!(said.contains(TEST_TOOL), "its hook did not refuse a test call, and said {:?}. {reinstall}", said.trim());
 

@@ -50,7 +50,7 @@ pub struct Change {
     pub after: Option<String>,
 }
 
-/// Gives no change if the hook was there already.
+/// Turns checkpoints on too. Gives no change if the hook was there already.
 pub fn install(agent: &Agent, style: Style, prefix: Prefix<'_>, around: &Surroundings) -> Result<Vec<Change>> {
     let command = command_line::for_hook(agent, style, &around.sayso)?;
     let program = Installed::program_in(&command, agent.name)
@@ -58,6 +58,7 @@ pub fn install(agent: &Agent, style: Style, prefix: Prefix<'_>, around: &Surroun
     let changes = plan(agent, Some(&Installed { command, timeout: agent.settings.timeout }), prefix, around)?;
     DirBuilder::new().recursive(true).mode(0o700).create(&around.sayso.data)?;
     protect(agent, program, around)?;
+    TextFile::read(&around.sayso.checkpoints_switch())?.replace("")?;
     if let Prefix::Set(link) = prefix
         && matches!(agent.settings.sandboxing, Sandboxing::Prefix(_))
     {

@@ -9,7 +9,7 @@ import { decide, query } from "../wire/connection.js";
 /** @import { Results } from "../wire/types.js" */
 
 const NO_CHANGES =
-  "No checkpoint holds a change by this. The sandbox takes checkpoints, and so does “checkpoints = true” in config.toml.";
+  "No checkpoint holds a change by this. “sayso install” turns checkpoints on, and so does “checkpoints = true” in config.toml.";
 
 /**
  * It does not refresh by itself, so that what the button takes back is what was read.
