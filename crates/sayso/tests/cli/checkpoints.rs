@@ -73,7 +73,7 @@ fn installing_a_hook_turns_them_on_unless_the_config_says_no() {
     sandbox.policy(r#"allow = ["Bash"]"#);
     sandbox.ok(&["install", "codex"]);
     sandbox.ok(&["exec", "--", "touch", "a"]);
-    sandbox.write(CONFIG, "checkpoints = false\n");
+    sandbox.configure("checkpoints = false\n");
     sandbox.ok(&["install", "codex"]);
     sandbox.ok(&["exec", "--", "touch", "b"]);
     sandbox.ok(&["undo"]);
