@@ -36,9 +36,10 @@ pub(super) struct Entry<'a> {
     pub is_ignored: bool,
 }
 
-/// Gives the new sum.
-fn add(sum: &AtomicU64, bytes: u64) -> u64 {
-    sum.fetch_add(bytes, Ordering::Relaxed) + bytes
+/// Adds nothing, and gives `false`, if the sum would be past the limit.
+fn try_add(sum: &AtomicU64, bytes: u64, limit: u64) -> bool {
+    let added = |sum: u64| Some(sum + bytes).filter(|sum| *sum <= limit);
+    sum.fetch_update(Ordering::Relaxed, Ordering::Relaxed, added).is_ok()
 }
 
 impl<'a> Storer<'a> {
@@ -61,7 +62,7 @@ impl<'a> Storer<'a> {
         if bytes > limit {
             return uncovered(Kind::TooLarge);
         }
-        if entry.is_ignored && add(&self.ignored_bytes, bytes) > self.limits.new_bytes / IGNORED_PART {
+        if entry.is_ignored && !try_add(&self.ignored_bytes, bytes, self.limits.new_bytes / IGNORED_PART) {
             return uncovered(Kind::TooLarge);
         }
         // It may have become a link or a pipe by now.
@@ -86,7 +87,7 @@ impl<'a> Storer<'a> {
             return Ok(version);
         }
         let limit = self.limits.new_bytes;
-        if !entry.is_ignored && add(&self.new_bytes, contents.len() as u64) > limit {
+        if !entry.is_ignored && !try_add(&self.new_bytes, contents.len() as u64, limit) {
             return Err(Error::PastLimit(format!("{} MiB of new files that can be stored", limit >> 20)));
         }
         let packed = database::pack(contents).at(entry.path)?;
