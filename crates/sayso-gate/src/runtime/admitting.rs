@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sayso_policy::{Conduct, Confinement, Verdict};
+use sayso_policy::{Basis, Conduct, Confinement, Verdict};
 use tokio::sync::{Notify, oneshot};
 
 use super::deciding::automatic;
@@ -233,6 +233,11 @@ impl State {
             Wait::HoldOrRefuse | Wait::HoldAWhile => (
                 Ending::Denied,
                 "; that needs a person, and no inbox is open. The user can run `sayso inbox` and have you try again",
+            ),
+            // No allow rule and no mode would help here.
+            Wait::Refuse if request.decision.basis != Basis::Default => (
+                Ending::Denied,
+                "; that needs a person, and there is no terminal to ask on. The user can start you in a terminal",
             ),
             Wait::Refuse => (
                 Ending::Denied,

@@ -183,6 +183,16 @@ fn without_a_terminal_a_call_that_needs_a_person_is_refused() {
 }
 
 #[test]
+fn without_a_terminal_yolo_is_not_advised_against_an_ask_rule() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("ask = ['Bash(touch *)']");
+    let config = sandbox.scripted(&[shell("a", "touch made"), done()]);
+    let said = text(&sandbox.run(&["agent", "--config-file", &config, "-p", "go"]).stderr);
+    assert_contains(&said, "start you in a terminal");
+    assert!(!said.contains("--yolo"), "{said}");
+}
+
+#[test]
 fn a_bad_config_names_its_file_line_and_key() {
     let sandbox = Sandbox::new();
     for (name, config) in [
