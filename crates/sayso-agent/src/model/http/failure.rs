@@ -33,6 +33,9 @@ pub(super) fn explain(error: &Error, provider: &Provider) -> Failure {
         message = message.replace(&provider.api_key, "[secret]");
     }
     message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+    if let Some(advice) = advice_on(error) {
+        message = format!("{}\n{advice}", message.trim_end());
+    }
     let retry_after = error.headers().and_then(waiting::in_headers).or_else(|| waiting::in_error(&said));
     Failure { kind, message, retry_after, is_final: is_final(error, &said) }
 }
@@ -63,6 +66,14 @@ fn describe(error: &Error, said: &Value, provider: &Provider) -> String {
         (Error::WebStream { cause, .. }, _) => format!("The connection to {} failed: {cause}", provider.base_url),
         (_, Some(message)) => format!("The provider broke off its reply: {message}"),
         (other, None) => other.to_string(),
+    }
+}
+
+fn advice_on(error: &Error) -> Option<&'static str> {
+    match error.status()?.as_u16() {
+        401 => Some("Check the provider's key, in its variable or in config.toml"),
+        404 => Some("Check the model's name, and the provider's address, which often ends in /v1"),
+        _ => None,
     }
 }
 

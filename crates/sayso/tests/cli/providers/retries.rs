@@ -69,3 +69,13 @@ fn what_no_short_wait_mends_ends_the_turn_at_once() {
         assert!(wire.events("StepRetry").is_empty(), "{header}");
     }
 }
+
+#[test]
+fn a_refused_key_and_a_wrong_address_say_what_to_check() {
+    let sandbox = Sandbox::new();
+    for (status, wanted) in [(401, "No\nCheck the provider's key"), (404, "No\nCheck the model's name")] {
+        let server = Server::start(vec![refusal(status, "server: openai", &json!({ "message": "No" }))]);
+        let mut wire = Peer::start(&mut agent(&sandbox, &server, "gpt-5", &["--wire"]));
+        assert_contains(string(&wire.turn("go")["error"]["message"]), wanted);
+    }
+}
