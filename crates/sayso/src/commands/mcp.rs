@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, required_unless_present_any = ["login", "logout"])]
     name: Option<String>,
     /// The address of a streamable HTTP server, in place of a command
-    #[arg(long, conflicts_with = "command")]
+    #[arg(long, conflicts_with = "command", value_parser = web_address)]
     url: Option<url::Url>,
     /// A header for that server, as 'Name: value'
     #[arg(long, requires = "url")]
@@ -59,7 +59,7 @@ struct OAuthArgs {
     #[arg(long, value_name = "VARIABLE", requires_all = ["client_id", "issuer"])]
     client_secret_env: Option<String>,
     /// The only authorisation server to deal with. It may be on a private network
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = web_address)]
     issuer: Option<url::Url>,
     /// The port in the redirect address http://127.0.0.1:PORT/callback [default: a free one]
     #[arg(long, value_name = "PORT")]
@@ -123,6 +123,13 @@ async fn log_out(authoriser: &Authoriser) -> Result<ExitCode> {
 fn secret_in(variable: &str) -> Result<String> {
     let secret = std::env::var(variable).ok().filter(|secret| !secret.is_empty());
     secret.context("the variable that --client-secret-env names is not set. Set it to the client's secret")
+}
+
+/// By itself `localhost:3000/mcp` would parse, with `localhost` for its scheme.
+fn web_address(text: &str) -> Result<url::Url> {
+    let address = url::Url::parse(text).ok();
+    let address = address.filter(|address| matches!(address.scheme(), "http" | "https"));
+    address.context("give a whole address that starts with https:// or http://")
 }
 
 /// In a rule, `__` parts the server's name from the tool's.

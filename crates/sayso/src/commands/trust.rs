@@ -25,16 +25,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<()> {
-    // Otherwise a mistyped name would stand for the project around it. A folder that is gone can still lose its trust.
+    let project = Project::around(&args.folder, home);
+    let store = Store::open(&home.store_file())?;
+    // A mistyped name must not seem to have worked. But a folder that is gone can still lose its trust.
+    let has_trust_to_lose = args.revoke && store.has_any_trust(&project.folder)?;
     ensure!(
-        args.revoke || args.folder.exists(),
+        has_trust_to_lose || args.folder.exists(),
         "there is no folder {}. Name one in the project, or run `sayso trust` there",
         args.folder.display()
     );
-    let project = Project::around(&args.folder, home);
     let shared_file = project.shared_file.display();
     if args.revoke {
-        Store::open(&home.store_file())?.set_trust(&project.folder, None, WHO)?;
+        store.set_trust(&project.folder, None, WHO)?;
         say!("The allow rules in {shared_file} no longer hold.");
         if project.private_file.exists() {
             say!("Nor do those in {}.", project.private_file.display());
@@ -44,7 +46,6 @@ pub fn run(args: &Args, home: &Home) -> Result<()> {
     let files: Result<Vec<_>> = project.files(home).into_iter().collect();
     let files = files.map_err(|fault| anyhow!("{fault:#}. Nothing was trusted"))?;
     ensure!(!files.is_empty(), "there is no {shared_file} to trust. Run this inside a project that has one");
-    let store = Store::open(&home.store_file())?;
     for file in files {
         store.set_trust(&project.folder, Some(&file.digest), WHO)?;
         show(&file)?;

@@ -51,6 +51,32 @@ fn a_mistyped_folder_does_not_trust_the_project_around_it() {
 }
 
 #[test]
+fn a_missing_folder_loses_its_trust_only_if_it_had_some() {
+    let sandbox = Sandbox::new();
+    sandbox.write("~/shop/.sayso/policy.toml", "allow = ['Bash(make *)']");
+    let shop = sandbox.path("~/shop").display().to_string();
+    sandbox.ok(&["trust", &shop]);
+    assert_contains(&sandbox.fails(&["trust", &format!("{shop}p"), "--revoke"]), "there is no folder");
+    std::fs::remove_dir_all(&shop).unwrap();
+    assert_contains(&sandbox.ok(&["trust", &shop, "--revoke"]), "no longer hold");
+}
+
+#[test]
+fn a_servers_address_needs_its_scheme() {
+    let sandbox = Sandbox::new();
+    for address in ["localhost:3000/mcp", "127.0.0.1:3000/mcp"] {
+        assert_contains(&sandbox.fails(&["mcp", "--name", "db", "--url", address]), "starts with https://");
+    }
+}
+
+#[test]
+fn a_file_given_as_the_config_itself_leads_to_the_right_option() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write("c.toml", "");
+    assert_contains(&sandbox.fails(&["agent", "--config", &file]), "--config-file");
+}
+
+#[test]
 fn a_mistyped_folder_does_not_list_the_project_around_it() {
     let sandbox = Sandbox::new();
     sandbox.git("init");

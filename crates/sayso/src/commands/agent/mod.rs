@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use sayso_agent::{BuiltinAgent, Config, McpConfig, Model, Options, latest_session};
 use sayso_common::parse_config;
 use sayso_gate::{Approval, ApprovalRuntime, Home, Mode, Session};
@@ -131,6 +131,7 @@ impl Args {
 
     fn read_config(&self, home: &Home) -> Result<Config> {
         if let Some(text) = &self.config {
+            ensure!(!Path::new(text).is_file(), "--config takes the text itself. Give a file as --config-file");
             return Ok(parse_config("--config", text)?);
         }
         if let Some(file) = &self.config_file {
