@@ -22,6 +22,10 @@ use super::{refuse, sys};
 /// The programs whose exits start git.
 pub const RUN_GIT: &[&str] = &["git", "gh", "glab", "hub", "gt"];
 pub const RECEIVER: &str = "git-receive-pack";
+pub const LFS: &str = "git-lfs";
+/// These put the hooks of Git LFS in place, without which a push would leave its large files behind. They start none.
+const LFS_INSTALLERS: &[&str] =
+    &["install", "uninstall", "update", "track", "untrack", "clean", "smudge", "filter-process"];
 #[rustfmt::skip]
 pub const HOOKS: &[&str] = &[
     "applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
@@ -33,6 +37,8 @@ pub const FREQUENT_HOOKS: &[&str] = &["reference-transaction", "post-index-chang
 
 /// Holds the path at which the liaison listens.
 pub const SOCKET_VARIABLE: &str = "SAYSO_CALLBACK_SOCKET";
+/// Holds the folder of git's own programs, which git puts first on `PATH`.
+pub const PROGRAMS_VARIABLE: &str = "GIT_EXEC_PATH";
 /// Holds what `git -c` has set. Unlike `GIT_CONFIG_COUNT`, every version of git heeds it.
 pub const SETTINGS_VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
 /// Holds the part of those settings that leads git to the stand-ins.
@@ -49,6 +55,10 @@ const TOLD_BY_GIT: &[&str] = &[
 pub fn as_callback() -> Option<ExitCode> {
     let socket = PathBuf::from(std::env::var_os(SOCKET_VARIABLE)?);
     let called = PathBuf::from(std::env::args_os().next()?);
+    if called.ends_with(LFS) {
+        let Err(error) = start_lfs();
+        return Some(refuse(&format!("cannot run {LFS}: {error}")));
+    }
     let mut names = HOOKS.iter().chain(FREQUENT_HOOKS).chain([&RECEIVER]);
     let name = names.find(|name| called.ends_with(name))?;
     let Err(error) = stand_in_for(name, &socket);
@@ -81,6 +91,19 @@ fn stand_in_for(name: &str, socket: &Path) -> io::Result<Infallible> {
             liaison.receive::<Ending>()?.message.repeat()
         }
     }
+}
+
+/// Git LFS stays outside. Where it installs its hooks, it must find their real folder.
+fn start_lfs() -> io::Result<Infallible> {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let installs = arguments.first().is_some_and(|first| LFS_INSTALLERS.iter().any(|name| first == name));
+    let mut command = if installs { without_detour(LFS) } else { Command::new(LFS) };
+
+    let own_folder = PathBuf::from(std::env::var_os(PROGRAMS_VARIABLE).ok_or(io::ErrorKind::NotFound)?);
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let other_folders = std::env::split_paths(&search_path).filter(|folder| *folder != own_folder);
+    command.env("PATH", std::env::join_paths(other_folders).map_err(io::Error::other)?);
+    Err(command.args(arguments).exec())
 }
 
 /// Where `git` takes its hooks from when it is started in `folder`.

@@ -16,19 +16,15 @@ use tempfile::NamedTempFile;
 use super::Liaison;
 use crate::Leaving;
 use crate::linux::callback::{
-    DETOUR_VARIABLE, FREQUENT_HOOKS, HOOKS, RECEIVER, RUN_GIT, SETTINGS_VARIABLE, SOCKET_VARIABLE, hooks_folder,
-    printed_path,
+    DETOUR_VARIABLE, FREQUENT_HOOKS, HOOKS, LFS, PROGRAMS_VARIABLE, RECEIVER, RUN_GIT, SETTINGS_VARIABLE,
+    SOCKET_VARIABLE, hooks_folder, printed_path,
 };
 use crate::linux::channel::Channel;
 use crate::linux::message::{Callback, ExitReply, Purpose, Side};
 use crate::linux::{keeper, sys};
 
-/// These put hooks in place, so they must find the real folder. A new clone has only the user's own.
-#[rustfmt::skip]
-const INSTALL_HOOKS: &[&[&str]] = &[
-    &["git", "clone"], &["gh", "repo", "clone"], &["git", "lfs", "install"], &["git", "lfs", "uninstall"],
-    &["git", "lfs", "update"],
-];
+/// A new clone has only the user's own hooks.
+const CLONES: &[&[&str]] = &[&["git", "clone"], &["gh", "repo", "clone"]];
 /// What git adds to a remote's path as it looks for the repository.
 const REPOSITORY_ENDINGS: [&str; 4] = ["", ".git", "/.git", ".git/.git"];
 
@@ -53,14 +49,18 @@ impl Liaison {
     pub(super) fn divert_git(&self, leaving: &Leaving, command: &mut Command) -> io::Result<Option<Callbacks>> {
         let words: Vec<&str> = leaving.words.iter().map(String::as_str).collect();
         let runs_git = words.first().is_some_and(|name| RUN_GIT.contains(name));
-        if leaving.is_exec || !runs_git || INSTALL_HOOKS.iter().any(|start| words.starts_with(start)) {
+        if leaving.is_exec || !runs_git || CLONES.iter().any(|start| words.starts_with(start)) {
             return Ok(None);
         }
         let Some(git) = self.launch.view.programs_named("git".as_ref()).into_iter().next() else { return Ok(None) };
         // This fails if the program has gone. Git would pass over a link to it.
         let stand_in = std::env::current_exe()?.canonicalize()?;
-        let hooks = self.folder_with(&hook_links(&git, &leaving.folder, &stand_in))?;
-        let programs = self.folder_with(&program_links(&git, &stand_in)?)?;
+        let hooks = self.folder_with(&hook_links(&git, &working_folder(leaving), &stand_in))?;
+        let mut programs = program_links(&git, &stand_in)?;
+        if !self.launch.view.programs_named(LFS.as_ref()).is_empty() {
+            programs.insert(LFS.into(), stand_in);
+        }
+        let programs = self.folder_with(&programs)?;
 
         let place = keeper::project_folder(&self.launch.job);
         let folder = File::open(&place)?;
@@ -68,7 +68,7 @@ impl Liaison {
         let listener = tempfile::Builder::new().prefix("callbacks-").make_in(sys::own_descriptor(&folder), bind)?;
         command.env(SOCKET_VARIABLE, place.join(listener.path().file_name().unwrap_or_default()));
         // Git puts this folder first on `PATH`, so its name must be fit for that.
-        command.env("GIT_EXEC_PATH", std::env::join_paths([programs]).map_err(io::Error::other)?);
+        command.env(PROGRAMS_VARIABLE, std::env::join_paths([programs]).map_err(io::Error::other)?);
         set_hooks_folder(command, &hooks);
         Ok(Some(Callbacks { listener, _folder: folder }))
     }
@@ -123,6 +123,20 @@ impl Liaison {
             _ => Ok(folder),
         }
     }
+}
+
+/// Where git works, once it has followed each `-C` among its first options.
+fn working_folder(leaving: &Leaving) -> PathBuf {
+    let mut folder = leaving.folder.clone();
+    let mut words = leaving.words.iter().skip(1);
+    while let Some(option) = words.next().filter(|word| word.starts_with('-')) {
+        match option.as_str() {
+            "-C" => folder.extend(words.next()),
+            "-c" => _ = words.next(),
+            _ => {}
+        }
+    }
+    folder
 }
 
 fn hook_links(git: &Path, folder: &Path, stand_in: &Path) -> Links {

@@ -90,6 +90,43 @@ fn git_lfs_uploads_from_outside_for_a_hook_that_is_inside() {
 }
 
 #[test]
+fn git_lfs_finds_the_real_folder_only_to_install_its_hooks() {
+    for site in clones() {
+        site.rules("allow = ['Bash(git lfs *)']");
+        site.add_program("git-lfs", "git rev-parse --git-path hooks");
+        for line in ["git lfs install", "git -C . lfs install", "git lfs track a.bin"] {
+            assert_eq!(site.start_line(line).succeed(), ".git/hooks\n", "{line}");
+        }
+        assert_ne!(site.start_line("git lfs pull").succeed(), ".git/hooks\n");
+    }
+}
+
+#[test]
+fn the_filter_of_git_lfs_can_install_its_hooks_during_a_pull() {
+    for site in clones() {
+        site.add_program("git-lfs", "git rev-parse --git-path hooks > ~/found; cat");
+        site.outside(
+            "echo 'large filter=lfs' > .gitattributes; echo data > large; git add -A; git commit -qm two
+             git push -q origin main; git reset -q --hard HEAD~; git config --global filter.lfs.smudge 'git-lfs smudge'",
+        );
+        site.start_line("git pull origin main").succeed();
+        assert_eq!(site.read("~/found"), ".git/hooks\n");
+    }
+}
+
+#[test]
+fn a_frequent_hook_runs_in_the_repository_that_git_is_sent_to() {
+    for site in clones() {
+        site.rules("ask = ['Bash(git push *)']");
+        site.outside("git clone -q . inner; git -C inner remote set-url origin ~/origin.git");
+        add_hook(&site, "inner/.git/hooks/reference-transaction", "where moved");
+        let running = site.start_line("git -C inner push origin main:other");
+        site.answer(&["approve"]);
+        assert_contains(&running.succeed(), &format!("moved: {INSIDE}"));
+    }
+}
+
+#[test]
 fn hooks_that_the_sandbox_does_not_show_run_outside() {
     for site in clones() {
         site.outside("git config --global core.hooksPath ~/hooks");
