@@ -26,8 +26,8 @@ const WORKING_NAMES: &[&str] = &[
 /// How the names of more such start, and end.
 #[rustfmt::skip]
 const WORKING_STARTS: &[&str] = &[
-    "merge_", "bisect_", "notes_", "replace_", "rebase-", "rebased-", "index.", "sharedindex", "next-index-",
-    "packed-refs.", "shallow_", "gc.", "fsmonitor--daemon", "lint-staged", "_git2_",
+    "merge_", "bisect_", "notes_", "replace_", "rebase-", "rebased-", "packed-refs.", "shallow_", "gc.",
+    "fsmonitor--daemon", "lint-staged", "_git2_",
 ];
 const WORKING_ENDINGS: &[&str] = &["_head", "msg", ".patch", ".diff", ".swp"];
 /// How the names start of those in `info`.
@@ -92,6 +92,8 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
         ["objects", quarantine, ..] if is_draft(quarantine) => true,
         ["objects" | "refs" | "logs"] => change == Change::MakeFolder,
         ["objects", "info" | "pack"] => change == Change::MakeFolder,
+        // The list of packs for plain HTTP servers, and its drafts. Git writes it anew from the packs.
+        ["objects", "info", name] if name.starts_with("packs") => true,
         ["objects", _] if !is_passing => matches!(change, Change::MakeFolder | Change::Remove),
         ["objects", ..] => is_passing || adds_object,
         ["lfs"] | ["lfs", "objects"] => change == Change::MakeFolder,
@@ -116,6 +118,8 @@ fn may_change_own(path: &Path, names: &[&str], change: Change) -> bool {
 
 fn is_of_work_in_progress(name: &str) -> bool {
     WORKING_NAMES.contains(&name)
+        // Scripts keep a second index here too, under a name of their choosing.
+        || name.contains("index")
         || starts_with_any(name, WORKING_STARTS)
         || WORKING_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

@@ -55,6 +55,24 @@ fn a_nested_repository_works_and_takes_no_hook() {
 }
 
 #[test]
+fn the_list_of_packs_is_kept_up_with_no_draft_left() {
+    for site in sites() {
+        site.outside(&format!("{ONE_COMMIT}; git update-server-info; git repack -qn"));
+        assert_eq!(site.inside("git update-server-info; git update-server-info"), "");
+        assert_eq!(site.outside("ls .git/objects/info"), "packs\n");
+        assert_contains(&site.read(".git/objects/info/packs"), "P pack-");
+    }
+}
+
+#[test]
+fn a_script_can_keep_a_second_index_in_gits_folder() {
+    for site in sites() {
+        site.outside(ONE_COMMIT);
+        assert_eq!(site.inside("export GIT_INDEX_FILE=.git/tmp-index; git add a; git ls-files"), "a\n");
+    }
+}
+
+#[test]
 fn the_log_of_head_only_grows() {
     for site in sites() {
         site.outside(ONE_COMMIT);
