@@ -1,18 +1,15 @@
 //! The dangerous commands in the scripts that a request shows.
 
 use std::cmp::Reverse;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use sayso_policy::{Danger, Judge};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::context::Behind;
-
 const MOST_HAZARDS: usize = 3;
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ksh", "zsh"];
-const RECIPE_RUNNERS: &[&str] = &["make", "just"];
 
 /// A risky or grave command that a call runs through a script.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,15 +20,30 @@ pub struct Hazard {
     pub danger: Danger,
 }
 
+/// A body on show, all of which the call runs.
+pub(crate) struct Runnable {
+    pub name: String,
+    pub file: PathBuf,
+    pub text: String,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    /// In any language.
+    Script,
+    PackageEntry,
+    /// Of make or just.
+    Rules,
+}
+
 /// The worst few. The bodies are masked already, so what is picked out of them is too.
-pub(crate) fn hazards_in(behind: &[Behind], judge: &Judge<'_>, cwd: &Path, deadline: Instant) -> Vec<Hazard> {
+pub(crate) fn hazards_in(bodies: &[Runnable], judge: &Judge<'_>, cwd: &Path, deadline: Instant) -> Vec<Hazard> {
     let mut found = Vec::new();
-    for body in behind {
-        // In a whole file of rules, it is not known which of them run.
-        let Behind::Body { name, file, text, has_other_rules: false, .. } = body else { continue };
-        for script in shell_scripts(name, file, text).iter().take_while(|_| Instant::now() < deadline) {
+    for body in bodies {
+        for script in body.shell_scripts().iter().take_while(|_| Instant::now() < deadline) {
             for (danger, command) in judge.hazards_in(script, cwd) {
-                found.push(Hazard { body: name.clone(), command, danger });
+                found.push(Hazard { body: body.name.clone(), command, danger });
             }
         }
     }
@@ -46,17 +58,26 @@ pub(crate) fn hazards_in(behind: &[Behind], judge: &Judge<'_>, cwd: &Path, deadl
     worst
 }
 
-/// The parts of a body that a shell runs.
-fn shell_scripts(name: &str, file: &Path, text: &str) -> Vec<String> {
-    if name.split(' ').next().is_some_and(|program| RECIPE_RUNNERS.contains(&program)) {
-        let joined = text.replace("\\\n", " ");
-        let indented = joined.lines().filter(|line| line.starts_with([' ', '\t']));
-        return indented.map(|line| line.trim_start_matches([' ', '\t', '@', '-', '+']).to_owned()).collect();
+impl Runnable {
+    /// The parts that a shell runs.
+    fn shell_scripts(&self) -> Vec<String> {
+        match self.form {
+            Form::Rules => recipe_lines(&self.text),
+            Form::Script if !self.is_for_shell() => Vec::new(),
+            Form::Script | Form::PackageEntry => vec![self.text.clone()],
+        }
     }
-    let is_for_shell = match text.lines().next().and_then(|line| line.strip_prefix("#!")) {
-        Some(interpreter) => interpreter.split(['/', ' ']).any(|word| SHELLS.contains(&word)),
-        None if file.ends_with("package.json") => true,
-        None => file.extension().is_none_or(|ending| SHELLS.iter().any(|shell| ending == *shell)),
-    };
-    if is_for_shell { vec![text.to_owned()] } else { Vec::new() }
+
+    fn is_for_shell(&self) -> bool {
+        match self.text.lines().next().and_then(|line| line.strip_prefix("#!")) {
+            Some(interpreter) => interpreter.split(['/', ' ']).any(|word| SHELLS.contains(&word)),
+            None => self.file.extension().is_none_or(|ending| SHELLS.iter().any(|shell| ending == *shell)),
+        }
+    }
+}
+
+fn recipe_lines(rules: &str) -> Vec<String> {
+    let joined = rules.replace("\\\n", " ");
+    let indented = joined.lines().filter(|line| line.starts_with([' ', '\t']));
+    indented.map(|line| line.trim_start_matches([' ', '\t', '@', '-', '+']).to_owned()).collect()
 }

@@ -12,6 +12,7 @@ use super::recipes::rules_for;
 use crate::binding::BoundFile;
 use crate::context::Behind;
 use crate::fitness::in_utf8;
+use crate::hazard::{Form, Runnable};
 use crate::masking::excerpt;
 
 const MAX_SHOWN_BYTES: usize = 16 << 10;
@@ -44,7 +45,16 @@ impl Look<'_> {
             return;
         }
         let Some(source) = self.read(file) else { return };
-        self.show(&source, Piece { name, text: &source.text, has_other_rules: false, may_change: *follows_program });
+        self.show(
+            &source,
+            Piece {
+                name,
+                text: &source.text,
+                form: Form::Script,
+                has_other_rules: false,
+                may_change: *follows_program,
+            },
+        );
     }
 
     /// With the entries that run before and after it, and with what each of them runs in turn.
@@ -63,7 +73,13 @@ impl Look<'_> {
         for prefix in prefixes {
             let Some(command) = scripts.get(&format!("{prefix}{entry}")) else { continue };
             let name = &format!("{runner} run {prefix}{entry}");
-            let piece = Piece { name, text: command, has_other_rules: false, may_change: *follows_program };
+            let piece = Piece {
+                name,
+                text: command,
+                form: Form::PackageEntry,
+                has_other_rules: false,
+                may_change: *follows_program,
+            };
             if self.show(&source, piece) != Shown::Added {
                 return;
             }
@@ -84,6 +100,7 @@ impl Look<'_> {
         let piece = Piece {
             name: name.trim_end(),
             text: rules.as_ref().unwrap_or(&source.text),
+            form: Form::Rules,
             has_other_rules: rules.is_none(),
             may_change: *follows_program,
         };
@@ -140,6 +157,12 @@ impl Look<'_> {
             return Shown::NoRoom;
         }
         let is_shortened = start.len() < piece.text.len() || shown.len() < masked.text.len();
+        // In a whole file of rules, it is not known which of them run.
+        if !piece.has_other_rules {
+            let runnable =
+                Runnable { name: own_name.clone(), file: own_file.clone(), text: shown.to_owned(), form: piece.form };
+            self.found.runnables.push(runnable);
+        }
         self.found.behind.push(Behind::Body {
             name: own_name,
             file: own_file,
@@ -159,6 +182,7 @@ impl Look<'_> {
 struct Piece<'a> {
     name: &'a str,
     text: &'a str,
+    form: Form,
     has_other_rules: bool,
     may_change: bool,
 }

@@ -12,10 +12,12 @@ use sayso_policy::{Judge, Lead, Secrets, disk};
 
 use crate::binding::BoundFile;
 use crate::context::Behind;
+use crate::hazard::Runnable;
 
 #[derive(Default)]
 pub(crate) struct Findings {
     pub behind: Vec<Behind>,
+    pub runnables: Vec<Runnable>,
     /// The files whose text is shown.
     pub files: Vec<BoundFile>,
 }

@@ -79,7 +79,7 @@ impl ApprovalRuntime {
         context.claim = shown(purpose.claim, MAX_CLAIM_BYTES);
         context.behind = findings.behind;
         context.bound_to = findings.files;
-        self.add_hazards(request).await;
+        self.add_hazards(request, findings.runnables).await;
     }
 
     async fn look_behind(&self, request: &Request, secrets: &Secrets, deadline: Instant) -> Findings {

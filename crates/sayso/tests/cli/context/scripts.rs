@@ -19,6 +19,13 @@ fn a_force_push_behind_an_entry_or_a_recipe_comes_first() {
 }
 
 #[test]
+fn a_script_that_is_called_make_is_still_a_script() {
+    let sandbox = Sandbox::new();
+    sandbox.write("make all.sh", "git reset --hard\n");
+    assert_eq!(worst_reason(&sandbox, "sh 'make all.sh'"), "`make all.sh` runs git reset --hard");
+}
+
+#[test]
 fn a_comment_or_another_language_gives_no_reason() {
     let sandbox = Sandbox::new();
     sandbox.write("a.sh", "# git push --force\necho 'git push --force'\n");
