@@ -33,6 +33,9 @@ pub struct Context {
     pub deadline: Option<i64>,
     /// Its asker can run another command in place of this one.
     pub may_be_amended: bool,
+    /// The keys in its quorums that are the asker's own person's, who cannot approve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_keys: Vec<String>,
 }
 
 /// What a part of a command stands for.

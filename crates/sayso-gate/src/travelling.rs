@@ -310,6 +310,7 @@ impl Masker {
             bound_to: Vec::new(),
             deadline: context.deadline,
             may_be_amended: false,
+            own_keys: context.own_keys.clone(),
         })
     }
 

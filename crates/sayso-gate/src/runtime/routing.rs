@@ -34,12 +34,13 @@ pub(super) struct Approach {
 }
 
 impl State {
-    /// Sets the request's `also_asks`, if it has one.
+    /// Sets the request's `also_asks` and `own_keys`, if it has them.
     pub(super) fn route(&mut self, request: &mut Request, approach: &Approach) -> Result<Route, GateError> {
         if request.decision.verdict != Verdict::Ask || self.has_its_answer(request, approach)? {
             return Ok(Route::Local);
         }
         if !request.decision.quorums.is_empty() {
+            request.context.own_keys = self.own_keys_in(&request.decision.quorums, &request.session)?;
             return Ok(match self.why_not_to_others(&request.decision.quorums, approach.wait) {
                 Some(why) => Route::Refused { why },
                 None => Route::Team,

@@ -13,6 +13,7 @@ use crate::gate::GateError;
 use crate::outcome::{Ending, Outcome};
 use crate::record::ApprovalMode;
 use crate::request::Request;
+use crate::session::Session;
 use crate::vote::{Counted, Vote};
 
 enum Tally {
@@ -115,10 +116,8 @@ impl State {
             return Err(GateError::Invalid(why));
         }
         let mut people: Vec<&Approver> = quorums.iter().flat_map(Quorum::people).collect();
-        if let Some(key) = self.own_key.clone() {
-            let own = Policy::entries_for(&key, &self.snapshot(&request.session)?.rules.all());
-            people.retain(|person| !own.iter().any(|entry| entry.is_same_person(person)));
-        }
+        let own_keys = self.own_keys_in(quorums, &request.session)?;
+        people.retain(|person| !own_keys.contains(&person.key));
         let names: BTreeSet<&str> = people.iter().map(|person| person.name.as_deref().unwrap_or(&person.key)).collect();
         Err(GateError::Invalid(format!(
             "nobody can approve their own request, so here it can only be rejected. It needs the approval of {} ({}), \
@@ -126,6 +125,15 @@ impl State {
             Quorum::in_words(quorums),
             Vec::from_iter(names).join(", ")
         )))
+    }
+
+    /// Those of the quorums' keys that belong to this gate's person.
+    pub(super) fn own_keys_in(&mut self, quorums: &[Quorum], session: &Session) -> Result<Vec<String>, GateError> {
+        let Some(key) = self.own_key.clone() else { return Ok(Vec::new()) };
+        let own = Policy::entries_for(&key, &self.snapshot(session)?.rules.all());
+        let is_own = |approver: &&Approver| own.iter().any(|entry| entry.is_same_person(approver));
+        let approvers = quorums.iter().flat_map(|quorum| &quorum.approvers);
+        Ok(approvers.filter(is_own).map(|approver| approver.key.clone()).collect())
     }
 
     /// `decision` is what the policy says of the request now.

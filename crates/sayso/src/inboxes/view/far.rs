@@ -73,13 +73,13 @@ pub fn needs(request: &Request) -> Option<String> {
         }
         Answers::YesOrNo => Some(format!("It needs {}. One rejection ends it.", quorums(request)?)),
         Answers::OnlyNo => {
-            let groups = joined(request, share_with_names)?;
+            let groups = joined(request, |quorum| share_with_names(quorum, &request.context.own_keys))?;
             Some(format!("It needs {groups}. It is your own, so you can only reject it."))
         }
     }
 }
 
-fn joined(request: &Request, words: fn(&Quorum) -> String) -> Option<String> {
+fn joined(request: &Request, words: impl Fn(&Quorum) -> String) -> Option<String> {
     let mut shares: Vec<String> = request.quorums().take(MOST_NAMED_GROUPS).map(words).collect();
     if request.quorums().count() > MOST_NAMED_GROUPS {
         shares.push("more".to_owned());
@@ -91,10 +91,10 @@ fn share(quorum: &Quorum) -> String {
     format!("{} of {}", quorum.approvals, one_line(&quorum.group, NAME_WIDTH))
 }
 
-fn share_with_names(quorum: &Quorum) -> String {
+fn share_with_names(quorum: &Quorum, own_keys: &[String]) -> String {
     let mut seen = HashSet::new();
     let mut names = Vec::new();
-    for name in quorum.approvers.iter().map(name_of) {
+    for name in quorum.approvers.iter().filter(|approver| !own_keys.contains(&approver.key)).map(name_of) {
         if seen.insert(name.clone()) {
             names.push(name);
         }

@@ -25,7 +25,8 @@ impl Team {
         team.bob.join_team(&url, "");
         let ann = team.ann.team_key();
         let bob = team.bob.team_key();
-        team.asker.policy(&format!("{rules}\n[approvers]\nops = ['{ann} ann', '{bob} bob']"));
+        let asker = team.asker.team_key();
+        team.asker.policy(&format!("{rules}\n[approvers]\nops = ['{ann} ann', '{bob} bob', '{asker} asker']"));
         Some(team)
     }
 }

@@ -248,6 +248,7 @@ fn a_long_request_says_that_there_is_more_until_its_end_is_reached() {
 fn a_request_says_where_why_and_how_long() {
     let mut desk = Desk::new();
     let context = Context {
+        own_keys: Vec::new(),
         worktree: Some("/srv/none/shop-tax".into()),
         branch: Some("fix/vat".to_owned()),
         title: Some("Round VAT per line".to_owned()),
