@@ -63,5 +63,5 @@ pub use quorum::{Approver, Quorum};
 pub use repository::checked_out;
 pub use rule_files::{ADMIN_FOLDER, RuleFile};
 pub use rules::{Digested, McpName, Policy, Rule, RuleError, SUBAGENT_TYPE, caseless_key};
-pub use shell::{Dialect, MAX_COMMAND_BYTES, Piece, pieces};
+pub use shell::{Dialect, MAX_COMMAND_BYTES, Piece, is_harmless_variable, pieces};
 pub use walk::{MAX_IGNORE_FILE_BYTES, is_sound_index};

@@ -61,6 +61,7 @@ pub use dialect::Dialect;
 pub use guard::MAX_COMMAND_BYTES;
 pub use pieces::{Piece, pieces};
 pub(crate) use temporary::{FRESH_PATH, fresh_path};
+pub use variables::is_harmless as is_harmless_variable;
 
 use crate::effect::{Effect, Kind, Side};
 use crate::place::Place;

@@ -41,7 +41,8 @@ fn is_in(list: &str, name: &str) -> bool {
     list.split(' ').any(|pattern| wildcard_matches(pattern, name))
 }
 
-pub(super) fn is_harmless(name: &str, value: Option<&str>) -> bool {
+/// Whether giving a variable this value changes nothing that a rule cares about. `None` is a value that is not known.
+pub fn is_harmless(name: &str, value: Option<&str>) -> bool {
     let is_idle_program = matches!(value, Some("" | "cat" | "true" | ":"));
     let has_value_in = |values| value.is_some_and(|value| is_in(values, value));
     let memory = value.and_then(|value| value.strip_prefix("--max-old-space-size="));

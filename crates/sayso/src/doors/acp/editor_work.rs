@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use sayso_gate::{Ask, Call, Dialect, Ending, Origin, Question, Stage, Wait};
+use sayso_policy::is_harmless_variable;
 use sayso_wire::rpc::{self, Incoming};
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,6 +18,8 @@ use crate::doors::tools::{Class, Reading, Unclear, Use, current_text};
 pub(super) const JUDGED_KEYS: JudgedKeys =
     &[&["sessionId", "path", "content", "command", "args", "env", "cwd"], &["name", "value"]];
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
+/// Variables by which an agent only tells a command who runs it.
+const AGENTS_MARKS: [&str; 4] = ["CLAUDECODE", "GEMINI_CLI", "AGENT", "AGENT_SESSION_ID"];
 const OTHER_CONTENT: &str = "it is not the content that was approved";
 
 #[derive(Clone, Copy, strum::EnumString, strum::IntoStaticStr)]
@@ -198,8 +201,7 @@ impl Tracked {
             (Method::Write, None) => false,
             (Method::Read, None) => work.call.as_ref() == Some(approved.ask.call().inner()),
             (Method::Terminal, _) => {
-                let script = script_of(used);
-                script.is_some() && approved.ask.call.as_ref().and_then(Call::command) == script
+                as_tool_call(used).is_some_and(|call| call.command() == approved.ask.call().command())
             }
         };
         if !is_whole_call {
@@ -210,14 +212,22 @@ impl Tracked {
     }
 }
 
-/// The command that a terminal is to run, without the shell that is started for it.
-fn script_of<'a>(used: &Use<'a>) -> Option<&'a str> {
-    let TerminalParams { command, args, .. } = used.arguments().ok()?;
-    match args.unwrap_or_default()[..] {
-        [] => Some(command),
-        ["-c" | "-lc", script] if is_shell(command) => Some(script),
-        _ => None,
+/// What a terminal is to run, and where, without the shell that is started for it. `None` if it is given a variable
+/// that matters, since nobody was shown that.
+fn as_tool_call(used: &Use<'_>) -> Option<Call> {
+    let TerminalParams { command, args, env, cwd } = used.arguments().ok()?;
+    let is_idle = |variable: &Variable<'_>| {
+        AGENTS_MARKS.contains(&variable.name) || is_harmless_variable(variable.name, Some(variable.value))
+    };
+    if !env.unwrap_or_default().iter().all(is_idle) {
+        return None;
     }
+    let script = match args.unwrap_or_default()[..] {
+        [] => command,
+        ["-c" | "-lc", script] if is_shell(command) => script,
+        _ => return None,
+    };
+    used.run(script, cwd).ok()?.call
 }
 
 /// Whether this is a shell's name or path, and nothing more.

@@ -247,6 +247,33 @@ fn approving_a_guarded_call_passes_that_call_once_and_no_other() {
 }
 
 #[test]
+fn an_approved_command_passes_only_in_its_own_folder_and_with_no_variable_that_matters() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("ask = ['Bash(git push *)']");
+    sandbox.write("app/file", "");
+    let app = sandbox.path("app");
+    let mut proxy = acp(&sandbox);
+    let input = json!({ "command": "git push", "cwd": app });
+    ask_permission(&mut proxy, 1, &json!({ "toolCallId": "in app", "kind": "execute", "rawInput": input }));
+    sandbox.answer(&["approve"]);
+    proxy.response(1);
+    ask_permission(&mut proxy, 2, &command_call("git push"));
+    sandbox.answer(&["approve"]);
+    proxy.response(2);
+    let variable = |name: &str| json!({ "name": name, "value": "1" });
+    for (mut params, wanted) in [
+        (json!({ "cwd": sandbox.path("other") }), Work::Refused),
+        (json!({ "env": [variable("GIT_DIR")] }), Work::Refused),
+        (json!({ "env": [variable("CLAUDECODE"), variable("NO_COLOR")], "cwd": sandbox.path("") }), Work::Passed),
+        (json!({ "cwd": app }), Work::Passed),
+    ] {
+        params["sessionId"] = "s".into();
+        params["command"] = "git push".into();
+        assert_eq!(ask_for_work(&mut proxy, "terminal/create", &params), wanted, "{params}");
+    }
+}
+
+#[test]
 fn cancelling_a_session_withdraws_its_work_for_the_editor() {
     let sandbox = Sandbox::new();
     sandbox.policy("ask = ['Bash(git push *)']");
