@@ -20,6 +20,9 @@ pub const RUN_PROGRAM: &str = "sayso-run";
 /// The name of a link to that program, for an agent that passes each command to a program of the person's choice.
 pub const PREFIX_LINK: &str = "sayso-prefix";
 
+/// A browser keeps its pairing for one address, so the web inbox's port should stay the same.
+pub const USUAL_WEB_PORT: u16 = 7420;
+
 /// One person's Sayso: their settings, and what the gate has stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home {
@@ -104,6 +107,24 @@ impl Home {
     /// The sandbox's own folder.
     pub fn sandbox_folder(&self) -> PathBuf {
         self.data.join("sandbox")
+    }
+
+    /// Has a file for each port that the web inbox has been served on, named by its number.
+    pub fn web_addresses_folder(&self) -> PathBuf {
+        self.data.join("web/addresses")
+    }
+
+    /// The ports for which a browser may hold a pairing.
+    pub fn web_ports(&self) -> io::Result<Vec<u16>> {
+        let mut ports = vec![USUAL_WEB_PORT];
+        let files = match self.web_addresses_folder().read_dir() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(ports),
+            files => files?,
+        };
+        for file in files {
+            ports.extend(file?.file_name().to_string_lossy().parse::<u16>().ok());
+        }
+        Ok(ports)
     }
 
     pub fn checkpoints_folder(&self) -> PathBuf {

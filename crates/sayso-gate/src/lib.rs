@@ -80,7 +80,7 @@ pub use gate::{Gate, GateError, GateFuture, ToolsQuery, Update, Watch};
 pub use grant::{Grant, Holder, Revocation, Scope};
 pub use hazard::Hazard;
 pub use history::{History, HistoryQuery};
-pub use home::{HOOK_PROGRAM, Home, PREFIX_LINK, RUN_PROGRAM, project_of};
+pub use home::{HOOK_PROGRAM, Home, PREFIX_LINK, RUN_PROGRAM, USUAL_WEB_PORT, project_of};
 pub use landmark::Landmark;
 pub use machine::{FAR, Machine, Reach};
 pub use masking::masked_description;

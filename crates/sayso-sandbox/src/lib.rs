@@ -32,6 +32,8 @@ pub struct Job {
     pub state: PathBuf,
     /// A person has read the command, so its exits may have any value where it has a word that cannot be told.
     pub is_approved_by_person: bool,
+    /// It may not listen on these, since a browser trusts the page that it finds there.
+    pub inbox_ports: Vec<u16>,
 }
 
 /// Answers for what the bounds leave open. It is called on threads of a process outside, and may take hours.

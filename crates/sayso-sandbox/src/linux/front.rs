@@ -35,8 +35,14 @@ pub fn run(job: Job, gate: impl Gatekeeper) -> Error {
 /// Starts a sandbox with nothing in it. The error says how to mend it. The process must have one thread.
 pub fn probe(state: &Path) -> Result<(), Error> {
     let bounds = Bounds { home: "/home".into(), project: "/".into(), ..Bounds::default() };
-    let job =
-        Job { bounds, words: Vec::new(), variables: Vec::new(), state: state.into(), is_approved_by_person: false };
+    let job = Job {
+        bounds,
+        words: Vec::new(),
+        variables: Vec::new(),
+        state: state.into(),
+        is_approved_by_person: false,
+        inbox_ports: Vec::new(),
+    };
     match confined(job, Closed)? {
         Ending::Exited(0) => Ok(()),
         other => Err(Error(format!("an empty sandbox ended with {other:?}"))),

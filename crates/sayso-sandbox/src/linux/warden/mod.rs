@@ -73,7 +73,7 @@ pub fn run(launch: &Launch, front: &Channel, liaison: &Channel, membership: &Cha
         family::kill_all();
         return libc::EXIT_FAILURE;
     }
-    let warden = Warden::new(guard, requests, liaison, shared);
+    let warden = Warden::new(guard, requests, liaison, shared, &launch.job.inbox_ports);
     std::thread::scope(|threads| {
         let serving = std::thread::Builder::new().spawn_scoped(threads, || warden.serve(threads));
         let passing = std::thread::Builder::new().spawn_scoped(threads, || errors.as_ref().map(Errors::pass_on));

@@ -32,6 +32,7 @@ pub(super) struct Warden<'a> {
     pub written: Written,
     pub liaison: &'a Channel,
     pub listeners: Listeners,
+    pub inbox_ports: &'a [u16],
     /// Started when a command first needs it. `None` if that failed.
     pub name_server: OnceLock<Option<NameServer>>,
     requests: Requests,
@@ -55,13 +56,20 @@ pub(super) enum Reply<'a> {
 pub(super) type Answer<'a> = Result<Reply<'a>, Errno>;
 
 impl<'a> Warden<'a> {
-    pub fn new(guard: Guard<'a>, requests: Requests, liaison: &'a Channel, shared: File) -> Self {
+    pub fn new(
+        guard: Guard<'a>,
+        requests: Requests,
+        liaison: &'a Channel,
+        shared: File,
+        inbox_ports: &'a [u16],
+    ) -> Self {
         Self {
             guard,
             notes: Notes::default(),
             written: Written::new(),
             liaison,
             listeners: Listeners::new(shared),
+            inbox_ports,
             name_server: OnceLock::new(),
             requests,
             waiting: AtomicUsize::new(0),

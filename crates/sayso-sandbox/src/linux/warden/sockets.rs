@@ -1,7 +1,7 @@
 //! Makes and connects sockets for the command. It can connect none by itself.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Shutdown, SocketAddr};
 use std::os::fd::AsFd;
 use std::path::Path;
 
@@ -71,9 +71,20 @@ impl Warden<'_> {
             if is_internet && socket.device()?.as_deref() != Some(b"lo") {
                 socket.bind_device(Some(b"lo"))?;
             }
-            socket.listen(backlog)
+            self.check_port(&socket)?;
+            socket.listen(backlog)?;
+            // Listening gives a port to a socket that had none, and another thread may have bound it meanwhile.
+            self.check_port(&socket).or_else(|refusal| socket.shutdown(Shutdown::Both).and(Err(refusal)))
         };
         done(listen())
+    }
+
+    /// The error is the one at which many servers try the next port.
+    fn check_port(&self, socket: &Socket) -> io::Result<()> {
+        let port = socket.local_addr()?.as_socket().map(|address| address.port());
+        let Some(port) = port.filter(|port| self.inbox_ports.contains(port)) else { return Ok(()) };
+        self.notes.refused_connection(format!("the sandbox keeps port {port} for Sayso's web inbox. Use another."));
+        Err(Errno::ADDRINUSE.into())
     }
 
     pub(super) fn connect(&self, caller: Caller, descriptor: i32, address: SockAddr) -> Answer<'_> {

@@ -45,7 +45,7 @@ pub fn run_as_prefix(data: &Path, mut arguments: impl Iterator<Item = OsString>)
     }
     let ticket = ticket_for(data, &session, &script.command)?;
     let Some(bounds) = &ticket.bounds else { return become_shell(words) };
-    let mut job = crate::job(data, &ticket, Bounds::clone(bounds), words);
+    let mut job = crate::job(data, &ticket, Bounds::clone(bounds), words)?;
     script.open_in(&mut job.bounds);
     crate::confine(data, ticket, job)
 }

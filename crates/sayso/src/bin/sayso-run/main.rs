@@ -103,7 +103,7 @@ fn run_ticket(options: Options) -> Result<Infallible> {
     if let Some(shell) = options.shell {
         *program = shell;
     }
-    let job = job(&data, &ticket, Bounds::clone(bounds), words);
+    let job = job(&data, &ticket, Bounds::clone(bounds), words)?;
     confine(&data, ticket, job)
 }
 
@@ -112,11 +112,14 @@ fn home(data: &Path, ticket: &Ticket) -> Home {
 }
 
 /// Only this process has the user's environment, so here the bounds get what depends on that.
-fn job(data: &Path, ticket: &Ticket, mut bounds: Bounds, words: Vec<OsString>) -> Job {
+fn job(data: &Path, ticket: &Ticket, mut bounds: Bounds, words: Vec<OsString>) -> Result<Job> {
     let outside: Vec<(OsString, OsString)> = std::env::vars_os().collect();
     let variables = bounds.complete(&outside);
-    let state = home(data, ticket).sandbox_folder();
-    Job { bounds, words, variables, state, is_approved_by_person: ticket.is_approved_by_person }
+    let home = home(data, ticket);
+    let state = home.sandbox_folder();
+    let inbox_ports =
+        home.web_ports().with_context(|| format!("cannot read {}", home.web_addresses_folder().display()))?;
+    Ok(Job { bounds, words, variables, state, is_approved_by_person: ticket.is_approved_by_person, inbox_ports })
 }
 
 fn confine(data: &Path, ticket: Ticket, job: Job) -> Result<Infallible> {

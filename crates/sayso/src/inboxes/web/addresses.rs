@@ -1,18 +1,16 @@
 //! Where the inbox is being served. Each server has a file with its address, which it keeps locked while it runs.
+//! The file stays afterwards, so that the sandbox goes on keeping its port free.
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use sayso_gate::Home;
 
-const FOLDER: &str = "web/addresses";
-
 /// [`address`] may give the server's address until this is dropped.
 pub struct Published {
-    path: PathBuf,
     _locked: File,
 }
 
@@ -23,7 +21,7 @@ struct Running {
 
 /// That of the server that started last, of those that still run.
 pub fn address(home: &Home) -> Option<String> {
-    let files = home.data.join(FOLDER).read_dir().ok()?.flatten();
+    let files = home.web_addresses_folder().read_dir().ok()?.flatten();
     let latest = files.filter_map(|file| running(&file.path())).max_by_key(|server| server.since)?;
     Some(latest.address)
 }
@@ -39,18 +37,11 @@ fn running(path: &Path) -> Option<Running> {
 
 /// The caller listens on `port`, so no other server has that file.
 pub fn publish(home: &Home, port: u16, address: &str) -> Result<Published> {
-    let folder = home.data.join(FOLDER);
+    let folder = home.web_addresses_folder();
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
     let path = folder.join(port.to_string());
     let mut file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
     file.write_all(address.as_bytes())?;
     file.lock()?;
-    Ok(Published { path, _locked: file })
-}
-
-impl Drop for Published {
-    fn drop(&mut self) {
-        // One that is left behind has no lock, and counts for nothing.
-        let _ = std::fs::remove_file(&self.path);
-    }
+    Ok(Published { _locked: file })
 }

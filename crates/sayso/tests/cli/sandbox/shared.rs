@@ -3,7 +3,7 @@
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::net::UnixListener;
 
-use super::site::sites;
+use super::site::{Running, sites};
 use crate::support::assert_contains;
 
 #[test]
@@ -75,5 +75,21 @@ fn what_npx_and_dlx_run_outside_is_apart_from_what_they_run_inside() {
             assert_eq!(site.inside(&format!("cat {file}")), "inside\n");
             assert_eq!(site.read(file), "outside\n");
         }
+    }
+}
+
+#[test]
+fn no_command_listens_where_the_web_inbox_has_been() {
+    for site in sites() {
+        let mut web = Running::start(&mut site.command(&["web", "--no-open", "--port", "0"]));
+        let port = url::Url::parse(&web.line()).unwrap().port().unwrap();
+        site.outside(&format!("kill {}", web.child.id()));
+        web.finish();
+
+        let listen = "perl -MIO::Socket::INET -e 'IO::Socket::INET->new(LocalAddr => shift, Listen => 1) or die $!'";
+        let said = site.attempt(&format!("{listen} 127.0.0.1:{port}"));
+        assert_contains(&said, "Address already in use");
+        assert_contains(&said, &format!("keeps port {port} for Sayso's web inbox"));
+        site.inside(&format!("{listen} 127.0.0.1:0"));
     }
 }
