@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { Inbox, button, click, ready } from "./harness.js";
-import { Proxy } from "./proxy.js";
+import { startProxy } from "./proxy.js";
 
 /** Opens a link in a tab that shows the inbox already, which then loads anew. */
 async function follow(page, link) {
@@ -36,25 +36,44 @@ test("the draft and the selection outlast a killed daemon", async (t) => {
 
 test("a stalled connection shows, and an answer given into it never arrives", async (t) => {
   const inbox = await Inbox.start(t);
-  const proxy = await Proxy.start(t);
-  const link = new URL(inbox.link);
-  proxy.target = link.port;
-  link.port = proxy.port;
-  const page = await inbox.open(link.href);
-  await page.locator("main.online").waitFor();
+  const page = await inbox.paired();
   await inbox.hold(page, "make one", "make two");
   const approve = await ready(page, "Approve once");
-  proxy.stall();
+  inbox.server.kill("SIGSTOP");
   await approve.click();
   await page.getByText("Not connected").waitFor();
   assert.ok(await button(page, "Reject").isDisabled());
-  proxy.admitNew();
   await page.getByRole("alert").getByText("was not sent").waitFor();
+  inbox.server.kill("SIGCONT");
   await page.locator("main.online").waitFor();
-  proxy.release();
   await ready(page, "Approve once");
   assert.deepEqual(await inbox.waitingIds(), ["r0", "r1"]);
   assert.equal(await page.locator(".call").textContent(), "make one");
+});
+
+test("a program that takes the port is not sent the token, even if it passes all on to Sayso", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  const token = await page.evaluate(() => localStorage.getItem("sayso-token"));
+  const elsewhere = await Inbox.serve(t, inbox.home, "0");
+  await inbox.stop();
+  const proxy = await startProxy(t, inbox.port, elsewhere.port);
+  await inbox.home.until("two tries", () => proxy.heard.match(/ HTTP\/1.1/g)?.length >= 2);
+  assert.ok(!proxy.heard.includes(token));
+
+  proxy.stop();
+  await Inbox.serve(t, inbox.home, inbox.port);
+  await page.locator("main.online").waitFor();
+});
+
+test("a browser that was revoked while it was away says so", async (t) => {
+  const inbox = await Inbox.start(t);
+  const page = await inbox.paired();
+  await inbox.stop();
+  const device = JSON.parse(await inbox.home.sayso("web", "devices", "--json"));
+  await inbox.home.sayso("web", "revoke", device.id);
+  await Inbox.serve(t, inbox.home, inbox.port);
+  await page.getByText("Its pairing was revoked").waitFor();
 });
 
 test("a permission request of Codex outlasts a reload", async (t) => {

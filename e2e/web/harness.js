@@ -60,9 +60,10 @@ export class Inbox {
   /** What the pages logged as errors, which includes whatever the content security policy stopped. */
   errors = [];
 
-  constructor(t, home, link) {
+  constructor(t, home, server, link) {
     this.t = t;
     this.home = home;
+    this.server = server;
     this.link = link;
   }
 
@@ -70,9 +71,23 @@ export class Inbox {
   static async start(t, prepare) {
     const home = await Home.create(t);
     const more = (await prepare?.(home)) ?? [];
-    const server = home.start([SAYSO, "web", "--no-open", "--port", "0", ...more]);
+    return Inbox.serve(t, home, "0", more);
+  }
+
+  static async serve(t, home, port, more = []) {
+    const server = home.start([SAYSO, "web", "--no-open", "--port", port, ...more]);
     const link = await home.until("the link", () => server.said.match(/^(http.*)\n/m)?.[1]);
-    return new Inbox(t, home, link);
+    return new Inbox(t, home, server, link);
+  }
+
+  get port() {
+    return new URL(this.link).port;
+  }
+
+  async stop() {
+    this.home.mayExit(this.server);
+    this.server.kill();
+    await once(this.server, "exit");
   }
 
   async newPage(options = {}) {

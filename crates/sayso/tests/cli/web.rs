@@ -32,8 +32,13 @@ struct Response {
 
 impl Web {
     fn start(sandbox: &Sandbox) -> Self {
+        Self::with_browser(sandbox, "true")
+    }
+
+    fn with_browser(sandbox: &Sandbox, browser: &str) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut command = sandbox.command(&["web", "--no-open", "--port", &port.to_string()]);
+        let mut command = sandbox.command(&["web", "--port", &port.to_string()]);
+        command.env("BROWSER", browser);
         command.args(["--public-url", &format!("https://{HOST}")]);
         let mut server = command.stdout(Stdio::piped()).spawn().unwrap();
         let printed = BufReader::new(server.stdout.take().unwrap()).lines();
@@ -234,4 +239,31 @@ fn a_revoked_page_is_told_so() {
     socket.read_to_end(&mut frames).unwrap();
     let close = [&[0x88, 9], &4001_u16.to_be_bytes()[..], b"revoked"].concat();
     assert!(frames.ends_with(&close), "{frames:?}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_link_in_the_browsers_command_line_pairs_only_its_own_user() {
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+
+    let sandbox = Sandbox::new();
+    let web = Web::with_browser(&sandbox, r#"sh -c 'echo "$0" > link.new; mv link.new link'"#);
+    crate::support::wait_until(|| sandbox.path("link").exists());
+    let link = sandbox.read("link");
+    let (_, code) = link.trim().split_once("#pair=").unwrap();
+    let offer = json!({ "code": code, "name": "browser" }).to_string();
+    let host = format!("127.0.0.1:{}", web.port);
+
+    assert_eq!(web.pair(code).field("reason"), "other_user", "through the tunnel");
+    let forwarded = web.send("POST /pair", &host, &["x-forwarded-for: 192.0.2.1"], &offer);
+    assert_eq!(forwarded.field("reason"), "other_user", "through a tunnel that renames the host");
+    if rustix::process::geteuid().is_root() {
+        let head = format!("POST /pair HTTP/1.0\r\nhost: {host}\r\ncontent-type: application/json");
+        let request = format!("{head}\r\ncontent-length: {}\r\n\r\n{offer}", offer.len());
+        let script = format!(r#"exec 3<>/dev/tcp/127.0.0.1/{}; printf %s "$0" >&3; cat <&3"#, web.port);
+        let mut other_user = sandbox.program("bash", &["-c", &script, &request]);
+        assert_contains(&text(&other_user.current_dir("/").uid(NOBODY).output().unwrap().stdout), "other_user");
+    }
+    assert_eq!(web.send("POST /pair", &host, &[], &offer).status, 200);
 }

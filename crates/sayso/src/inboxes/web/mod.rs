@@ -4,6 +4,7 @@ mod addresses;
 mod page;
 mod pairing;
 mod routes;
+mod sender;
 mod socket;
 
 use std::net::Ipv4Addr;
@@ -13,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
-use sayso_gate::{Gate, Home};
+use sayso_gate::{Gate, Home, USUAL_WEB_PORT};
 use sayso_wire::WireServer;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
@@ -28,8 +29,6 @@ pub use addresses::address;
 pub use pairing::Pairing;
 use routes::{Connect, Site};
 
-/// A browser keeps its pairing for one address, so the port should stay the same.
-const USUAL_PORT: u16 = 7420;
 /// Asks the system for a port that is free.
 const ANY_PORT: u16 = 0;
 /// The buffer between a page and a gate in this process.
@@ -58,13 +57,12 @@ pub async fn serve(options: Options, home: &Home, connect: Connect) -> Result<()
     let _published = addresses::publish(home, listener.local_addr()?.port(), address)?;
 
     let terminated = termination(Interrupt::Ends);
-    let link = pairing.link(address)?;
-    show_link(&link)?;
+    show_link(&pairing.link(address)?)?;
     say!("The link pairs one browser, within ten minutes. `sayso web pair` makes another. Ctrl-C stops.");
     if options.opens_browser {
-        // A public link is left for the other device.
-        let local_link = if public.is_some() { pairing.link(&local)? } else { link };
-        browser::open(&local_link);
+        // Every user of the machine can read a browser's command line.
+        let link = if sender::CAN_BE_TOLD { pairing.link_for_owner(&local)? } else { pairing.link(&local)? };
+        browser::open(&link);
     }
 
     let site = Site::new(pairing, &listener, public, connect)?;
@@ -111,7 +109,7 @@ async fn listen(port: u16) -> Result<TcpListener> {
 }
 
 async fn listen_on_usual_port() -> Result<TcpListener> {
-    match listen(USUAL_PORT).await {
+    match listen(USUAL_WEB_PORT).await {
         Ok(listener) => Ok(listener),
         Err(_) => listen(ANY_PORT).await,
     }

@@ -70,6 +70,7 @@ const FILES: &[File] = files![
     "vendor/preact.mjs",
     "wire/connection.js",
     "wire/pairing.js",
+    "wire/proof.js",
     "wire/socket.js",
 ];
 

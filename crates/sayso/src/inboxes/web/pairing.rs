@@ -12,11 +12,15 @@ use sayso_gate::Home;
 use sayso_policy::digest;
 use serde::{Deserialize, Serialize};
 
+use super::sender::Sender;
+
 const CODE_LIFE: Duration = Duration::from_secs(600);
 /// For this long a code that no longer works can be told from one that never did.
 const CODE_MEMORY: Duration = Duration::from_secs(7 * 24 * 3600);
 /// The extension that a code's file gets when the code is used.
 const USED: &str = "used";
+/// What the file of a code holds if only [`Sender::Owner`] may use it. That of any other is empty.
+const FOR_OWNER: &str = "owner";
 const SECRET_BYTES: usize = 32;
 /// How much of the hash of a device's token is its id.
 const ID_CHARACTERS: usize = 8;
@@ -44,6 +48,8 @@ pub enum Failure {
     Expired,
     /// It is mistyped, cut short, or of another machine.
     Unknown,
+    /// It was opened for the user who runs the server, and did not plainly come from them.
+    OtherUser,
     /// So many codes have failed lately that no reason is given.
     TooManyTries,
     /// The pairing could not be stored.
@@ -59,6 +65,10 @@ impl Failure {
             }
             Self::Expired => "That link is more than ten minutes old. `sayso web pair` makes another.",
             Self::Unknown => "Sayso does not know that link. Check that you copied all of it, or run `sayso web pair`.",
+            Self::OtherUser => {
+                "Sayso cannot tell that this browser is yours. Open the link that `sayso web` printed, \
+                 or run `sayso web pair`."
+            }
             Self::TooManyTries => {
                 "Too many links have failed here in the last minute. `sayso web pair` makes a new one."
             }
@@ -82,11 +92,20 @@ impl Pairing {
         Ok(Self { codes, devices })
     }
 
-    /// The code is in the fragment, which no server or proxy is sent.
     pub fn link(&self, address: &str) -> Result<String> {
+        self.new_link(address, "")
+    }
+
+    /// One that others may see, since it is of no use to them.
+    pub fn link_for_owner(&self, address: &str) -> Result<String> {
+        self.new_link(address, FOR_OWNER)
+    }
+
+    /// The code is in the fragment, which no server or proxy is sent.
+    fn new_link(&self, address: &str, restriction: &str) -> Result<String> {
         self.remove_stale_codes()?;
         let code = secret()?;
-        std::fs::write(self.codes.join(digest(&code)), "")?;
+        std::fs::write(self.codes.join(digest(&code)), restriction)?;
         Ok(format!("{address}#pair={code}"))
     }
 
@@ -101,19 +120,24 @@ impl Pairing {
     }
 
     /// Trades a code for a device's token. A browser that `holds` a good one keeps it, so that it has only one entry.
-    pub fn pair(&self, code: &str, name: &str, holds: Option<&str>) -> Result<String, Failure> {
-        self.spend(code)?;
+    pub fn pair(&self, code: &str, name: &str, holds: Option<&str>, sender: Sender) -> Result<String, Failure> {
+        self.spend(code, sender)?;
         match holds.filter(|token| self.is_paired(token)) {
             Some(token) => Ok(token.to_owned()),
             None => self.add_device(name).map_err(|_| Failure::NotStored),
         }
     }
 
-    fn spend(&self, code: &str) -> Result<(), Failure> {
+    fn spend(&self, code: &str, sender: Sender) -> Result<(), Failure> {
         let file = self.codes.join(digest(code));
         let used = file.with_extension(USED);
         if age_of(&file).is_some_and(|age| age >= CODE_LIFE) {
             return Err(Failure::Expired);
+        }
+        match std::fs::read_to_string(&file) {
+            Ok(restriction) if restriction == FOR_OWNER && sender != Sender::Owner => return Err(Failure::OtherUser),
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(Failure::NotStored),
+            Ok(_) | Err(_) => {}
         }
         // Only one caller can move the code's file, so it works once.
         match std::fs::rename(&file, &used) {
@@ -145,6 +169,17 @@ impl Pairing {
         self.device(token).is_some()
     }
 
+    /// What only a holder of the device's token, or of its hash, can make of each text. `None` if it is not paired.
+    pub fn proofs(&self, id: &str, texts: &[String]) -> Result<Option<Vec<String>>> {
+        let Some(stored) = self.stored_as(id)? else { return Ok(None) };
+        let hash = stored.file.file_name().unwrap_or_default().to_string_lossy();
+        Ok(Some(texts.iter().map(|text| digest(&format!("{text} {hash}"))).collect()))
+    }
+
+    fn stored_as(&self, id: &str) -> Result<Option<Stored>> {
+        Ok(self.stored()?.into_iter().find(|stored| stored.device.id == id))
+    }
+
     fn stored(&self) -> Result<Vec<Stored>> {
         let mut stored = Vec::new();
         for entry in self.devices.read_dir()?.flatten() {
@@ -163,7 +198,7 @@ impl Pairing {
     }
 
     pub fn revoke(&self, id: &str) -> Result<Device> {
-        let found = self.stored()?.into_iter().find(|stored| stored.device.id == id);
+        let found = self.stored_as(id)?;
         let stored = found.with_context(|| format!("no device has the id {id}. `sayso web devices` lists them"))?;
         std::fs::remove_file(stored.file)?;
         Ok(stored.device)

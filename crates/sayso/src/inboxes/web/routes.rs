@@ -3,11 +3,12 @@
 //! A device's token is not a cookie. Cookies go to every port of a host, so any server that an agent starts on
 //! loopback would be sent one.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::{DefaultBodyLimit, Request, State, WebSocketUpgrade};
+use axum::extract::{ConnectInfo, DefaultBodyLimit, Request, State, WebSocketUpgrade};
 use axum::http::StatusCode;
 use axum::http::header::{self, HeaderMap, HeaderValue};
 use axum::middleware::{self, Next};
@@ -22,6 +23,7 @@ use tokio::net::TcpListener;
 use url::{Position, Url};
 
 use super::pairing::{Failure, Pairing};
+use super::sender::Sender;
 use super::{page, socket};
 use crate::process::{Input, Output};
 
@@ -41,6 +43,7 @@ pub type Connect = Box<dyn Fn() -> BoxFuture<'static, Option<(Input, Output)>> +
 pub struct Site {
     pub pairing: Pairing,
     pub connect: Connect,
+    listens_at: SocketAddr,
     /// The addresses that the site may be reached under.
     origins: Vec<Url>,
     /// When the latest pairings failed.
@@ -54,20 +57,21 @@ impl Site {
         public: Option<Url>,
         connect: Connect,
     ) -> anyhow::Result<Self> {
-        let port = listener.local_addr()?.port();
+        let listens_at = listener.local_addr()?;
+        let port = listens_at.port();
         let mut origins = Vec::new();
         for host in ["127.0.0.1", "localhost"] {
             origins.push(Url::parse(&format!("http://{host}:{port}"))?);
         }
         origins.extend(public);
-        Ok(Self { pairing, connect, origins, failures: Mutex::default() })
+        Ok(Self { pairing, connect, listens_at, origins, failures: Mutex::default() })
     }
 
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
         let site = Arc::new(self);
         let routes = Router::new()
             .route("/pair", post(pair))
-            .route("/paired", get(paired))
+            .route("/proof", post(prove))
             .route("/wire", get(wire))
             .fallback(get(page::file))
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
@@ -76,7 +80,7 @@ impl Site {
         let listener = listener.tap_io(|stream| {
             let _ = stream.set_nodelay(true);
         });
-        axum::serve(listener, routes).await
+        axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()).await
     }
 
     /// Gives what to tell of it. A good code is never held up: nobody can guess one, and anybody who can reach the
@@ -89,6 +93,13 @@ impl Site {
         }
         failures.push(Instant::now());
         failure
+    }
+
+    /// The owner's own tunnel carries anybody's requests.
+    fn sender(&self, peer: SocketAddr, headers: &HeaderMap) -> Sender {
+        let is_to_loopback = headers.get(header::HOST).is_some_and(|host| *host == self.listens_at.to_string());
+        let is_forwarded = headers.contains_key(header::FORWARDED) || headers.contains_key("x-forwarded-for");
+        if is_to_loopback && !is_forwarded { Sender::of_connection(peer, self.listens_at) } else { Sender::Other }
     }
 
     fn is_our_host(&self, host: &HeaderValue) -> bool {
@@ -159,22 +170,41 @@ struct Declined {
     message: &'static str,
 }
 
-async fn pair(State(site): State<Arc<Site>>, headers: HeaderMap, Json(offer): Json<Offer>) -> Response {
-    let reason = match site.pairing.pair(&offer.code, &offer.name, bearer_token(&headers)) {
+async fn pair(
+    State(site): State<Arc<Site>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    Json(offer): Json<Offer>,
+) -> Response {
+    let sender = site.sender(peer, &headers);
+    let reason = match site.pairing.pair(&offer.code, &offer.name, bearer_token(&headers), sender) {
         Ok(token) => return Json(Accepted { token }).into_response(),
         Err(failure) => site.count_failure(failure),
     };
     let status = match reason {
-        Failure::Used | Failure::Expired | Failure::Unknown => StatusCode::FORBIDDEN,
+        Failure::Used | Failure::Expired | Failure::Unknown | Failure::OtherUser => StatusCode::FORBIDDEN,
         Failure::TooManyTries => StatusCode::TOO_MANY_REQUESTS,
         Failure::NotStored => StatusCode::INTERNAL_SERVER_ERROR,
     };
     (status, Json(Declined { reason, message: reason.words() })).into_response()
 }
 
-/// A browser is not told why a WebSocket was refused, so the page asks here.
-async fn paired(State(site): State<Arc<Site>>, headers: HeaderMap) -> StatusCode {
-    if site.token(&headers).is_some() { StatusCode::NO_CONTENT } else { StatusCode::UNAUTHORIZED }
+/// What a page asks before it sends its token, since any program may have taken the port.
+#[derive(Deserialize)]
+struct Challenge {
+    device: String,
+    nonce: String,
+}
+
+/// There is one proof for each of our origins, so a program at another address gains nothing by passing a challenge on.
+async fn prove(State(site): State<Arc<Site>>, Json(Challenge { device, nonce }): Json<Challenge>) -> Response {
+    let texts: Vec<String> =
+        site.origins.iter().map(|url| format!("{nonce} {}", &url[..Position::AfterPort])).collect();
+    match site.pairing.proofs(&device, &texts) {
+        Ok(Some(proofs)) => Json(proofs).into_response(),
+        Ok(None) => (StatusCode::UNAUTHORIZED, NOT_PAIRED).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
 }
 
 async fn wire(

@@ -1,7 +1,8 @@
 // The connection to the gate. It notices when it has stalled, and comes back by itself.
 import { link, noteStatus } from "../state/link.js";
 import { notify } from "../state/notice.js";
-import { forgetToken, isRefused, storedToken } from "./pairing.js";
+import { forgetToken, storedToken } from "./pairing.js";
+import { challengeServer } from "./proof.js";
 import { Socket } from "./socket.js";
 
 /** @import { Initialize, Outcome, View } from "wire-schema" */
@@ -103,6 +104,10 @@ export async function decide(method, params) {
   return result;
 }
 
+function beatsOfPatience() {
+  return Math.min(MOST_BEATS, BEATS_TO_GIVE_UP * (failures + 1));
+}
+
 /** One try at being connected, from its opening to its end. */
 class Attempt {
   #silentBeats = 0;
@@ -147,8 +152,7 @@ class Attempt {
 
   /** Beats are counted, not timed, so that a page that was busy or asleep does not blame the line. */
   #beat() {
-    const patience = Math.min(MOST_BEATS, BEATS_TO_GIVE_UP * (failures + 1));
-    if (this.#silentBeats >= patience) {
+    if (this.#silentBeats >= beatsOfPatience()) {
       this.socket.close();
       return;
     }
@@ -169,28 +173,48 @@ class Attempt {
   }
 
   /** @param {number | undefined} code */
-  async #end(code) {
+  #end(code) {
     clearInterval(this.#heart);
-    link.set({ state: "offline" });
-    if (code === REVOKED || (await isRefused(this.#token))) {
-      forgetToken(this.#token);
-      link.set({ trouble: link.value.trouble ?? "Its pairing was revoked." });
-      connect(this.#listener);
-      return;
+    if (code === REVOKED) {
+      unpair(this.#token, this.#listener);
+    } else {
+      tryLater(this.#listener);
     }
-    const delay = Math.min(SLOWEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures);
-    failures += 1;
-    setTimeout(() => connect(this.#listener), delay);
   }
 }
 
+/**
+ * @param {string} token
+ * @param {Listener} listener
+ */
+function unpair(token, listener) {
+  forgetToken(token);
+  link.set({ state: "offline", trouble: link.value.trouble ?? "Its pairing was revoked." });
+  connect(listener);
+}
+
 /** @param {Listener} listener */
-export function connect(listener) {
+function tryLater(listener) {
+  link.set({ state: "offline" });
+  const delay = Math.min(SLOWEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures);
+  failures += 1;
+  setTimeout(() => connect(listener), delay);
+}
+
+/** @param {Listener} listener */
+export async function connect(listener) {
   const token = storedToken();
-  if (token) {
-    socket = new Attempt(token, listener).socket;
-  } else {
+  if (!token) {
     link.set({ state: "unpaired" });
     listener.onUnpaired();
+    return;
+  }
+  const server = await challengeServer(token, beatsOfPatience() * BEAT_MS);
+  if (server === "proven") {
+    socket = new Attempt(token, listener).socket;
+  } else if (server === "refused") {
+    unpair(token, listener);
+  } else {
+    tryLater(listener);
   }
 }

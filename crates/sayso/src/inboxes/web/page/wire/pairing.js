@@ -1,8 +1,6 @@
 // This browser's token, and how it gets one.
 
 const TOKEN_KEY = "sayso-token";
-const UNAUTHORIZED = 401;
-const CHECK_MS = 3000;
 
 // In order, since a browser also names those that it is built on.
 const BROWSERS = [
@@ -63,18 +61,4 @@ export async function pairByLink() {
     return "This browser lets the page store nothing. Allow it site data, and use a new link.";
   }
   return null;
-}
-
-/**
- * A browser is not told why a WebSocket was refused. A server that cannot be reached has not refused the token.
- * @param {string} token
- */
-export async function isRefused(token) {
-  try {
-    const headers = { authorization: `Bearer ${token}` };
-    const response = await fetch("paired", { headers, signal: AbortSignal.timeout(CHECK_MS) });
-    return response.status === UNAUTHORIZED;
-  } catch {
-    return false;
-  }
 }
