@@ -136,11 +136,10 @@ struct FirstApproval {
     proportional_megabytes: f64,
 }
 
-fn first_approval(program: &str) -> FirstApproval {
-    let sandbox = Sandbox::new();
-    let config = writing(&sandbox, 1, Pace::OneEachStep, NOTE);
+fn first_approval(sandbox: &Sandbox, program: &str) -> FirstApproval {
+    let config = writing(sandbox, 1, Pace::OneEachStep, NOTE);
     let started = Instant::now();
-    let mut client = Client::start(&sandbox, program, &config);
+    let mut client = Client::start(sandbox, program, &config);
     client.begin("prompt");
     client.next_request().unwrap();
     let time = started.elapsed();
@@ -164,7 +163,7 @@ fn replay(events: usize) -> Duration {
 
 /// The figures that are taken of Kimi CLI too.
 fn side_by_side(name: &str, program: &str) {
-    let firsts: Vec<FirstApproval> = (0..9).map(|_| first_approval(program)).collect();
+    let firsts: Vec<FirstApproval> = (0..9).map(|_| first_approval(&Sandbox::new(), program)).collect();
     report(&format!("{name}: spawn to first approval, in a new home"), median(firsts.iter().map(|first| first.time)));
     report(&format!("{name}: peak memory by then, in MB"), firsts[0].peak_megabytes);
     report(&format!("{name}: the same, with shared pages counted once"), firsts[0].proportional_megabytes);
@@ -180,6 +179,10 @@ pub fn run() {
     if let Ok(kimi) = std::env::var("SAYSO_BENCH_KIMI") {
         side_by_side("kimi-cli", &kimi);
     }
+    let used_home = Sandbox::new();
+    used_home.start_daemon();
+    let firsts = (0..9).map(|_| first_approval(&used_home, SAYSO).time);
+    report("sayso: spawn to first approval, with the daemon running", median(firsts));
     report("sayso: one approved step, of 2,000", turn(SAYSO, 2000, Pace::OneEachStep, NOTE) / 2000);
     report("sayso: 5,000 requests pending at once", turn(SAYSO, 5000, Pace::AllAtOnce, NOTE));
     for size in [1, 10] {
