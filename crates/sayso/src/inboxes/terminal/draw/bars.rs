@@ -90,8 +90,7 @@ fn hints(app: &App) -> Vec<Line<'static>> {
         Tab::Inbox if app.queue.is_empty() => vec![("Tab", "next view")],
         Tab::Inbox => match app.queue.targets().iter().map(|request| far::answers(request)).max().unwrap_or_default() {
             Answers::Any => {
-                let grants = [("s", "session"), ("p", "project"), ("a", "always"), ("t", "for a time")];
-                rows.push(hint_line(&[&[("y", "approve once")], &grants[..], &[("e", "edit first")]].concat()));
+                rows.push(hint_line(&approving_hints(app)));
                 vec![("n", "reject"), ("f", "with feedback"), ("S P A", "reject and deny")]
             }
             Answers::YesOrNo => vec![("y", "approve once"), ("n", "reject"), ("f", "with feedback")],
@@ -109,6 +108,16 @@ fn hints(app: &App) -> Vec<Line<'static>> {
     last.extend([("?", "help"), ("q", "quit")]);
     rows.push(hint_line(&last));
     rows
+}
+
+fn approving_hints(app: &App) -> Vec<Hint> {
+    let mut hints = vec![("y", "approve once")];
+    let once_only = app.queue.targets().iter().any(|request| request.decision.once_only());
+    if !once_only {
+        hints.extend([("s", "session"), ("p", "project"), ("a", "always"), ("t", "for a time")]);
+    }
+    hints.push(("e", "edit first"));
+    hints
 }
 
 fn hint_line(hints: &[Hint]) -> Line<'static> {

@@ -13,6 +13,12 @@ fn a_rule_that_does_not_cover_the_call_needs_a_second_enter() {
 }
 
 #[test]
+fn no_grant_is_offered_where_none_could_cover_the_call() {
+    waiting("make a").assert_shows("y approve once  s session");
+    waiting("sayso approve 1234").assert_shows("y approve once  e edit first");
+}
+
+#[test]
 fn a_refused_answer_keeps_its_text() {
     let mut desk = waiting("make a");
     desk.press("e -n\n", 600);
