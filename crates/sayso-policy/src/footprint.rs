@@ -57,6 +57,13 @@ pub fn is_build_output(path: &Path) -> bool {
     BUILD_OUTPUT.contains(&name.as_ref()) || BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Whether its name says that it is a log. LevelDB and its kin give the same ending
+/// to numbered files that are a part of the database.
+pub fn is_log(path: &Path) -> bool {
+    let is_numbered = path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().iter().all(u8::is_ascii_digit));
+    path.extension().is_some_and(|ending| ending == "log") && !is_numbered
+}
+
 /// What the gate has found out about the checkpoint before a call. An asker has no say in it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Cover {

@@ -52,7 +52,7 @@ pub use checkout::Checkout;
 pub use conduct::{Conduct, Confinement};
 pub use decision::{Basis, Danger, Decision, Link, Part, PathEffect, RuleRef, Verdict};
 pub use file::{Include, Problem, digest, includes_in};
-pub use footprint::{Cover, Footprint, Loss, MAX_COVERED_FILE_BYTES, is_build_output};
+pub use footprint::{Cover, Footprint, Loss, MAX_COVERED_FILE_BYTES, is_build_output, is_log};
 pub use glossary::{Glossary, OtherName};
 pub use judge::Judge;
 pub use leads::{Lead, PackageScript, Push, Removal, Removed, Runner, Script, Targets};

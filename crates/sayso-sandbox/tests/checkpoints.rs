@@ -105,6 +105,11 @@ impl Rig {
         self.checkpoints.of(&self.work).unwrap().lock().undo(&[id.to_owned()], undo, Shared::Refuse)
     }
 
+    fn stored_bytes(&self) -> u64 {
+        let files = std::fs::read_dir(self.folder.path().join("store")).unwrap();
+        files.map(|file| file.unwrap().metadata().unwrap().len()).sum()
+    }
+
     fn files(&self) -> BTreeMap<PathBuf, String> {
         let mut files = BTreeMap::new();
         let mut folders = vec![self.work.clone()];
@@ -263,6 +268,31 @@ fn a_workspace_past_the_limit_has_no_checkpoint() {
     rig.sh("touch a b c");
     let begun = rig.checkpoints.of(&rig.work).unwrap().lock().begin(&Call::default());
     assert!(matches!(begun, Err(Error::PastLimit(_))), "{begun:?}");
+}
+
+#[test]
+fn a_look_past_the_limit_gives_its_room_back() {
+    let mut rig = Rig::new();
+    rig.restart(Limits { new_bytes: 7_000_000, ..Limits::default() });
+    rig.sh("for name in a b c; do head -c 3000000 /dev/urandom > $name; done");
+    rig.checkpoints.of(&rig.work).unwrap().lock().look().unwrap_err();
+    assert!(rig.stored_bytes() < 500_000, "{}", rig.stored_bytes());
+}
+
+#[test]
+fn a_busy_ignored_file_stays_within_the_total() {
+    const TOTAL: u64 = 2_000_000;
+    const REWRITE: &str = "head -c 200000 /dev/urandom > app.db";
+    let mut rig = ignoring("echo 0 > a");
+    rig.restart(Limits { total_bytes: TOTAL, ..Limits::default() });
+    for round in 1..=20 {
+        rig.sh(REWRITE);
+        rig.call(&round.to_string(), &format!("echo {round} > a; {REWRITE}"));
+        rig.checkpoints.expire_if_full().unwrap();
+        assert!(rig.stored_bytes() < TOTAL + TOTAL / 10, "{} in round {round}", rig.stored_bytes());
+    }
+    rig.undo("20").unwrap();
+    assert_eq!(rig.read("a"), "19");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::Case;
 use crate::bounds::folders;
 use crate::disk;
 use crate::effect::{Access, Effect, Kind};
-use crate::footprint::{BUILD_OUTPUT, Cover, MAX_COVERED_FILE_BYTES, is_build_output};
+use crate::footprint::{BUILD_OUTPUT, Cover, MAX_COVERED_FILE_BYTES, is_build_output, is_log};
 use crate::programs::Invocation;
 use crate::run::Run;
 use crate::walk::{is_ignored_by_git, is_ignored_folder};
@@ -54,7 +54,7 @@ impl Case<'_> {
         match self.effects.get(at) {
             Some(Effect { kind: Kind::Run(run), .. }) => self.run_destroys_work(run, at),
             Some(Effect { kind: Kind::Path(_, target, _), empties_file: true, .. }) => {
-                self.may_lack_cover(&target.real)
+                self.may_lack_cover(&target.real, Harm::Empties)
             }
             _ => false,
         }
@@ -73,14 +73,15 @@ impl Case<'_> {
         operands.any(|effect| match &effect.kind {
             Kind::Path(Access::Write, target, _) => {
                 let lost = if harm == Harm::Empties { &target.real } else { &target.entry };
-                !moved.contains(&target.entry) && self.may_lack_cover(lost)
+                !moved.contains(&target.entry) && self.may_lack_cover(lost, harm)
             }
             _ => false,
         })
     }
 
     /// Whether it is a file of work that is large or ignored. A checkpoint surely holds any other.
-    fn may_lack_cover(&self, path: &Path) -> bool {
+    /// An ignored log is no work to a command that writes it anew.
+    fn may_lack_cover(&self, path: &Path, harm: Harm) -> bool {
         let place = self.judge.place;
         let Some(file) = disk::noting(path, disk::metadata(path)).filter(|found| found.is_file()) else { return false };
         if !place.contains(path) || is_build_output(path) || self.is_leftover(path) {
@@ -92,7 +93,10 @@ impl Case<'_> {
         if parts().any(is_build_folder) {
             return false;
         }
-        file.len() > MAX_COVERED_FILE_BYTES || parts().any(|part| is_ignored_by_git(part, part != path))
+        if parts().any(|part| is_ignored_by_git(part, part != path)) {
+            return harm == Harm::Unlinks || !is_log(path);
+        }
+        file.len() > MAX_COVERED_FILE_BYTES
     }
 
     /// What `mv` takes elsewhere. That counts as written, but lives on.

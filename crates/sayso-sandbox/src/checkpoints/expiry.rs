@@ -12,6 +12,10 @@ use super::{At, Checkpoints, Error, database};
 const ENDINGS: [&str; 3] = ["db", "db-wal", "db-shm"];
 /// A workspace that was used this recently is never removed whole to make room.
 const IN_USE: Duration = Duration::from_secs(24 * 3600);
+/// A disk that is short of space lowers the limit, but not below this part of it.
+const LEAST_PART: u64 = 10;
+/// What could not be removed is tried again once the stores have grown by this part of the limit.
+const GROWTH_PART: u64 = 20;
 
 struct Stored {
     file: PathBuf,
@@ -28,13 +32,38 @@ impl Stored {
 }
 
 impl Checkpoints {
+    /// Quick enough to follow each call, which it must, since a busy file is stored anew at each.
+    pub fn expire_if_full(&self) -> Result<(), Error> {
+        let Some(mut bytes_left) = self.bytes_after_expiry.try_lock() else { return Ok(()) };
+        let bytes = self.stored_bytes();
+        let room = self.room_given(bytes);
+        if bytes <= room.max(*bytes_left + room / GROWTH_PART) {
+            *bytes_left = bytes.min(*bytes_left);
+            return Ok(());
+        }
+        let outcome = self.expire();
+        *bytes_left = self.stored_bytes();
+        outcome
+    }
+
+    fn stored_bytes(&self) -> u64 {
+        self.stored().iter().map(|stored| stored.bytes).sum()
+    }
+
+    /// Checkpoints take no more of a disk than they leave free.
+    fn room_given(&self, stored_bytes: u64) -> u64 {
+        let limit = self.limits.total_bytes;
+        let half = free_bytes(&self.folder).saturating_add(stored_bytes) / 2;
+        half.clamp(limit / LEAST_PART, limit)
+    }
+
     /// Past the total size, the workspaces that were used longest ago go first, and then the older steps of those in
     /// use. Their latest call stays.
     pub fn expire(&self) -> Result<(), Error> {
         let mut all = self.stored();
         all.sort_by_key(|stored| std::cmp::Reverse(stored.used));
         let oldest_kept = now_in_millis() - self.limits.age.as_millis() as i64;
-        let mut room = self.limits.total_bytes;
+        let mut room = self.room_given(self.stored_bytes());
         let mut outcome = Ok(());
         for Stored { file, bytes, used } in all {
             let unused = used.elapsed().unwrap_or_default();
@@ -44,7 +73,7 @@ impl Checkpoints {
                 self.with_connection(&file, |connection| {
                     forget_steps(connection, "time < ?", oldest_kept)?;
                     sweep(connection)?;
-                    while size_of(connection)? > room && forget_older_half(connection)? {
+                    while size_of(connection)? > room && forget_oldest(connection)? {
                         sweep(connection)?;
                     }
                     room = room.saturating_sub(size_of(connection)?);
@@ -84,18 +113,23 @@ impl Checkpoints {
     }
 }
 
+/// Of the disk that holds the path. No limit if that cannot be told.
+pub(super) fn free_bytes(path: &Path) -> u64 {
+    rustix::fs::statvfs(path).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
 fn size_of(connection: &Connection) -> rusqlite::Result<u64> {
     let select = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     connection.query_row(select, [], |row| row.get::<_, i64>(0)).map(i64::unsigned_abs)
 }
 
-/// Gives whether there was any step to forget.
-fn forget_older_half(connection: &Connection) -> rusqlite::Result<bool> {
-    let select = "SELECT coalesce((min(number) + max(number)) / 2, 0) FROM steps WHERE until IS NOT NULL";
-    let middle = connection.query_row(select, [], |row| row.get(0))?;
+/// Forgets an eighth of the steps, since calls wait while the room is given back. Gives whether there was any.
+fn forget_oldest(connection: &Connection) -> rusqlite::Result<bool> {
+    let select = "SELECT coalesce(min(number) + (max(number) - min(number)) / 8, 0) FROM steps WHERE until IS NOT NULL";
+    let last = connection.query_row(select, [], |row| row.get(0))?;
     let is_older = "until IS NOT NULL AND number <= ?
         AND number < (SELECT max(number) FROM steps WHERE kind = 'call' AND until IS NOT NULL)";
-    forget_steps(connection, is_older, middle)
+    forget_steps(connection, is_older, last)
 }
 
 /// The same, for those that meet a condition on one value.

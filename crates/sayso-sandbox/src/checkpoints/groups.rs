@@ -5,6 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use sayso_policy::is_log;
+
 use super::tree::Folder;
 use super::{Change, Role, live};
 
@@ -53,7 +55,7 @@ impl<'a> Groups<'a> {
 
     /// An ignored folder is one group, and so are `app.db` and `app.db-wal`. A log stands alone.
     pub fn of(&self, path: &Path) -> Group {
-        if live::is_log(path) {
+        if is_log(path) {
             return Group(path.to_owned());
         }
         let is_ignored = |path: &&Path| {

@@ -1,4 +1,4 @@
-//! Tells the files that running programs keep writing: logs, databases, and whatever is open.
+//! Tells the files that running programs keep writing: databases, and whatever is open.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -12,12 +12,6 @@ use super::database::bytes_of;
 /// SQLite keeps these beside a database while it is open, and after a crash. They hold a part of its contents.
 const SIDE_ENDINGS: [&str; 3] = ["-wal", "-shm", "-journal"];
 const OWNER_WRITES: u32 = 0o200;
-
-/// LevelDB and its kin give this ending to numbered files that are a part of the database.
-pub(super) fn is_log(path: &Path) -> bool {
-    let is_numbered = path.file_stem().is_some_and(|stem| stem.as_bytes().iter().all(u8::is_ascii_digit));
-    path.extension().is_some_and(|ending| ending == "log") && !is_numbered
-}
 
 /// The side files that a database at this path would have.
 pub(super) fn side_files(database: &Path) -> [PathBuf; 3] {

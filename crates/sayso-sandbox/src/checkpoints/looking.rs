@@ -3,9 +3,12 @@
 use std::cell::LazyCell;
 use std::time::{Duration, Instant};
 
+use sayso_policy::is_log;
+
 use super::attribution::{Role, StepKind};
 use super::budget::{Budget, Load};
 use super::database::{self, bytes_of};
+use super::expiry::free_bytes;
 use super::focus::Focus;
 use super::scan::{Found, Scan};
 use super::standing::Scales;
@@ -63,6 +66,8 @@ impl Workspace {
             // A full disk has rolled it back already.
             let _ = self.connection.execute_batch("ROLLBACK");
             if let Error::PastLimit(limit) = error {
+                // What it had stored by then still lies in the database's log.
+                let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
                 self.pause = Some(Pause { since: Instant::now(), limit: limit.clone() });
             }
         }
@@ -107,8 +112,8 @@ impl Workspace {
 
     /// New contents are written twice, first to the database's log, and ignored files come on top of them.
     fn room_on_disk(&self) -> u64 {
-        let disk = self.connection.path().and_then(|file| rustix::fs::statvfs(file).ok());
-        disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize).saturating_sub(SPARED_BYTES) / 3)
+        let free = self.connection.path().map_or(u64::MAX, |file| free_bytes(file.as_ref()));
+        free.saturating_sub(SPARED_BYTES) / 3
     }
 
     fn save_paths(&self, found: &[Found]) -> Result<(), Error> {
@@ -134,7 +139,7 @@ impl Workspace {
             let database = live::database_of(path).filter(|database| top.has_file(database));
             let is_kept_up = || {
                 let has_side_file = live::side_files(path).iter().any(|file| top.has_file(file));
-                live::is_log(path) || has_side_file || (!is_kind(*new, Kind::Ignored) && open.contains(path))
+                is_log(path) || has_side_file || (!is_kind(*new, Kind::Ignored) && open.contains(path))
             };
             let role = match is_ignored {
                 false => Role::Source,

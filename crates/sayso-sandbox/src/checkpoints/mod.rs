@@ -111,6 +111,7 @@ pub struct Checkpoints {
     limits: Limits,
     secrets: Arc<Mutex<Secrets>>,
     open: Mutex<HashMap<PathBuf, Arc<Mutex<Workspace>>>>,
+    bytes_after_expiry: Mutex<u64>,
 }
 
 impl Checkpoints {
@@ -118,7 +119,8 @@ impl Checkpoints {
     const MOST_OPEN: usize = 8;
 
     pub fn new(folder: PathBuf, limits: Limits, is_secret: Arc<IsSecret>) -> Self {
-        Self { folder, limits, secrets: Arc::new(Mutex::new(Secrets::new(is_secret))), open: Mutex::default() }
+        let secrets = Arc::new(Mutex::new(Secrets::new(is_secret)));
+        Self { folder, limits, secrets, open: Mutex::default(), bytes_after_expiry: Mutex::default() }
     }
 
     /// From the next look on, the file counts as secret. The path has no link in it.

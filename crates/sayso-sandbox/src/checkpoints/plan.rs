@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use sayso_policy::is_build_output;
+use sayso_policy::{is_build_output, is_log};
 
 use super::groups::{Group, Groups};
 use super::tree::Folder;
 use super::version::is_kind;
-use super::{Certainty, Change, Conflict, Error, Kind, Shared, Step, Undone, Version, live};
+use super::{Certainty, Change, Conflict, Error, Kind, Shared, Step, Undone, Version};
 
 struct Planner<'a> {
     top: &'a Folder,
@@ -95,7 +95,7 @@ impl Planner<'_> {
 
     /// A log that a server wrote while the call ran is not worth a word.
     fn named_in_use(&self, change: &Change) -> Vec<PathBuf> {
-        if change.is_background() && live::is_log(&change.path) {
+        if change.is_background() && is_log(&change.path) {
             return Vec::new();
         }
         let mut paths = self.groups.side_files_of(&change.path);
