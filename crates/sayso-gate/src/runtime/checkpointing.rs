@@ -1,8 +1,8 @@
 //! Takes a checkpoint before each call that may write.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sayso_policy::{Cover, Decision, Footprint, Verdict, resolve};
 use sayso_sandbox::checkpoints::{Call, Checkpoints, Error, Limits, Workspace, Writer};
@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use super::ApprovalRuntime;
 use super::amending::conduct_for_amended;
 use super::judging::{Case, Judged};
+use super::optional::{OPTIONAL_TIME, holds_programs_data};
 use super::steps::{Actor, Identity};
 use crate::cover::{cover_of, losses_in_question, lost_in, no_checkpoint};
 use crate::gate::GateError;
@@ -26,7 +27,7 @@ use crate::step::OpenStep;
 use crate::team_settings::TeamSettings;
 
 /// A call does not wait longer for its checkpoint. The work goes on, so that the next one is quick.
-pub(super) const CHECKPOINT_TIME: Duration = Duration::from_secs(15);
+const CHECKPOINT_TIME: Duration = Duration::from_secs(15);
 const SETTING: &str = "checkpoints";
 const CRASHED: &str = "taking it crashed";
 
@@ -44,8 +45,16 @@ pub(super) struct Planned {
     call: Call,
     identity: Identity,
     state: StepState,
+    need: Need,
     /// The agent's own dialog is up, so the call has not started.
     is_at_prompt: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    /// The sandbox or `config.toml` asks for checkpoints, so without one a call asks.
+    Required,
+    Optional,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,9 +88,12 @@ fn keep_out_teams_secrets(checkpoints: &Checkpoints, home: &Home) {
     }
 }
 
-/// Whether they are taken without the sandbox too.
-fn are_turned_on(home: &Home) -> bool {
-    configured(home).unwrap_or_else(|| home.checkpoints_switch().exists())
+/// `None` if they are off.
+fn need_without_sandbox(home: &Home) -> Option<Need> {
+    match configured(home) {
+        Some(is_on) => is_on.then_some(Need::Required),
+        None => home.checkpoints_switch().exists().then_some(Need::Optional),
+    }
 }
 
 /// What `config.toml` says of them. One that is broken turns them on if it may have meant to.
@@ -112,12 +124,15 @@ impl ApprovalRuntime {
             let overtaken = self.steps.lock().take_overtaken(&planned.identity.actor);
             self.end_as_gone(overtaken).await;
         }
-        if let Some(cover) = cover_for(&planned.checkpoints, &judged.decision).await {
+        if planned.need == Need::Required
+            && let Some(cover) = cover_for(&planned.checkpoints, &judged.decision).await
+        {
             *judged = self.judge_with(cover, question).await?;
         }
         if judged.decision.verdict == Verdict::Allow && planned.state == StepState::NotBegun {
             match self.begin(&planned).await {
                 Ok(()) => planned.state = StepState::Begun,
+                Err(_) if planned.need == Need::Optional => return Ok(Plan::NoteAnswer(planned.identity.actor)),
                 Err(why) => *judged = self.judge_with(Cover::Failed(why), question).await?,
             }
         }
@@ -133,14 +148,13 @@ impl ApprovalRuntime {
         let Footprint { roots, paths, .. } = judged.decision.footprint.as_deref()?;
         let checkpoints = self.checkpoints.clone()?;
         let home = self.state.lock().home.clone()?;
-        if !judged.wants_sandbox && !are_turned_on(&home) {
-            return None;
-        }
+        let need = if judged.wants_sandbox { Need::Required } else { need_without_sandbox(&home)? };
+        let workspaces = self.workspaces_to_record(roots, need, &home)?;
         keep_out_teams_secrets(&checkpoints, &home);
         let identity = Identity::of(question);
         let earlier = self.steps.lock().continued_by(&question.id, &identity);
         let state = if earlier.is_some() { StepState::BegunEarlier } else { StepState::NotBegun };
-        let step = earlier.unwrap_or_else(|| OpenStep { id: question.id.clone(), workspaces: roots.clone() });
+        let step = earlier.unwrap_or_else(|| OpenStep { id: question.id.clone(), workspaces });
         let call = Call {
             id: step.id.clone(),
             agent: question.session.key.agent.clone(),
@@ -148,7 +162,28 @@ impl ApprovalRuntime {
             description: masked_description(&question.ask),
             paths: paths.clone(),
         };
-        Some(Planned { checkpoints, step, call, identity, state, is_at_prompt: question.wait == Wait::Race })
+        Some(Planned { checkpoints, step, call, identity, state, need, is_at_prompt: question.wait == Wait::Race })
+    }
+
+    /// `None` if the call goes without a checkpoint.
+    fn workspaces_to_record(&self, roots: &[PathBuf], need: Need, home: &Home) -> Option<Vec<PathBuf>> {
+        if need == Need::Required {
+            self.optional.lock().remove(roots);
+            return Some(roots.to_vec());
+        }
+        let user = resolve(&home.user);
+        let roots: Vec<PathBuf> = roots.iter().filter(|root| !holds_programs_data(root, &user)).cloned().collect();
+        let mut optional = self.optional.lock();
+        if roots.is_empty() || optional.is_set_aside(&roots) {
+            return None;
+        }
+        optional.take_up(&roots);
+        Some(roots)
+    }
+
+    /// How long a call waits for its step to begin or to end.
+    pub(super) fn patience_for(&self, step: &OpenStep) -> Duration {
+        if self.optional.lock().has(&step.workspaces) { OPTIONAL_TIME } else { CHECKPOINT_TIME }
     }
 
     /// For a call that needs no checkpoint, and waits for none.
@@ -215,6 +250,9 @@ impl ApprovalRuntime {
         if planned.state == StepState::NotBegun
             && let Err(why) = self.begin(&planned).await
         {
+            if planned.need == Need::Optional {
+                return outcome;
+            }
             tracing::warn!("{why}");
             // A grant or a mode that came while it waited is no leave to run without one.
             let has_person = is_deferred || outcome.approval_mode == ApprovalMode::Manual;
@@ -239,8 +277,8 @@ impl ApprovalRuntime {
             return Err(no_checkpoint("its id belongs to another call"));
         }
         self.steps.lock().add(planned.step.clone(), planned.identity.clone());
-        let told = self.begin_on_thread(planned);
-        let why = match timeout(CHECKPOINT_TIME, told).await {
+        let mut told = self.begin_on_thread(planned);
+        let why = match timeout(self.patience_for(&planned.step), &mut told).await {
             Ok(Ok(Ok(()))) => return Ok(()),
             Ok(Ok(Err(error))) => {
                 self.forget_step(planned.step.clone()).await;
@@ -249,6 +287,10 @@ impl ApprovalRuntime {
             Ok(Err(_)) => no_checkpoint(CRASHED),
             Err(_) => too_slow(),
         };
+        if planned.need == Need::Optional {
+            tracing::warn!("calls in {:?} go without checkpoints for now: {why}", planned.step.workspaces);
+            self.optional.lock().set_aside(&planned.step.workspaces);
+        }
         self.steps.lock().remove(&planned.step.id);
         Err(why)
     }
@@ -271,9 +313,24 @@ impl ApprovalRuntime {
                 workspace.begin(&call)?;
                 if tell.is_closed() { workspace.forget(&call.id) } else { Ok(()) }
             });
-            let _ = tell.send(begun);
+            let is_late = matches!(tell.send(begun), Err(Ok(())));
+            if is_late {
+                runtime.take_up_if_quick(&checkpoints, &roots);
+            }
         });
         told
+    }
+
+    /// The first look at a workspace reads all of it, so only a second tells whether calls can wait for one.
+    fn take_up_if_quick(&self, checkpoints: &Checkpoints, roots: &[PathBuf]) {
+        if !self.optional.lock().is_set_aside(roots) {
+            return;
+        }
+        let started = Instant::now();
+        let looked = roots.iter().try_for_each(|root| checkpoints.of(root)?.lock().look());
+        if looked.is_ok() && started.elapsed() < OPTIONAL_TIME {
+            self.optional.lock().take_up(roots);
+        }
     }
 
     /// Ends the session's steps that an earlier daemon began.
@@ -308,5 +365,5 @@ async fn cover_for(checkpoints: &Arc<Checkpoints>, decision: &Decision) -> Optio
 }
 
 fn too_slow() -> String {
-    no_checkpoint(format_args!("it was not ready in {} seconds", CHECKPOINT_TIME.as_secs()))
+    no_checkpoint("it was not ready in time")
 }

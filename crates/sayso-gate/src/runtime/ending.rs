@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use sayso_sandbox::checkpoints::{Error, Workspace, Writer};
+use sayso_sandbox::checkpoints::{Checkpoints, Error, Workspace, Writer};
 use tokio::time::{sleep, timeout};
 
 use super::ApprovalRuntime;
-use super::checkpointing::CHECKPOINT_TIME;
 use crate::step::{CallEnd, OpenStep};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
@@ -43,6 +42,7 @@ impl ApprovalRuntime {
         for step in &steps {
             self.steps.lock().remove(&step.id);
         }
+        let patience = steps.iter().map(|step| self.patience_for(step)).max().unwrap_or_default();
         let closing = self.checkpoints.clone().filter(|_| !steps.is_empty()).map(|checkpoints| {
             tokio::task::spawn_blocking(move || {
                 for OpenStep { id, workspaces } in steps {
@@ -53,12 +53,13 @@ impl ApprovalRuntime {
                         }
                     }
                 }
+                tokio::task::spawn_blocking(move || expire_with(&checkpoints, Checkpoints::expire_if_full));
             })
         });
         async move {
             if let Some(closing) = closing {
                 // The call is over, so there is nothing to refuse if this is late.
-                let _ = timeout(CHECKPOINT_TIME, closing).await;
+                let _ = timeout(patience, closing).await;
             }
         }
     }
@@ -74,9 +75,13 @@ impl ApprovalRuntime {
                 continue;
             }
             let checkpoints = checkpoints.clone();
-            if let Ok(Err(error)) = tokio::task::spawn_blocking(move || checkpoints.expire()).await {
-                tracing::warn!("old checkpoints were not removed: {error}");
-            }
+            let _ = tokio::task::spawn_blocking(move || expire_with(&checkpoints, Checkpoints::expire)).await;
         }
+    }
+}
+
+fn expire_with(checkpoints: &Checkpoints, expire: fn(&Checkpoints) -> Result<(), Error>) {
+    if let Err(error) = expire(checkpoints) {
+        tracing::warn!("old checkpoints were not removed: {error}");
     }
 }

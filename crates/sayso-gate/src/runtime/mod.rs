@@ -15,6 +15,7 @@ mod hazards;
 mod hub;
 mod judging;
 mod modes;
+mod optional;
 mod own_prompt;
 mod previewing;
 mod queries;
@@ -57,6 +58,7 @@ pub struct ApprovalRuntime {
     /// `None` in a gate that stores nothing on disk. Work on them blocks. A step has the id of its request.
     checkpoints: Option<Arc<Checkpoints>>,
     steps: Arc<Mutex<steps::Steps>>,
+    optional: Arc<Mutex<optional::Optional>>,
     /// The turns at looking behind a request.
     looks: Arc<Semaphore>,
 }
@@ -150,6 +152,7 @@ impl ApprovalRuntime {
             sandbox: Arc::default(),
             checkpoints,
             steps: Arc::default(),
+            optional: Arc::default(),
             looks: Arc::new(Semaphore::new(explaining::MAX_LOOKS)),
         }
     }

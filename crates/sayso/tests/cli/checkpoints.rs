@@ -81,6 +81,59 @@ fn installing_a_hook_turns_them_on_unless_the_config_says_no() {
     assert!(sandbox.path("b").exists());
 }
 
+/// Checkpoints that nobody has asked for.
+fn installed() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.policy(r#"allow = ["Bash", "Edit"]"#);
+    sandbox.ok(&["install", "codex"]);
+    sandbox
+}
+
+#[test]
+fn after_an_install_a_call_goes_ahead_if_its_checkpoint_fails_and_the_next_tries_none() {
+    let sandbox = installed();
+    sandbox.write(FOLDER, "in the way");
+    sandbox.ok(&["exec", "--timeout", "20s", "--", "touch", "a"]);
+    assert!(sandbox.path("a").exists());
+    std::fs::remove_file(sandbox.path(FOLDER)).unwrap();
+    sandbox.ok(&["exec", "--", "touch", "b"]);
+    assert!(!sandbox.path(FOLDER).exists());
+}
+
+#[test]
+fn after_an_install_a_late_checkpoint_is_done_without_and_later_ones_are_taken() {
+    let sandbox = installed();
+    sandbox.ok(&["exec", "--", "touch", "a"]);
+    let files = std::fs::read_dir(sandbox.path(FOLDER)).unwrap().map(|entry| entry.unwrap().path());
+    let store = files.min().unwrap();
+    let holder = rusqlite::Connection::open(store).unwrap();
+    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    sandbox.ok(&["exec", "--timeout", "20s", "--", "touch", "b"]);
+    drop(holder);
+    wait_until(|| {
+        sandbox.ok(&["exec", "--", "sh", "-c", "echo more >> c"]);
+        paths(&calls_in(&sandbox, "")[0]) == ["c"]
+    });
+}
+
+#[test]
+fn after_an_install_the_home_and_its_programs_data_are_not_copied() {
+    let sandbox = installed();
+    let is_copied = |folder: &str| {
+        sandbox.write(&format!("{folder}/Cookies"), "private");
+        let mut command = sandbox.command(&["exec", "--timeout", "20s", "--", "git", "init", "-q", "new"]);
+        assert!(command.current_dir(sandbox.path(folder)).status().unwrap().success(), "{folder}");
+        sandbox.path(FOLDER).exists()
+    };
+    for repository in [".config", ".agent/worktree"] {
+        sandbox.git(&format!("init {}", sandbox.home.join(repository).display()));
+    }
+    for folder in ["~/.", "~/.config", "~/.mozilla/firefox", "~/Library"] {
+        assert!(!is_copied(folder), "{folder}");
+    }
+    assert!(is_copied("~/.agent/worktree"));
+}
+
 #[test]
 fn a_broken_config_leaves_them_on() {
     let sandbox = recording();
@@ -348,39 +401,60 @@ fn a_database_is_not_replaced_under_its_server() {
 #[test]
 fn overwriting_a_file_that_no_checkpoint_holds_asks() {
     let Some(sandbox) = repository() else { return };
-    sandbox.write("a.log", "new");
-    write_large(&sandbox, "logs/a.log");
+    sandbox.write(".git/info/exclude", "*.db\n");
+    sandbox.write("a.db", "new");
+    write_large(&sandbox, "logs/a.db");
     write_large(&sandbox, "src/__pycache__/large");
     for command in [
-        "cp notes.md logs/a.log",
-        "mv notes.md logs/a.log",
-        "cp a.log logs",
-        "mv -t logs a.log",
-        "make > logs/a.log",
-        "make &> logs/a.log",
-        "{ make; } >| logs/a.log",
-        "make | tee logs/a.log",
-        "truncate -s 0 logs/a.log",
-        "unlink logs/a.log",
+        "cp notes.md logs/a.db",
+        "mv notes.md logs/a.db",
+        "cp a.db logs",
+        "mv -t logs a.db",
+        "make > logs/a.db",
+        "make &> logs/a.db",
+        "{ make; } >| logs/a.db",
+        "make | tee logs/a.db",
+        "truncate -s 0 logs/a.db",
+        "unlink logs/a.db",
     ] {
-        assert_asks(&sandbox, command, "`logs/a.log` (too large)");
+        assert_asks(&sandbox, command, "`logs/a.db` (too large)");
     }
     let harmless = [
-        "make > a.log",
+        "make > a.db",
         "make > src/__pycache__/large",
-        "make >> logs/a.log",
-        "make &>> logs/a.log",
-        "make | tee -a logs/a.log",
-        "cp -n a.log logs",
-        "cp a.log b.log",
-        "mv a.log b.log",
-        "mv *.log src",
-        "mv -t src a.log",
-        "cp a.log notes.md",
+        "make >> logs/a.db",
+        "make &>> logs/a.db",
+        "make | tee -a logs/a.db",
+        "cp -n a.db logs",
+        "cp a.db b.db",
+        "mv a.db b.db",
+        "mv *.db src",
+        "mv -t src a.db",
+        "cp a.db notes.md",
     ];
     for command in harmless {
         assert_eq!(sandbox.checked(command), "allow", "{command}");
     }
+}
+
+#[test]
+fn a_large_log_or_build_output_is_written_anew_unasked() {
+    let Some(sandbox) = repository() else { return };
+    sandbox.write(".git/info/exclude", "/target\ndist/*\n");
+    for file in ["out.log", "target/debug/report", "dist/app.js", "store/000003.log"] {
+        write_large(&sandbox, file);
+    }
+    for command in [
+        "make > out.log 2>&1",
+        "make | tee out.log",
+        "truncate -s 0 out.log",
+        "make > target/debug/report",
+        "make > dist/app.js",
+        "cp notes.md dist/app.js",
+    ] {
+        assert_eq!(sandbox.checked(command), "allow", "{command}");
+    }
+    assert_asks(&sandbox, "make > store/000003.log", "too large");
 }
 
 #[test]
