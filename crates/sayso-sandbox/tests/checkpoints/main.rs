@@ -9,13 +9,13 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use proptest::prelude::*;
-use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use sayso_sandbox::Writes;
 use sayso_sandbox::checkpoints::{
     Call, Certainty, Checkpoints, Conflict, Error, Kind, Limits, Shared, Size, Step, StepKind, Undone, Writer,
 };
+
+mod ignored;
+mod random;
 
 struct Rig {
     folder: tempfile::TempDir,
@@ -128,6 +128,13 @@ impl Rig {
         }
         files
     }
+}
+
+fn ignoring(script: &str) -> Rig {
+    let rig = Rig::new();
+    rig.sh("git init -q; printf '%s\\n' data node_modules '*.local' '*.log' '*.db*' > .gitignore; mkdir data");
+    rig.sh(script);
+    rig
 }
 
 fn conflicts_of(result: Result<Undone, Error>) -> Vec<Conflict> {
@@ -323,213 +330,4 @@ fn a_store_of_the_first_format_still_undoes() {
     rusqlite::Connection::open(file).unwrap().execute_batch(to_first_format).unwrap();
     rig.undo("a").unwrap();
     assert_eq!(rig.read("a"), "1");
-}
-
-// What git ignores
-
-fn ignoring(script: &str) -> Rig {
-    let rig = Rig::new();
-    rig.sh("git init -q; printf '%s\\n' data node_modules '*.local' '*.log' '*.db*' > .gitignore; mkdir data");
-    rig.sh(script);
-    rig
-}
-
-fn paths(names: &[&str]) -> Vec<PathBuf> {
-    names.iter().map(PathBuf::from).collect()
-}
-
-const CROWD_DATA: &str = "touch $(seq -f data/%g 20)";
-
-#[test]
-fn ignored_files_come_back_even_after_a_restart() {
-    let mut rig = ignoring("mkdir data/in; echo 1 > data/in/a; echo 1 > notes.local");
-    let before = rig.files();
-    rig.call("a", "rm -r data; echo 2 > notes.local; echo 1 > new.local");
-    let after = rig.files();
-    rig.restart(Limits::default());
-    rig.undo("a").unwrap();
-    assert_eq!(rig.files(), before);
-    rig.undo("undo-a").unwrap();
-    assert_eq!(rig.files(), after);
-}
-
-#[test]
-fn secrets_and_build_output_are_not_held() {
-    let rig =
-        ignoring("mkdir node_modules .venv; echo '*' > .venv/.gitignore; touch node_modules/a data/.env data/a.o");
-    assert_eq!(rig.uncovered(), paths(&[".venv/.gitignore", "data/.env", "data/a.o", "node_modules"]));
-}
-
-#[test]
-fn a_large_folder_is_left_out_whole_and_named_if_written() {
-    let rig = ignoring(CROWD_DATA);
-    assert_eq!(rig.uncovered(), paths(&["data"]));
-    rig.watched_call("a", "echo 2 > data/1", &["data/1"]);
-    assert_eq!(rig.undo("a").unwrap().left[0].path, Path::new("data"));
-}
-
-#[test]
-fn a_folder_that_outgrows_the_budget_in_a_call_is_covered_for_that_call() {
-    let rig = ignoring("echo 1 > data/a");
-    rig.call("a", &format!("echo 2 > data/a; {CROWD_DATA}"));
-    assert_eq!(rig.uncovered(), paths(&["data"]));
-    rig.undo("a").unwrap();
-    assert_eq!(rig.read("data/a"), "1");
-}
-
-#[test]
-fn the_file_of_an_edit_is_covered_whatever_the_budget() {
-    let rig = ignoring(&format!("echo 1 > data/a; {CROWD_DATA}"));
-    assert_eq!(rig.uncovered(), paths(&["data"]));
-    let edit = Call { id: "a".into(), paths: Some(vec![rig.work.join("data/a")]), ..Call::default() };
-    rig.checkpoints.of(&rig.work).unwrap().lock().begin(&edit).unwrap();
-    rig.sh("echo 2 > data/a");
-    rig.end("a", &Writer::Unwatched);
-    rig.undo("a").unwrap();
-    assert_eq!(rig.read("data/a"), "1");
-}
-
-#[test]
-fn what_is_held_keeps_its_place_when_the_budget_is_used_up() {
-    let mut rig = ignoring("touch z.local");
-    rig.restart(Limits { ignored: Size { paths: 1, bytes: 100 }, ..Limits::default() });
-    assert_eq!(rig.uncovered(), paths(&[]));
-    rig.sh("touch a.local");
-    assert_eq!(rig.uncovered(), paths(&["a.local"]));
-}
-
-#[test]
-fn ignored_files_count_towards_no_limit_of_the_others() {
-    let mut rig = ignoring(&format!("{CROWD_DATA}; head -c 900 /dev/urandom > data/big; echo 1 > a"));
-    rig.restart(Limits { paths: 5, new_bytes: 200, ..Limits::default() });
-    assert_eq!(rig.uncovered(), paths(&["data/big"]));
-}
-
-#[test]
-fn a_servers_files_are_not_listed() {
-    let rig = ignoring("touch app.log app.db");
-    let _server = rig.open("app.db");
-    rig.call("during", "echo 1 >> app.log; echo 1 >> app.db");
-    rig.sh("echo 2 >> app.log; echo 2 >> app.db");
-    rig.watched_call("beside", "echo 3 >> app.log; touch data/new", &[]);
-    assert_eq!(rig.checkpoints.of(&rig.work).unwrap().lock().notable_steps(|_| true, 100).unwrap(), []);
-}
-
-#[test]
-fn data_that_was_changed_later_stays_and_blocks_nothing() {
-    let rig = ignoring("for file in source app.log data/a data/b; do echo 1 > $file; done");
-    rig.call("a", "for file in source app.log data/a data/b; do echo 2 > $file; done");
-    rig.sh("echo 3 >> app.log; echo 3 > data/b");
-    assert_eq!(rig.undo("a").unwrap().in_use, paths(&["data/a", "data/b"]));
-    assert_eq!(rig.read("source"), "1");
-    assert_eq!(rig.read("data/a"), "2");
-}
-
-#[test]
-fn an_open_file_comes_back_only_once_it_is_closed() {
-    let rig = ignoring("echo 1 > app.db");
-    rig.call("a", "echo 2 > app.db");
-    let server = rig.open("app.db");
-    assert_eq!(rig.undo("a").unwrap().in_use, paths(&["app.db"]));
-    drop(server);
-    rig.undo_as("a", "again").unwrap();
-    assert_eq!(rig.read("app.db"), "1");
-}
-
-#[test]
-fn a_side_file_comes_back_only_with_its_version_of_the_database() {
-    let rig = ignoring("echo 1 > app.db; echo 1 > app.db-wal");
-    rig.watched_call("a", "echo 2 > app.db-wal", &["app.db-wal"]);
-    assert_eq!(rig.undo("a").unwrap().in_use, paths(&["app.db-wal"]));
-
-    rig.sh("mv app.db-wal app.db");
-    assert_eq!(rig.undo_as("a", "once closed").unwrap().in_use, paths(&["app.db", "app.db-wal"]));
-
-    rig.sh("mv app.db ..");
-    rig.undo_as("a", "once moved").unwrap();
-    assert_eq!(rig.read("app.db"), "1");
-    assert_eq!(rig.read("app.db-wal"), "1");
-}
-
-const PATHS: &[&str] = &["a", "b", "d", "d/a", "d/e", "d/e/a", "d.x", "é 1"];
-
-#[derive(Debug, Clone)]
-enum Act {
-    Write(&'static str, Vec<u8>),
-    MakeFolder(&'static str),
-    Link(&'static str, &'static str),
-    Remove(&'static str),
-    Rename(&'static str, &'static str),
-    SetMode(&'static str, u32),
-}
-
-fn act() -> impl Strategy<Value = Act> {
-    let path = || select(PATHS);
-    prop_oneof![
-        3 => (path(), prop::collection::vec(any::<u8>(), 0..4)).prop_map(|(path, bytes)| Act::Write(path, bytes)),
-        2 => path().prop_map(Act::MakeFolder),
-        1 => (path(), path()).prop_map(|(to, path)| Act::Link(to, path)),
-        1 => path().prop_map(Act::Remove),
-        2 => (path(), path()).prop_map(|(from, to)| Act::Rename(from, to)),
-        1 => (path(), select(&[0o700, 0o755, 0o775, 0o711][..])).prop_map(|(path, mode)| Act::SetMode(path, mode)),
-    ]
-}
-
-/// Many fail, as where a folder is missing, and then change nothing.
-fn carry_out(act: &Act, work: &Path) {
-    let _ = match act {
-        Act::Write(path, bytes) => std::fs::write(work.join(path), bytes),
-        Act::MakeFolder(path) => std::fs::create_dir_all(work.join(path)),
-        Act::Link(to, path) => symlink(to, work.join(path)),
-        Act::Remove(path) => {
-            std::fs::remove_file(work.join(path)).or_else(|_| std::fs::remove_dir_all(work.join(path)))
-        }
-        Act::Rename(from, to) => std::fs::rename(work.join(from), work.join(to)),
-        Act::SetMode(path, mode) => std::fs::set_permissions(work.join(path), PermissionsExt::from_mode(*mode)),
-    };
-}
-
-fn config() -> ProptestConfig {
-    let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    if config.rng_seed == RngSeed::Random {
-        config.rng_seed = RngSeed::Fixed(1);
-        config.cases = 100;
-    }
-    config
-}
-
-proptest! {
-    #![proptest_config(config())]
-
-    #[test]
-    fn any_calls_are_undone_to_the_same_tree(
-        at_first in prop::collection::vec(act(), 0..12),
-        calls in prop::collection::vec(prop::collection::vec(act(), 1..6), 1..6),
-        restarts: bool,
-        ignored in select(&["", "a", "d", "*"][..]),
-    ) {
-        let mut rig = Rig::new();
-        rig.restart(Limits::default());
-        std::fs::write(rig.work.join(".gitignore"), ignored).unwrap();
-        for act in &at_first {
-            carry_out(act, &rig.work);
-        }
-        let mut trees = Vec::new();
-        for (number, acts) in calls.iter().enumerate() {
-            trees.push(rig.files());
-            rig.begin(&number.to_string());
-            for act in acts {
-                carry_out(act, &rig.work);
-            }
-            rig.end(&number.to_string(), &Writer::Unwatched);
-        }
-        if restarts {
-            rig.restart(Limits::default());
-        }
-        for step in rig.steps() {
-            rig.undo(&step.id).unwrap();
-            prop_assert_eq!(&rig.files(), &trees[step.id.parse::<usize>().unwrap()]);
-        }
-        prop_assert_eq!(&rig.files(), &trees[0]);
-    }
 }
